@@ -1,0 +1,145 @@
+// Package bindingapi holds the types of work.karmada.io/v1alpha2.
+//
+// Only the fields that Tenure uses are modelled. The CRDs keep all others, and
+// so does Tenure, which writes merge patches.
+//
+// +groupName=work.karmada.io
+// +versionName=v1alpha2
+// +kubebuilder:object:generate=true
+package bindingapi
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// GroupVersion is where the hub serves these types.
+var GroupVersion = schema.GroupVersion{Group: "work.karmada.io", Version: "v1alpha2"}
+
+// The two kinds of binding.
+const (
+	Kind        = "ResourceBinding"
+	ClusterKind = "ClusterResourceBinding"
+)
+
+// The types of a binding's conditions.
+const (
+	Scheduled    = "Scheduled"
+	FullyApplied = "FullyApplied"
+)
+
+// ResourceBinding records where a namespaced object is placed.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=rb,categories=karmada-io
+// +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].status`
+// +kubebuilder:printcolumn:name=FullyApplied,type=string,JSONPath=`.status.conditions[?(@.type=="FullyApplied")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ResourceBinding struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              Spec   `json:"spec"`
+	Status            Status `json:"status,omitempty,omitzero"`
+}
+
+// ClusterResourceBinding records where a cluster-scoped object is placed.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,shortName=crb,categories=karmada-io
+// +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].status`
+// +kubebuilder:printcolumn:name=FullyApplied,type=string,JSONPath=`.status.conditions[?(@.type=="FullyApplied")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type ClusterResourceBinding struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	Spec              Spec   `json:"spec"`
+	Status            Status `json:"status,omitempty,omitzero"`
+}
+
+// ResourceBindingList is a list of ResourceBindings.
+//
+// +kubebuilder:object:root=true
+type ResourceBindingList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ResourceBinding `json:"items"`
+}
+
+// ClusterResourceBindingList is a list of ClusterResourceBindings.
+//
+// +kubebuilder:object:root=true
+type ClusterResourceBindingList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []ClusterResourceBinding `json:"items"`
+}
+
+// Spec joins an object to the clusters that it is placed on.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Spec struct {
+	// The object on the hub.
+	Resource Resource `json:"resource"`
+	// The object's replica count, if it has one.
+	Replicas int32 `json:"replicas,omitempty"`
+	// Where the object is.
+	Clusters []TargetCluster `json:"clusters,omitempty"`
+
+	Terms `json:",inline"`
+}
+
+// Terms are what a policy hands to a binding when it is activated.
+type Terms struct {
+	Placement     *policyapi.Placement `json:"placement,omitempty"`
+	SchedulerName string               `json:"schedulerName,omitempty"`
+	// +kubebuilder:default=Abort
+	// +kubebuilder:validation:Enum=Abort;Overwrite
+	ConflictResolution string `json:"conflictResolution,omitempty"`
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Suspension                  *policyapi.Suspension `json:"suspension,omitempty"`
+	PreserveResourcesOnDeletion *bool                 `json:"preserveResourcesOnDeletion,omitempty"`
+}
+
+// Resource names an object on the hub.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Resource struct {
+	APIVersion string    `json:"apiVersion"`
+	Kind       string    `json:"kind"`
+	Namespace  string    `json:"namespace,omitempty"`
+	Name       string    `json:"name"`
+	UID        types.UID `json:"uid,omitempty"`
+}
+
+// TargetCluster is a cluster and its share of the replicas.
+type TargetCluster struct {
+	Name     string `json:"name"`
+	Replicas int32  `json:"replicas,omitempty"`
+	// Kept as found.
+	Components []runtime.RawExtension `json:"components,omitempty"`
+}
+
+// Status says how far placement and dispatch have come.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type Status struct {
+	Conditions       []metav1.Condition `json:"conditions,omitempty"`
+	AggregatedStatus []ClusterStatus    `json:"aggregatedStatus,omitempty"`
+}
+
+// ClusterStatus says whether one cluster has the object, or why not.
+type ClusterStatus struct {
+	ClusterName    string `json:"clusterName"`
+	Applied        bool   `json:"applied,omitempty"`
+	AppliedMessage string `json:"appliedMessage,omitempty"`
+	// Kept as found.
+	Health string `json:"health,omitempty"`
+	// Kept as found.
+	Status *runtime.RawExtension `json:"status,omitempty"`
+}

@@ -1,0 +1,111 @@
+// Package clusterapi holds the types of cluster.karmada.io/v1alpha1.
+//
+// +groupName=cluster.karmada.io
+// +versionName=v1alpha1
+// +kubebuilder:object:generate=true
+package clusterapi
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// GroupVersion is where the hub serves these types.
+var GroupVersion = schema.GroupVersion{Group: "cluster.karmada.io", Version: "v1alpha1"}
+
+// Kind is the kind of a Cluster.
+const Kind = "Cluster"
+
+// Ready is the type of the condition that says whether the member answers.
+const Ready = "Ready"
+
+// The keys of the Secret that Spec.SecretRef names.
+const (
+	TokenKey    = "token"
+	CABundleKey = "caBundle"
+)
+
+// Cluster is a member cluster.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:scope=Cluster,categories=karmada-io
+// +kubebuilder:printcolumn:name=Version,type=string,JSONPath=`.status.kubernetesVersion`
+// +kubebuilder:printcolumn:name=Ready,type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
+type Cluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+	// +optional
+	Spec   Spec   `json:"spec"`
+	Status Status `json:"status,omitempty,omitzero"`
+}
+
+// ClusterList is a list of Clusters.
+//
+// +kubebuilder:object:root=true
+type ClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Cluster `json:"items"`
+}
+
+// Spec says how to reach a member, and what placements can select it by.
+type Spec struct {
+	// Pull is unsupported.
+	// +kubebuilder:validation:Enum=Push;Pull
+	SyncMode string `json:"syncMode,omitempty"`
+	// The URL of the member's API server.
+	APIEndpoint string `json:"apiEndpoint,omitempty"`
+	// A Secret on the hub with the keys token and caBundle.
+	SecretRef                   *corev1.SecretReference `json:"secretRef,omitempty"`
+	InsecureSkipTLSVerification bool                    `json:"insecureSkipTLSVerification,omitempty"`
+	// A proxy through which the member is reached.
+	ProxyURL string `json:"proxyURL,omitempty"`
+
+	Provider string   `json:"provider,omitempty"`
+	Region   string   `json:"region,omitempty"`
+	Zones    []string `json:"zones,omitempty"`
+	// NoSchedule and NoExecute taints keep new objects away, unless tolerated.
+	Taints []corev1.Taint `json:"taints,omitempty"`
+
+	// Unused.
+	ID string `json:"id,omitempty"`
+	// Unused; see zones.
+	Zone string `json:"zone,omitempty"`
+	// Unused.
+	ProxyHeader map[string]string `json:"proxyHeader,omitempty"`
+	// Unused.
+	ImpersonatorSecretRef *corev1.SecretReference `json:"impersonatorSecretRef,omitempty"`
+	// Unused.
+	ResourceModels []runtime.RawExtension `json:"resourceModels,omitempty"`
+}
+
+// Status is what the controller last learnt from the member.
+type Status struct {
+	KubernetesVersion string             `json:"kubernetesVersion,omitempty"`
+	Conditions        []metav1.Condition `json:"conditions,omitempty"`
+	// Absent for a member without nodes.
+	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
+
+	// Unused.
+	APIEnablements []runtime.RawExtension `json:"apiEnablements,omitempty"`
+	// Unused.
+	NodeSummary *runtime.RawExtension `json:"nodeSummary,omitempty"`
+	// Unused.
+	RemedyActions []string `json:"remedyActions,omitempty"`
+}
+
+// ResourceSummary gives a member's free capacity: allocatable, less the other two.
+type ResourceSummary struct {
+	// What the schedulable nodes offer.
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// What pods that wait for a node request.
+	Allocating corev1.ResourceList `json:"allocating,omitempty"`
+	// What pods on those nodes request.
+	Allocated corev1.ResourceList `json:"allocated,omitempty"`
+	// Unused.
+	AllocatableModelings []runtime.RawExtension `json:"allocatableModelings,omitempty"`
+}
