@@ -1,0 +1,206 @@
+package testbed
+
+import (
+	"context"
+	"crypto/tls"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/netip"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"sync"
+
+	"k8s.io/client-go/rest"
+)
+
+// A Proxy stands in front of a server and injects faults. It has the server's
+// certificate and passes tokens on, so a client needs only [Access.Via].
+// Faults add to each other, and last until Heal.
+type Proxy struct {
+	URL string
+
+	address     netip.AddrPort
+	certificate tls.Certificate
+	forward     *httputil.ReverseProxy
+
+	mu       sync.Mutex
+	server   *http.Server // nil while connections are refused
+	listener net.Listener
+	failures *lottery
+	injected int
+	stalled  bool
+	held     []string
+	healed   chan struct{} // closed and replaced by Heal
+}
+
+// quiet discards the complaints about broken connections, which are the point here.
+var quiet = log.New(io.Discard, "", 0)
+
+// StartProxy starts a proxy without faults. It ends with the bed.
+func (s *Server) StartProxy() (*Proxy, error) {
+	target, err := url.Parse(s.Admin.URL)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(s.Config))
+	if err != nil {
+		return nil, err
+	}
+	p := &Proxy{healed: make(chan struct{})}
+	if p.certificate, err = tls.LoadX509KeyPair(s.file(certFile), s.file(keyFile)); err != nil {
+		return nil, err
+	}
+	if p.address, err = ReserveAddress(); err != nil {
+		return nil, err
+	}
+	p.URL = "https://" + p.address.String()
+	p.forward = &httputil.ReverseProxy{
+		Rewrite:        func(r *httputil.ProxyRequest) { r.SetURL(target) },
+		Transport:      transport,
+		ModifyResponse: p.gateBody,
+		FlushInterval:  -1,
+		ErrorLog:       quiet,
+	}
+	s.bed.onStop(p.Refuse)
+	return p, p.Heal()
+}
+
+// Fail answers a share of the requests with errors, in place of any earlier Fail.
+func (p *Proxy) Fail(failures Failures) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failures = newLottery(failures)
+}
+
+// Injected returns how many requests Fail has hit since the proxy started.
+func (p *Proxy) Injected() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.injected
+}
+
+// Stall holds back new requests and the answers to open ones, watches included.
+func (p *Proxy) Stall() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.stalled = true
+}
+
+// HoldWatches holds back the events of open and new watches on the given
+// resources, such as "deployments". Other requests pass, so a client's cache
+// goes stale while its live reads do not.
+func (p *Proxy) HoldWatches(resources ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.held = append(p.held, resources...)
+}
+
+// Refuse breaks the open connections and refuses new ones.
+func (p *Proxy) Refuse() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.server != nil {
+		_ = p.server.Close()
+		_ = p.listener.Close() // the server may not have taken it over yet
+		p.server = nil
+	}
+}
+
+// Heal ends all faults. What was held back is delivered, in order.
+func (p *Proxy) Heal() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.failures, p.stalled, p.held = nil, false, nil
+	close(p.healed)
+	p.healed = make(chan struct{})
+	if p.server != nil {
+		return nil
+	}
+	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(p.address))
+	if err != nil {
+		return err
+	}
+	server := &http.Server{
+		Handler:           http.HandlerFunc(p.serve),
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{p.certificate}},
+		ReadHeaderTimeout: startTimeout,
+		ErrorLog:          quiet,
+	}
+	p.server, p.listener = server, listener
+	go func() { _ = server.ServeTLS(listener, "", "") }()
+	return nil
+}
+
+func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
+	if p.pass(r.Context(), "") != nil {
+		return
+	}
+	code, carryOut := p.draw(r.Method != http.MethodGet)
+	if code == 0 {
+		p.forward.ServeHTTP(w, r)
+		return
+	}
+	if carryOut {
+		p.forward.ServeHTTP(httptest.NewRecorder(), r)
+	}
+	writeFailure(w, code)
+}
+
+func (p *Proxy) draw(write bool) (code int, carryOut bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.failures == nil {
+		return 0, false
+	}
+	if code = p.failures.draw(write); code != 0 {
+		p.injected++
+	}
+	return code, write && p.failures.AfterWrite
+}
+
+// pass blocks while the proxy stalls, or holds back the watched resource.
+func (p *Proxy) pass(ctx context.Context, watched string) error {
+	for {
+		p.mu.Lock()
+		blocked, healed := p.stalled || slices.Contains(p.held, watched), p.healed
+		p.mu.Unlock()
+		if !blocked {
+			return nil
+		}
+		select {
+		case <-healed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (p *Proxy) gateBody(response *http.Response) error {
+	request := response.Request
+	var watched string
+	if watch, _ := strconv.ParseBool(request.URL.Query().Get("watch")); watch {
+		watched = path.Base(request.URL.Path)
+	}
+	response.Body = gatedBody{response.Body, func() error { return p.pass(request.Context(), watched) }}
+	return nil
+}
+
+// A gatedBody asks after each read, as a watch already waits in Read when a fault begins.
+type gatedBody struct {
+	io.ReadCloser
+	pass func() error
+}
+
+func (b gatedBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	if err := b.pass(); err != nil {
+		return 0, err
+	}
+	return n, err
+}

@@ -1,0 +1,134 @@
+// Package testbed runs real Kubernetes API servers on loopback, and Tenure or
+// Karmada on top of them. It reports errors instead of taking a testing.T, so
+// that TestMain and main programs can use it too.
+//
+//	bed, err := testbed.Start(ctx, "hub", "member1")
+//	defer bed.Stop()
+//	hub, member := bed.Servers[0], bed.Servers[1]
+//	tenure, err := testbed.InstallTenure(ctx, hub, member)
+//	controller, err := tenure.StartController(tenure.Access)
+//
+// A [Server] keeps an audit log of writes, a [Proxy] in front of it injects
+// faults, and [Eventually] waits for the outcome.
+//
+// The environment can change three things:
+//
+//	KUBEBUILDER_ASSETS  a folder with etcd, kube-apiserver and kubectl
+//	TENURE_BINARY       a tenure binary to use instead of building one
+//	TESTBED_KEEP        if set, Stop leaves the logs behind and prints where
+package testbed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// A Bed is one etcd, the API servers on it, and all that was started for them.
+type Bed struct {
+	// Dir holds logs, credentials and data until Stop.
+	Dir string
+	// Binaries are the Kubernetes programs in use.
+	Binaries Binaries
+	// Servers are in the order of the names given to Start.
+	Servers []*Server
+
+	mu       sync.Mutex
+	cleanups []func()
+}
+
+// Start starts an API server for each name, and returns once all are ready.
+// The context bounds only the start: the servers run until Stop.
+func Start(ctx context.Context, names ...string) (*Bed, error) {
+	binaries, err := FindBinaries(ctx)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp("", "tenure-testbed-")
+	if err != nil {
+		return nil, err
+	}
+	b := &Bed{Dir: dir, Binaries: binaries, Servers: make([]*Server, len(names))}
+	if err := b.startServers(ctx, names); err != nil {
+		return nil, errors.Join(err, b.Stop())
+	}
+	return b, nil
+}
+
+func (b *Bed) startServers(ctx context.Context, names []string) error {
+	etcdURL, err := b.startEtcd(ctx)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 100+i))
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+func (b *Bed) startEtcd(ctx context.Context) (url string, err error) {
+	clients, err := ReserveAddress()
+	if err != nil {
+		return "", err
+	}
+	url = "http://" + clients.String()
+	etcd := b.Command("etcd", b.Binaries.Etcd,
+		"--data-dir="+filepath.Join(b.Dir, "etcd"),
+		"--listen-client-urls="+url,
+		"--advertise-client-urls="+url,
+		"--listen-peer-urls=http://127.0.0.1:0",
+		"--quota-backend-bytes=8589934592",
+		"--unsafe-no-fsync",
+	)
+	if err := etcd.Start(); err != nil {
+		return "", err
+	}
+	return url, etcd.await(ctx, listening(clients))
+}
+
+// Stop kills every process, closes every proxy and removes Dir.
+func (b *Bed) Stop() error {
+	b.mu.Lock()
+	cleanups := b.cleanups
+	b.cleanups = nil
+	b.mu.Unlock()
+	for _, cleanup := range slices.Backward(cleanups) {
+		cleanup()
+	}
+	if os.Getenv("TESTBED_KEEP") != "" {
+		fmt.Fprintln(os.Stderr, "testbed: logs are in", b.Dir)
+		return nil
+	}
+	return os.RemoveAll(b.Dir)
+}
+
+// onStop adds a cleanup and returns its position, which is unique in the bed.
+func (b *Bed) onStop(cleanup func()) int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cleanups = append(b.cleanups, cleanup)
+	return len(b.cleanups)
+}
+
+// writeFiles makes a new folder under Dir that holds the given files.
+func (b *Bed) writeFiles(prefix string, files map[string][]byte) (dir string, err error) {
+	if dir, err = os.MkdirTemp(b.Dir, prefix+"-"); err != nil {
+		return "", err
+	}
+	for name, content := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
+			return "", err
+		}
+	}
+	return dir, nil
+}
