@@ -1,0 +1,67 @@
+package member
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+func TestSummarize(t *testing.T) {
+	room := func(cpu, pods string) corev1.ResourceList {
+		return corev1.ResourceList{"cpu": resource.MustParse(cpu), "pods": resource.MustParse(pods)}
+	}
+	trimmed := func(obj any) *share {
+		s, err := trim(obj)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s.(*share)
+	}
+	node := func(name string, ready corev1.ConditionStatus, cordoned bool) *share {
+		return trimmed(&corev1.Node{
+			ObjectMeta: metav1.ObjectMeta{Name: name},
+			Spec:       corev1.NodeSpec{Unschedulable: cordoned},
+			Status: corev1.NodeStatus{
+				Allocatable: room("4", "110"),
+				Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}},
+			},
+		})
+	}
+	pod := func(node, cpu string) *share {
+		requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
+		return trimmed(&corev1.Pod{Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: requests}}}})
+	}
+	none := corev1.ResourceList{}
+
+	for _, tc := range []struct {
+		name        string
+		nodes, pods []*share
+		want        *clusterapi.ResourceSummary
+	}{
+		{name: "no nodes give no summary", pods: []*share{pod("", "1")}},
+		{
+			name:  "nodes that are down give no room",
+			nodes: []*share{node("a", corev1.ConditionUnknown, false)},
+			want: &clusterapi.ResourceSummary{
+				Allocatable: corev1.ResourceList{"pods": resource.MustParse("0")}, Allocated: none, Allocating: none,
+			},
+		},
+		{
+			name:  "only usable nodes and their pods count",
+			nodes: []*share{node("a", corev1.ConditionTrue, false), node("b", corev1.ConditionTrue, false), node("cordoned", corev1.ConditionTrue, true)},
+			pods:  []*share{pod("a", "500m"), pod("b", "1"), pod("cordoned", "2"), pod("gone", "2"), pod("", "250m")},
+			want:  &clusterapi.ResourceSummary{Allocatable: room("8", "220"), Allocated: room("1500m", "2"), Allocating: room("250m", "1")},
+		},
+	} {
+		t.Run(tc.name, func(t *testing.T) {
+			if diff := cmp.Diff(tc.want, summarize(tc.nodes, tc.pods)); diff != "" {
+				t.Errorf("summary (-want +got):\n%s", diff)
+			}
+		})
+	}
+}

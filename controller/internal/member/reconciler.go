@@ -1,0 +1,184 @@
+package member
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+const (
+	// statusPeriod is also the most often that a busy member's capacity is written.
+	statusPeriod = 5 * time.Second
+	drainPeriod  = 500 * time.Millisecond
+)
+
+// Setup registers the Cluster reconciler, which runs only on the leader, and returns the Pool that it fills.
+func Setup(mgr manager.Manager, opts Options) (*Pool, error) {
+	pool := &Pool{hub: mgr.GetAPIReader(), opts: opts, probers: map[string]*prober{}}
+	err := builder.ControllerManagedBy(mgr).
+		Named("cluster").
+		// A deletion raises the generation too. Status writes must not set off the next one.
+		For(&clusterapi.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(source.Func(pool.start)).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: 8,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, statusPeriod),
+		}).
+		Complete(&reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool})
+	if err != nil {
+		return nil, fmt.Errorf("setting up the Cluster reconciler: %w", err)
+	}
+	return pool, nil
+}
+
+type reconciler struct {
+	hub  client.Client
+	live client.Reader
+	pool *Pool
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	cluster := &clusterapi.Cluster{}
+	if err := r.hub.Get(ctx, req.NamespacedName, cluster); err != nil {
+		if apierrors.IsNotFound(err) {
+			r.pool.forget(req.Name)
+		}
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	found := r.pool.track(cluster).finding.Load()
+
+	period, err := statusPeriod, error(nil)
+	if cluster.DeletionTimestamp != nil {
+		period, err = drainPeriod, errors.Join(r.report(ctx, cluster, found), r.release(ctx, cluster))
+	} else if err = r.prepare(ctx, cluster); err == nil {
+		err = r.report(ctx, cluster, found)
+	} else if found != nil && found.fault != nil {
+		// Bad news need not wait for the namespace.
+		err = errors.Join(err, r.report(ctx, cluster, found))
+	}
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: 10 * time.Millisecond}, nil
+	} else if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: period}, nil
+}
+
+// prepare gives a Cluster what it needs before it gets Works: the finalizer and their namespace.
+func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) error {
+	err := r.edit(ctx, cluster, r.patch, func(c *clusterapi.Cluster) {
+		if c.DeletionTimestamp == nil {
+			controllerutil.AddFinalizer(c, karmada.ClusterFinalizer)
+		}
+	})
+	if err != nil || !hasWorkNamespace(cluster) {
+		return err
+	}
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: karmada.WorkNamespace(cluster.Name)}}
+	if err := r.live.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return client.IgnoreAlreadyExists(r.hub.Create(ctx, namespace))
+}
+
+// release lets a terminating Cluster go once its Works have gone.
+func (r *reconciler) release(ctx context.Context, cluster *clusterapi.Cluster) error {
+	works := &metav1.PartialObjectMetadataList{}
+	works.SetGroupVersionKind(workapi.GroupVersion.WithKind("WorkList"))
+	err := r.live.List(ctx, works, client.InNamespace(karmada.WorkNamespace(cluster.Name)), client.Limit(1))
+	if err != nil || len(works.Items) > 0 {
+		return err
+	}
+	return r.edit(ctx, cluster, r.patch, func(c *clusterapi.Cluster) {
+		controllerutil.RemoveFinalizer(c, karmada.ClusterFinalizer)
+	})
+}
+
+// report writes a finding to the status. An unreachable member keeps its last version and capacity.
+func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, found *finding) error {
+	if found == nil {
+		return nil
+	}
+	if f := found.fault; f != nil {
+		return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
+			setReady(c, metav1.ConditionFalse, f.reason, f.message)
+		})
+	}
+	// Replicas are divided as soon as a cluster is ready, and stay as they were divided.
+	known := found.capacity.known()
+	if !known && !found.capacity.overdue.Load() {
+		return nil
+	}
+	summary := found.capacity.summary()
+	return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
+		setReady(c, metav1.ConditionTrue, reasonReady, "the member is healthy and accepts the token")
+		if found.version != "" {
+			c.Status.KubernetesVersion = found.version
+		}
+		if known {
+			setSummary(c, summary)
+		}
+	})
+}
+
+func setReady(c *clusterapi.Cluster, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&c.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: status, Reason: reason, Message: message})
+}
+
+func setSummary(c *clusterapi.Cluster, summary *clusterapi.ResourceSummary) {
+	if old := c.Status.ResourceSummary; old != nil && summary != nil {
+		summary.AllocatableModelings = old.AllocatableModelings
+	}
+	c.Status.ResourceSummary = summary
+}
+
+type patchFunc func(context.Context, *clusterapi.Cluster, client.Patch) error
+
+func (r *reconciler) patch(ctx context.Context, c *clusterapi.Cluster, p client.Patch) error {
+	return r.hub.Patch(ctx, c, p)
+}
+
+func (r *reconciler) patchStatus(ctx context.Context, c *clusterapi.Cluster, p client.Patch) error {
+	return r.hub.Status().Patch(ctx, c, p)
+}
+
+// edit sends a change only if the live Cluster needs it too: the cache may not show the last write yet.
+func (r *reconciler) edit(ctx context.Context, cached *clusterapi.Cluster, send patchFunc, change func(*clusterapi.Cluster)) error {
+	changed := func(c *clusterapi.Cluster) (*clusterapi.Cluster, bool) {
+		want := c.DeepCopy()
+		change(want)
+		return want, !equality.Semantic.DeepEqual(c, want)
+	}
+	if _, differs := changed(cached); !differs {
+		return nil
+	}
+	live := &clusterapi.Cluster{}
+	if err := r.live.Get(ctx, client.ObjectKeyFromObject(cached), live); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	want, differs := changed(live)
+	if !differs || live.UID != cached.UID {
+		return nil
+	}
+	return client.IgnoreNotFound(send(ctx, want, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})))
+}
