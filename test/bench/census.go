@@ -1,0 +1,74 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// A census counts the Deployments that match a label selector, summed over some
+// servers. It watches only metadata, to take little CPU from what is measured.
+type census struct {
+	selector string
+	count    atomic.Int64
+	changed  chan struct{}
+}
+
+// startCensus returns once the count is current, and keeps it so until ctx ends.
+func startCensus(ctx context.Context, selector string, servers ...*testbed.Server) (*census, error) {
+	c := &census{selector: selector, changed: make(chan struct{}, 1)}
+	var synced []cache.InformerSynced
+	for _, server := range servers {
+		client, err := metadata.NewForConfig(server.Config)
+		if err != nil {
+			return nil, err
+		}
+		informer := c.informer(client.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace))
+		go informer.RunWithContext(ctx)
+		synced = append(synced, informer.HasSynced)
+	}
+	if !cache.WaitForCacheSync(ctx.Done(), synced...) {
+		return nil, fmt.Errorf("listing Deployments with %s: %w", selector, ctx.Err())
+	}
+	return c, nil
+}
+
+func (c *census) informer(deployments metadata.ResourceInterface) cache.Controller {
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &metav1.PartialObjectMetadata{},
+		ListerWatcher: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				options.LabelSelector = c.selector
+				return deployments.List(ctx, options)
+			},
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				options.LabelSelector = c.selector
+				return deployments.Watch(ctx, options)
+			},
+		},
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(any) { c.add(1) },
+			DeleteFunc: func(any) { c.add(-1) },
+		},
+	})
+	return informer
+}
+
+func (c *census) add(delta int64) {
+	c.count.Add(delta)
+	select {
+	case c.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (c *census) size() int { return int(c.count.Load()) }

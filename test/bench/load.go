@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"golang.org/x/sync/errgroup"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+const (
+	namespace = "bench"
+	// setLabel tells the Deployments of the load from each probe.
+	setLabel = "bench.tenure.dev/set"
+	loadSet  = "load"
+	// prunedLabel is on every template, for a rule to remove from the copies.
+	prunedLabel = "bench.tenure.dev/pruned"
+	// probePrefix starts a probe's name, and so is in the names of its binding,
+	// Works and Events. It sorts after the load, which leaves a probe last in lists.
+	probePrefix = "probe-"
+)
+
+const namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: ` + namespace + `}}`
+
+func deployment(name, set string) string {
+	return fmt.Sprintf(`
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  namespace: %s
+  name: %s
+  labels: {%s: %s, %s: "true"}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: %[2]s}}
+  template:
+    metadata: {labels: {app: %[2]s}}
+    spec:
+      containers:
+        - {name: web, image: "nginx:1.27", ports: [{containerPort: 80}]}
+`, namespace, name, setLabel, set, prunedLabel)
+}
+
+// policy duplicates to both members the Deployments that selector picks.
+func policy(name, selector string) string {
+	return fmt.Sprintf(`
+apiVersion: policy.karmada.io/v1alpha1
+kind: PropagationPolicy
+metadata: {namespace: %s, name: %s}
+spec:
+  resourceSelectors:
+    - {apiVersion: apps/v1, kind: Deployment, %s}
+  placement:
+    clusterAffinity: {clusterNames: [member1, member2]}
+    replicaScheduling: {replicaSchedulingType: Duplicated}
+`, namespace, name, selector)
+}
+
+func ownPolicy(name string) string { return policy(name, "name: "+name) }
+
+func loadDeployment(name string) string { return deployment(name, loadSet) }
+
+// pruneRule is a rule ConfigMap that keeps a label out of the members.
+func pruneRule(name, label string) string {
+	return fmt.Sprintf(`
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  namespace: %s
+  name: %s
+  labels: {tenure.dev/rules: "true"}
+data:
+  rules.yaml: |
+    apiVersion: tenure.dev/v1alpha1
+    kind: RuleSet
+    rules:
+      - name: %[2]s
+        prune:
+          - metadata.labels[%[3]q]
+`, testbed.TenureNamespace, name, label)
+}
+
+// createLoad applies each of the manifests for each of the load's n names.
+func (t *trial) createLoad(ctx context.Context, manifests ...func(name string) string) error {
+	log.Printf("creating %d objects", t.n*len(manifests))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for _, manifest := range manifests {
+		for i := range t.n {
+			group.Go(func() error { return t.hub.Apply(ctx, manifest(fmt.Sprintf("app-%05d", i))) })
+		}
+	}
+	return group.Wait()
+}

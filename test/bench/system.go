@@ -1,0 +1,75 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// A system is all that the measurements know of Tenure or Karmada.
+type system struct {
+	// user is its name in the hub's audit log.
+	user string
+	// controllers are what a start or a restart starts.
+	controllers []*testbed.Process
+	// webhooks stay up throughout, as the hub admits no policy without them.
+	webhooks []*testbed.Process
+}
+
+// An installer sets up a system and leaves its controllers stopped.
+type installer func(context.Context, *trial) (system, error)
+
+func installTenure(ctx context.Context, t *trial) (system, error) {
+	tenure, err := testbed.InstallTenure(ctx, t.hub, t.members...)
+	if err != nil {
+		return system{}, err
+	}
+	controller, err := tenure.Controller(tenure.Access, t.tenureArgs...)
+	return system{user: tenure.Access.User, controllers: []*testbed.Process{controller}}, err
+}
+
+func installKarmada(ctx context.Context, t *trial) (system, error) {
+	karmada, err := testbed.InstallKarmada(ctx, t.karmada, t.hub, t.members...)
+	if err != nil {
+		return system{}, err
+	}
+	return system{
+		user:        karmada.Access.User,
+		controllers: []*testbed.Process{karmada.ControllerManager, karmada.Scheduler},
+		webhooks:    []*testbed.Process{karmada.Webhook},
+	}, nil
+}
+
+func (s system) start() error {
+	var err error
+	for _, p := range s.controllers {
+		err = errors.Join(err, p.Start())
+	}
+	return err
+}
+
+func (s system) stop() {
+	for _, p := range s.controllers {
+		p.Kill()
+	}
+}
+
+// usage sums over all processes, and fails if one of them has died.
+func (s system) usage() (testbed.Usage, error) {
+	return totalUsage(slices.Concat(s.controllers, s.webhooks))
+}
+
+func totalUsage(processes []*testbed.Process) (testbed.Usage, error) {
+	var total testbed.Usage
+	for _, p := range processes {
+		usage, err := p.Usage()
+		if err != nil {
+			return total, err
+		}
+		total.CPU += usage.CPU
+		total.PeakRSS += usage.PeakRSS
+	}
+	return total, nil
+}

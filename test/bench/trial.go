@@ -1,0 +1,155 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"slices"
+	"strings"
+	"time"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// idleShare is the share of one core below which a system is taken to do nothing.
+const idleShare = 0.05
+
+// A trial is one system on its own servers, with the means to observe it.
+type trial struct {
+	options
+	system  system
+	hub     *testbed.Server
+	members []*testbed.Server
+}
+
+// copies is how many copies of the load the members should hold.
+func (t *trial) copies() int { return t.n * len(t.members) }
+
+// warmUp starts the controllers and sends one object through, so that joining
+// the members and making their namespaces is part of no figure.
+func (t *trial) warmUp(ctx context.Context) error {
+	log.Print("warming up")
+	if err := t.hub.Apply(ctx, namespaceManifest); err != nil {
+		return err
+	}
+	if err := t.system.start(); err != nil {
+		return err
+	}
+	if _, err := t.timeProbe(ctx, "warm-up"); err != nil {
+		return err
+	}
+	return t.rest(ctx, t.quiet)
+}
+
+// await returns at the moment that done holds, or when a process has died.
+func (t *trial) await(ctx context.Context, c *census, done func(count int) bool) error {
+	health := time.NewTicker(10 * time.Second)
+	defer health.Stop()
+	for !done(c.size()) {
+		select {
+		case <-c.changed:
+		case <-health.C:
+			if _, err := t.system.usage(); err != nil {
+				return err
+			}
+			log.Printf("%d Deployments with %s", c.size(), c.selector)
+		case <-ctx.Done():
+			return fmt.Errorf("still %d Deployments with %s: %w", c.size(), c.selector, ctx.Err())
+		}
+	}
+	return nil
+}
+
+func exactly(want int) func(int) bool { return func(count int) bool { return count == want } }
+
+// rest waits for a whole window in which the system writes nothing and is idle.
+func (t *trial) rest(ctx context.Context, window time.Duration) error {
+	for {
+		start, err := t.read()
+		if err != nil {
+			return err
+		}
+		select {
+		case <-time.After(window):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for the system to come to rest: %w", ctx.Err())
+		}
+		spent, err := t.since(start)
+		if err != nil {
+			return err
+		}
+		if len(spent.hubWrites)+len(spent.memberWrites) == 0 && spent.CPU.Seconds() <= idleShare*window.Seconds() {
+			return nil
+		}
+	}
+}
+
+// A reading is where the meters stood at one moment.
+type reading struct {
+	cpu   time.Duration
+	marks map[*testbed.Server]testbed.Mark
+}
+
+func (t *trial) read() (reading, error) {
+	return t.readWith(slices.Concat(t.system.controllers, t.system.webhooks))
+}
+
+// readStopped is read for controllers that are about to start, from zero.
+func (t *trial) readStopped() (reading, error) { return t.readWith(t.system.webhooks) }
+
+func (t *trial) readWith(running []*testbed.Process) (reading, error) {
+	usage, err := totalUsage(running)
+	if err != nil {
+		return reading{}, err
+	}
+	r := reading{cpu: usage.CPU, marks: map[*testbed.Server]testbed.Mark{}}
+	for _, server := range append([]*testbed.Server{t.hub}, t.members...) {
+		if r.marks[server], err = server.Audit.Mark(); err != nil {
+			return r, err
+		}
+	}
+	return r, nil
+}
+
+// A cost is what the system has spent since a reading. PeakRSS is since its start.
+type cost struct {
+	testbed.Usage
+	hubWrites, memberWrites []testbed.Write
+}
+
+func (t *trial) since(start reading) (cost, error) {
+	usage, err := t.system.usage()
+	if err != nil {
+		return cost{}, err
+	}
+	c := cost{Usage: usage}
+	c.CPU -= start.cpu
+	for server, mark := range start.marks {
+		writes, _, err := server.Audit.Since(mark)
+		if err != nil {
+			return c, err
+		}
+		for _, w := range writes {
+			switch {
+			case w.Resource == "leases":
+			case w.User == t.system.user:
+				c.hubWrites = append(c.hubWrites, w)
+			case w.User == testbed.MemberUser:
+				c.memberWrites = append(c.memberWrites, w)
+			}
+		}
+	}
+	return c, nil
+}
+
+// settle waits for rest, and returns the cost since start without the probes' writes.
+func (t *trial) settle(ctx context.Context, start reading) (cost, error) {
+	log.Print("waiting for rest")
+	if err := t.rest(ctx, t.quiet); err != nil {
+		return cost{}, err
+	}
+	c, err := t.since(start)
+	forProbe := func(w testbed.Write) bool { return strings.Contains(w.Name, probePrefix) }
+	c.hubWrites, c.memberWrites = slices.DeleteFunc(c.hubWrites, forProbe), slices.DeleteFunc(c.memberWrites, forProbe)
+	return c, err
+}
