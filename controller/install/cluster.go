@@ -1,0 +1,166 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine/karmada"
+)
+
+const (
+	fieldManager   = "tenure-install"
+	requestTimeout = 30 * time.Second
+	pollPeriod     = 100 * time.Millisecond
+	crdTimeout     = time.Minute
+)
+
+// cluster is a hub, a host or a member. It reports what is changed there.
+type cluster struct {
+	client.Client
+	role         string
+	config       *rest.Config // with its CA loaded
+	out, remarks io.Writer
+}
+
+func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*cluster, error) {
+	config = rest.CopyConfig(config)
+	config.QPS, config.Timeout = -1, requestTimeout
+	config.WarningHandler = rest.NewWarningWriter(remarks, rest.WarningWriterOptions{Deduplicate: true})
+	if err := rest.LoadTLSFiles(config); err != nil {
+		return nil, fmt.Errorf("%s: %w", role, err)
+	}
+	scheme := runtime.NewScheme()
+	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
+	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
+	karmada.AddToScheme(scheme)
+	c, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: fieldManager, Log: klog.Background()})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", role, err)
+	}
+	return &cluster{Client: c, role: role, config: config, out: out, remarks: remarks}, nil
+}
+
+// other returns another cluster that reports to the same writers.
+func (c *cluster) other(role string, config *rest.Config) (*cluster, error) {
+	return newCluster(role, config, c.out, c.remarks)
+}
+
+func (c *cluster) describe(obj client.Object) string {
+	gvk, err := c.GroupVersionKindFor(obj)
+	utilruntime.Must(err)
+	return fmt.Sprintf("%s: %s/%s", c.role, strings.ToLower(gvk.Kind), obj.GetName())
+}
+
+func (c *cluster) report(obj client.Object, outcome string) {
+	fmt.Fprintln(c.out, c.describe(obj), outcome)
+}
+
+func (c *cluster) remark(format string, args ...any) { fmt.Fprintf(c.remarks, format+"\n", args...) }
+
+// failed names the object in an error, if there is one.
+func (c *cluster) failed(obj client.Object, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", c.describe(obj), err)
+}
+
+// find reads the object that obj names into obj.
+func (c *cluster) find(ctx context.Context, obj client.Object) (found bool, err error) {
+	err = c.Get(ctx, client.ObjectKeyFromObject(obj), obj)
+	return err == nil, c.failed(obj, client.IgnoreNotFound(err))
+}
+
+// id tells clusters apart, whatever their address. Karmada's spec.id is the same.
+func (c *cluster) id(ctx context.Context) (string, error) {
+	var system corev1.Namespace
+	if err := c.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
+		return "", fmt.Errorf("%s: %w", c.role, err)
+	}
+	return string(system.UID), nil
+}
+
+// endpoint returns the address at which the controller reaches the cluster: the given one, or ours.
+func (c *cluster) endpoint(given string) (string, error) {
+	if given == "" {
+		server, _, err := rest.DefaultServerUrlFor(c.config)
+		if err != nil {
+			return "", err
+		}
+		return strings.TrimSuffix(server.String(), "/"), nil
+	}
+	if u, err := url.Parse(given); err != nil || u.Scheme != "https" || u.Host == "" || u.User != nil {
+		return "", fmt.Errorf("the %s's endpoint must be of the form https://HOST[:PORT]", c.role)
+	}
+	return strings.TrimSuffix(given, "/"), nil
+}
+
+func (c *cluster) apply(ctx context.Context, objects []*unstructured.Unstructured) error {
+	for _, obj := range objects {
+		before := obj.DeepCopy()
+		found, err := c.find(ctx, before)
+		if err != nil {
+			return err
+		}
+		if before.GetDeletionTimestamp() != nil {
+			return fmt.Errorf("%s is being deleted; try again when it has gone", c.describe(obj))
+		}
+		if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.ForceOwnership); err != nil {
+			return c.failed(obj, err)
+		}
+		c.report(obj, outcome(found, obj.GetResourceVersion() != before.GetResourceVersion()))
+	}
+	return nil
+}
+
+func outcome(existed, changed bool) string {
+	switch {
+	case !existed:
+		return "created"
+	case changed:
+		return "configured"
+	}
+	return "unchanged"
+}
+
+// remove deletes, last first, those of the objects that exist and that Tenure created.
+func (c *cluster) remove(ctx context.Context, objects []*unstructured.Unstructured) error {
+	for _, obj := range slices.Backward(objects) {
+		if _, err := c.removeOwn(ctx, obj.DeepCopy()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// removeOwn takes an object that has only its name.
+func (c *cluster) removeOwn(ctx context.Context, obj client.Object) (removed bool, err error) {
+	if found, err := c.find(ctx, obj); !found || !isOwn(obj) {
+		return false, err
+	}
+	err = c.Delete(ctx, obj, client.Preconditions{UID: new(obj.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+	if err != nil && !apierrors.IsNotFound(err) {
+		return false, c.failed(obj, err)
+	}
+	c.report(obj, "deleted")
+	return true, nil
+}
+
+func named(name string) metav1.ObjectMeta { return metav1.ObjectMeta{Namespace: namespace, Name: name} }

@@ -1,0 +1,142 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+const (
+	drainPeriod = 250 * time.Millisecond
+	parallelism = 16
+)
+
+var (
+	clusterKind = clusterapi.GroupVersion.WithKind(clusterapi.Kind)
+	workKind    = workapi.GroupVersion.WithKind("Work")
+)
+
+// selection is some of the hub's objects of one kind.
+type selection struct {
+	kind   schema.GroupVersionKind
+	filter []client.ListOption
+}
+
+func (h *Hub) list(ctx context.Context, s selection) ([]metav1.PartialObjectMetadata, error) {
+	list := &metav1.PartialObjectMetadataList{}
+	list.SetGroupVersionKind(s.kind.GroupVersion().WithKind(s.kind.Kind + "List"))
+	if err := h.api.List(ctx, list, s.filter...); client.IgnoreNotFound(err) != nil {
+		return nil, fmt.Errorf("hub: listing %ss: %w", s.kind.Kind, err)
+	}
+	for i := range list.Items {
+		list.Items[i].SetGroupVersionKind(s.kind)
+	}
+	return list.Items, nil
+}
+
+// drain removes Clusters and their Works, and leaves the copies in the members.
+//
+// The order is what keeps the copies: a controller deletes the copy of a Work
+// that goes while its Cluster is in good standing. So the Clusters are deleted
+// first, and no Work is touched here until they have gone.
+func (h *Hub) drain(ctx context.Context, clusters, works selection, patience time.Duration) error {
+	leaving, err := h.list(ctx, clusters)
+	if err != nil {
+		return err
+	}
+	// All at once, or a controller would move the replicas of the first to the last.
+	var group errgroup.Group
+	for _, c := range leaving {
+		group.Go(func() error { return h.api.failed(&c, client.IgnoreNotFound(h.api.Delete(ctx, &c))) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	left, err := h.awaitController(ctx, clusters, works, patience)
+	if err != nil {
+		return err
+	}
+	if err := h.purge(ctx, clusters, patience); err != nil {
+		return err
+	}
+	for _, c := range leaving {
+		h.api.report(&c, "deleted")
+	}
+	if left > 0 {
+		h.api.remark("The controller did not release %d Works: it is down, or cannot reach the member. Their copies stay, with Tenure's marks on them.", left)
+	}
+	return h.purge(ctx, works, patience)
+}
+
+// awaitController waits for as long as a controller is seen to release Works, and returns how many are left.
+// Progress is the only sign of one: it may run anywhere, and hold no Lease.
+func (h *Hub) awaitController(ctx context.Context, clusters, works selection, patience time.Duration) (left int, err error) {
+	fewest, since := -1, time.Now()
+	err = wait.PollUntilContextCancel(ctx, drainPeriod, true, func(ctx context.Context) (bool, error) {
+		waiting, err := h.list(ctx, clusters)
+		if err != nil {
+			return false, err
+		}
+		held, err := h.list(ctx, works)
+		if left = len(held); fewest < 0 || left < fewest {
+			fewest, since = left, time.Now()
+		}
+		return left == 0 || len(waiting) == 0 || time.Since(since) >= patience, err
+	})
+	return left, err
+}
+
+// purge discards objects until none is left. It gives others' finalizers the patience, and then fails.
+func (h *Hub) purge(ctx context.Context, s selection, patience time.Duration) error {
+	var deadline time.Time
+	return wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+		objects, err := h.list(ctx, s)
+		if err != nil || len(objects) == 0 {
+			return true, err
+		}
+		if obj := &objects[0]; !deadline.IsZero() && time.Now().After(deadline) {
+			return false, fmt.Errorf("hub: %s %s does not go (finalizers: %q); run this command again when it can",
+				s.kind.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"), obj.Finalizers)
+		}
+		var group errgroup.Group
+		group.SetLimit(parallelism)
+		for _, obj := range objects {
+			group.Go(func() error { return h.discard(ctx, &obj) })
+		}
+		err = group.Wait()
+		if deadline.IsZero() {
+			deadline = time.Now().Add(max(patience, 10*pollPeriod))
+		}
+		return false, err
+	})
+}
+
+// discard takes Karmada's finalizers off an object before it deletes it, so no
+// controller is asked to finalize it. A lost race is left to the next pass.
+func (h *Hub) discard(ctx context.Context, obj *metav1.PartialObjectMetadata) error {
+	before := obj.DeepCopy()
+	obj.Finalizers = slices.DeleteFunc(obj.Finalizers, func(f string) bool { return strings.HasPrefix(f, "karmada.io/") })
+	var err error
+	if len(obj.Finalizers) < len(before.Finalizers) {
+		err = h.api.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
+	}
+	if err == nil && before.DeletionTimestamp == nil {
+		err = h.api.Delete(ctx, obj, client.Preconditions{ResourceVersion: new(obj.ResourceVersion)})
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return h.api.failed(before, err)
+}

@@ -1,0 +1,162 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"unicode"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/yaml"
+
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// Options say what to install, and where its pods run.
+type Options struct {
+	// Image has the tenure binary as its entry point.
+	Image string
+	// Host runs the controller's pods. If nil, the hub does.
+	Host *rest.Config
+	// HubEndpoint is the hub's URL as pods on the Host see it. If empty, it is the one in use.
+	HubEndpoint string
+}
+
+func (o Options) check() error {
+	if o.Image == "" || strings.ContainsFunc(o.Image, unicode.IsSpace) {
+		return fmt.Errorf("%q is not an image name", o.Image)
+	}
+	return nil
+}
+
+// hubManifests are what the hub needs, wherever the controller runs.
+func hubManifests() []*unstructured.Unstructured {
+	return slices.Concat(crdManifests(), render(values{}, "namespace.yaml", "rbac.yaml"))
+}
+
+// Export writes as YAML what Install would apply to a hub that runs the pods itself.
+func Export(w io.Writer, opts Options) error {
+	if err := opts.check(); err != nil {
+		return err
+	}
+	if opts.Host != nil {
+		return errors.New("an installation with a host cannot be exported: it spans two clusters, and holds a token")
+	}
+	for _, obj := range append(hubManifests(), render(values{Image: opts.Image}, "controller.yaml")...) {
+		text, err := yaml.Marshal(obj)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "---\n%s", text); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Install creates or upgrades Tenure, and returns when the hub serves its API.
+// It does not wait for pods. Over Karmada it changes nothing and returns ErrKarmada.
+func (h *Hub) Install(ctx context.Context, opts Options) error {
+	if err := opts.check(); err != nil {
+		return err
+	}
+	if _, err := h.ownCRDs(ctx); err != nil {
+		return err
+	}
+	if opts.Host != nil {
+		return h.installHosted(ctx, opts)
+	}
+	if err := h.installAPI(ctx); err != nil {
+		return err
+	}
+	return h.api.apply(ctx, render(values{Image: opts.Image}, "controller.yaml"))
+}
+
+// installAPI waits for discovery, which clients ask and which lists only established CRDs.
+func (h *Hub) installAPI(ctx context.Context) error {
+	if err := h.api.apply(ctx, hubManifests()); err != nil {
+		return err
+	}
+	for _, crd := range karmada.CRDs() {
+		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+		err := wait.PollUntilContextTimeout(ctx, pollPeriod, crdTimeout, true, func(context.Context) (bool, error) {
+			_, err := h.api.RESTMapper().RESTMapping(kind, crd.Spec.Versions[0].Name)
+			if meta.IsNoMatchError(err) {
+				return false, nil
+			}
+			return true, err
+		})
+		if err != nil {
+			return fmt.Errorf("waiting for the hub to serve %s: %w", crd.Name, err)
+		}
+	}
+	return nil
+}
+
+func (h *Hub) installHosted(ctx context.Context, opts Options) error {
+	kubeconfig, err := h.kubeconfig(opts.HubEndpoint)
+	if err != nil {
+		return err
+	}
+	host, err := h.api.other("host", opts.Host)
+	if err != nil {
+		return err
+	}
+	hostID, err := host.id(ctx)
+	if err != nil {
+		return err
+	}
+	if hubID, err := h.api.id(ctx); err != nil {
+		return err
+	} else if hubID == hostID {
+		return errors.New("the host is the hub itself; name no host to run the pods there")
+	}
+	stored := &corev1.Secret{ObjectMeta: named(hubSecretName)}
+	if _, err := host.find(ctx, stored); err != nil {
+		return err
+	}
+	if err := h.installAPI(ctx); err != nil {
+		return err
+	}
+	// A token that was stored for another address is not shown to this one.
+	if !slices.Equal(stored.Data["kubeconfig"], kubeconfig) {
+		stored.Data = nil
+	}
+	token, err := h.api.token(ctx, controllerName, stored.Data["token"])
+	if err != nil {
+		return err
+	}
+	v := values{Image: opts.Image, Hosted: true, Kubeconfig: kubeconfig, Token: token}
+	if err := host.apply(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
+		return err
+	}
+	// Pods that an earlier installation left on the hub would compete for the Lease.
+	return h.api.remove(ctx, render(values{}, "controller.yaml"))
+}
+
+// kubeconfig leads to the hub with the token in the file beside it, and with none of the user's credentials.
+func (h *Hub) kubeconfig(endpoint string) ([]byte, error) {
+	server, err := h.api.endpoint(endpoint)
+	if err != nil {
+		return nil, err
+	}
+	tls := h.api.config.TLSClientConfig
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters: map[string]*clientcmdapi.Cluster{"hub": {
+			Server: server, CertificateAuthorityData: tls.CAData, TLSServerName: tls.ServerName, InsecureSkipTLSVerify: tls.Insecure,
+		}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{controllerName: {TokenFile: "token"}},
+		Contexts:       map[string]*clientcmdapi.Context{"hub": {Cluster: "hub", AuthInfo: controllerName, Namespace: namespace}},
+		CurrentContext: "hub",
+	})
+}

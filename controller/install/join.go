@@ -1,0 +1,164 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// JoinOptions describe a member.
+type JoinOptions struct {
+	// Member is an administrator's access. Only its address and CA are stored.
+	Member *rest.Config
+	// Endpoint is the member's URL as the controller sees it. If empty, it is Member's.
+	Endpoint string
+	// Labels are added to the Cluster.
+	Labels map[string]string
+}
+
+// memberAccount names the ServiceAccount in a member, and the Secret with its token on the hub.
+func memberAccount(name string) string { return "tenure-member-" + name }
+
+func checkName(name string) error {
+	if len(validation.IsDNS1123Label(name))+len(validation.IsDNS1123Label(karmada.WorkNamespace(name))) > 0 {
+		return fmt.Errorf("%q is not a cluster name: use at most %d lower-case letters, digits and inner hyphens",
+			name, validation.DNS1123LabelMaxLength-len(karmada.WorkNamespace("")))
+	}
+	return nil
+}
+
+// Join creates a ServiceAccount in the member, and the Cluster and its Secret on the hub.
+// It changes nothing if the name stands for another member, or the member has another name.
+func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
+	member, err := h.api.other("member", opts.Member)
+	if err != nil {
+		return err
+	}
+	endpoint, err := member.endpoint(opts.Endpoint)
+	badLabels := metav1validation.ValidateLabels(opts.Labels, field.NewPath("labels")).ToAggregate()
+	if err := errors.Join(checkName(name), badLabels, err); err != nil {
+		return err
+	}
+	if err := h.requireInstalled(ctx); err != nil {
+		return err
+	}
+	id, err := member.id(ctx)
+	if err != nil {
+		return err
+	}
+	j := joining{name: name, id: id, endpoint: endpoint, opts: opts}
+	joined, err := h.admit(ctx, j)
+	if err != nil {
+		return err
+	}
+	if err := member.apply(ctx, render(values{Account: memberAccount(name)}, "namespace.yaml", "member.yaml")); err != nil {
+		return err
+	}
+	if err := h.storeToken(ctx, member, name, joined); err != nil {
+		return err
+	}
+	if member.config.Insecure {
+		h.api.remark("Warning: as in your kubeconfig, the member's certificate will not be verified.")
+	}
+	return h.register(ctx, j)
+}
+
+// joining is a member on its way in.
+type joining struct {
+	name, id, endpoint string
+	opts               JoinOptions
+}
+
+// is goes by the address only for a Cluster without an id, as one written by hand may be.
+func (j joining) is(c *clusterapi.Cluster) bool {
+	return c.Spec.ID == j.id || c.Spec.ID == "" && j.isAt(c)
+}
+
+func (j joining) isAt(c *clusterapi.Cluster) bool {
+	return strings.TrimSuffix(c.Spec.APIEndpoint, "/") == j.endpoint
+}
+
+// admit says why the member cannot join, or else whether it has joined already.
+func (h *Hub) admit(ctx context.Context, j joining) (joined bool, err error) {
+	if hubID, err := h.api.id(ctx); err != nil {
+		return false, err
+	} else if hubID == j.id {
+		return false, errors.New("the member is the hub itself; name it with --cluster-context or --cluster-kubeconfig")
+	}
+	var clusters clusterapi.ClusterList
+	if err := h.api.List(ctx, &clusters); err != nil {
+		return false, fmt.Errorf("hub: %w", err)
+	}
+	for _, c := range clusters.Items {
+		switch {
+		case c.Name != j.name && j.is(&c):
+			return false, fmt.Errorf("this member has already joined as %s", c.Name)
+		case c.Name != j.name:
+		case c.DeletionTimestamp != nil:
+			return false, fmt.Errorf("the cluster %s is leaving; finish that with tenure unjoin %[1]s", c.Name)
+		case !j.is(&c):
+			return false, fmt.Errorf("the cluster %s is another member, at %q; unjoin it first", c.Name, c.Spec.APIEndpoint)
+		case !j.isAt(&c) && j.opts.Endpoint == "":
+			return false, fmt.Errorf("the cluster %s is reached at %q, not %q; say which with --cluster-endpoint", c.Name, c.Spec.APIEndpoint, j.endpoint)
+		default:
+			joined = true
+		}
+	}
+	return joined, nil
+}
+
+func (h *Hub) storeToken(ctx context.Context, member *cluster, name string, joined bool) error {
+	secret := &corev1.Secret{ObjectMeta: named(memberAccount(name))}
+	return h.save(ctx, secret, func() error {
+		// A Secret that outlived its Cluster may hold another member's token, which this one must not see.
+		if !joined {
+			secret.Data = nil
+		}
+		token, err := member.token(ctx, memberAccount(name), secret.Data[clusterapi.TokenKey])
+		secret.Data = map[string][]byte{clusterapi.TokenKey: token}
+		if ca := member.config.CAData; len(ca) > 0 {
+			secret.Data[clusterapi.CABundleKey] = ca
+		}
+		markOwn(secret)
+		return err
+	})
+}
+
+// register merges and does not apply: joining again without labels must not take away those that place objects.
+func (h *Hub) register(ctx context.Context, j joining) error {
+	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
+	return h.save(ctx, c, func() error {
+		c.Labels = labels.Merge(c.Labels, j.opts.Labels)
+		c.Spec.ID, c.Spec.SyncMode, c.Spec.APIEndpoint = j.id, "Push", j.endpoint
+		c.Spec.SecretRef = &corev1.SecretReference{Namespace: namespace, Name: memberAccount(j.name)}
+		c.Spec.InsecureSkipTLSVerification = j.opts.Member.Insecure
+		return nil
+	})
+}
+
+func (h *Hub) save(ctx context.Context, obj client.Object, change func() error) error {
+	var before string
+	_, err := controllerutil.CreateOrPatch(ctx, h.api, obj, func() error {
+		before = obj.GetResourceVersion()
+		return change()
+	})
+	if err != nil {
+		return h.api.failed(obj, err)
+	}
+	h.api.report(obj, outcome(before != "", before != obj.GetResourceVersion()))
+	return nil
+}

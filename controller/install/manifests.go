@@ -1,0 +1,89 @@
+package install
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"text/template"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// Names that the manifests give.
+const (
+	namespace      = "tenure-system"
+	controllerName = "tenure" // the ServiceAccount, the Deployment and the Lease
+	hubSecretName  = "tenure-hub"
+)
+
+// ownLabels are on all that this package creates. They tell Tenure's CRDs from Karmada's.
+var ownLabels = labels.Set{"app.kubernetes.io/part-of": "tenure"}
+
+func isOwn(obj client.Object) bool {
+	return ownLabels.AsSelector().Matches(labels.Set(obj.GetLabels()))
+}
+
+func markOwn(obj client.Object) { obj.SetLabels(labels.Merge(obj.GetLabels(), ownLabels)) }
+
+//go:embed manifests/*.yaml
+var manifestFiles embed.FS
+
+// Values enter manifests only as JSON, so none can be taken for YAML.
+var manifests = template.Must(template.New("").Funcs(template.FuncMap{
+	"json": func(v any) (string, error) {
+		data, err := json.Marshal(v)
+		return string(data), err
+	},
+	"hash": func(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) },
+}).ParseFS(manifestFiles, "manifests/*.yaml"))
+
+// values are what the manifests leave open.
+type values struct {
+	Image             string
+	Hosted            bool
+	Kubeconfig, Token []byte
+	Account           string
+}
+
+// render returns the objects of embedded manifests, in order.
+func render(v values, files ...string) []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	for _, file := range files {
+		var text bytes.Buffer
+		utilruntime.Must(manifests.ExecuteTemplate(&text, file, v))
+		for decoder := yaml.NewYAMLToJSONDecoder(&text); ; {
+			obj := &unstructured.Unstructured{}
+			err := decoder.Decode(obj)
+			if errors.Is(err, io.EOF) {
+				break
+			}
+			utilruntime.Must(err)
+			markOwn(obj)
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+func crdManifests() []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	for _, crd := range karmada.CRDs() {
+		markOwn(crd)
+		tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
+		utilruntime.Must(err)
+		delete(tree, "status")
+		objects = append(objects, &unstructured.Unstructured{Object: tree})
+	}
+	return objects
+}

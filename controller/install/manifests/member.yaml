@@ -1,0 +1,15 @@
+# Who the controller is in a member. It writes objects of any kind there, roles included.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{json .Account}}
+  namespace: tenure-system
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{json .Account}}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+subjects:
+  - {kind: ServiceAccount, name: {{json .Account}}, namespace: tenure-system}

@@ -1,0 +1,97 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+const (
+	year                = 365 * 24 * time.Hour
+	tokenLife           = 10 * year
+	tokenControllerWait = 10 * time.Second
+)
+
+// token returns a lasting token of a ServiceAccount: the stored one, if that will do.
+//
+// TokenRequest works without a token controller, which a bare API server lacks,
+// but managed clusters cut its tokens to a day or two. Those have the
+// controller, so there the token comes from a Secret and does not expire.
+func (c *cluster) token(ctx context.Context, name string, stored []byte) ([]byte, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: named(name)}
+	if _, err := c.find(ctx, account); err != nil {
+		return nil, err
+	}
+	if lasts(stored) {
+		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: string(stored)}}
+		if err := c.Create(ctx, review); err != nil {
+			return nil, c.failed(account, err)
+		}
+		if review.Status.Authenticated && review.Status.User.UID == string(account.UID) {
+			return stored, nil
+		}
+	}
+
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife / time.Second))}}
+	if err := c.SubResource("token").Create(ctx, account, request); err != nil {
+		return nil, c.failed(account, err)
+	}
+	token := []byte(request.Status.Token)
+	if !lasts(token) {
+		if lasting, err := c.secretToken(ctx, name); err != nil || lasting != nil {
+			return lasting, err
+		}
+		c.remark("Warning: the %s limits the life of tokens and runs no token controller.", c.role)
+	}
+	c.remark("The token for the %s expires at %s. Run this command again before then to renew it.",
+		c.role, request.Status.ExpirationTimestamp.UTC().Format(time.RFC3339))
+	return token, nil
+}
+
+// secretToken returns nil if no token controller fills the Secret in time.
+func (c *cluster) secretToken(ctx context.Context, account string) ([]byte, error) {
+	secret := tokenSecret(account)
+	secret.Type = corev1.SecretTypeServiceAccountToken
+	secret.Annotations = map[string]string{corev1.ServiceAccountNameKey: account}
+	markOwn(secret)
+	if err := c.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
+		return nil, c.failed(secret, err)
+	}
+	for range tokenControllerWait / pollPeriod {
+		if _, err := c.find(ctx, secret); err != nil {
+			return nil, err
+		}
+		if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
+			c.remark("The %s limits the life of tokens, so the token comes from its Secret %s/%s and does not expire.", c.role, namespace, secret.Name)
+			return token, nil
+		}
+		time.Sleep(pollPeriod)
+	}
+	return nil, c.failed(secret, c.Delete(ctx, secret))
+}
+
+func tokenSecret(account string) *corev1.Secret {
+	return &corev1.Secret{ObjectMeta: named(account + "-token")}
+}
+
+// lasts reports whether a JWT claims to be good for another year.
+func lasts(token []byte) bool {
+	parts := bytes.Split(token, []byte("."))
+	if len(parts) != 3 {
+		return false
+	}
+	var claims struct {
+		Expiry int64 `json:"exp"`
+	}
+	payload, err := base64.RawURLEncoding.DecodeString(string(parts[1]))
+	if err != nil || json.Unmarshal(payload, &claims) != nil {
+		return false
+	}
+	return claims.Expiry == 0 || time.Until(time.Unix(claims.Expiry, 0)) > year
+}

@@ -1,0 +1,133 @@
+package install
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// UninstallOptions say where Tenure was installed.
+type UninstallOptions struct {
+	// Host is where the controller's pods run, if not on the hub.
+	Host *rest.Config
+	// Patience is how long a controller may show no progress before Uninstall goes on without it.
+	Patience time.Duration
+}
+
+// Uninstall unjoins all members, and removes the controller and the CRDs, and so all policies.
+// Templates, members' objects, namespaces and rule ConfigMaps stay.
+// Over Karmada it removes only the controller, and touches nothing of Karmada's API.
+func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
+	crds, err := h.ownCRDs(ctx)
+	if errors.Is(err, ErrKarmada) {
+		h.api.remark("Leaving the CRDs and their objects alone, since %v.", err)
+	} else if err != nil {
+		return err
+	}
+	host, err := h.findPods(ctx, opts.Host)
+	if err != nil {
+		return err
+	}
+	// Members go first. While they are there, a policy that goes can hand objects to one that evicts them.
+	if slices.ContainsFunc(crds, serves(clusterKind)) && slices.ContainsFunc(crds, serves(workKind)) {
+		if err := h.drain(ctx, selection{kind: clusterKind}, selection{kind: workKind}, opts.Patience); err != nil {
+			return err
+		}
+	}
+	if err := host.remove(ctx, render(values{Hosted: true}, "controller.yaml")); err != nil {
+		return err
+	}
+	if err := h.api.remove(ctx, render(values{}, "rbac.yaml")); err != nil {
+		return err
+	}
+	// The Cluster CRD is first, so no Cluster can come back before the last Work has gone.
+	for _, crd := range crds {
+		if err := h.removeCRD(ctx, crd, opts.Patience); err != nil {
+			return err
+		}
+	}
+	return h.removeLeftovers(ctx)
+}
+
+// findPods returns the cluster that runs the controller's pods, once it has answered.
+func (h *Hub) findPods(ctx context.Context, config *rest.Config) (host *cluster, err error) {
+	host = h.api
+	if config != nil {
+		if host, err = h.api.other("host", config); err != nil {
+			return nil, err
+		}
+	}
+	found, err := host.find(ctx, &appsv1.Deployment{ObjectMeta: named(controllerName)})
+	if err == nil && !found {
+		h.api.remark("The %s has no Deployment of Tenure. If another cluster has, run this command again with its --host-context.", host.role)
+	}
+	return host, err
+}
+
+func kindOf(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersionKind {
+	return schema.GroupVersionKind{Group: crd.Spec.Group, Version: crd.Spec.Versions[0].Name, Kind: crd.Spec.Names.Kind}
+}
+
+func serves(kind schema.GroupVersionKind) func(*apiextensionsv1.CustomResourceDefinition) bool {
+	return func(crd *apiextensionsv1.CustomResourceDefinition) bool { return kindOf(crd) == kind }
+}
+
+// removeCRD deletes the CRD before its objects: from then on, a controller that still runs cannot create more.
+func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResourceDefinition, patience time.Duration) error {
+	// Look the kind up while discovery has it.
+	if _, err := h.api.RESTMapper().RESTMapping(kindOf(crd).GroupKind(), kindOf(crd).Version); err != nil {
+		return h.api.failed(crd, err)
+	}
+	if err := h.api.Delete(ctx, crd, client.Preconditions{UID: new(crd.UID)}); client.IgnoreNotFound(err) != nil {
+		return h.api.failed(crd, err)
+	}
+	deadline := time.Now().Add(crdTimeout)
+	return wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+		switch found, err := h.api.find(ctx, crd); {
+		case err != nil:
+			return false, err
+		case !found:
+			h.api.report(crd, "deleted")
+			return true, nil
+		case time.Now().After(deadline):
+			return false, fmt.Errorf("%s does not go (finalizers: %q); run this command again", h.api.describe(crd), crd.Finalizers)
+		}
+		return false, h.purge(ctx, selection{kind: kindOf(crd)}, patience)
+	})
+}
+
+// removeLeftovers deletes the Lease and the Secrets with tokens.
+func (h *Hub) removeLeftovers(ctx context.Context) error {
+	lease := &coordinationv1.Lease{ObjectMeta: named(controllerName)}
+	if err := h.api.Delete(ctx, lease); client.IgnoreNotFound(err) != nil {
+		return h.api.failed(lease, err)
+	}
+	secrets, err := h.list(ctx, selection{
+		corev1.SchemeGroupVersion.WithKind("Secret"),
+		[]client.ListOption{client.InNamespace(namespace), client.MatchingLabels(ownLabels)},
+	})
+	if err != nil {
+		return err
+	}
+	for _, secret := range secrets {
+		if _, err := h.api.removeOwn(ctx, &secret); err != nil {
+			return err
+		}
+		if strings.HasPrefix(secret.Name, memberAccount("")) {
+			h.remarkAccount(secret.Name)
+		}
+	}
+	return nil
+}
