@@ -1,0 +1,256 @@
+package rules
+
+import (
+	"encoding/base64"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/rules/fieldpath"
+	"tenure.dev/tenure/rules/source"
+)
+
+// MaxFileSize is the limit on a rule file. A ConfigMap holds 1 MiB, and its manifest is longer.
+const MaxFileSize = 4 << 20
+
+// parser gathers rules and errors. It keeps the sound parts of a faulty rule,
+// so that the engine can report the faults in its expressions in the same run.
+type parser struct {
+	rules      []Rule
+	configMaps []string
+	warnings   []*source.Error
+	errs       []error
+}
+
+// check records an error, and reports whether there was none.
+func (p *parser) check(err error) bool {
+	if err != nil {
+		p.errs = append(p.errs, err)
+	}
+	return err == nil
+}
+
+func (p *parser) file(file source.File) {
+	if len(file.Data) > MaxFileSize {
+		p.check(source.Position{File: file.Name}.Errorf("larger than the limit of %d MiB for a rule file", MaxFileSize>>20))
+		return
+	}
+	docs, err := source.Parse(file)
+	p.check(err)
+	for _, doc := range docs {
+		switch doc.Field("kind").Value {
+		case Kind:
+			p.ruleSet(doc)
+		case "ConfigMap":
+			p.configMap(doc)
+		default:
+			p.check(doc.Field("kind").Errorf("expected kind: %s, or a ConfigMap that holds one", Kind))
+		}
+	}
+}
+
+func (p *parser) configMap(doc source.Node) {
+	p.check(doc.OnlyFields("a ConfigMap", "apiVersion", "kind", "metadata", "data", "binaryData", "immutable"))
+	metadata := doc.Field("metadata")
+	name := p.text(metadata.Field("name"), "metadata.name")
+	p.configMaps = append(p.configMaps, name)
+	namespace := metadata.Field("namespace").Value
+	if metadata.Field("labels").Field(Label).Value != "true" || namespace != nil && namespace != Namespace {
+		p.warnings = append(p.warnings, metadata.Pos().Errorf(
+			"a hub would ignore ConfigMap %q: it needs the label %s: \"true\" and the namespace %s", name, Label, Namespace))
+	}
+	for _, section := range []string{"data", "binaryData"} {
+		data := doc.Field(section)
+		if _, ok := data.Value.(map[string]any); !ok && data.Value != nil {
+			p.check(data.Errorf("%s must be a map of file names to text", section))
+		}
+		for _, key := range data.Keys() {
+			p.text(data.Field(key), section+"."+key)
+			file := data.Field(key).File()
+			if section == "binaryData" {
+				var err error
+				if file.Data, err = base64.StdEncoding.AppendDecode(nil, file.Data); err != nil {
+					p.check(data.Field(key).Errorf("%v", err))
+					continue
+				}
+			}
+			p.file(file)
+		}
+	}
+}
+
+func (p *parser) ruleSet(doc source.Node) {
+	p.check(doc.OnlyFields("a RuleSet", "apiVersion", "kind", "metadata", "rules"))
+	if version := doc.Field("apiVersion"); version.Value != APIVersion {
+		p.check(version.Errorf("apiVersion must be %s", APIVersion))
+	}
+	if list := doc.Field("rules"); list.Value != nil {
+		if _, ok := list.Value.([]any); !ok {
+			p.check(list.Errorf("rules must be a list"))
+		}
+		for _, item := range list.Items() {
+			p.rule(item)
+		}
+	}
+}
+
+var ruleName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,252}$`)
+
+func (p *parser) rule(n source.Node) {
+	var actions []string
+	for _, action := range Actions() {
+		actions = append(actions, string(action))
+	}
+	known := p.check(n.OnlyFields("a rule", append([]string{"name", "description", "match", "when", "disabled"}, actions...)...))
+	written, ok := n.Value.(map[string]any)
+	if !ok {
+		return
+	}
+	r := Rule{Pos: n.Pos(), Written: written}
+	if r.Name, _ = written["name"].(string); !ruleName.MatchString(r.Name) {
+		p.check(n.Field("name").Errorf("a rule needs a name of letters, digits and . _ / -, at most 253 long"))
+	}
+	if written["description"] != nil {
+		r.Description = strings.TrimSpace(p.text(n.Field("description"), "description"))
+	}
+	r.Disabled = p.flag(n, "disabled", false)
+	r.When = p.optionalExpression(n, "when")
+	if _, ok := written["match"]; ok {
+		r.Match = p.match(n.Field("match"))
+	}
+
+	given := slices.DeleteFunc(n.Keys(), func(key string) bool { return !slices.Contains(actions, key) })
+	switch {
+	case len(given) == 1:
+		r.Action = Action(given[0])
+		p.action(&r, n.Field(given[0]))
+	case len(given) > 1:
+		p.check(n.Errorf("rule %q has the actions %s; a rule has exactly one", r.Name, strings.Join(given, " and ")))
+	case !r.Disabled && known:
+		p.check(n.Errorf("rule %q needs one action of %s", r.Name, strings.Join(actions, ", ")))
+	}
+	p.rules = append(p.rules, r)
+}
+
+func (p *parser) action(r *Rule, n source.Node) {
+	switch r.Action {
+	case Rank:
+		if r.When != nil || r.Written["match"] != nil {
+			p.check(n.Errorf("a rank rule orders the policies of every object, so it takes no when or match"))
+		}
+		for _, item := range p.list(n, "rank") {
+			if e := p.expression(item, "an item of rank"); e != nil {
+				r.Rank = append(r.Rank, *e)
+			}
+		}
+	case Cleanup, Prune, Retain:
+		for _, item := range p.list(n, string(r.Action)) {
+			if field, ok := p.field(item, r.Action); ok || field.Where != nil {
+				r.Fields = append(r.Fields, field)
+			}
+		}
+	case Replicas:
+		p.check(n.OnlyFields("replicas", "path", "podSpec", "divisible"))
+		r.Replicas = &ReplicaFields{Divisible: p.flag(n, "divisible", true)}
+		r.Replicas.Path, _ = p.path(n.Field("path"), Replicas)
+		if n.Field("podSpec").Value != nil {
+			podSpec, _ := p.path(n.Field("podSpec"), Replicas)
+			r.Replicas.PodSpec = &podSpec
+		}
+	default:
+		effect, _ := n.Value.(string)
+		if r.Effect = Effect(effect); r.Effect != Allow && r.Effect != Deny {
+			p.check(n.Errorf("%s must be allow or deny", r.Action))
+		}
+	}
+}
+
+func (p *parser) match(n source.Node) Match {
+	p.check(n.OnlyFields("match", "apiGroups", "kinds"))
+	names := func(key string) (names []string) {
+		if !slices.Contains(n.Keys(), key) {
+			return nil
+		}
+		for _, item := range p.list(n.Field(key), key) {
+			name := p.text(item, "an item of "+key)
+			if strings.ContainsAny(name, "*/") || name == "v1" {
+				p.check(item.Errorf(`%q in %s would match nothing: give no version, "" for the core group, and leave the list out to match all`, name, key))
+			}
+			names = append(names, name)
+		}
+		return names
+	}
+	return Match{APIGroups: names("apiGroups"), Kinds: names("kinds"), Pos: n.Pos()}
+}
+
+// field reads a path in its short or its long form.
+func (p *parser) field(n source.Node, action Action) (Field, bool) {
+	if _, long := n.Value.(map[string]any); !long {
+		return p.path(n, action)
+	}
+	p.check(n.OnlyFields("a path", "path", "where"))
+	field, ok := p.path(n.Field("path"), action)
+	field.Where = p.optionalExpression(n, "where")
+	return field, ok
+}
+
+func (p *parser) path(n source.Node, action Action) (Field, bool) {
+	text, ok := n.Value.(string)
+	if !ok {
+		return Field{}, p.check(n.Errorf("%s needs a path, such as spec.replicas", action))
+	}
+	path, err := fieldpath.Parse(strings.TrimSpace(text))
+	if err == nil {
+		err = checkPath(path, action)
+	}
+	if err != nil {
+		return Field{}, p.check(n.Errorf("bad path %q: %v", text, err))
+	}
+	return Field{Path: path, Pos: n.Pos()}, true
+}
+
+func (p *parser) optionalExpression(parent source.Node, key string) *Expression {
+	if !slices.Contains(parent.Keys(), key) {
+		return nil
+	}
+	return p.expression(parent.Field(key), key)
+}
+
+func (p *parser) expression(n source.Node, what string) *Expression {
+	switch n.Value.(type) {
+	case string, bool, int64, float64:
+		if text := fmt.Sprint(n.Value); strings.TrimSpace(text) != "" {
+			return &Expression{Text: text, first: n.TextPos(1), second: n.TextPos(2)}
+		}
+	}
+	p.check(n.Errorf(`%s must be a CEL expression; put quotes around one that starts with ! [ { or contains ": "`, what))
+	return nil
+}
+
+func (p *parser) text(n source.Node, what string) string {
+	text, ok := n.Value.(string)
+	if !ok {
+		p.check(n.Errorf("%s must be text", what))
+	}
+	return text
+}
+
+func (p *parser) flag(parent source.Node, key string, unset bool) bool {
+	n := parent.Field(key)
+	if value, ok := n.Value.(bool); ok {
+		return value
+	}
+	if n.Value != nil {
+		p.check(n.Errorf("%s must be true or false", key))
+	}
+	return unset
+}
+
+func (p *parser) list(n source.Node, what string) []source.Node {
+	items := n.Items()
+	if len(items) == 0 {
+		p.check(n.Errorf("%s must be a list of at least one item", what))
+	}
+	return items
+}

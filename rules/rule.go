@@ -1,0 +1,140 @@
+// Package rules is Tenure's rule language: it parses rule files, checks their
+// shape, and layers them over the built-in rules, which are the YAML files in
+// this folder. The engine compiles and evaluates the expressions.
+package rules
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tenure.dev/tenure/rules/fieldpath"
+	"tenure.dev/tenure/rules/source"
+)
+
+// What a rule file calls itself.
+const (
+	APIVersion = "tenure.dev/v1alpha1"
+	Kind       = "RuleSet"
+)
+
+// On a hub, rules are in the ConfigMaps of this namespace that have this label with the value "true".
+const (
+	Namespace = "tenure-system"
+	Label     = "tenure.dev/rules"
+)
+
+// Action is what a rule does, and the name of the field that says so.
+type Action string
+
+// The actions.
+const (
+	Claim    Action = "claim"
+	Rank     Action = "rank"
+	Preempt  Action = "preempt"
+	Cleanup  Action = "cleanup"
+	Activate Action = "activate"
+	Place    Action = "place"
+	Evict    Action = "evict"
+	Replicas Action = "replicas"
+	Prune    Action = "prune"
+	Retain   Action = "retain"
+	Delete   Action = "delete"
+)
+
+// Actions returns every action, in the order in which an object meets them.
+func Actions() []Action {
+	return []Action{Claim, Rank, Preempt, Cleanup, Activate, Place, Evict, Replicas, Prune, Retain, Delete}
+}
+
+// Variables returns the names that the action's expressions can read.
+// A `where` can also read key, value and managers.
+func (a Action) Variables() []string {
+	return append([]string{"object"}, variables[a]...)
+}
+
+var variables = map[Action][]string{
+	Claim:    {"policy"},
+	Rank:     {"policy"},
+	Preempt:  {"policy", "holder"},
+	Cleanup:  {"policy"},
+	Activate: {"policy", "edited"},
+	Place:    {"policy", "cluster", "selected", "tolerated", "ready"},
+	Evict:    {"policy", "cluster", "selected", "tolerated", "ready", "placementChanged"},
+	Prune:    {"cluster"},
+	Retain:   {"cluster", "observed"},
+	Delete:   {"cluster", "preserve", "unjoining"},
+}
+
+// Effect is a decision rule's vote.
+type Effect string
+
+// A decision is yes when some rule allows and none denies.
+const (
+	Allow Effect = "allow"
+	Deny  Effect = "deny"
+)
+
+// Rule is one rule as written. Of Effect, Rank, Fields and Replicas, only the one for its Action is set.
+type Rule struct {
+	Name        string
+	Description string
+	Pos         source.Position
+	// Builtin is set for a rule that ships with Tenure, and Replaces for an operator's rule of such a name.
+	Builtin, Replaces bool
+	Disabled          bool
+
+	Match Match
+	When  *Expression
+
+	Action   Action
+	Effect   Effect
+	Rank     []Expression
+	Fields   []Field
+	Replicas *ReplicaFields
+
+	// Written is the rule's own tree, for printing it again.
+	Written map[string]any
+}
+
+// Match narrows a rule to some kinds. An empty list stands for all.
+type Match struct {
+	APIGroups []string
+	Kinds     []string
+	Pos       source.Position
+}
+
+// Matches reports whether the rule is for objects of this kind.
+func (m Match) Matches(kind schema.GroupKind) bool {
+	return (len(m.APIGroups) == 0 || slices.Contains(m.APIGroups, kind.Group)) &&
+		(len(m.Kinds) == 0 || slices.Contains(m.Kinds, kind.Kind))
+}
+
+// Expression is CEL source.
+type Expression struct {
+	Text string
+
+	first, second source.Position // of its lines, which a folded string puts in one place
+}
+
+// Pos returns where a line of the expression is written, counting from 1.
+func (e Expression) Pos(line int) source.Position {
+	pos := e.first
+	pos.Line += (e.second.Line - e.first.Line) * max(line-1, 0)
+	return pos
+}
+
+// Field is a path, and optionally a condition on each of its matches.
+type Field struct {
+	Path  fieldpath.Path
+	Where *Expression
+	Pos   source.Position
+}
+
+// ReplicaFields says where a kind keeps its replica count and, optionally, its pod spec.
+type ReplicaFields struct {
+	Path    Field
+	PodSpec *Field
+	// Divisible is false if sharing the count among clusters would change what runs.
+	Divisible bool
+}

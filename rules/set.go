@@ -1,0 +1,118 @@
+package rules
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"tenure.dev/tenure/rules/source"
+)
+
+//go:embed *.yaml
+var builtinFiles embed.FS
+
+// Set is the operators' rules layered over the built-in ones.
+type Set struct {
+	// Rules holds every rule, disabled ones too, by action and then by name.
+	// The order in which they were written is gone, and so cannot matter.
+	Rules []Rule
+	// ConfigMaps names the ConfigMaps that the files held.
+	ConfigMaps []string
+	// Warnings are about ConfigMaps that a hub would not read.
+	Warnings []*source.Error
+}
+
+// Load parses files of RuleSets, or of ConfigMaps that hold them, and layers
+// them over the built-in rules. The error joins every fault found. The set then
+// holds what could be read: enough to look for more faults, and not to be used.
+func Load(files ...source.File) (*Set, error) {
+	var p parser
+	for _, file := range files {
+		p.file(file)
+	}
+	byName := builtins()
+	builtinNames := slices.Sorted(maps.Keys(byName))
+	first := map[string]source.Position{}
+	var faulty []Rule
+	for _, r := range p.rules {
+		builtin, replaces := byName[r.Name]
+		if pos, twice := first[r.Name]; twice {
+			if r.Name != "" {
+				p.check(r.Pos.Errorf("rule name %q is already used at %s", r.Name, pos))
+			}
+			faulty = append(faulty, r)
+			continue
+		}
+		first[r.Name], r.Replaces = r.Pos, replaces
+		if r.Disabled && r.Action == "" {
+			if !replaces {
+				p.check(r.Pos.Errorf("no built-in rule %q exists to disable%s", r.Name, source.DidYouMean(r.Name, builtinNames)))
+				continue
+			}
+			builtin.Disabled, builtin.Pos = true, r.Pos
+			r = builtin
+		}
+		byName[r.Name] = r
+	}
+	all := slices.AppendSeq(faulty, maps.Values(byName))
+	order := Actions()
+	slices.SortStableFunc(all, func(a, b Rule) int {
+		return cmp.Or(slices.Index(order, a.Action)-slices.Index(order, b.Action), cmp.Compare(a.Name, b.Name))
+	})
+	p.check(checkRank(all, first[builtinRank]))
+	return &Set{Rules: all, ConfigMaps: p.configMaps, Warnings: p.warnings}, errors.Join(p.errs...)
+}
+
+func builtins() map[string]Rule {
+	var p parser
+	entries, err := builtinFiles.ReadDir(".")
+	p.check(err)
+	for _, entry := range entries {
+		data, err := builtinFiles.ReadFile(entry.Name())
+		p.check(err)
+		p.file(source.File{Name: "rules/" + entry.Name(), Data: data})
+	}
+	utilruntime.Must(errors.Join(p.errs...))
+	byName := map[string]Rule{}
+	for _, r := range p.rules {
+		r.Builtin = true
+		byName[r.Name] = r
+	}
+	return byName
+}
+
+const builtinRank = "policy-order"
+
+// checkRank sees that exactly one rank rule is in force. Only a rule at removedAt can have left none.
+func checkRank(all []Rule, removedAt source.Position) error {
+	ranks := slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Action != Rank || r.Disabled })
+	if len(ranks) == 0 {
+		return removedAt.Errorf("exactly one rank rule must be in force, and this leaves none")
+	}
+	keep := max(0, slices.IndexFunc(ranks, func(r Rule) bool { return r.Name == builtinRank }))
+	var errs []error
+	for _, r := range ranks {
+		if r.Name != ranks[keep].Name {
+			errs = append(errs, r.Pos.Errorf("exactly one rank rule must be in force, and %q is; replace it by using its name, or disable it", ranks[keep].Name))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Revision is a short hash of the rules in force. Comments, layout and order do not change it.
+func (s *Set) Revision() string {
+	hash := sha256.New()
+	for _, r := range s.Rules {
+		if !r.Disabled {
+			utilruntime.Must(json.NewEncoder(hash).Encode(r.Written))
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:6])
+}

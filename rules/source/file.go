@@ -1,0 +1,112 @@
+// Package source reads YAML and JSON as kubectl does, and remembers where each
+// value was written, so that an error can name file, line and cause.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Input past these limits is refused.
+const (
+	MaxFileSize = 256 << 20
+	MaxDepth    = 200
+)
+
+// File is text, and the name that messages call it by.
+type File struct {
+	Name string
+	Data []byte
+
+	// outer is set for text that is a string in another file.
+	outer *Node
+}
+
+// Read reads files, folders and, for "-", stdin. Of a folder it takes the
+// .yaml, .yml and .json files directly in it, in name order. It returns what
+// it could read, beside an error for all that it could not.
+func Read(paths []string, stdin io.Reader) ([]File, error) {
+	var files []File
+	var errs []error
+	for _, path := range paths {
+		names, err := expand(path)
+		errs = append(errs, err)
+		for _, name := range names {
+			file, err := readFile(name, stdin)
+			if err != nil {
+				errs = append(errs, fileError(name, err))
+				continue
+			}
+			files = append(files, file)
+		}
+	}
+	return files, errors.Join(errs...)
+}
+
+func expand(path string) ([]string, error) {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, fileError(path, err)
+	}
+	var names []string
+	for _, entry := range entries {
+		extension := strings.ToLower(filepath.Ext(entry.Name()))
+		hidden := strings.HasPrefix(entry.Name(), ".")
+		if !entry.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+			names = append(names, filepath.Join(path, entry.Name()))
+		}
+	}
+	if len(names) == 0 {
+		return nil, Position{File: path}.Errorf("no .yaml, .yml or .json file is directly in this folder")
+	}
+	return names, nil
+}
+
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+
+func readFile(name string, stdin io.Reader) (File, error) {
+	if name == "-" {
+		return readAll("<stdin>", stdin)
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return File{}, err
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
+		return File{}, errTooLarge
+	}
+	return readAll(name, f)
+}
+
+func readAll(name string, r io.Reader) (File, error) {
+	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		err = errTooLarge
+	}
+	return File{Name: name, Data: data}, err
+}
+
+func fileError(name string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return Position{File: name}.Errorf("%v", err)
+}
+
+// position turns a line of this text into a place that the user can open.
+func (f File) position(line int) Position {
+	if f.outer != nil {
+		return f.outer.TextPos(line)
+	}
+	return Position{File: f.Name, Line: line}
+}

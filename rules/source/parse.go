@@ -1,0 +1,212 @@
+package source
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	kjson "sigs.k8s.io/json"
+	kyaml "sigs.k8s.io/yaml"
+)
+
+// Parse returns the documents of a file, leaving out empty ones and putting
+// the items of a List in its place. A broken document is an error, and those
+// around it are still returned. No error quotes a value, as it may be a Secret's.
+func Parse(file File) ([]Node, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Data)
+	if err != nil {
+		return nil, file.position(0).Errorf("%v", err)
+	}
+	var nodes []Node
+	var errs []error
+	for _, doc := range split(file, lineEnds.Replace(string(text))) {
+		value, err := doc.decode()
+		if err != nil {
+			errs = append(errs, err)
+		} else if value != nil {
+			nodes = appendItems(nodes, Node{Value: value, doc: doc})
+		}
+	}
+	return nodes, errors.Join(errs...)
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func appendItems(nodes []Node, n Node) []Node {
+	kind, _ := n.Field("kind").Value.(string)
+	items := n.Field("items")
+	_, isList := items.Value.([]any)
+	if !strings.HasSuffix(kind, "List") || !isList && (kind != "List" || items.Value != nil) {
+		return append(nodes, n)
+	}
+	for _, item := range items.Items() {
+		nodes = appendItems(nodes, item)
+	}
+	return nodes
+}
+
+// document is one YAML document or JSON value.
+type document struct {
+	file File
+	line int // of the first line of text
+	text string
+	json bool
+	root *yaml.Node // parsed again when a position is first needed
+}
+
+// split cuts text at each "---", so that one broken document does not hide the rest.
+func split(file File, text string) []*document {
+	var docs []*document
+	start, startLine, offset, number := 0, 1, 0, 1
+	directives := false
+	for line := range strings.Lines(text) {
+		if rest, ok := strings.CutPrefix(line, "---"); ok && !directives && (rest == "" || strings.ContainsAny(rest[:1], " \t\n")) {
+			docs = append(docs, splitJSON(&document{file: file, line: startLine, text: text[start:offset]})...)
+			start, startLine = offset+len("---"), number
+		}
+		directives = strings.HasPrefix(line, "%YAML")
+		offset, number = offset+len(line), number+1
+	}
+	return append(docs, splitJSON(&document{file: file, line: startLine, text: text[start:]})...)
+}
+
+// splitJSON returns the values of a JSON stream, or the document itself if it is none.
+func splitJSON(doc *document) []*document {
+	if !strings.HasPrefix(strings.TrimSpace(doc.text), "{") {
+		return []*document{doc}
+	}
+	var docs []*document
+	decoder := json.NewDecoder(strings.NewReader(doc.text))
+	for start, line := 0, doc.line; ; {
+		var raw json.RawMessage
+		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
+			return docs
+		} else if err != nil {
+			return append(docs, &document{file: doc.file, line: line, text: doc.text[start:]})
+		}
+		end := int(decoder.InputOffset())
+		line += strings.Count(doc.text[start:end-len(raw)], "\n")
+		docs = append(docs, &document{file: doc.file, line: line, text: string(raw), json: true})
+		start, line = end, line+bytes.Count(raw, []byte("\n"))
+	}
+}
+
+func (d *document) position(line int) Position { return d.file.position(d.line + line - 1) }
+
+// lineOf returns the position of a byte offset into the text.
+func (d *document) lineOf(offset int) Position {
+	return d.position(1 + strings.Count(d.text[:max(offset, 0)], "\n"))
+}
+
+func (d *document) decode() (any, error) {
+	if !utf8.ValidString(d.text) || strings.ContainsRune(d.text, 0) {
+		return nil, d.lineOf(strings.IndexFunc(d.text, func(r rune) bool { return r == utf8.RuneError || r == 0 })).
+			Errorf("not UTF-8 text; save the file as UTF-8")
+	}
+	data := []byte(d.text)
+	if !d.json {
+		var err error
+		if err = d.checkYAML(); err != nil {
+			return nil, err
+		}
+		if data, err = kyaml.YAMLToJSON(data); err != nil {
+			return nil, d.syntaxError(err)
+		}
+	}
+	var value any
+	duplicates, err := kjson.UnmarshalStrict(data, &value, kjson.DisallowDuplicateFields)
+	if err = errors.Join(append(duplicates, err)...); err != nil {
+		return nil, d.position(1).Errorf("%v", err)
+	}
+	if tooDeep(value, MaxDepth) {
+		return nil, d.position(1).Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	}
+	return value, nil
+}
+
+// checkYAML finds what the conversion to JSON would drop without a word: a key
+// given twice, and text after the end of the document.
+func (d *document) checkYAML() error {
+	decoder := yaml.NewDecoder(strings.NewReader(d.text))
+	var root, more yaml.Node
+	if err := decoder.Decode(&root); err != nil {
+		return d.syntaxError(err)
+	}
+	if err := decoder.Decode(&more); err != nil {
+		return errors.Join(d.checkKeys(&root), d.syntaxError(err))
+	}
+	return d.position(more.Line).Errorf("a second document must start with ---")
+}
+
+func (d *document) checkKeys(n *yaml.Node) error {
+	var errs []error
+	lines := map[string]int{}
+	for i, child := range n.Content {
+		if n.Kind != yaml.MappingNode || i%2 == 1 {
+			if err := d.checkKeys(child); err != nil {
+				errs = append(errs, err)
+			}
+		} else if child.Kind == yaml.MappingNode || child.Kind == yaml.SequenceNode {
+			errs = append(errs, d.position(child.Line).Errorf("a key must be plain text; is this a template that was not rendered?"))
+		} else if first, twice := lines[child.Value]; twice {
+			errs = append(errs, d.position(child.Line).Errorf("key %q is already set at %s", child.Value, d.position(first)))
+		} else {
+			lines[child.Value] = child.Line
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// The YAML libraries give lines, and quote values, only in their messages.
+var (
+	lineInMessage   = regexp.MustCompile(`^line (\d+): `)
+	anchorInMessage = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	valueInMessage  = regexp.MustCompile("(?s) [`'].{2,}[`'] |, key: .*")
+)
+
+func (d *document) syntaxError(err error) error {
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if anchor := anchorInMessage.FindStringSubmatch(message); anchor != nil {
+		return d.lineOf(strings.Index(d.text, "*"+anchor[1])).Errorf("broken YAML: unknown anchor; put quotes around a value that starts with *")
+	}
+	line := 1
+	if found := lineInMessage.FindStringSubmatch(message); found != nil {
+		line, _ = strconv.Atoi(found[1])
+		message = message[len(found[0]):]
+	} else {
+		message = valueInMessage.ReplaceAllString(message, " ")
+	}
+	if strings.Contains(message, "max depth") {
+		return d.position(line).Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	}
+	return d.position(line).Errorf("broken YAML: %s", message)
+}
+
+func tooDeep(value any, levels int) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		for _, child := range v {
+			if levels == 0 || tooDeep(child, levels-1) {
+				return true
+			}
+		}
+	case []any:
+		for _, child := range v {
+			if levels == 0 || tooDeep(child, levels-1) {
+				return true
+			}
+		}
+	}
+	return false
+}

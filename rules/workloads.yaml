@@ -1,0 +1,60 @@
+# Workloads: where their replicas are counted, and what each member's own
+# controllers write into them.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # An object that no `replicas` rule matches is duplicated, whatever the policy says.
+  - name: workload-replicas
+    description: The pod spec tells how many replicas fit into a cluster.
+    match: {apiGroups: [apps], kinds: [Deployment, StatefulSet, ReplicaSet]}
+    replicas: {path: spec.replicas, podSpec: spec.template.spec}
+
+  - name: job-replicas
+    description: Dividing a Job's parallelism alone would run all its completions in every cluster.
+    match: {apiGroups: [batch], kinds: [Job]}
+    replicas: {path: spec.parallelism, divisible: false}
+
+  - name: retain-replicas
+    description: This label hands the replica count to the member, usually to its autoscaler.
+    when: object.metadata.labels[?'resourcetemplate.karmada.io/retain-replicas'].orValue('') == 'true'
+    retain:
+      - spec.replicas
+
+  - name: deployment-revision
+    description: Each member's Deployment controller numbers its own revisions.
+    match: {apiGroups: [apps], kinds: [Deployment]}
+    prune:
+      - metadata.annotations["deployment.kubernetes.io/revision"]
+      - metadata.annotations["deployment.kubernetes.io/revision-history"]
+
+  - name: daemonset-generation
+    description: Each API server counts the changes of a DaemonSet's template for itself.
+    match: {apiGroups: [apps], kinds: [DaemonSet]}
+    prune:
+      - metadata.annotations["deprecated.daemonset.template.generation"]
+
+  - name: job-selector
+    description: A generated selector holds the UID of the hub's Job, and a member would refuse it.
+    match: {apiGroups: [batch], kinds: [Job]}
+    when: "!object.?spec.?manualSelector.orValue(false)"
+    prune:
+      - spec.selector
+      - path: spec.template.metadata.labels[*]
+        where: &generated key.matches('^(batch.kubernetes.io/)?(controller-uid|job-name)$')
+      - path: metadata.labels[*]
+        where: *generated
+
+  - name: job-ttl
+    description: A Job that expired in a member would be sent again, and run twice.
+    match: {apiGroups: [batch], kinds: [Job]}
+    prune:
+      - spec.ttlSecondsAfterFinished
+
+  - name: pod-node-and-volumes
+    description: The member schedules the Pod and adds volumes to it, and neither can change later.
+    match: {apiGroups: [""], kinds: [Pod]}
+    retain:
+      - spec.nodeName
+      - spec.volumes
+      - spec.containers[name=*].volumeMounts
+      - spec.initContainers[name=*].volumeMounts
