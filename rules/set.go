@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -115,4 +116,24 @@ func (s *Set) Revision() string {
 		}
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:6])
+}
+
+// Named returns the rules with these names, or all if there are none.
+func (s *Set) Named(names ...string) ([]Rule, error) {
+	if len(names) == 0 {
+		return s.Rules, nil
+	}
+	known := make([]string, len(s.Rules))
+	for i, r := range s.Rules {
+		known[i] = r.Name
+	}
+	var named []Rule
+	for _, name := range names {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return nil, fmt.Errorf("there is no rule %q%s", name, source.DidYouMean(name, known))
+		}
+		named = append(named, s.Rules[i])
+	}
+	return named, nil
 }

@@ -154,3 +154,10 @@ func (l Location) Get(tree map[string]any) (value any, ok bool) {
 	}
 	return value, true
 }
+
+// Equal reports whether two locations name the same place in the same way.
+func (l Location) Equal(other Location) bool {
+	return slices.EqualFunc(l, other, func(a, b Segment) bool {
+		return a.Key == b.Key && a.InList == b.InList && a.By == b.By && a.nth == b.nth
+	})
+}

@@ -59,9 +59,7 @@ func expand(path string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		extension := strings.ToLower(filepath.Ext(entry.Name()))
-		hidden := strings.HasPrefix(entry.Name(), ".")
-		if !entry.IsDir() && !hidden && slices.Contains([]string{".yaml", ".yml", ".json"}, extension) {
+		if wanted(entry) {
 			names = append(names, filepath.Join(path, entry.Name()))
 		}
 	}
@@ -69,6 +67,34 @@ func expand(path string) ([]string, error) {
 		return nil, Position{File: path}.Errorf("no .yaml, .yml or .json file is directly in this folder")
 	}
 	return names, nil
+}
+
+func hidden(entry fs.DirEntry) bool { return strings.HasPrefix(entry.Name(), ".") }
+
+func wanted(entry fs.DirEntry) bool {
+	extension := strings.ToLower(filepath.Ext(entry.Name()))
+	return !entry.IsDir() && !hidden(entry) && slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
+}
+
+// Below replaces each folder by the files that [Read] would take from it and from the folders below it.
+// What it cannot look into stays in the list, for Read to report.
+func Below(paths ...string) []string {
+	var all []string
+	for _, root := range paths {
+		before := len(all)
+		_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || wanted(entry) {
+				all = append(all, filepath.Join(root, path))
+			} else if entry.IsDir() && hidden(entry) && path != "." {
+				return fs.SkipDir
+			}
+			return nil
+		})
+		if len(all) == before {
+			all = append(all, root)
+		}
+	}
+	return all
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+
+	"tenure.dev/tenure/engine/internal/divide"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// Cluster is a member cluster, made ready for planning. It is immutable.
+type Cluster struct {
+	object *clusterapi.Cluster
+	view   func() map[string]any
+}
+
+// NewCluster prepares a Cluster, which must not change afterwards.
+func NewCluster(object *clusterapi.Cluster) *Cluster {
+	return &Cluster{object: object, view: sync.OnceValue(func() map[string]any {
+		return viewOfTyped(clusterapi.GroupVersion.WithKind(clusterapi.Kind), object)
+	})}
+}
+
+// Name returns the cluster's name.
+func (c *Cluster) Name() string { return c.object.Name }
+
+// Ready reports whether the member answered when it was last probed.
+func (c *Cluster) Ready() bool {
+	return meta.IsStatusConditionTrue(c.object.Status.Conditions, clusterapi.Ready)
+}
+
+func (c *Cluster) probed() bool {
+	return meta.FindStatusCondition(c.object.Status.Conditions, clusterapi.Ready) != nil
+}
+
+func (c *Cluster) unjoining() bool { return c.object.DeletionTimestamp != nil }
+
+func (c *Cluster) toleratedBy(tolerations []corev1.Toleration) bool {
+	_, found := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), c.object.Spec.Taints, tolerations,
+		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
+	return !found
+}
+
+// selectedBy fails on an affinity that is invalid, whatever the cluster.
+func (c *Cluster) selectedBy(affinity *policyapi.ClusterAffinity) (bool, error) {
+	if affinity == nil {
+		return true, nil
+	}
+	selected := !slices.Contains(affinity.Exclude, c.Name()) &&
+		(len(affinity.ClusterNames) == 0 || slices.Contains(affinity.ClusterNames, c.Name()))
+	if affinity.LabelSelector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(affinity.LabelSelector)
+		if err != nil {
+			return false, fmt.Errorf("labelSelector: %w", err)
+		}
+		selected = selected && selector.Matches(labels.Set(c.object.Labels))
+	}
+	if affinity.FieldSelector != nil {
+		for _, requirement := range affinity.FieldSelector.MatchExpressions {
+			met, err := c.meets(requirement)
+			if err != nil {
+				return false, fmt.Errorf("fieldSelector: %w", err)
+			}
+			selected = selected && met
+		}
+	}
+	return selected, nil
+}
+
+func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
+	spec := c.object.Spec
+	values, known := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": spec.Zones}[r.Key]
+	if !known {
+		return false, fmt.Errorf("the key %q is not provider, region or zone", r.Key)
+	}
+	if r.Operator != corev1.NodeSelectorOpIn && r.Operator != corev1.NodeSelectorOpNotIn {
+		return false, fmt.Errorf("the operator %q is not In or NotIn", r.Operator)
+	}
+	in := slices.ContainsFunc(values, func(v string) bool { return v != "" && slices.Contains(r.Values, v) })
+	return in == (r.Operator == corev1.NodeSelectorOpIn), nil
+}
+
+// room returns how many more pods with these requests fit.
+func (c *Cluster) room(requests corev1.ResourceList) int64 {
+	summary, room := c.object.Status.ResourceSummary, int64(divide.Ample)
+	if summary == nil || len(summary.Allocatable) == 0 {
+		return room
+	}
+	for name, request := range requests {
+		free, offered := summary.Allocatable[name]
+		if request.Sign() <= 0 || !offered && name == corev1.ResourcePods {
+			continue
+		}
+		free = free.DeepCopy()
+		free.Sub(summary.Allocated[name])
+		free.Sub(summary.Allocating[name])
+		if name == corev1.ResourceCPU {
+			room = min(room, free.MilliValue()/max(request.MilliValue(), 1))
+		} else {
+			room = min(room, free.Value()/max(request.Value(), 1))
+		}
+	}
+	return max(room, 0)
+}
+
+// anyCluster serves to check an affinity.
+var anyCluster = NewCluster(&clusterapi.Cluster{})

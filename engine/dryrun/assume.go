@@ -1,0 +1,63 @@
+package dryrun
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// NewCluster returns a Cluster with nothing but a name. In a dry run it is ready.
+func NewCluster(name string) *unstructured.Unstructured {
+	cluster := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"syncMode": "Push"}}}
+	cluster.SetGroupVersionKind(clusterapi.GroupVersion.WithKind(clusterapi.Kind))
+	cluster.SetName(name)
+	return cluster
+}
+
+var clusterNames = func() (paths []fieldpath.Path) {
+	for _, text := range []string{
+		"spec.placement.clusterAffinity.clusterNames[*]",
+		"spec.placement.clusterAffinity.exclude[*]",
+		"spec.placement.clusterAffinities[*].clusterNames[*]",
+		"spec.placement.replicaScheduling.weightPreference.staticWeightList[*].targetCluster.clusterNames[*]",
+		"spec.suspension.dispatchingOnClusters.clusterNames[*]",
+		"spec.clusters[*].name",
+	} {
+		path, _ := fieldpath.Parse(text)
+		paths = append(paths, path)
+	}
+	return paths
+}()
+
+// AssumedClusters returns the clusters to add to an input that has no Cluster:
+// the members, and those that its policies, bindings and Works name, or else member1.
+func AssumedClusters(hub []*unstructured.Unstructured, members []string) []string {
+	names := slices.Clone(members)
+	for _, object := range hub {
+		switch ref := engine.RefOf(object); {
+		case isCluster(ref):
+			return nil
+		case isWork(ref):
+			if name, ok := karmada.ClusterOf(ref.Namespace); ok {
+				names = append(names, name)
+			}
+		case isPolicy(ref), isBinding(ref):
+			for _, path := range clusterNames {
+				for _, match := range path.Find(object.Object) {
+					name, _ := match.Value.(string)
+					names = append(names, name)
+				}
+			}
+		}
+	}
+	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) == 0 {
+		return []string{"member1"}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

@@ -1,0 +1,157 @@
+package dryrun
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Effect is what settling did to a member's object.
+type Effect string
+
+// The effects.
+const (
+	Unchanged Effect = "unchanged"
+	Created   Effect = "created"
+	Updated   Effect = "updated"
+	Replaced  Effect = "replaced" // deleted, and created again
+	Deleted   Effect = "deleted"
+	LetGo     Effect = "let go"
+)
+
+// Copy tells what settling did in one member.
+type Copy struct {
+	Cluster string
+	Effect  Effect
+	// Before and After are the member's object, or nil if it has none.
+	Before, After *unstructured.Unstructured
+	Retained      []engine.Edit
+	// Delete is set if the delete rules were asked.
+	Delete *engine.Verdict
+	// Problem is why the member does not have what it should.
+	Problem *engine.Problem
+}
+
+// settleWork reports whether it wrote to the hub.
+func (w *World) settleWork(a *Account, work *workapi.Work) bool {
+	name, ok := karmada.ClusterOf(work.Namespace)
+	if !ok {
+		return false
+	}
+	state := w.workState(name, work)
+	c := a.Copy(name)
+	if c == nil {
+		c = &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy}
+		a.Copies = append(a.Copies, c)
+	}
+	for range maxRounds {
+		plan, err := w.engine.PlanWork(state)
+		if a.fail(err) {
+			return false
+		}
+		a.Trace.Unmanaged = a.Trace.Unmanaged || plan.Unmanaged
+		if c.Problem = plan.Problem; plan.Delete != nil {
+			c.Delete = plan.Delete
+		}
+		if plan.Send == nil {
+			if c.Effect != Created {
+				c.Retained = plan.Retained
+			}
+			w.writeAll(a, plan.Writes)
+			return len(plan.Writes) > 0
+		}
+		if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
+			state = state.Refused(err)
+		} else {
+			state = state.After(plan, result)
+			c.record(result, plan.Removes)
+		}
+	}
+	return true
+}
+
+func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
+	state := engine.WorkState{Work: work, Now: w.now}
+	if manifest, err := engine.Manifest(work); err == nil {
+		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
+	}
+	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
+		if state.Cluster = w.clusters[i]; !state.Cluster.Ready() {
+			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
+		}
+	}
+	return state
+}
+
+func (c *Copy) record(result *unstructured.Unstructured, removes bool) {
+	switch c.After = result; {
+	case result == nil:
+		c.Effect = Deleted
+	case removes:
+		c.Effect = LetGo
+	case c.Before == nil:
+		c.Effect = Created
+	case c.Before.GetUID() != result.GetUID():
+		c.Effect = Replaced
+	case reflect.DeepEqual(engine.Content(c.Before), engine.Content(result)):
+		c.Effect = Unchanged
+	default:
+		c.Effect = Updated
+	}
+}
+
+// send carries out a request to a member.
+func (w *World) send(member string, live *unstructured.Unstructured, write engine.Write) (result *unstructured.Unstructured, err error) {
+	object := write.Object().(*unstructured.Unstructured)
+	switch write.Verb {
+	case engine.Delete:
+		w.remove(member, engine.RefOf(object))
+		return nil, nil
+	case engine.Patch:
+		result = w.update(live, object, engine.FieldManager)
+	default:
+		if result, err = w.apply(member, live, object, engine.FieldManager); err != nil {
+			return nil, err
+		}
+		if err := w.ensureNamespace(member, object.GetNamespace()); err != nil {
+			return nil, err
+		}
+	}
+	return result, w.put(member, result)
+}
+
+// ensureNamespace takes a namespace that the input does not mention to exist everywhere.
+func (w *World) ensureNamespace(member, name string) error {
+	ref := engine.Ref{Kind: "Namespace", Name: name}
+	onHub := w.objects[Hub][ref]
+	if onHub == nil || w.objects[member][ref] != nil {
+		return nil
+	}
+	_, err := w.send(member, nil, engine.Write{Verb: engine.Apply, After: engine.Placeholder(name, onHub.GetLabels())})
+	return err
+}
+
+// trustWorks fills each member that was not described with what its Works have
+// applied, and lets their status stand until they are written to.
+func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
+	for _, ref := range slices.SortedFunc(maps.Keys(w.works.items), engine.Ref.Compare) {
+		work := w.works.items[ref]
+		member, _ := karmada.ClusterOf(work.Namespace)
+		state := w.workState(member, work)
+		if _, ok := described[member]; ok || state.Manifest == nil || state.Cluster == nil {
+			continue
+		}
+		if meta.IsStatusConditionTrue(work.Status.Conditions, workapi.Applied) || len(work.Status.ManifestStatuses) > 0 {
+			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest}) // A refusal shows once the Work changes.
+		}
+		leaving := work.DeletionTimestamp != nil || w.objects[Hub][clusterRef(member)].GetDeletionTimestamp() != nil
+		w.trusted[ref] = engine.Answer(work) != nil && !leaving
+	}
+}

@@ -1,0 +1,202 @@
+// Package dryrun carries the engine's plans out on a hub and members held in
+// memory, until nothing changes. Writes to members go through Kubernetes' own
+// field manager. There is no defaulting, no admission and no other controller.
+package dryrun
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/google/uuid"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/managedfields"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Hub is the name of the hub, where a function takes that of a cluster.
+const Hub = ""
+
+// World is a hub and its members. It never changes an object that it is given
+// or has returned, and callers must not either. It is not safe for concurrent use.
+type World struct {
+	engine  *engine.Engine
+	catalog kinds.Catalog
+	merging map[schema.GroupVersionKind]*managedfields.FieldManager
+
+	// objects holds, by cluster, everything as a tree. For bindings and Works
+	// that is how the user last gave them, and the typed ones below are current.
+	objects  map[string]map[engine.Ref]*unstructured.Unstructured
+	policies engine.Policies
+	clusters []*engine.Cluster
+	bindings table[*bindingapi.ResourceBinding]
+	works    table[*workapi.Work]
+	// trusted are the Works whose status is all that is known of their member.
+	trusted map[engine.Ref]bool
+
+	// A made-up clock and version counter, which start after all that the input has.
+	now     time.Time
+	version uint64
+	deleted map[string]int // how often each identity has been deleted, so that the next gets another UID
+}
+
+// New returns a world of the objects in each cluster, the [Hub] among them.
+// Objects without a UID or creation time are created in the order given, and
+// one that is given again is an edit. A member that is not in the map holds what its Works report.
+func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*World, error) {
+	w := &World{
+		engine:  e,
+		merging: map[schema.GroupVersionKind]*managedfields.FieldManager{},
+		objects: map[string]map[engine.Ref]*unstructured.Unstructured{},
+		trusted: map[engine.Ref]bool{},
+		deleted: map[string]int{},
+		now:     time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
+	}
+	for _, all := range objects {
+		for _, object := range all {
+			w.catchUp(object)
+		}
+	}
+	uids := boundUIDs(objects[Hub])
+	for _, cluster := range slices.Sorted(maps.Keys(objects)) {
+		for i, object := range objects[cluster] {
+			ref := engine.RefOf(object)
+			if object = clone(object); cluster == Hub && object.GetUID() == "" {
+				object.SetUID(uids[ref])
+			}
+			if err := w.load(cluster, object); err != nil {
+				return nil, &ObjectError{Cluster: cluster, Index: i, Ref: ref, Err: err}
+			}
+		}
+	}
+	w.trustWorks(objects)
+	return w, nil
+}
+
+// ObjectError says that an object given to [New] is not valid.
+type ObjectError struct {
+	Cluster string
+	Index   int
+	Ref     engine.Ref
+	Err     error
+}
+
+func (e *ObjectError) Error() string { return fmt.Sprintf("%s: %v", e.Ref, e.Err) }
+
+// SetRules puts other rules in force.
+func (w *World) SetRules(e *engine.Engine) { w.engine = e }
+
+func (w *World) catchUp(object *unstructured.Unstructured) {
+	times := []time.Time{w.now, object.GetCreationTimestamp().Time}
+	for _, entry := range owners.Of(object.Object) {
+		times = append(times, entry.Time())
+	}
+	w.now = slices.MaxFunc(times, time.Time.Compare).UTC()
+	if version, err := strconv.ParseUint(object.GetResourceVersion(), 10, 63); err == nil {
+		w.version = max(w.version, version)
+	}
+}
+
+// boundUIDs returns the UIDs that bindings give their templates. A template
+// written without one is that template, not a new one of the same name.
+func boundUIDs(hub []*unstructured.Unstructured) map[engine.Ref]types.UID {
+	uids := map[engine.Ref]types.UID{}
+	for _, object := range hub {
+		if b := new(bindingapi.ResourceBinding); isBinding(engine.RefOf(object)) && fromTree(object, b) == nil {
+			uids[engine.BindingSubject(b)] = b.Spec.Resource.UID
+		}
+	}
+	return uids
+}
+
+func (w *World) load(cluster string, object *unstructured.Unstructured) error {
+	if old := w.objects[cluster][engine.RefOf(object)]; old != nil && !isDump(object) {
+		return w.edit(cluster, old, object)
+	}
+	if object.GetCreationTimestamp().Time.IsZero() {
+		w.tick()
+	}
+	w.complete(cluster, object)
+	return w.put(cluster, object)
+}
+
+func isDump(object *unstructured.Unstructured) bool { return object.GetResourceVersion() != "" }
+
+func (w *World) tick() { w.now = w.now.Add(time.Second) }
+
+// complete gives an object what a server would have, unless it has it.
+func (w *World) complete(cluster string, object engine.Object) {
+	if object.GetUID() == "" {
+		id := identity(cluster, engine.RefOf(object))
+		object.SetUID(types.UID(uuid.NewSHA1(uuid.Nil, []byte(id+strconv.Itoa(w.deleted[id]))).String()))
+	}
+	if object.GetCreationTimestamp().Time.IsZero() {
+		object.SetCreationTimestamp(metav1.NewTime(w.now))
+	}
+	if object.GetResourceVersion() == "" {
+		w.bump(object)
+	}
+}
+
+func identity(cluster string, ref engine.Ref) string {
+	return cluster + "/" + ref.Group + "/" + ref.String() + "/"
+}
+
+func (w *World) bump(object engine.Object) {
+	w.version++
+	object.SetResourceVersion(strconv.FormatUint(w.version, 10))
+}
+
+// clone returns a copy whose top-level fields and metadata can be set.
+func clone(object *unstructured.Unstructured) *unstructured.Unstructured {
+	tree := maps.Clone(object.Object)
+	if metadata, ok := tree["metadata"].(map[string]any); ok {
+		tree["metadata"] = maps.Clone(metadata)
+	}
+	return &unstructured.Unstructured{Object: tree}
+}
+
+// Get returns an object of a cluster, or nil.
+func (w *World) Get(cluster string, ref engine.Ref) *unstructured.Unstructured {
+	given := w.objects[cluster][ref]
+	if b, ok := w.bindings.items[ref]; ok && cluster == Hub {
+		return overlay(given, b, &bindingapi.ResourceBinding{})
+	}
+	if work, ok := w.works.items[ref]; ok && cluster == Hub {
+		return overlay(given, work, &workapi.Work{})
+	}
+	return given
+}
+
+// List returns all objects of a cluster, by namespace, kind and name.
+func (w *World) List(cluster string) []*unstructured.Unstructured {
+	refs := slices.Collect(maps.Keys(w.objects[cluster]))
+	if cluster == Hub {
+		refs = slices.AppendSeq(slices.AppendSeq(refs, maps.Keys(w.bindings.items)), maps.Keys(w.works.items))
+	}
+	slices.SortFunc(refs, engine.Ref.Compare)
+	var all []*unstructured.Unstructured
+	for _, ref := range slices.Compact(refs) {
+		all = append(all, w.Get(cluster, ref))
+	}
+	return all
+}
+
+// Clusters returns the names of the hub's Clusters.
+func (w *World) Clusters() []string {
+	names := make([]string, len(w.clusters))
+	for i, cluster := range w.clusters {
+		names[i] = cluster.Name()
+	}
+	return names
+}

@@ -1,0 +1,136 @@
+// Package expr compiles and evaluates single CEL expressions in Kubernetes' environment.
+package expr
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/interpreter"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
+	celconfig "k8s.io/apiserver/pkg/apis/cel"
+	"k8s.io/apiserver/pkg/cel/environment"
+
+	"tenure.dev/tenure/rules/source"
+)
+
+// The version is pinned, so that upgrading the library does not change the language.
+var base = sync.OnceValue(func() *cel.Env {
+	return environment.MustBaseEnvSet(version.MajorMinor(1, 34)).NewExpressionsEnv()
+})
+
+var envs sync.Map // by the names of their variables
+
+// Env returns the environment with these variables.
+func Env(variables ...string) *cel.Env {
+	key := strings.Join(variables, ",")
+	if env, ok := envs.Load(key); ok {
+		return env.(*cel.Env)
+	}
+	options := []cel.EnvOption{cel.CustomTypeAdapter(adapter{})}
+	for _, name := range variables {
+		options = append(options, cel.Variable(name, typeOf(name)))
+	}
+	env, err := base().Extend(options...)
+	utilruntime.Must(err)
+	envs.Store(key, env)
+	return env
+}
+
+func typeOf(variable string) *cel.Type {
+	switch variable {
+	case "edited", "selected", "tolerated", "ready", "placementChanged", "preserve", "unjoining":
+		return cel.BoolType
+	case "key":
+		return cel.StringType
+	case "object", "holder", "cluster", "observed":
+		return cel.MapType(cel.StringType, cel.DynType)
+	}
+	return cel.DynType // policy and managers can be null
+}
+
+// Result is the set of types that an expression may give.
+type Result []*cel.Type
+
+// What conditions and rank keys give.
+var (
+	Condition = Result{cel.BoolType}
+	Ordered   = Result{cel.BoolType, cel.IntType, cel.UintType, cel.DoubleType, cel.StringType, cel.TimestampType, cel.DurationType}
+)
+
+func (r Result) check(got ref.Type) error {
+	names := make([]string, len(r))
+	for i, t := range r {
+		if t.TypeName() == got.TypeName() {
+			return nil
+		}
+		names[i] = strings.TrimPrefix(t.TypeName(), "google.protobuf.")
+	}
+	return fmt.Errorf("the expression gives %s, not %s", got.TypeName(), strings.Join(names, " or "))
+}
+
+// Expr is a compiled expression. It is safe for concurrent use.
+type Expr struct {
+	program cel.Program
+	want    Result
+}
+
+// Compile checks an expression. It reports each fault through errorf, with its line in text.
+func Compile(text string, variables []string, want Result, errorf func(line int, message string) error) (*Expr, error) {
+	env := Env(variables...)
+	ast, issues := env.Compile(text)
+	if issues.Err() != nil {
+		var errs []error
+		for _, issue := range issues.Errors() {
+			errs = append(errs, errorf(issue.Location.Line(), explain(issue.Message, variables)))
+			if strings.HasPrefix(issue.Message, "Syntax error") {
+				break // The rest follow from this one.
+			}
+		}
+		return nil, errors.Join(errs...)
+	}
+	if err := want.check(ast.OutputType()); err != nil && !ast.OutputType().IsExactType(cel.DynType) {
+		return nil, errorf(1, err.Error())
+	}
+	program, err := env.Program(ast)
+	if err != nil {
+		return nil, errorf(1, err.Error())
+	}
+	return &Expr{program: program, want: want}, nil
+}
+
+// explain adds to CEL's message about an unknown name which names there are.
+func explain(message string, variables []string) string {
+	message = strings.TrimSuffix(message, " (in container '')")
+	name, undeclared := strings.CutPrefix(message, "undeclared reference to ")
+	if !undeclared {
+		return message
+	}
+	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(variables, ", "), source.DidYouMean(strings.Trim(name, "'"), variables))
+}
+
+// ErrCost is the failure of an expression that ran into Kubernetes' cost limit.
+var ErrCost = fmt.Errorf("the expression exceeds the cost limit of %d", celconfig.PerCallLimit)
+
+// Eval returns a value of one of the types that Compile was given.
+func (e *Expr) Eval(variables cel.Activation) (ref.Val, error) {
+	value, _, err := e.program.Eval(variables)
+	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
+		return nil, ErrCost
+	}
+	if err != nil {
+		return nil, err
+	}
+	return value, e.want.check(value.Type())
+}
+
+// True evaluates a Condition.
+func (e *Expr) True(variables cel.Activation) (bool, error) {
+	value, err := e.Eval(variables)
+	return value == types.True, err
+}

@@ -1,0 +1,107 @@
+// Package owners reads and rewrites an object's managedFields: who wrote which field.
+package owners
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Location is where an object keeps its entries.
+var Location = fieldpath.At("metadata", "managedFields")
+
+// Entry is one entry of managedFields, as it stands in an object tree.
+type Entry map[string]any
+
+// Of returns an object's entries.
+func Of(object map[string]any) []Entry {
+	value, _ := Location.Get(object)
+	list, _ := value.([]any)
+	entries := make([]Entry, 0, len(list))
+	for _, item := range list {
+		if entry, ok := item.(map[string]any); ok {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// With returns the object with other entries. For none, it gives the value that tells an API server to clear them.
+func With(object map[string]any, entries []Entry) map[string]any {
+	list := []any{}
+	for _, entry := range entries {
+		list = append(list, map[string]any(entry))
+	}
+	if len(list) == 0 {
+		list = append(list, map[string]any{})
+	}
+	object, _ = fieldpath.Set(object, Location, list)
+	return object
+}
+
+// NewApplied returns the entry of a manager that has applied these fields.
+func NewApplied(manager, apiVersion string, fields Fields) Entry {
+	return Entry{"manager": manager, "operation": "Apply", "apiVersion": apiVersion, "fieldsType": "FieldsV1"}.WithFields(fields)
+}
+
+func (e Entry) text(key string) string {
+	text, _ := e[key].(string)
+	return text
+}
+
+// Manager returns who wrote.
+func (e Entry) Manager() string { return e.text("manager") }
+
+// APIVersion returns the version that the fields belong to.
+func (e Entry) APIVersion() string { return e.text("apiVersion") }
+
+// Subresource returns through which subresource the manager wrote, if any.
+func (e Entry) Subresource() string { return e.text("subresource") }
+
+// AppliedBy reports whether this is the manager's server-side apply.
+func (e Entry) AppliedBy(manager string) bool {
+	return e.Manager() == manager && e.text("operation") == "Apply" && e.Subresource() == ""
+}
+
+// Time returns when the manager last set a field, or the zero time.
+func (e Entry) Time() time.Time {
+	t, _ := time.Parse(time.RFC3339, e.text("time"))
+	return t
+}
+
+// Fields returns what the manager owns.
+func (e Entry) Fields() Fields {
+	fields, _ := e["fieldsV1"].(map[string]any)
+	return fields
+}
+
+// WithFields returns the entry with other fields.
+func (e Entry) WithFields(fields Fields) Entry {
+	e = maps.Clone(e)
+	e["fieldsV1"] = map[string]any(fields)
+	return e
+}
+
+// Applied returns the fields of a manager's server-side apply.
+func Applied(entries []Entry, manager string) Fields {
+	for _, entry := range entries {
+		if entry.AppliedBy(manager) {
+			return entry.Fields()
+		}
+	}
+	return nil
+}
+
+// Managers returns, sorted, who owns the location or a part of it, leaving one manager out.
+func Managers(entries []Entry, location fieldpath.Location, except string) []string {
+	managers := []string{}
+	for _, entry := range entries {
+		if entry.Manager() != except && entry.Fields().Depth(location) > 0 {
+			managers = append(managers, entry.Manager())
+		}
+	}
+	slices.Sort(managers)
+	return slices.Compact(managers)
+}

@@ -1,0 +1,196 @@
+// Package manifest reads Kubernetes objects from files as a hub would accept
+// them: it gives each its namespace, and checks Karmada's against their schemas.
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+// Object is an object, and where it was written.
+type Object struct {
+	*unstructured.Unstructured
+	Source source.Node
+}
+
+// Reader reads objects. It learns the scope of custom kinds from the CRDs among them.
+type Reader struct {
+	// Namespace is for namespaced objects that name none. It defaults to "default".
+	Namespace string
+	// Warnings grows by what was read but may not do what its author expects.
+	Warnings []*source.Error
+
+	catalog kinds.Catalog
+}
+
+// Read returns the objects in files, in order. The error joins every fault found.
+func (r *Reader) Read(files ...source.File) ([]Object, error) {
+	var nodes []source.Node
+	var errs []error
+	for _, file := range files {
+		docs, err := source.Parse(file)
+		nodes, errs = append(nodes, docs...), append(errs, err)
+	}
+	objects, err := r.Objects(nodes...)
+	return objects, errors.Join(append(errs, err)...)
+}
+
+// Objects checks whole objects, and returns those that are sound.
+func (r *Reader) Objects(nodes ...source.Node) ([]Object, error) {
+	var errs []error
+	for _, n := range nodes {
+		tree, _ := n.Value.(map[string]any)
+		if err := r.catalog.Learn(&unstructured.Unstructured{Object: tree}); err != nil {
+			errs = append(errs, n.Errorf("not a valid CustomResourceDefinition: %v", err))
+		}
+	}
+	var objects []Object
+	for _, n := range nodes {
+		object, err := r.Partial(n)
+		if err == nil {
+			err = errors.Join(checkMetadata(n.Field("metadata")), r.checkKarmada(object))
+		}
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		objects = append(objects, object)
+	}
+	return objects, errors.Join(errs...)
+}
+
+// Partial reads a part of an object, such as a patch. It needs only apiVersion, kind and name.
+func (r *Reader) Partial(n source.Node) (Object, error) {
+	tree, ok := n.Value.(map[string]any)
+	if !ok {
+		return Object{}, n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
+	}
+	object := Object{&unstructured.Unstructured{Object: tree}, n}
+	if object.GetAPIVersion() == rules.APIVersion {
+		return Object{}, n.Errorf("a %s is no manifest; rules are given with --rules, and scenarios to tenure test", object.GetKind())
+	}
+	var errs []error
+	if version, err := schema.ParseGroupVersion(object.GetAPIVersion()); err != nil || version.Version == "" {
+		errs = append(errs, n.Field("apiVersion").Errorf("apiVersion must be text such as v1 or apps/v1"))
+	}
+	if object.GetKind() == "" {
+		errs = append(errs, n.Field("kind").Errorf("kind must be set"))
+	}
+	if name := object.GetName(); name == "" || len(content.IsPathSegmentName(name)) > 0 {
+		errs = append(errs, n.At("metadata.name").Errorf("metadata.name must be text without / or %%"))
+	}
+	if namespace := n.Field("metadata").Field("namespace"); namespace.Value != nil && namespace.Value != object.GetNamespace() {
+		errs = append(errs, namespace.Errorf("metadata.namespace must be text; put quotes around it"))
+	}
+	if len(errs) == 0 {
+		r.setNamespace(object)
+	}
+	return object, errors.Join(errs...)
+}
+
+func (r *Reader) setNamespace(object Object) {
+	ref := engine.RefOf(object)
+	namespaced, known := r.catalog.Namespaced(ref.GroupKind())
+	if !known {
+		// What has a UID came from a server, which would have given it its namespace.
+		namespaced = ref.Namespace != "" || object.GetUID() == ""
+		if namespaced && ref.Namespace == "" && !ref.Reserved() {
+			r.warn(object.Source, "%s is taken to be a namespaced kind; if it is not, add its CRD to the input", ref.GroupKind())
+		}
+	}
+	if namespaced {
+		object.SetNamespace(cmp.Or(ref.Namespace, r.Namespace, "default"))
+	} else {
+		object.SetNamespace("")
+	}
+}
+
+func (r *Reader) warn(n source.Node, format string, args ...any) {
+	r.Warnings = append(r.Warnings, n.Pos().Errorf(format, args...))
+}
+
+func checkMetadata(n source.Node) error {
+	errs := []error{n.OnlyFields("metadata", "name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences",
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink")}
+	text := func(n source.Node, what string) string {
+		text, ok := n.Value.(string)
+		if !ok && n.Value != nil {
+			errs = append(errs, n.Errorf("%s must be text; put quotes around it", what))
+		}
+		return text
+	}
+	text(n.Field("uid"), "metadata.uid")
+	text(n.Field("resourceVersion"), "metadata.resourceVersion")
+	for _, key := range []string{"creationTimestamp", "deletionTimestamp"} {
+		if stamp := text(n.Field(key), "metadata."+key); stamp != "" {
+			if _, err := time.Parse(time.RFC3339, stamp); err != nil {
+				errs = append(errs, n.Field(key).Errorf("metadata.%s must be a time such as 2006-01-02T15:04:05Z", key))
+			}
+		}
+	}
+	for _, key := range []string{"labels", "annotations"} {
+		marks, ok := n.Field(key).Value.(map[string]any)
+		if !ok && n.Field(key).Value != nil {
+			errs = append(errs, n.Field(key).Errorf("metadata.%s must be a map", key))
+		}
+		for name := range marks {
+			// An API server stores a null as the empty string.
+			marks[name] = text(n.Field(key).Field(name), "the value of "+name)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkKarmada checks an object of one of Karmada's API groups.
+func (r *Reader) checkKarmada(object Object) error {
+	kind := object.GroupVersionKind()
+	crd := kinds.Karmada()[kind.GroupKind()]
+	if crd == nil {
+		return r.checkStranger(object)
+	}
+	version := crd.Spec.Versions[0]
+	if kind.Version != version.Name {
+		return object.Source.Field("apiVersion").Errorf("the apiVersion of a %s must be %s/%s", kind.Kind, kind.Group, version.Name)
+	}
+	if err := checkSchema(object.Source, kind.Kind, "", version.Schema.OpenAPIV3Schema); err != nil || kind.Group != policyapi.GroupVersion.Group {
+		return err
+	}
+	return r.checkPolicy(object)
+}
+
+// checkStranger catches a slip in the kind or group of a policy, which would otherwise pass for a template.
+func (r *Reader) checkStranger(object Object) error {
+	kind := object.GroupVersionKind()
+	policyKinds := []string{policyapi.Kind, policyapi.ClusterKind}
+	if slices.Contains(policyKinds, kind.Kind) && source.DidYouMean(kind.Group, []string{policyapi.GroupVersion.Group}) != "" {
+		return object.Source.Field("apiVersion").Errorf("the apiVersion of a %s must be %s", kind.Kind, policyapi.GroupVersion)
+	}
+	if !strings.HasSuffix(kind.Group, ".karmada.io") {
+		return nil
+	}
+	var known []string
+	for other := range maps.Keys(kinds.Karmada()) {
+		if other.Group == kind.Group {
+			known = append(known, other.Kind)
+		}
+	}
+	if hint := source.DidYouMean(kind.Kind, slices.Sorted(slices.Values(known))); hint != "" {
+		return object.Source.Field("kind").Errorf("unknown kind %q%s", kind.Kind, hint)
+	}
+	r.warn(object.Source, "Tenure does not implement %s, and ignores it", kind.Kind)
+	return nil
+}

@@ -1,0 +1,121 @@
+package manifest
+
+import (
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/rules/source"
+)
+
+// checkSchema follows a CRD's schema through a document, so that each fault has its line.
+func checkSchema(n source.Node, kind, path string, schema *apiextensionsv1.JSONSchemaProps) error {
+	if n.Value == nil || path == ".metadata" {
+		return nil
+	}
+	if problem := checkValue(n.Value, schema); problem != "" {
+		return n.Errorf("%s of a %s must be %s", path[1:], kind, problem)
+	}
+	var errs []error
+	for i, item := range n.Items() {
+		if schema.Items != nil {
+			errs = append(errs, checkSchema(item, kind, path+"["+strconv.Itoa(i)+"]", schema.Items.Schema))
+		}
+	}
+	for _, key := range n.Keys() {
+		if property, ok := schema.Properties[key]; ok {
+			errs = append(errs, checkSchema(n.Field(key), kind, path+"."+key, &property))
+		} else if schema.AdditionalProperties != nil {
+			errs = append(errs, checkSchema(n.Field(key), kind, path+"."+key, schema.AdditionalProperties.Schema))
+		} else if !ptr.Deref(schema.XPreserveUnknownFields, false) {
+			hint := source.DidYouMean(key, slices.Sorted(maps.Keys(schema.Properties)))
+			errs = append(errs, n.Field(key).Errorf("unknown field %s in a %s%s", (path + "." + key)[1:], kind, hint))
+		}
+	}
+	for _, key := range schema.Required {
+		// Conditions written by hand seldom have more than type and status, and need no more.
+		if n.Field(key).Value == nil && !strings.HasPrefix(path, ".status") {
+			errs = append(errs, n.Errorf("a %s needs %s", kind, (path + "." + key)[1:]))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkValue returns what the value should have been, or "".
+func checkValue(value any, schema *apiextensionsv1.JSONSchemaProps) string {
+	switch schema.Type {
+	case "object":
+		if _, ok := value.(map[string]any); !ok {
+			return "a map"
+		}
+	case "array":
+		if list, ok := value.([]any); !ok {
+			return "a list"
+		} else if int64(len(list)) < ptr.Deref(schema.MinItems, 0) {
+			return "a list that is not empty"
+		}
+	case "boolean":
+		if _, ok := value.(bool); !ok {
+			return "true or false"
+		}
+	case "integer":
+		if number, ok := value.(int64); !ok {
+			return "a whole number"
+		} else if schema.Format == "int32" && (number < math.MinInt32 || number > math.MaxInt32) {
+			return "a number that fits into 32 bits"
+		} else if schema.Minimum != nil && float64(number) < *schema.Minimum {
+			return "at least " + strconv.Itoa(int(*schema.Minimum))
+		}
+	case "string":
+		text, ok := value.(string)
+		var choices []string
+		for _, choice := range schema.Enum {
+			choices = append(choices, strings.Trim(string(choice.Raw), `"`))
+		}
+		if !ok {
+			return "text; put quotes around it"
+		} else if choices != nil && !slices.Contains(choices, text) {
+			return strings.Join(choices, " or ")
+		}
+	}
+	return ""
+}
+
+// checkPolicy finds what a policy's schema cannot.
+func (r *Reader) checkPolicy(object Object) error {
+	var policy policyapi.PropagationPolicy
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy); err != nil {
+		return object.Source.Errorf("%v", err)
+	}
+	var errs []error
+	if err := engine.CheckPlacement(&policy.Spec.Placement); err != nil {
+		errs = append(errs, fieldNamedIn(object.Source, err.Error()).Errorf("%v", err))
+	}
+	for i, selector := range policy.Spec.ResourceSelectors {
+		if _, err := metav1.LabelSelectorAsSelector(selector.LabelSelector); err != nil {
+			errs = append(errs, object.Source.At("spec.resourceSelectors").Items()[i].Field("labelSelector").Errorf("labelSelector: %v", err))
+		}
+	}
+	if len(errs) == 0 {
+		for _, warning := range engine.NewPolicy(policy.ObjectMeta, policy.Spec).Warnings() {
+			r.warn(fieldNamedIn(object.Source, warning), "%s", warning)
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// fieldNamedIn returns the field whose path a message starts with.
+func fieldNamedIn(n source.Node, message string) source.Node {
+	path, _, _ := strings.Cut(message, " ")
+	return n.At(strings.TrimSuffix(path, ":"))
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// receipt is what a Work's status keeps of the last apply. While it can be made
+// again from the manifest and the copy, there is nothing to send. Comparing
+// values would not do, as a member may store 0.5 as 500m; but whoever changes a
+// field takes it out of Tenure's managedFields.
+type receipt struct {
+	UID    types.UID `json:"uid"`
+	Sent   string    `json:"sentHash"`
+	Fields string    `json:"fieldsHash"`
+}
+
+func receiptOf(w *workapi.Work) receipt {
+	var r receipt
+	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
+		_ = json.Unmarshal(statuses[0].Status.Raw, &r) // Anything else there is no receipt.
+	}
+	return r
+}
+
+func (r receipt) isFor(object *unstructured.Unstructured) bool {
+	return r.UID != "" && r.UID == object.GetUID()
+}
+
+// receiptFor makes the receipt of the present manifest and copy, leaving out what is retained.
+func (p *workPlanner) receiptFor(retained []fieldpath.Location) receipt {
+	observed := p.state.Copy.Object
+	entries := owners.Of(observed)
+	fields, _ := owners.Applied(entries, FieldManager).Split(retained)
+	return receipt{
+		UID:    p.state.Copy.GetUID(),
+		Sent:   hash(fieldpath.Remove(p.manifest, retained...)),
+		Fields: hash(fields, aroundRetained(observed, entries, retained)),
+	}
+}
+
+// aroundRetained returns the rest of each atomic list or map that has a retained
+// part. Such a thing has one owner, so only its value shows which part changed.
+func aroundRetained(observed map[string]any, entries []owners.Entry, retained []fieldpath.Location) map[string]any {
+	rest, values := fieldpath.Remove(observed, retained...), map[string]any{}
+	for _, location := range retained {
+		for _, entry := range entries {
+			if depth := entry.Fields().Depth(location); depth > 0 && depth < len(location) {
+				if value, ok := location[:depth].Get(rest); ok {
+					values[location[:depth].String()] = value
+				}
+			}
+		}
+	}
+	return values
+}
+
+func (p *workPlanner) manifestStatuses() []workapi.ManifestStatus {
+	kind := p.state.Manifest.GroupVersionKind()
+	guess, _ := meta.UnsafeGuessKindToResource(kind)
+	raw, _ := json.Marshal(p.receipt)
+	return []workapi.ManifestStatus{{
+		Identifier: workapi.Identifier{
+			Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(p.state.Resource, guess.Resource),
+			Namespace: p.ref.Namespace, Name: p.ref.Name,
+		},
+		Status: &runtime.RawExtension{Raw: raw},
+	}}
+}

@@ -1,0 +1,184 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"math"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/runtime"
+	podresource "k8s.io/component-helpers/resource"
+
+	"tenure.dev/tenure/engine/internal/divide"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// workload is what the replicas rules know of a template.
+type workload struct {
+	rule  *compiledRule      // nil if none applies
+	at    fieldpath.Location // nil if the template has no count
+	count int32
+}
+
+func (p *planner) workload() workload {
+	var load workload
+	for _, rule := range p.rules[rules.Replicas] {
+		if !p.applies(rule, &facts{object: p.object}) {
+			continue
+		}
+		if load.rule != nil {
+			p.fail(rule, rule.Pos, fmt.Sprintf("rule %q also says where the replicas are; replace or disable one of the two", load.rule.Name))
+		}
+		load.rule = rule
+	}
+	if load.rule == nil {
+		return load
+	}
+	path := load.rule.Replicas.Path
+	if found := path.Path.Find(p.object); len(found) > 0 && found[0].Value != nil {
+		count, ok := found[0].Value.(int64)
+		if !ok || count < 0 || count > math.MaxInt32 {
+			p.fail(load.rule, path.Pos, fmt.Sprintf("%s is not a whole number from 0 to %d", path.Path, math.MaxInt32))
+			return workload{}
+		}
+		load.at, load.count, p.Trace.ReplicasRule = found[0].Location, int32(count), load.rule.Name
+	}
+	return load
+}
+
+// requests returns what one replica needs.
+func (p *planner) requests(load workload) corev1.ResourceList {
+	field := load.rule.Replicas.PodSpec
+	var pod corev1.Pod
+	if field != nil {
+		for _, match := range field.Path.Find(p.object) {
+			tree, ok := match.Value.(map[string]any)
+			if !ok || runtime.DefaultUnstructuredConverter.FromUnstructured(tree, &pod.Spec) != nil {
+				p.fail(load.rule, field.Pos, fmt.Sprintf("%s is not a valid pod spec", field.Path))
+			}
+		}
+	}
+	// A pod's requests default to its limits, but not yet in a template.
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i, c := range containers {
+			containers[i].Resources.Requests = corev1.ResourceList{}
+			maps.Copy(containers[i].Resources.Requests, c.Resources.Limits)
+			maps.Copy(containers[i].Resources.Requests, c.Resources.Requests)
+		}
+	}
+	requests := podresource.PodRequests(&pod, podresource.PodResourcesOptions{})
+	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
+	return requests
+}
+
+func divided(placement *policyapi.Placement) bool {
+	return placement.ReplicaScheduling != nil && cmp.Or(placement.ReplicaScheduling.Type, policyapi.Divided) == policyapi.Divided
+}
+
+func staticWeights(placement *policyapi.Placement) []policyapi.StaticWeight {
+	if s := placement.ReplicaScheduling; s != nil && s.WeightPreference != nil {
+		return s.WeightPreference.StaticWeightList
+	}
+	return nil
+}
+
+// party is a cluster that takes part in a division.
+type party struct {
+	*ClusterTrace
+	cluster *Cluster
+	present bool
+	current int64
+}
+
+// share gives each cluster in the trace its replicas.
+func (p *planner) share(b *bindingapi.ResourceBinding, load workload) *Problem {
+	placement := placementOf(b)
+	if load.at == nil {
+		if load.rule != nil && divided(placement) {
+			p.Trace.Warnings = append(p.Trace.Warnings, fmt.Sprintf("%s is not set, so the object is duplicated, not divided", load.rule.Replicas.Path.Path))
+		}
+		return nil
+	}
+	parties, running, unprobed := p.parties(b)
+	shares := make([]int64, len(parties))
+	for i, party := range parties {
+		shares[i] = party.current
+	}
+	switch total := int64(load.count); {
+	case !divided(placement):
+		shares = slices.Repeat([]int64{total}, len(parties))
+	case running == total && !p.Trace.PlacementChanged:
+		// Nothing moves for a cluster that has only now become eligible.
+	case unprobed != "":
+		return &Problem{ReasonNotProbed, fmt.Sprintf("replicas are divided once cluster %s has been probed", unprobed)}
+	case len(parties) > 0:
+		var fits bool
+		if shares, fits = p.divide(total, placement, load, parties); !fits {
+			return &Problem{ReasonUnschedulable, fmt.Sprintf("the clusters have no room for %d replicas", total)}
+		}
+	}
+
+	somewhere := slices.ContainsFunc(parties, func(c party) bool { return c.present })
+	for i, party := range parties {
+		// Scaled to zero, an object stays where it is.
+		if stays := load.count == 0 && (party.present || !somewhere); divided(placement) && shares[i] == 0 && party.Presence == Placed && !stays {
+			party.Presence = NoShare
+		} else {
+			party.Replicas = new(int32(shares[i]))
+		}
+	}
+	return nil
+}
+
+// parties also returns how many replicas they run, and a selected cluster of which nothing is known yet.
+func (p *planner) parties(b *bindingapi.ResourceBinding) (parties []party, running int64, unprobed string) {
+	for i, cluster := range p.Clusters {
+		c := party{ClusterTrace: &p.Trace.Clusters[i], cluster: cluster}
+		if c.Selected && c.Presence == Absent && !cluster.probed() {
+			unprobed = cluster.Name()
+		}
+		if !c.Present() {
+			continue
+		}
+		if current := target(b, c.Name); current != nil {
+			c.present, c.current = true, int64(current.Replicas)
+		}
+		parties, running = append(parties, c), running+c.current
+	}
+	return parties, running, unprobed
+}
+
+// divide may reorder the parties; the shares are in the new order.
+func (p *planner) divide(total int64, placement *policyapi.Placement, load workload, parties []party) ([]int64, bool) {
+	scheduling := placement.ReplicaScheduling
+	aggregate := scheduling.DivisionPreference == policyapi.Aggregated
+	if !aggregate {
+		// Ties go to whoever runs more. Else each object starts at another cluster, so that odd replicas spread out.
+		start := crc32.ChecksumIEEE([]byte(p.Ref.String())) % uint32(len(parties))
+		copy(parties, slices.Concat(parties[start:], parties[:start]))
+		slices.SortStableFunc(parties, func(a, b party) int { return cmp.Compare(b.current, a.current) })
+	}
+	if aggregate || scheduling.WeightPreference != nil && scheduling.WeightPreference.DynamicWeight != "" {
+		requests, clusters := p.requests(load), make([]divide.Cluster, len(parties))
+		for i, party := range parties {
+			clusters[i] = divide.Cluster{Current: party.current, Free: party.cluster.room(requests)}
+		}
+		return divide.ByCapacity(total, clusters, aggregate, p.Trace.PlacementChanged)
+	}
+	weights := make([]int64, len(parties))
+	for i, party := range parties {
+		for _, weight := range staticWeights(placement) {
+			if selected, _ := party.cluster.selectedBy(&weight.TargetCluster); selected {
+				weights[i] = max(weights[i], weight.Weight)
+			}
+		}
+	}
+	return divide.ByWeight(total, weights), true
+}

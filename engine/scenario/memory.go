@@ -1,0 +1,56 @@
+package scenario
+
+import (
+	"errors"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/rules/source"
+)
+
+// InMemory returns a fresh dry run as a Target. A rule that fails there fails the step.
+func InMemory() Target {
+	world, _ := dryrun.New(nil, nil) // Only an object can be wrong.
+	return memory{world}
+}
+
+type memory struct{ world *dryrun.World }
+
+func (m memory) Join(cluster string) error { return m.Apply(dryrun.Hub, dryrun.NewCluster(cluster)) }
+
+func (m memory) SetRules(files []source.File) error {
+	e, err := engine.Compile(files...)
+	if err == nil {
+		m.world.SetRules(e)
+	}
+	return err
+}
+
+func (m memory) Apply(cluster string, object *unstructured.Unstructured) error {
+	return m.world.Apply(cluster, object, ApplyManager)
+}
+
+func (m memory) Patch(cluster string, patch *unstructured.Unstructured) error {
+	return m.world.Patch(cluster, patch, PatchManager)
+}
+
+func (m memory) Delete(cluster string, object *unstructured.Unstructured) error {
+	return m.world.Delete(cluster, engine.RefOf(object))
+}
+
+func (m memory) Get(cluster string, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	return m.world.Get(cluster, engine.RefOf(object)), nil
+}
+
+func (m memory) Await(check func() error) error {
+	accounts, err := m.world.Settle()
+	errs := []error{err}
+	for _, account := range accounts {
+		for _, err := range account.Errors {
+			errs = append(errs, err)
+		}
+	}
+	return errors.Join(append(errs, check())...)
+}

@@ -1,0 +1,92 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/manifest"
+	"tenure.dev/tenure/rules/source"
+)
+
+// The field managers of a scenario's writes, named as kubectl's are.
+const (
+	ApplyManager = "kubectl"
+	PatchManager = "kubectl-patch"
+)
+
+// Target is a hub with members, and Tenure running on it. The cluster "" is
+// the hub. A Target must not change the objects that it is given.
+type Target interface {
+	// Join adds a ready member without labels.
+	Join(cluster string) error
+	// SetRules replaces all of the operators' rules.
+	SetRules(files []source.File) error
+	// Apply is a forced server-side apply by ApplyManager.
+	Apply(cluster string, object *unstructured.Unstructured) error
+	// Patch is a JSON merge patch by PatchManager.
+	Patch(cluster string, patch *unstructured.Unstructured) error
+	Delete(cluster string, object *unstructured.Unstructured) error
+	// Get returns the object with this identity, or nil if there is none.
+	Get(cluster string, object *unstructured.Unstructured) (*unstructured.Unstructured, error)
+	// Await lets Tenure come to rest, and returns what check says then.
+	Await(check func() error) error
+}
+
+// StepError says which step failed. [source.Errors] takes Err apart.
+type StepError struct {
+	Step string
+	Pos  source.Position
+	Err  error
+}
+
+func (e *StepError) Error() string { return fmt.Sprintf("%s: %s:\n%v", e.Pos, e.Step, e.Err) }
+
+// Run plays the scenario on a fresh target, up to the first step that fails.
+func (s *Scenario) Run(target Target) error {
+	if err := target.SetRules(s.rules); err != nil {
+		return err
+	}
+	for _, cluster := range s.Clusters {
+		if err := target.Join(cluster); err != nil {
+			return err
+		}
+	}
+	for _, step := range s.steps {
+		if err := step.run(target); err != nil {
+			return &StepError{Step: step.name, Pos: step.pos, Err: err}
+		}
+	}
+	return nil
+}
+
+func (s step) run(target Target) error {
+	if s.setsRules {
+		if err := target.SetRules(s.rules); err != nil {
+			return err
+		}
+	}
+	for _, writes := range []struct {
+		objects []manifest.Object
+		write   func(string, *unstructured.Unstructured) error
+	}{{s.apply, target.Apply}, {s.patch, target.Patch}, {s.delete, target.Delete}} {
+		for _, object := range writes.objects {
+			if err := writes.write(s.cluster, object.Unstructured); err != nil {
+				return object.Source.Errorf("%v", engine.Redact(engine.RefOf(object), err))
+			}
+		}
+	}
+	return target.Await(func() error {
+		var errs []error
+		for _, e := range s.expect {
+			got, err := target.Get(e.cluster, e.object.Unstructured)
+			if err == nil {
+				err = e.check(got)
+			}
+			errs = append(errs, err)
+		}
+		return errors.Join(errs...)
+	})
+}
