@@ -1,0 +1,147 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/manifest"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+// ruleFlags is --rules.
+type ruleFlags struct{ paths []string }
+
+func (f *ruleFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.paths, "rules", nil, "file or folder of RuleSets, or of ConfigMaps that hold them; repeatable")
+	_ = cmd.MarkFlagFilename("rules", "yaml", "yml", "json")
+}
+
+// compile layers the flag's rules, and any others, over the built-in ones.
+func (f *ruleFlags) compile(cmd *cobra.Command, others ...source.File) (*engine.Engine, error) {
+	files, readErr := source.Read(f.paths, cmd.InOrStdin())
+	e, err := engine.Compile(append(files, others...)...)
+	if err = errors.Join(readErr, err); err != nil {
+		return nil, err
+	}
+	report.To(cmd.ErrOrStderr()).Warnings(e.Rules().Warnings)
+	return e, nil
+}
+
+// inputFlags describe a hub and its members in files.
+type inputFlags struct {
+	files     []string
+	members   []string
+	recursive bool
+	namespace string
+}
+
+func (f *inputFlags) addTo(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringSliceVarP(&f.files, "filename", "f", nil, "file or folder of the hub's objects, or - for standard input; repeatable")
+	flags.BoolVarP(&f.recursive, "recursive", "R", false, "also read the folders below those given")
+	flags.StringArrayVar(&f.members, "member", nil, "what a member holds now, as NAME=PATH; repeatable")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", `namespace of the objects that name none (default "default")`)
+	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
+}
+
+// input is the objects of each cluster, dryrun.Hub among them.
+type input map[string][]manifest.Object
+
+// read returns what is sound, beside an error for all that is not.
+func (f *inputFlags) read(cmd *cobra.Command) (input, error) {
+	paths := map[string][]string{dryrun.Hub: f.files}
+	var errs []error
+	for _, member := range f.members {
+		name, path, _ := strings.Cut(member, "=")
+		if name == "" || path == "" {
+			errs = append(errs, fmt.Errorf("--member %q is not of the form NAME=PATH", member))
+			continue
+		}
+		paths[name] = append(paths[name], path)
+	}
+	in, reader := input{}, manifest.Reader{Namespace: f.namespace}
+	for _, cluster := range slices.Sorted(maps.Keys(paths)) {
+		if f.recursive {
+			paths[cluster] = source.Below(paths[cluster]...)
+		}
+		files, readErr := source.Read(paths[cluster], cmd.InOrStdin())
+		objects, err := reader.Read(files...)
+		in[cluster], errs = objects, append(errs, readErr, err)
+	}
+	report.To(cmd.ErrOrStderr()).Warnings(reader.Warnings)
+	return in, errors.Join(errs...)
+}
+
+// ruleFiles returns the rules that a controller on this hub would read.
+func (in input) ruleFiles() []source.File {
+	var files []source.File
+	for _, object := range in[dryrun.Hub] {
+		if object.GetKind() == "ConfigMap" && object.GetNamespace() == rules.Namespace && object.GetLabels()[rules.Label] == "true" {
+			data := object.Source.Field("data")
+			for _, key := range data.Keys() {
+				files = append(files, data.Field(key).File())
+			}
+		}
+	}
+	return files
+}
+
+// world builds the dry run, and says on stderr what it had to assume.
+func (in input) world(cmd *cobra.Command, e *engine.Engine) (*dryrun.World, error) {
+	trees := map[string][]*unstructured.Unstructured{}
+	for cluster, objects := range in {
+		trees[cluster] = make([]*unstructured.Unstructured, len(objects))
+		for i, object := range objects {
+			trees[cluster][i] = object.Unstructured
+		}
+	}
+	members := slices.Sorted(maps.Keys(in))[1:]
+	if assumed := dryrun.AssumedClusters(trees[dryrun.Hub], members); assumed != nil {
+		report.To(cmd.ErrOrStderr()).Note("the input has no Cluster; assuming %s", strings.Join(assumed, ", "))
+		for _, name := range assumed {
+			trees[dryrun.Hub] = append(trees[dryrun.Hub], dryrun.NewCluster(name))
+		}
+	}
+	world, err := dryrun.New(e, trees)
+	if invalid, ok := errors.AsType[*dryrun.ObjectError](err); ok {
+		return nil, in[invalid.Cluster][invalid.Index].Source.Errorf("%v", invalid)
+	}
+	for _, member := range members {
+		err = cmp.Or(err, checkCluster(world, "--member", member))
+	}
+	return world, err
+}
+
+func checkCluster(world *dryrun.World, flag, name string) error {
+	if slices.Contains(world.Clusters(), name) {
+		return nil
+	}
+	return fmt.Errorf("%s: there is no cluster %q; the clusters are %s", flag, name, strings.Join(world.Clusters(), ", "))
+}
+
+// load reads manifests and rules, and reports the faults of both together. With no --rules, those among the manifests count.
+func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World, error) {
+	objects, inputErr := in.read(cmd)
+	var found []source.File
+	if len(ruleSet.paths) == 0 {
+		if found = objects.ruleFiles(); len(found) > 0 {
+			report.To(cmd.ErrOrStderr()).Note("using the rules in the input's ConfigMaps; --rules replaces them")
+		}
+	}
+	e, err := ruleSet.compile(cmd, found...)
+	if err = errors.Join(inputErr, err); err != nil {
+		return nil, err
+	}
+	return objects.world(cmd, e)
+}

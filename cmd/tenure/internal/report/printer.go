@@ -1,0 +1,133 @@
+// Package report prints what the commands found, for people and for programs.
+// Secrets are masked and control characters escaped here, so that no command can forget to.
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+
+	"tenure.dev/tenure/rules/source"
+)
+
+// Printer writes lines, in colour if they go to a terminal.
+type Printer struct {
+	w      io.Writer
+	colour bool
+}
+
+// To returns a Printer.
+func To(w io.Writer) *Printer {
+	return &Printer{w: w, colour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
+}
+
+// IsTerminal reports whether a person is watching w.
+func IsTerminal(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}
+
+type style string
+
+const (
+	plain  style = ""
+	bold   style = "1"
+	faint  style = "2"
+	red    style = "31"
+	green  style = "32"
+	yellow style = "33"
+)
+
+// paint returns text that is safe to print.
+func (p *Printer) paint(s style, text string) string {
+	if text = escape(text); p.colour && s != plain && text != "" {
+		return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
+	}
+	return text
+}
+
+func unprintable(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
+
+func escape(text string) string {
+	if !strings.ContainsFunc(text, unprintable) {
+		return text
+	}
+	var b strings.Builder
+	for _, r := range text {
+		if unprintable(r) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
+
+// Line prints one plain line.
+func (p *Printer) Line(format string, args ...any) { p.styled(plain, format, args...) }
+
+func (p *Printer) styled(s style, format string, args ...any) {
+	fmt.Fprintln(p.w, p.paint(s, fmt.Sprintf(format, args...)))
+}
+
+// because prints an indented line, and after it the rules behind it.
+func (p *Printer) because(s style, text string, rules ...string) {
+	names := ""
+	if len(rules) > 0 {
+		names = "  [" + strings.Join(rules, ", ") + "]"
+	}
+	fmt.Fprintln(p.w, "  "+p.paint(s, text)+p.paint(faint, names))
+}
+
+func (p *Printer) tagged(s style, tag, text string) {
+	fmt.Fprintln(p.w, p.paint(s, tag+":"), escape(text))
+}
+
+// Note prints a remark.
+func (p *Printer) Note(format string, args ...any) {
+	p.tagged(faint, "note", fmt.Sprintf(format, args...))
+}
+
+// Errors prints each part of a joined error once.
+func (p *Printer) Errors(err error) {
+	for _, e := range slices.CompactFunc(source.Errors(err), func(a, b *source.Error) bool { return *a == *b }) {
+		if e.File != "" {
+			p.tagged(red, "error", e.Error())
+			continue
+		}
+		first, rest, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
+		p.tagged(red, "error", first)
+		for line := range strings.Lines(rest) {
+			p.Line("  %s", strings.TrimSpace(line))
+		}
+	}
+}
+
+// Warnings prints each distinct warning once, where it first occurs.
+func (p *Printer) Warnings(warnings []*source.Error) {
+	counts := map[string]int{}
+	for _, w := range warnings {
+		counts[w.Message]++
+	}
+	for _, w := range warnings {
+		if n := counts[w.Message]; n == 1 {
+			p.tagged(yellow, "warning", w.Error())
+		} else if n > 1 {
+			p.tagged(yellow, "warning", fmt.Sprintf("%s (here and in %s)", w, count(n-1, "other place")))
+		}
+		delete(counts, w.Message)
+	}
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"tenure.dev/tenure/engine/scenario"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+// Rules prints rules as a table or, given a format, as a RuleSet that puts just them in force.
+func Rules(w io.Writer, format string, all []rules.Rule) error {
+	if format != "" {
+		written := []map[string]any{}
+		for _, r := range all {
+			if r.Disabled && r.Builtin {
+				r.Written = map[string]any{"name": r.Name, "disabled": true}
+			}
+			written = append(written, r.Written)
+		}
+		return Data(w, format, map[string]any{"apiVersion": rules.APIVersion, "kind": rules.Kind, "rules": written})
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "NAME\tACTION\tKINDS\tSOURCE")
+	for _, r := range all {
+		action := string(r.Action)
+		if r.Effect != "" {
+			action += ": " + string(r.Effect)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Name, action, escape(kindsOf(r.Match)), escape(origin(r)))
+	}
+	return table.Flush()
+}
+
+func kindsOf(match rules.Match) string {
+	switch {
+	case len(match.Kinds) == 1:
+		return match.Kinds[0]
+	case len(match.Kinds) > 1:
+		return fmt.Sprintf("%s +%d", match.Kinds[0], len(match.Kinds)-1)
+	case len(match.APIGroups) > 0:
+		return fmt.Sprintf("all in %q", match.APIGroups)
+	}
+	return "all"
+}
+
+func origin(r rules.Rule) string {
+	switch {
+	case r.Disabled:
+		return "disabled at " + r.Pos.String()
+	case r.Builtin:
+		return "built-in"
+	case r.Replaces:
+		return r.Pos.String() + " (replaces the built-in)"
+	}
+	return r.Pos.String()
+}
+
+// RuleCount prints in one line what a sound rule set does to the built-in rules.
+func (p *Printer) RuleCount(set *rules.Set) {
+	var added, replaced, disabled int
+	for _, r := range set.Rules {
+		switch {
+		case r.Disabled:
+			disabled++
+		case r.Replaces:
+			replaced++
+		case !r.Builtin:
+			added++
+		}
+	}
+	p.Line("ok: %s added, %d replaced, %d disabled; revision %s", count(added, "rule"), replaced, disabled, set.Revision())
+}
+
+// Scenario prints how a scenario went.
+func (p *Printer) Scenario(s *scenario.Scenario, err error) {
+	if err == nil {
+		fmt.Fprintln(p.w, p.paint(green, "ok  "), escape(s.Name))
+		return
+	}
+	fmt.Fprintln(p.w, p.paint(red, "FAIL"), escape(s.Name))
+	if step, ok := errors.AsType[*scenario.StepError](err); ok {
+		p.Line("     %s: %s", step.Pos, step.Step)
+		err = step.Err
+	}
+	for _, e := range source.Errors(err) {
+		p.Line("       %s", e)
+	}
+}

@@ -1,0 +1,31 @@
+// Tenure propagates Kubernetes objects from a hub to member clusters, by CEL rules.
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+)
+
+func main() { os.Exit(run()) }
+
+// findings is the error of a command that ran, and found something wrong. It may be empty if the output says it all.
+type findings struct{ err error }
+
+func (f findings) Error() string { return "there are findings" }
+
+// run returns 0 for success, 1 for findings or failed rules, and 2 for unusable input.
+func run() int {
+	err := newRootCommand().ExecuteContext(context.Background())
+	if err == nil {
+		return 0
+	}
+	code := 2
+	if found, ok := errors.AsType[findings](err); ok {
+		code, err = 1, found.err
+	}
+	report.To(os.Stderr).Errors(err)
+	return code
+}
