@@ -33,6 +33,10 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newTestCommand(),
 		newRulesCommand(),
+		newInstallCommand(),
+		newUninstallCommand(),
+		newJoinCommand(),
+		newUnjoinCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -18,11 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/rules"
 )
 
 // Names that the manifests give.
 const (
-	namespace      = "tenure-system"
+	namespace      = rules.Namespace
 	controllerName = "tenure" // the ServiceAccount, the Deployment and the Lease
 	hubSecretName  = "tenure-hub"
 )

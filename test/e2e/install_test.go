@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -28,6 +29,7 @@ import (
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/install"
@@ -69,6 +71,7 @@ func TestInstall(t *testing.T) {
 		{"unjoin touches no Work while the Cluster exists", b.unjoins},
 		{"unjoin finishes for a dead member, and names a foreign finalizer", b.unjoinsDead},
 		{"uninstall finishes while bindings keep coming back", b.uninstalls},
+		{"the commands take clusters from kubeconfig contexts", b.runsCommands},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -440,6 +443,43 @@ spec: {resource: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, n
 
 	installOK(t, b.tenure(t).Uninstall(ctx, opts))
 	installOK(t, b.tenure(t).Install(ctx, install.Options{Image: installImage}))
+}
+
+func (b *installBed) runsCommands(t *testing.T) {
+	binary, err := testbed.TenureBinary()
+	installOK(t, err)
+	// The current context is not the hub's, so a flag that is ignored shows.
+	config := clientcmdapi.NewConfig()
+	config.CurrentContext = b.one.Name
+	for _, s := range []*testbed.Server{b.hub, b.one} {
+		config.Clusters[s.Name] = &clientcmdapi.Cluster{Server: s.Admin.URL, CertificateAuthorityData: s.Admin.CA}
+		config.AuthInfos[s.Name] = &clientcmdapi.AuthInfo{Token: s.Admin.Token}
+		config.Contexts[s.Name] = &clientcmdapi.Context{Cluster: s.Name, AuthInfo: s.Name}
+	}
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	installOK(t, clientcmd.WriteToFile(*config, kubeconfig))
+
+	for _, tc := range []struct {
+		args string
+		code int
+		want string
+	}{
+		{"install --export --image example.com/tenure:v2", 0, "image: example.com/tenure:v2"},
+		{"install --export --host-context one", 2, "host-context"},
+		{"install --host-context missing", 2, `"missing" does not exist`},
+		{"install --host-context one", 0, "host: deployment/tenure created"},
+		{"join one --cluster-context hub", 2, "the hub itself"},
+		{"join one --cluster-kubeconfig " + b.one.Kubeconfig, 0, "hub: cluster/one created"},
+		{"join one --cluster-context one --labels a=b,c=d", 0, "hub: cluster/one configured"},
+		{"unjoin one --cluster-context one", 0, "member: serviceaccount/tenure-member-one deleted"},
+		{"uninstall --host-context one", 0, "host: deployment/tenure deleted"},
+	} {
+		cmd := exec.CommandContext(t.Context(), binary, append(strings.Fields(tc.args), "--kubeconfig", kubeconfig, "--context", "hub")...)
+		out, err := cmd.CombinedOutput()
+		if cmd.ProcessState.ExitCode() != tc.code || !strings.Contains(string(out), tc.want) {
+			t.Errorf("tenure %s: %v, want exit %d and %q in:\n%s", tc.args, err, tc.code, tc.want, out)
+		}
+	}
 }
 
 func installNamed(name string) metav1.ObjectMeta {

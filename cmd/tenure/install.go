@@ -1,0 +1,123 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+
+	"tenure.dev/tenure/controller/install"
+)
+
+func newInstallCommand() *cobra.Command {
+	var (
+		flags  hostFlags
+		opts   install.Options
+		export bool
+	)
+	cmd := &cobra.Command{
+		Use:   "install",
+		Short: "Install or upgrade Tenure on a hub",
+		Long: `Install applies the CRDs, the namespace tenure-system, the controller's
+ServiceAccount and RBAC, and its Deployment. Run it again to upgrade.
+It refuses to install over Karmada.`,
+		Example: `  # Install on the current cluster
+  tenure install --image example.com/tenure:v1
+
+  # The hub runs no pods: put the controller on another cluster
+  tenure install --context hub --host-context ops --image example.com/tenure:v1
+
+  # Print the manifests
+  tenure install --export > tenure.yaml`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if opts.HubEndpoint != "" && flags.host == "" {
+				return errors.New("--hub-endpoint needs --host-context")
+			}
+			if export {
+				return install.Export(cmd.OutOrStdout(), opts)
+			}
+			hub, err := openHub(cmd, &flags.hub)
+			if err != nil {
+				return err
+			}
+			if opts.Host, err = flags.hostConfig(); err != nil {
+				return err
+			}
+			return hub.Install(cmd.Context(), opts)
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
+	cmd.Flags().StringVar(&opts.Image, "image", "tenure:"+version, "the controller's `image`")
+	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
+	cmd.MarkFlagsMutuallyExclusive("export", "host-context")
+	return cmd
+}
+
+func newUninstallCommand() *cobra.Command {
+	var (
+		flags hostFlags
+		opts  install.UninstallOptions
+	)
+	cmd := &cobra.Command{
+		Use:   "uninstall",
+		Short: "Remove Tenure from a hub, leaving members' objects in place",
+		Long: `Uninstall unjoins every member, then deletes the controller and Tenure's CRDs,
+and with them all policies, bindings and Works. Templates, rule ConfigMaps and
+the objects in members stay. The controller need not be running.`,
+		Example: `  # Keep the policies, then uninstall
+  kubectl get propagationpolicies,clusterpropagationpolicies -A -o yaml > policies.yaml
+  tenure uninstall
+
+  # The controller runs on another cluster
+  tenure uninstall --context hub --host-context ops`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			hub, err := openHub(cmd, &flags.hub)
+			if err != nil {
+				return err
+			}
+			if opts.Host, err = flags.hostConfig(); err != nil {
+				return err
+			}
+			return hub.Uninstall(cmd.Context(), opts)
+		},
+	}
+	flags.addTo(cmd)
+	addPatienceFlag(cmd, &opts.Patience)
+	return cmd
+}
+
+// hostFlags choose the hub, and the cluster that runs the controller's pods.
+type hostFlags struct {
+	hub  kubeFlags
+	host string
+}
+
+func (f *hostFlags) addTo(cmd *cobra.Command) {
+	f.hub.addTo(cmd)
+	cmd.Flags().StringVar(&f.host, "host-context", "", "the `name` of the context that runs the controller's pods (default the hub)")
+	completeContexts(cmd, "host-context", func() *kubeFlags { return &f.hub })
+}
+
+// hostConfig is nil if the pods run on the hub.
+func (f *hostFlags) hostConfig() (*rest.Config, error) {
+	if f.host == "" {
+		return nil, nil
+	}
+	return (&kubeFlags{kubeconfig: f.hub.kubeconfig, context: f.host}).config()
+}
+
+func openHub(cmd *cobra.Command, flags *kubeFlags) (*install.Hub, error) {
+	config, err := flags.config()
+	if err != nil {
+		return nil, err
+	}
+	return install.NewHub(config, cmd.OutOrStdout(), cmd.ErrOrStderr())
+}
+
+func addPatienceFlag(cmd *cobra.Command, patience *time.Duration) {
+	cmd.Flags().DurationVar(patience, "patience", 10*time.Second, "how long the controller may show no progress before going on without it")
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// kubeFlags choose a cluster as kubectl's flags do.
+type kubeFlags struct {
+	kubeconfig, context string
+}
+
+func (k *kubeFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&k.kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default $KUBECONFIG, then ~/.kube/config)")
+	cmd.Flags().StringVar(&k.context, "context", "", "the `name` of the hub's kubeconfig context (default the current one)")
+	completeContexts(cmd, "context", func() *kubeFlags { return k })
+}
+
+// completeContexts completes a flag with the contexts of a kubeconfig.
+func completeContexts(cmd *cobra.Command, flag string, source func() *kubeFlags) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		raw, err := source().loader().RawConfig()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveError
+		}
+		return slices.Sorted(maps.Keys(raw.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	}))
+}
+
+func (k *kubeFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = k.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: k.context})
+}
+
+// config follows client-go's loading rules. In a pod with no kubeconfig, it is the pod's ServiceAccount.
+func (k *kubeFlags) config() (*rest.Config, error) {
+	config, err := k.loader().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster is configured; give --kubeconfig and --context, or set KUBECONFIG")
+	}
+	return config, err
+}
+
+// namespace is the context's, or "default". It leaves a bad kubeconfig for config to report.
+func (k *kubeFlags) namespace() string {
+	if namespace, _, err := k.loader().Namespace(); err == nil {
+		return namespace
+	}
+	return metav1.NamespaceDefault
+}
