@@ -48,6 +48,8 @@ type WorkPlan struct {
 	// Removes is set if the plan ends the Work or its hold on the copy.
 	// Carry it out only if the state was read live.
 	Removes bool
+	// Repairs is set if Send only undoes a change that was made in the member.
+	Repairs bool
 
 	// Retained are the fields where the member's value stands.
 	Retained []Edit
@@ -199,6 +201,7 @@ func (p *workPlanner) update() {
 		p.report(nil)
 	} else if !p.takeOver(locations(retained)) {
 		p.apply(p.withRetained(retained))
+		p.plan.Repairs = current.UID == p.receipt.UID && current.Sent == p.receipt.Sent && Answer(p.state.Work) != nil
 	}
 }
 

@@ -2,11 +2,9 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine/internal/owners"
@@ -24,13 +22,7 @@ type receipt struct {
 	Fields string    `json:"fieldsHash"`
 }
 
-func receiptOf(w *workapi.Work) receipt {
-	var r receipt
-	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
-		_ = json.Unmarshal(statuses[0].Status.Raw, &r) // Anything else there is no receipt.
-	}
-	return r
-}
+func receiptOf(w *workapi.Work) receipt { return copyStatusOf(w).receipt }
 
 func (r receipt) isFor(object *unstructured.Unstructured) bool {
 	return r.UID != "" && r.UID == object.GetUID()
@@ -67,12 +59,11 @@ func aroundRetained(observed map[string]any, entries []owners.Entry, retained []
 func (p *workPlanner) manifestStatuses() []workapi.ManifestStatus {
 	kind := p.state.Manifest.GroupVersionKind()
 	guess, _ := meta.UnsafeGuessKindToResource(kind)
-	raw, _ := json.Marshal(p.receipt)
 	return []workapi.ManifestStatus{{
 		Identifier: workapi.Identifier{
 			Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(p.state.Resource, guess.Resource),
 			Namespace: p.ref.Namespace, Name: p.ref.Name,
 		},
-		Status: &runtime.RawExtension{Raw: raw},
+		Status: copyStatus{p.receipt, FightOf(p.state.Work)}.raw(),
 	}}
 }

@@ -54,6 +54,8 @@ const (
 	ReasonConflict    = "Conflict"
 	ReasonTerminating = "CopyTerminating"
 	ReasonUnreachable = "Unreachable"
+	ReasonNotServed   = "KindNotServed"
+	ReasonRuleFailed  = "RuleFailed"
 	ReasonRefused     = "Refused"
 )
 

@@ -17,8 +17,11 @@ var GroupVersion = schema.GroupVersion{Group: "work.karmada.io", Version: "v1alp
 // Kind is the kind of a Work.
 const Kind = "Work"
 
-// Applied is the type of the condition that says whether the member has the manifest.
-const Applied = "Applied"
+// The types of a Work's conditions.
+const (
+	Applied   = "Applied"   // whether the member has the manifest
+	Contested = "Contested" // present while somebody in the member keeps undoing it
+)
 
 // Work is what one member cluster should hold of one object. Its namespace names the cluster.
 //

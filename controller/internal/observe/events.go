@@ -1,0 +1,106 @@
+package observe
+
+import (
+	"context"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	eventsv1 "k8s.io/api/events/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"tenure.dev/tenure/engine"
+)
+
+const (
+	reporter = "tenure"
+	action   = "Reconcile"
+	maxNote  = 1024 // what an API server accepts
+)
+
+// Events records Events. A warning is recorded when it starts or changes, and not again while it lasts.
+type Events struct {
+	recorder events.EventRecorder
+	hub      client.Reader
+
+	recall   sync.Once
+	mu       sync.Mutex
+	warnings map[types.UID]map[string]string // the last note for each reason
+}
+
+// NewEvents returns a recorder for the manager's cluster.
+func NewEvents(mgr manager.Manager) *Events {
+	return &Events{recorder: mgr.GetEventRecorder(reporter), hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
+}
+
+// Normal records that something happened.
+func (e *Events) Normal(object engine.Object, reason, note string) {
+	e.recorder.Eventf(object, nil, corev1.EventTypeNormal, reason, action, "%s", shorten(note))
+}
+
+// Warn records a warning about an object or, with an empty note, forgets it. It reports whether the warning is new.
+func (e *Events) Warn(ctx context.Context, object engine.Object, reason, note string) bool {
+	if note != "" {
+		e.recall.Do(func() { e.recallWarnings(ctx) })
+	}
+	if note = shorten(note); !e.remember(object.GetUID(), reason, note) {
+		return false
+	}
+	e.recorder.Eventf(object, nil, corev1.EventTypeWarning, reason, action, "%s", note)
+	return true
+}
+
+// RuleError reports a rule that failed on an object or, with nil, that none does any more.
+func (e *Events) RuleError(ctx context.Context, object engine.Object, err *engine.RuleError) {
+	const reason = "RuleFailed"
+	if err == nil {
+		e.Warn(ctx, object, reason, "")
+		return
+	}
+	ruleErrors.WithLabelValues(err.Rule).Inc()
+	if e.Warn(ctx, object, reason, err.Error()) {
+		log.FromContext(ctx).Error(err, "A rule failed; the object is left as it is", "rule", err.Rule)
+	}
+}
+
+// Forget drops what is remembered of an object that is gone.
+func (e *Events) Forget(uid types.UID) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.warnings, uid)
+}
+
+func (e *Events) remember(uid types.UID, reason, note string) (isNew bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.warnings[uid][reason] == note {
+		return false
+	}
+	if e.warnings[uid] == nil {
+		e.warnings[uid] = map[string]string{}
+	}
+	e.warnings[uid][reason] = note
+	return note != ""
+}
+
+// recallWarnings reads those of an earlier run, so that a restart does not repeat them.
+func (e *Events) recallWarnings(ctx context.Context) {
+	var list eventsv1.EventList
+	if err := e.hub.List(ctx, &list, client.MatchingFields{"reportingController": reporter, "type": corev1.EventTypeWarning}); err != nil {
+		log.FromContext(ctx).Error(err, "Could not list earlier Events; some may be repeated")
+	}
+	for _, event := range list.Items { // Their names end in the time, so the last comes last.
+		e.remember(event.Regarding.UID, event.Reason, event.Note)
+	}
+}
+
+func shorten(note string) string {
+	if len(note) <= maxNote {
+		return note
+	}
+	return strings.ToValidUTF8(note[:maxNote-len("…")], "") + "…"
+}

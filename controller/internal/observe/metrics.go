@@ -1,0 +1,71 @@
+// Package observe tells operators what the controller does: Events and Prometheus metrics.
+package observe
+
+import (
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"tenure.dev/tenure/engine"
+)
+
+var (
+	registry = promauto.With(metrics.Registry)
+
+	decisions = registry.NewCounterVec(prometheus.CounterOpts{
+		Name: "tenure_decisions_total", Help: "Decisions and edits by each rule, in plans that wrote something.",
+	}, []string{"action", "rule"})
+	ruleErrors = registry.NewCounterVec(prometheus.CounterOpts{
+		Name: "tenure_rule_errors_total", Help: "Evaluations that failed, and left their object as it was.",
+	}, []string{"rule"})
+	revision = registry.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tenure_rules_info", Help: "The revision of the rules in force.",
+	}, []string{"revision"})
+	refused = registry.NewGauge(prometheus.GaugeOpts{
+		Name: "tenure_rules_refused", Help: "1 while the rule ConfigMaps are refused.",
+	})
+	memberWrites = registry.NewCounterVec(prometheus.CounterOpts{
+		Name: "tenure_member_writes_total", Help: "Writes sent to members.",
+	}, []string{"cluster", "verb", "result"})
+	fights = registry.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tenure_contested_copies", Help: "Copies with a field that another manager keeps rewriting.",
+	}, []string{"cluster", "kind", "manager", "path"})
+)
+
+// Decisions counts the decisions of a plan that was carried out.
+func Decisions(all []engine.Decision) {
+	for _, d := range all {
+		decisions.WithLabelValues(string(d.Action), d.Rule).Inc()
+	}
+}
+
+// Rules notes which rules are in force, if any, and whether a later edit is refused.
+func Rules(inForce string, editRefused bool) {
+	if revision.Reset(); inForce != "" {
+		revision.WithLabelValues(inForce).Set(1)
+	}
+	if refused.Set(0); editRefused {
+		refused.Set(1)
+	}
+}
+
+// MemberWrite counts a request to a member.
+func MemberWrite(cluster string, verb engine.Verb, err error) {
+	result := "success"
+	if err != nil {
+		result = "error"
+	}
+	memberWrites.WithLabelValues(cluster, string(verb), result).Inc()
+}
+
+// Fight counts a fight as it starts, with 1, and as it ends, with -1. A nil fight counts for nothing.
+func Fight(cluster, kind string, fight *engine.Fight, delta float64) {
+	if fight == nil {
+		return
+	}
+	for _, path := range fight.Paths() {
+		fights.WithLabelValues(cluster, kind, strings.Join(fight.Managers, ","), path).Add(delta)
+	}
+}

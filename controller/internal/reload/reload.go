@@ -1,0 +1,223 @@
+// Package reload keeps the engine in step with the hub's rule ConfigMaps. A new
+// set is compiled whole, stored, and only then swapped in. One with an error is
+// refused, and the last good set stays in force, also across a restart.
+package reload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
+
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/rulestore"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+// Watched is the part of the hub's ConfigMaps that the manager's cache must be limited to.
+func Watched() cache.ByObject {
+	selector, err := labels.Parse(rules.Label)
+	utilruntime.Must(err)
+	return cache.ByObject{Namespaces: map[string]cache.Config{rules.Namespace: {}}, Label: selector}
+}
+
+// Rules holds the engine in force.
+type Rules struct {
+	writer    client.Writer
+	reader    client.Reader // uncached
+	events    *observe.Events
+	listeners []func()
+
+	engine atomic.Pointer[engine.Engine]
+	loaded chan struct{} // closed once there is an engine
+
+	mu      sync.Mutex // held while loading
+	inForce rulestore.Status
+	seen    atomic.Pointer[map[string]string] // the version of each ConfigMap at the last load
+}
+
+// Setup starts reloading with the manager: on the leader or, with everyReplica, on all.
+func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rules, error) {
+	r := &Rules{writer: mgr.GetClient(), reader: mgr.GetAPIReader(), events: events, loaded: make(chan struct{})}
+	return r, builder.ControllerManagedBy(mgr).Named("rules").
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+			return []reconcile.Request{{}}
+		})).
+		WatchesRawSource(ctrlsource.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			queue.Add(reconcile.Request{}) // There may be no ConfigMap at all.
+			return nil
+		})).
+		WithOptions(controller.Options{
+			NeedLeaderElection: new(!everyReplica),
+			RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second),
+		}).
+		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
+			return reconcile.Result{}, r.load(ctx)
+		}))
+}
+
+// OnChange registers a function to call after other rules have come into force. Register it before the manager starts.
+func (r *Rules) OnChange(f func()) { r.listeners = append(r.listeners, f) }
+
+// Loaded is closed once there are rules in force. If the very first set is refused, that waits for a sound one.
+func (r *Rules) Loaded() <-chan struct{} { return r.loaded }
+
+// Engine returns the rules in force, or nil before they are Loaded.
+func (r *Rules) Engine() *engine.Engine { return r.engine.Load() }
+
+// Live returns the rules in force after a look at the hub, for a decision that cannot be taken back.
+func (r *Rules) Live(ctx context.Context) (*engine.Engine, error) {
+	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
+	if err := r.reader.List(ctx, list, client.InNamespace(rules.Namespace), client.MatchingLabels{rules.Label: "true"}); err != nil {
+		return nil, fmt.Errorf("listing the rule ConfigMaps: %w", err)
+	}
+	versions := map[string]string{}
+	for _, item := range list.Items {
+		versions[item.Name] = item.ResourceVersion
+	}
+	if seen := r.seen.Load(); seen == nil || !maps.Equal(*seen, versions) {
+		if err := r.load(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return r.Engine(), nil
+}
+
+func (r *Rules) load(ctx context.Context) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	store, err := rulestore.Read(ctx, r.reader)
+	if err != nil {
+		return err
+	}
+	next, status, refusal := compile(store.Files())
+	if refusal != nil {
+		next, status = r.lastGood(ctx, store)
+		status.Error = describe(source.Errors(refusal))
+	}
+	if err := r.save(ctx, store, status); err != nil {
+		return err
+	}
+	r.announce(ctx, store, refusal)
+	observe.Rules(status.Revision, refusal != nil)
+	r.swap(ctx, next, status)
+
+	versions := map[string]string{}
+	for _, configMap := range store.Sources {
+		versions[configMap.Name] = configMap.ResourceVersion
+	}
+	r.seen.Store(&versions)
+	return nil
+}
+
+func compile(files []source.File) (*engine.Engine, rulestore.Status, error) {
+	e, err := engine.Compile(files...)
+	if err != nil {
+		return nil, rulestore.Status{}, err
+	}
+	status := rulestore.Status{Revision: e.Rules().Revision(), Files: files}
+	_, err = status.ConfigMap()
+	return e, status, err
+}
+
+// lastGood returns the stored set or, if that is lost, the one in force. The engine is nil if there is neither.
+func (r *Rules) lastGood(ctx context.Context, store *rulestore.Store) (*engine.Engine, rulestore.Status) {
+	stored, err := store.Status()
+	if err == nil && stored.Revision != "" {
+		var e *engine.Engine
+		var status rulestore.Status
+		if e, status, err = compile(stored.Files); err == nil {
+			return e, status
+		}
+	}
+	if err != nil {
+		log.FromContext(ctx).Error(err, "The stored rules cannot be used")
+	}
+	if r.Engine() == nil {
+		return nil, stored
+	}
+	return r.Engine(), r.inForce
+}
+
+func (r *Rules) save(ctx context.Context, store *rulestore.Store, status rulestore.Status) error {
+	configMap, err := status.ConfigMap()
+	switch {
+	case err != nil:
+	case store.Own == nil:
+		err = r.writer.Create(ctx, configMap)
+	case !maps.Equal(configMap.Data, store.Own.Data) || !reflect.DeepEqual(configMap.BinaryData, store.Own.BinaryData):
+		updated := store.Own.DeepCopy()
+		updated.Data, updated.BinaryData = configMap.Data, configMap.BinaryData
+		err = r.writer.Update(ctx, updated)
+	}
+	if err != nil {
+		return fmt.Errorf("storing the last good rules: %w", err)
+	}
+	return nil
+}
+
+// announce puts each fault on the ConfigMap that has it, and one without a place on all.
+func (r *Rules) announce(ctx context.Context, store *rulestore.Store, refusal error) {
+	for _, configMap := range store.Sources {
+		var faults []string
+		for _, fault := range source.Errors(refusal) {
+			if name, key := rulestore.Origin(fault.File); name == configMap.Name {
+				faults = append(faults, fmt.Sprintf("key %s, line %d: %s", key, fault.Line, fault.Message))
+			} else if name == "" {
+				faults = append(faults, fault.Message)
+			}
+		}
+		if r.events.Warn(ctx, &configMap, "RulesRefused", strings.Join(faults, "\n")) {
+			log.FromContext(ctx).Info("Refused the rules; the last good set stays in force", "configMap", configMap.Name, "faults", faults)
+		}
+	}
+}
+
+func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.Status) {
+	if next == nil {
+		log.FromContext(ctx).Info("No rule set has been accepted yet; nothing is written until one is")
+		return
+	}
+	previous := r.inForce.Revision
+	r.inForce = status
+	r.engine.Store(next)
+	if previous == status.Revision {
+		return
+	}
+	log.FromContext(ctx).Info("Rules are in force", "revision", status.Revision)
+	if previous == "" {
+		close(r.loaded)
+	}
+	for _, f := range r.listeners {
+		f()
+	}
+}
+
+func describe(faults []*source.Error) string {
+	lines := make([]string, len(faults))
+	for i, fault := range faults {
+		lines[i] = fault.Error()
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,146 @@
+// Package rulestore is how a hub keeps rules: the operators' ConfigMaps, and
+// the controller's own, which holds the last good set.
+package rulestore
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+// StatusName is the name of the controller's ConfigMap. It has rules.Label too,
+// with another value than "true", so that one watch sees all.
+const StatusName = "tenure-rules-status"
+
+// The keys of that ConfigMap.
+const (
+	revisionKey = "revision"
+	errorKey    = "error"
+	filesKey    = "last-good.json.gz"
+)
+
+// Status is what the controller made of the operators' ConfigMaps.
+type Status struct {
+	// Revision is that of the rules in force. It is empty if no set was ever accepted.
+	Revision string
+	// Files are the operators' rules in force.
+	Files []source.File
+	// Error is why the ConfigMaps are refused as they are now, a line for each fault, or empty.
+	Error string
+}
+
+// Store is the ConfigMaps at one moment.
+type Store struct {
+	// Sources are the operators' ConfigMaps, by name.
+	Sources []corev1.ConfigMap
+	// Own is the controller's, or nil.
+	Own *corev1.ConfigMap
+}
+
+// Read lists the ConfigMaps.
+func Read(ctx context.Context, hub client.Reader) (*Store, error) {
+	var list corev1.ConfigMapList
+	if err := hub.List(ctx, &list, client.InNamespace(rules.Namespace), client.HasLabels{rules.Label}); err != nil {
+		return nil, fmt.Errorf("listing the rule ConfigMaps: %w", err)
+	}
+	slices.SortFunc(list.Items, func(a, b corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) })
+	store := &Store{}
+	for _, configMap := range list.Items {
+		if configMap.Name == StatusName {
+			store.Own = &configMap
+		} else if configMap.Labels[rules.Label] == "true" {
+			store.Sources = append(store.Sources, configMap)
+		}
+	}
+	return store, nil
+}
+
+// Files returns every key of the operators' ConfigMaps, as a file named CONFIGMAP/KEY.
+func (s *Store) Files() []source.File {
+	var files []source.File
+	for _, configMap := range s.Sources {
+		for key, text := range configMap.Data {
+			files = append(files, source.File{Name: configMap.Name + "/" + key, Data: []byte(text)})
+		}
+		for key, data := range configMap.BinaryData {
+			files = append(files, source.File{Name: configMap.Name + "/" + key, Data: data})
+		}
+	}
+	slices.SortFunc(files, func(a, b source.File) int { return cmp.Compare(a.Name, b.Name) })
+	return files
+}
+
+// Origin returns the ConfigMap and the key that a file of [Store.Files] came from.
+func Origin(file string) (configMap, key string) {
+	configMap, key, _ = strings.Cut(file, "/")
+	return configMap, key
+}
+
+// storedFile is the stored form of a file. Later releases must go on reading it.
+type storedFile struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Status reads the controller's ConfigMap. Without one, the Status is empty.
+func (s *Store) Status() (Status, error) {
+	if s.Own == nil {
+		return Status{}, nil
+	}
+	status := Status{Revision: s.Own.Data[revisionKey], Error: s.Own.Data[errorKey]}
+	var stored []storedFile
+	unzipped, err := gzip.NewReader(bytes.NewReader(s.Own.BinaryData[filesKey]))
+	if err == nil {
+		err = json.NewDecoder(unzipped).Decode(&stored)
+	}
+	if err != nil {
+		return Status{}, fmt.Errorf("reading %s in ConfigMap %s/%s: %w", filesKey, rules.Namespace, StatusName, err)
+	}
+	for _, file := range stored {
+		status.Files = append(status.Files, source.File{Name: file.Name, Data: file.Data})
+	}
+	return status, nil
+}
+
+// What the controller's ConfigMap has room for, within the 1 MiB of any.
+const (
+	maxFiles = 900 << 10
+	maxError = 32 << 10
+)
+
+// ConfigMap returns the controller's ConfigMap for a status. It fails if the rules do not fit into one.
+func (s Status) ConfigMap() (*corev1.ConfigMap, error) {
+	stored := make([]storedFile, len(s.Files))
+	for i, file := range s.Files {
+		stored[i] = storedFile{Name: file.Name, Data: file.Data}
+	}
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	if err := cmp.Or(json.NewEncoder(zipper).Encode(stored), zipper.Close()); err != nil {
+		return nil, err
+	}
+	if packed.Len() > maxFiles {
+		return nil, fmt.Errorf("all rules together are larger than the limit of %d KiB, compressed", maxFiles>>10)
+	}
+	configMap := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Namespace: rules.Namespace, Name: StatusName, Labels: map[string]string{rules.Label: "status"}},
+		Data:       map[string]string{revisionKey: s.Revision},
+		BinaryData: map[string][]byte{filesKey: packed.Bytes()},
+	}
+	if s.Error != "" {
+		configMap.Data[errorKey] = strings.ToValidUTF8(s.Error[:min(len(s.Error), maxError)], "")
+	}
+	return configMap, nil
+}
