@@ -24,6 +24,8 @@ import (
 // CRD is the kind of a CustomResourceDefinition.
 var CRD = apiextensionsv1.Kind("CustomResourceDefinition")
 
+var apiService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+
 // Catalog is a set of known kinds. The zero value knows Kubernetes' and Karmada's.
 type Catalog struct {
 	crds map[schema.GroupKind]*apiextensionsv1.CustomResourceDefinition
@@ -77,7 +79,7 @@ func (c *Catalog) Namespaced(kind schema.GroupKind) (namespaced, known bool) {
 // builtinScopes reads the scopes off client-go's clientset, the one place where it
 // has them: the accessor of a namespaced resource takes the namespace.
 var builtinScopes = sync.OnceValue(func() map[schema.GroupKind]bool {
-	scopes := map[schema.GroupKind]bool{CRD: false, {Group: "apiregistration.k8s.io", Kind: "APIService"}: false}
+	scopes := map[schema.GroupKind]bool{CRD: false, apiService: false}
 	kindOf := map[reflect.Type]schema.GroupKind{}
 	for kind, goType := range scheme.Scheme.AllKnownTypes() {
 		kindOf[reflect.PointerTo(goType)] = kind.GroupKind()

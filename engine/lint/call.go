@@ -1,0 +1,110 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/operators"
+
+	"tenure.dev/tenure/engine/internal/kinds"
+)
+
+// call follows an operator or a function.
+func (w walker) call(e ast.Expr, variables scope) value {
+	call := e.AsCall()
+	test := func(i int) value { return w.expect(call.Args()[i], variables, kinds.Bool) }
+	switch call.FunctionName() {
+	case operators.LogicalNot:
+		return not(test(0))
+	case operators.LogicalAnd:
+		return and(test(0), test(1))
+	case operators.LogicalOr:
+		return or(test(0), test(1))
+	case operators.Conditional:
+		return choose(test(0), w.walk(call.Args()[1], variables), w.walk(call.Args()[2], variables))
+	}
+	var args []value
+	if call.IsMemberFunction() {
+		args = append(args, w.walk(call.Target(), variables))
+	}
+	for _, arg := range call.Args() {
+		args = append(args, w.walk(arg, variables))
+	}
+	return w.apply(e, call.FunctionName(), args)
+}
+
+// apply returns what a function makes of its arguments, of which a receiver is the first.
+func (w walker) apply(e ast.Expr, function string, args []value) value {
+	result := value{shapes: anything, risks: risksOf(args)}
+	switch function {
+	case operators.Index, operators.OptIndex, operators.OptSelect:
+		return w.index(e, args[0], args[1], function != operators.Index)
+	case operators.Equals:
+		return w.equals(e, args[0], args[1])
+	case operators.NotEquals:
+		return not(w.equals(e, args[0], args[1]))
+	case operators.In:
+		if name, ok := args[0].literal.(string); ok && len(args[1].shapes.only(kinds.List)) == 0 {
+			return w.has(e, args[1], name)
+		}
+	case operators.Add:
+		result.shapes = args[0].shapes.or(args[1].shapes...)
+		if len(result.shapes.only(kinds.List)) < len(result.shapes) {
+			result.shapes = anything
+		}
+		return result
+	case "hasValue":
+		result.ifTrue = args[0].present()
+		return result
+	case "orValue":
+		return orValue(args[0], args[1])
+	case "value":
+		return unwrap(e, args[0])
+	case "none":
+		result.literal = absent{}
+	}
+	// Some other test of x.orValue(y), such as startsWith, is taken to be false of y.
+	for _, arg := range args {
+		if arg.fallback != nil {
+			result.ifTrue = slices.Concat(result.ifTrue, arg.present())
+		}
+	}
+	return result
+}
+
+func (w walker) equals(e ast.Expr, a, b value) value {
+	if !a.optional && !b.optional && !b.shapes.unknown() && !a.shapes.mayBe(b.shapes.forms()...) && !b.shapes.mayBe(a.shapes.forms()...) {
+		if a.path == "" {
+			a, b = b, a
+		}
+		w.errorf(e, "%s is %s, so it never equals %s", a.name(), a.shapes, b.shapes)
+	}
+	ofA, ofB := equal(a, b), equal(b, a)
+	result := condition(slices.Concat(a.risks, b.risks))
+	result.ifTrue, result.ifFalse = slices.Concat(ofA.ifTrue, ofB.ifTrue), slices.Concat(ofA.ifFalse, ofB.ifFalse)
+	return result
+}
+
+func orValue(optional, fallback value) value {
+	v := value{
+		shapes: optional.shapes.or(fallback.shapes...), path: optional.path, hidden: optional.hidden,
+		fallback: fallback.literal, risks: slices.Concat(optional.risks, fallback.risks),
+	}
+	switch fallback.literal {
+	case false:
+		v.ifTrue = optional.present()
+	case true:
+		v.ifFalse = optional.present()
+	}
+	return v
+}
+
+// unwrap is optional.value(), which fails just as a plain read does.
+func unwrap(e ast.Expr, v value) value {
+	v.optional = false
+	if v.mark {
+		v.risks = append(slices.Clone(v.risks), risk{v.path, e.ID(), fmt.Sprintf("value() fails where %s is absent; use orValue", v.path)})
+	}
+	return v
+}

@@ -1,0 +1,203 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/google/cel-go/common/ast"
+	"github.com/google/cel-go/common/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/rules"
+)
+
+// value is what is known of an expression's result without evaluating it.
+type value struct {
+	shapes shapes
+	// path is where the value was read, such as object.spec.replicas, or empty if it was computed.
+	path string
+	// hidden says, for the paths that its variable lacks in spite of the schema, why.
+	hidden map[string]string
+	// optional is set for a CEL optional, whose content shapes then describes. Reading from one never fails.
+	optional bool
+	// nullable is set for a policy that may be null, and mark for a label or an annotation.
+	nullable, mark bool
+	// literal is a constant's value, and fallback the constant that orValue gives for an absent path.
+	literal, fallback any
+
+	// risks are the reads in the expression that it does not guard itself.
+	risks []risk
+	// ifTrue and ifFalse are what follows from each outcome of a condition.
+	ifTrue, ifFalse guards
+}
+
+// absent is the literal of null and of optional.none().
+type absent struct{}
+
+func valueOf(form kinds.Form) value { return value{shapes: shapes{{Form: form}}} }
+
+func condition(risks []risk) value {
+	v := valueOf(kinds.Bool)
+	v.risks = risks
+	return v
+}
+
+func (v value) name() string { return cmp.Or(v.path, "the value") }
+
+// walker follows one expression from its leaves up.
+type walker struct {
+	report func(severity Severity, node int64, message string)
+}
+
+// expression checks an expression that is evaluated only if given holds, and must have one of the wanted forms.
+func (c *checker) expression(field string, e rules.Expression, variables scope, given guards, want ...kinds.Form) value {
+	parsed, issues := expr.Env().Parse(e.Text)
+	utilruntime.Must(issues.Err()) // The engine has compiled it.
+	tree := parsed.NativeRep()
+	w := walker{func(severity Severity, node int64, message string) {
+		c.report(severity, e.Pos(tree.SourceInfo().GetStartLocation(node).Line()), "%s: %s", field, message)
+	}}
+	result := w.expect(tree.Expr(), variables, want...)
+	for _, r := range given.open(result.risks) {
+		w.report(Warning, r.node, r.message)
+	}
+	return result
+}
+
+func (w walker) errorf(e ast.Expr, format string, args ...any) {
+	w.report(Error, e.ID(), fmt.Sprintf(format, args...))
+}
+
+func (w walker) expect(e ast.Expr, variables scope, want ...kinds.Form) value {
+	v := w.walk(e, variables)
+	if !v.shapes.mayBe(want...) {
+		w.errorf(e, "%s is %s, not %s", v.name(), v.shapes, either(want))
+	}
+	return v
+}
+
+func (w walker) walk(e ast.Expr, variables scope) value {
+	switch e.Kind() {
+	case ast.IdentKind:
+		if v, ok := variables[e.AsIdent()]; ok {
+			return v
+		}
+	case ast.LiteralKind:
+		return literal(e)
+	case ast.SelectKind:
+		s := e.AsSelect()
+		if s.IsTestOnly() {
+			return w.has(e, w.walk(s.Operand(), variables), s.FieldName())
+		}
+		return w.field(e, w.walk(s.Operand(), variables), s.FieldName(), false)
+	case ast.CallKind:
+		return w.call(e, variables)
+	case ast.ComprehensionKind:
+		return w.comprehension(e.AsComprehension(), variables)
+	case ast.ListKind:
+		var list value
+		for _, item := range e.AsList().Elements() {
+			v := w.walk(item, variables)
+			list.shapes, list.risks = list.shapes.or(v.shapes.listed()...), slices.Concat(list.risks, v.risks)
+		}
+		return list
+	case ast.MapKind:
+		if e.AsMap().Size() == 0 {
+			return value{} // It adds no shape to those of x in x.orValue({}).
+		}
+		var parts []value
+		for _, entry := range e.AsMap().Entries() {
+			parts = append(parts, w.walk(entry.AsMapEntry().Key(), variables), w.walk(entry.AsMapEntry().Value(), variables))
+		}
+		return value{shapes: anything, risks: risksOf(parts)}
+	}
+	return value{shapes: anything}
+}
+
+func risksOf(parts []value) (risks []risk) {
+	for _, part := range parts {
+		risks = append(risks, part.risks...)
+	}
+	return risks
+}
+
+func literal(e ast.Expr) value {
+	var v value
+	switch e.AsLiteral().(type) {
+	case types.String:
+		v = valueOf(kinds.Text)
+	case types.Bool:
+		v = valueOf(kinds.Bool)
+	case types.Int, types.Uint, types.Double:
+		v = valueOf(kinds.Number)
+	case types.Null:
+		return value{shapes: anything, literal: absent{}}
+	default:
+		return value{shapes: anything}
+	}
+	v.literal = e.AsLiteral().Value()
+	return v
+}
+
+// field reads a key. If safe is set, its absence is no failure.
+func (w walker) field(e ast.Expr, of value, name string, safe bool) value {
+	v := value{path: child(of.path, name), hidden: of.hidden, optional: safe || of.optional, mark: isMarks(of.path), risks: slices.Clone(of.risks)}
+	var err error
+	if v.shapes, err = of.shapes.field(of.name(), name); err != nil {
+		w.errorf(e, "%v", err)
+	} else if why := of.hidden[v.path]; why != "" {
+		w.errorf(e, "%s is never set: %s", v.path, why)
+	} else if v.mark && !v.optional {
+		v.risks = append(v.risks, risk{v.path, e.ID(), fmt.Sprintf(
+			"this fails where %s lacks %q; test for it with `in`, or write [?%[2]q].orValue(\"\")", of.path, name)})
+	}
+	if of.nullable && !v.optional {
+		v.risks = append(v.risks, risk{of.path, e.ID(), fmt.Sprintf(
+			"this fails on an object that nobody holds, where %s is null; test for %[1]s != null", of.path)})
+	}
+	return v
+}
+
+// has tests for a key, with has() or with in.
+func (w walker) has(e ast.Expr, of value, name string) value {
+	field := w.field(e, of, name, true)
+	v := condition(field.risks)
+	v.ifTrue = field.present()
+	return v
+}
+
+// index reads of[key].
+func (w walker) index(e ast.Expr, of, key value, safe bool) value {
+	if name, ok := key.literal.(string); ok {
+		return w.field(e, of, name, safe)
+	}
+	v := value{shapes: of.shapes.elements(), optional: safe || of.optional, risks: slices.Concat(of.risks, key.risks)}
+	if position, ok := key.literal.(int64); ok && of.path != "" {
+		if v.path = fmt.Sprintf("%s[%d]", of.path, position); !of.shapes.mayBe(kinds.List) {
+			w.errorf(e, "%s is %s, not a list", of.path, of.shapes)
+			v.shapes = anything
+		}
+	}
+	return v
+}
+
+// comprehension is what all, exists, filter, map, optMap and their like expand to.
+func (w walker) comprehension(c ast.ComprehensionExpr, variables scope) value {
+	over := w.expect(c.IterRange(), variables, kinds.List, kinds.Map)
+	start := w.walk(c.AccuInit(), variables)
+	inner := variables.with(c.AccuVar(), start)
+	loop := inner.with(c.IterVar(), value{shapes: over.shapes.iterated(), path: c.IterVar()})
+	if c.HasIterVar2() {
+		loop = inner.with(c.IterVar(), value{shapes: anything}).with(c.IterVar2(), value{shapes: over.shapes.elements(), path: c.IterVar2()})
+	}
+	step := w.walk(c.LoopStep(), loop)
+	if c.LoopStep().Kind() != ast.IdentKind { // Else it only gives start a name.
+		inner = variables.with(c.AccuVar(), value{shapes: start.shapes.or(step.shapes...)})
+	}
+	result := w.walk(c.Result(), inner)
+	result.risks = risksOf([]value{over, start, step, result})
+	return result
+}

@@ -1,0 +1,108 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// editedPath checks a path of cleanup, prune or retain, and returns the shapes of what it matches.
+func (c *checker) editedPath(field rules.Field, object shapes) shapes {
+	unsent := strippedBy(engine.Content)
+	for i := range min(len(field.Path), 2) {
+		if start := field.Path[:i+1].String(); slices.Contains(unsent, start) {
+			c.reportPath(Error, field, "%s is never sent to a member, so this has no effect", start)
+			return anything
+		}
+	}
+	return c.path(field, object)
+}
+
+func (c *checker) replicaPaths(object shapes) {
+	if count := c.path(c.Replicas.Path, object); !count.mayBe(kinds.Number) {
+		c.reportPath(Error, c.Replicas.Path, "this is %s, not a number", count)
+	}
+	if field := c.Replicas.PodSpec; field != nil {
+		found := c.path(*field, object)
+		if _, err := found.field("", "containers"); err != nil {
+			hint := ""
+			if inner, err := found.field("", "spec"); err == nil && !inner.unknown() {
+				hint = fmt.Sprintf("; did you mean %q?", child(field.Path.String(), "spec"))
+			}
+			c.reportPath(Error, *field, "this is no pod spec, as it has no containers%s", hint)
+		}
+	}
+}
+
+func (c *checker) reportPath(severity Severity, field rules.Field, format string, args ...any) {
+	c.report(severity, field.Pos, "%s %s: %s", c.Action, field.Path, fmt.Sprintf(format, args...))
+}
+
+// path follows a path up to its first fault.
+func (c *checker) path(field rules.Field, at shapes) shapes {
+	for i, step := range field.Path {
+		if c.Action == rules.Retain && step.Kind == fieldpath.Every && !at.mayBe(kinds.Map) && at.mayBe(kinds.List) {
+			c.retainedList(field, i, at)
+		}
+		var err error
+		if at, err = follow(at, cmp.Or(field.Path[:i].String(), "the object"), step); err != nil {
+			c.reportPath(Error, field, "%v", err)
+			return anything
+		}
+	}
+	return at
+}
+
+func follow(at shapes, subject string, step fieldpath.Step) (shapes, error) {
+	switch {
+	case at.unknown():
+		return anything, nil
+	case step.Kind == fieldpath.Field && !at.mayBe(kinds.Map) && at.mayBe(kinds.List):
+		return nil, fmt.Errorf("%s is a list; choose its items first, as in %s%s", subject, subject, everyItem(at))
+	case step.Kind == fieldpath.Field:
+		return at.field(subject, step.Name)
+	case step.Kind == fieldpath.Every && !at.mayBe(kinds.Map, kinds.List):
+		return nil, fmt.Errorf("%s is %s, so it has no keys or items", subject, at)
+	case step.Kind == fieldpath.Every:
+		return at.elements(), nil
+	case !at.mayBe(kinds.List):
+		return nil, fmt.Errorf("%s is %s, not a list", subject, at)
+	}
+	items := at.only(kinds.List).elements()
+	key, err := items.field("an item of "+subject, step.Name)
+	if !key.mayBe(kinds.Text, kinds.Number, kinds.Bool) {
+		return nil, fmt.Errorf("%q is %s, and cannot be the key of the items of %s", step.Name, key, subject)
+	}
+	return items, err
+}
+
+// retainedList checks a [*] over a list, which does not say which of the hub's items a member's item belongs to.
+func (c *checker) retainedList(field rules.Field, index int, list shapes) {
+	advice := "retain the whole list"
+	if step := everyItem(list); step != "[*]" {
+		advice = "pair them by key, as in " + field.Path[:index].String() + step
+	}
+	if index < len(field.Path)-1 {
+		c.reportPath(Error, field, "[*] cannot tell which of the hub's items a member's item belongs to; %s", advice)
+	} else if field.Where != nil {
+		c.reportPath(Warning, field, "this fails if where keeps only some of the items; %s", advice)
+	}
+}
+
+// everyItem returns the step for all items of a list, by key if they have one.
+func everyItem(list shapes) string {
+	for _, shape := range list.only(kinds.List) {
+		if len(shape.Keys) > 0 {
+			return "[" + shape.Keys[0] + "=*]"
+		}
+		if shape.Element.Fields["name"] != nil {
+			return "[name=*]"
+		}
+	}
+	return "[*]"
+}

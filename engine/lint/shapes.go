@@ -1,0 +1,138 @@
+package lint
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/rules/source"
+)
+
+// shapes are all that a value may look like: one for each kind, version or branch of an expression.
+type shapes []*kinds.Shape
+
+var anything = shapes{{Form: kinds.Any}}
+
+func (s shapes) or(others ...*kinds.Shape) shapes {
+	all := slices.Clone(s)
+	for _, other := range others {
+		if other != nil && !slices.Contains(all, other) {
+			all = append(all, other)
+		}
+	}
+	return all
+}
+
+func (s shapes) only(form kinds.Form) shapes {
+	return slices.DeleteFunc(slices.Clone(s), func(shape *kinds.Shape) bool { return shape.Form != form })
+}
+
+func (s shapes) unknown() bool { return len(s) == 0 || len(s.only(kinds.Any)) > 0 }
+
+// mayBe reports whether the value can have one of these forms.
+func (s shapes) mayBe(forms ...kinds.Form) bool {
+	return s.unknown() || slices.ContainsFunc(s, func(shape *kinds.Shape) bool {
+		return slices.Contains(forms, shape.Form) ||
+			shape.Form == kinds.Scalar && (slices.Contains(forms, kinds.Text) || slices.Contains(forms, kinds.Number))
+	})
+}
+
+func (s shapes) forms() []kinds.Form {
+	var forms []kinds.Form
+	for _, shape := range s {
+		forms = append(forms, shape.Form)
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
+}
+
+func (s shapes) String() string { return either(s.forms()) }
+
+func either(forms []kinds.Form) string {
+	names := make([]string, len(forms))
+	for i, form := range forms {
+		names[i] = string(form)
+	}
+	return strings.Join(names, " or ")
+}
+
+// elements returns the shapes of every item or key.
+func (s shapes) elements() shapes {
+	if s.unknown() {
+		return anything
+	}
+	var all shapes
+	for _, shape := range s {
+		all = all.or(shape.Element)
+		for _, name := range slices.Sorted(maps.Keys(shape.Fields)) {
+			all = all.or(shape.Fields[name])
+		}
+	}
+	return all
+}
+
+// iterated returns the shapes of what a loop visits: a list's items, and a map's keys.
+func (s shapes) iterated() shapes {
+	if s.unknown() {
+		return anything
+	}
+	var all shapes
+	for _, shape := range s {
+		if shape.Form == kinds.Map {
+			all = all.or(&kinds.Shape{Form: kinds.Text})
+		} else {
+			all = all.or(shape.Element)
+		}
+	}
+	return all
+}
+
+// field returns the shapes of a key, or an error if no shape has it. The error calls the value subject.
+func (s shapes) field(subject, name string) (shapes, error) {
+	if s.unknown() {
+		return anything, nil
+	}
+	if !s.mayBe(kinds.Map) {
+		return anything, fmt.Errorf("%s is %s, so it has no field %q", subject, s, name)
+	}
+	var found shapes
+	var names []string
+	for _, shape := range s.only(kinds.Map) {
+		if field := shape.Fields[name]; field != nil {
+			found = found.or(field)
+		} else {
+			found = found.or(shape.Element)
+		}
+		names = slices.AppendSeq(names, maps.Keys(shape.Fields))
+	}
+	if len(found) == 0 {
+		slices.Sort(names)
+		return anything, fmt.Errorf("%s has no field %q%s", subject, name, source.DidYouMean(name, names))
+	}
+	return found, nil
+}
+
+// withFields returns maps that have these fields too.
+func (s shapes) withFields(fields map[string]*kinds.Shape) shapes {
+	all := make(shapes, len(s))
+	for i, shape := range s {
+		all[i] = &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{}, Element: shape.Element}
+		if shape.Form == kinds.Any {
+			all[i].Element = shape
+		}
+		maps.Copy(all[i].Fields, shape.Fields)
+		maps.Copy(all[i].Fields, fields)
+	}
+	return all
+}
+
+// listed returns the shapes of a list of such values.
+func (s shapes) listed() shapes {
+	lists := make(shapes, len(s))
+	for i, shape := range s {
+		lists[i] = &kinds.Shape{Form: kinds.List, Element: shape}
+	}
+	return lists
+}
