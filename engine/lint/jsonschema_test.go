@@ -74,7 +74,7 @@ func TestRuleSetSchemaAgreesWithParser(t *testing.T) {
 		"{name: a, claim: maybe}":                               false,
 		"{name: a, claim: deny, place: deny}":                   false,
 		"{name: a, disabled: true, claim: deny, place: deny}":   false,
-		"{name: a, claim: deny, wehn: b}":                       false,
+		"{name: a, claim: deny, when2: b}":                      false,
 		"{name: a, claim: deny, when: ''}":                      false,
 		"{name: a, claim: deny, match: {apiGroups: [apps/v1]}}": false,
 		"{name: a, prune: []}":                                  false,
