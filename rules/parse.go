@@ -44,6 +44,7 @@ func (p *parser) file(file source.File) {
 			p.ruleSet(doc)
 		case "ConfigMap":
 			p.configMap(doc)
+		case "Scenario": // The tests of rules lie beside them.
 		default:
 			p.check(doc.Field("kind").Errorf("expected kind: %s, or a ConfigMap that holds one", Kind))
 		}

@@ -79,6 +79,10 @@ func (f *inputFlags) read(cmd *cobra.Command) (input, error) {
 		objects, err := reader.Read(files...)
 		in[cluster], errs = objects, append(errs, readErr, err)
 	}
+	if len(f.files) > 0 && len(in[dryrun.Hub]) == 0 && errors.Join(errs...) == nil {
+		// Most often the command before a pipe has failed.
+		errs = append(errs, fmt.Errorf("-f %s: there is no object in the input", strings.Join(f.files, ",")))
+	}
 	report.To(cmd.ErrOrStderr()).Warnings(reader.Warnings)
 	return in, errors.Join(errs...)
 }
@@ -130,8 +134,20 @@ func checkCluster(world *dryrun.World, flag, name string) error {
 	return fmt.Errorf("%s: there is no cluster %q; the clusters are %s", flag, name, strings.Join(world.Clusters(), ", "))
 }
 
+// stdinOnce refuses a second "-", which would read as an empty file.
+func stdinOnce(paths []string) error {
+	stdin := func(path string) bool { return path == "-" || strings.HasSuffix(path, "=-") }
+	if first := slices.IndexFunc(paths, stdin); slices.ContainsFunc(paths[first+1:], stdin) {
+		return errors.New("standard input can be read only once, and - is given twice")
+	}
+	return nil
+}
+
 // load reads manifests and rules, and reports the faults of both together. With no --rules, those among the manifests count.
 func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World, error) {
+	if err := stdinOnce(slices.Concat(in.files, in.members, ruleSet.paths)); err != nil {
+		return nil, err
+	}
 	objects, inputErr := in.read(cmd)
 	var found []source.File
 	if len(ruleSet.paths) == 0 {

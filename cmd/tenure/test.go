@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -23,6 +24,9 @@ func newTestCommand() *cobra.Command {
   tenure test examples/incidents --rules rules/`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := stdinOnce(slices.Concat(paths, ruleSet.paths)); err != nil {
+				return err
+			}
 			always, readErr := source.Read(ruleSet.paths, cmd.InOrStdin())
 			_, rulesErr := engine.Compile(always...)
 			scenarios, err := scenario.Load(paths, cmd.InOrStdin(), always...)

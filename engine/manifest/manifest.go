@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -83,6 +84,9 @@ func (r *Reader) Partial(n source.Node) (Object, error) {
 	if object.GetAPIVersion() == rules.APIVersion {
 		return Object{}, n.Errorf("a %s is no manifest; rules are given with --rules, and scenarios to tenure test", object.GetKind())
 	}
+	if err := checkRendered(object); err != nil {
+		return Object{}, err
+	}
 	var errs []error
 	if version, err := schema.ParseGroupVersion(object.GetAPIVersion()); err != nil || version.Version == "" {
 		errs = append(errs, n.Field("apiVersion").Errorf("apiVersion must be text such as v1 or apps/v1"))
@@ -90,8 +94,8 @@ func (r *Reader) Partial(n source.Node) (Object, error) {
 	if object.GetKind() == "" {
 		errs = append(errs, n.Field("kind").Errorf("kind must be set"))
 	}
-	if name := object.GetName(); name == "" || len(content.IsPathSegmentName(name)) > 0 {
-		errs = append(errs, n.At("metadata.name").Errorf("metadata.name must be text without / or %%"))
+	if err := checkName(n.At("metadata.name")); err != nil {
+		errs = append(errs, err)
 	}
 	if namespace := n.Field("metadata").Field("namespace"); namespace.Value != nil && namespace.Value != object.GetNamespace() {
 		errs = append(errs, namespace.Errorf("metadata.namespace must be text; put quotes around it"))
@@ -100,6 +104,31 @@ func (r *Reader) Partial(n source.Node) (Object, error) {
 		r.setNamespace(object)
 	}
 	return object, errors.Join(errs...)
+}
+
+// checkRendered names the files that lie among manifests, and are none.
+func checkRendered(object Object) error {
+	n := object.Source
+	switch {
+	case strings.HasPrefix(object.GetAPIVersion(), "kustomize.config.k8s.io/"),
+		object.GetKind() == "" && strings.HasPrefix(filepath.Base(n.Pos().File), "kustomization."):
+		return n.Errorf("a kustomization is no manifest; render it: kubectl kustomize FOLDER | tenure eval -f -")
+	case object.GetKind() == "" && n.Field("metadata").Value == nil:
+		return n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
+	}
+	return nil
+}
+
+func checkName(n source.Node) error {
+	switch name, isText := n.Value.(string); {
+	case n.Value == nil || n.Value == "":
+		return n.Errorf("metadata.name must be set")
+	case !isText:
+		return n.Errorf("metadata.name must be text; put quotes around it")
+	case len(content.IsPathSegmentName(name)) > 0:
+		return n.Errorf("metadata.name cannot be . or .., or have a / or %%")
+	}
+	return nil
 }
 
 func (r *Reader) setNamespace(object Object) {

@@ -8,9 +8,11 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/manifest"
 	"tenure.dev/tenure/rules/fieldpath"
 	"tenure.dev/tenure/rules/source"
@@ -39,8 +41,20 @@ func (e expectation) check(got *unstructured.Unstructured) error {
 	case e.absent:
 		return e.object.Source.Errorf("%s exists", subject)
 	}
-	m := matcher{subject: subject, secret: ref.IsSecret()}
+	m := matcher{subject: subject, secret: contentOf(got).IsSecret()}
 	return errors.Join(m.match(e.object.Source, got.Object, ""), e.checkCondition(got, subject))
+}
+
+// contentOf returns whose values an object holds: a Work holds its manifest's.
+func contentOf(object *unstructured.Unstructured) engine.Ref {
+	if ref := engine.RefOf(object); ref.Group == workapi.GroupVersion.Group && ref.Kind == workapi.Kind {
+		var work workapi.Work
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &work) // What fails to convert has no manifest.
+		if manifest, err := engine.Manifest(&work); err == nil {
+			return engine.RefOf(manifest)
+		}
+	}
+	return engine.RefOf(object)
 }
 
 func (e expectation) checkCondition(got *unstructured.Unstructured, subject string) error {
@@ -50,7 +64,7 @@ func (e expectation) checkCondition(got *unstructured.Unstructured, subject stri
 	variables, _ := cel.NewActivation(map[string]any{"object": engine.View(got)})
 	holds, err := e.condition.True(variables)
 	if err != nil {
-		return e.that.Errorf("%s: %v", subject, engine.Redact(engine.RefOf(got), err))
+		return e.that.Errorf("%s: %v", subject, engine.Redact(contentOf(got), err))
 	}
 	if !holds {
 		return e.that.Errorf("%s: the condition is false", subject)

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -48,6 +46,10 @@ func appendItems(nodes []Node, n Node) []Node {
 		return append(nodes, n)
 	}
 	for _, item := range items.Items() {
+		// An API server leaves the kind out of the items of a DeploymentList and its like.
+		if fields, ok := item.Value.(map[string]any); ok && kind != "List" && fields["kind"] == nil && fields["apiVersion"] == nil {
+			fields["apiVersion"], fields["kind"] = n.Field("apiVersion").Value, strings.TrimSuffix(kind, "List")
+		}
 		nodes = appendItems(nodes, item)
 	}
 	return nodes
@@ -163,34 +165,6 @@ func (d *document) checkKeys(n *yaml.Node) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// The YAML libraries give lines, and quote values, only in their messages.
-var (
-	lineInMessage   = regexp.MustCompile(`^line (\d+): `)
-	anchorInMessage = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	valueInMessage  = regexp.MustCompile("(?s) [`'].{2,}[`'] |, key: .*")
-)
-
-func (d *document) syntaxError(err error) error {
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if anchor := anchorInMessage.FindStringSubmatch(message); anchor != nil {
-		return d.lineOf(strings.Index(d.text, "*"+anchor[1])).Errorf("broken YAML: unknown anchor; put quotes around a value that starts with *")
-	}
-	line := 1
-	if found := lineInMessage.FindStringSubmatch(message); found != nil {
-		line, _ = strconv.Atoi(found[1])
-		message = message[len(found[0]):]
-	} else {
-		message = valueInMessage.ReplaceAllString(message, " ")
-	}
-	if strings.Contains(message, "max depth") {
-		return d.position(line).Errorf("nested deeper than the limit of %d levels", MaxDepth)
-	}
-	return d.position(line).Errorf("broken YAML: %s", message)
 }
 
 func tooDeep(value any, levels int) bool {
