@@ -105,6 +105,16 @@ var (
 	}
 )
 
+// IsClaimMark reports whether a place in a template holds one of the marks that name its policy.
+func IsClaimMark(l fieldpath.Location) bool {
+	return len(l) == 3 && slices.ContainsFunc(claimMarks, func(mark fieldpath.Location) bool { return l.Under("metadata", mark[1].Key, mark[2].Key) })
+}
+
+// WithoutOwnership returns a copy without the marks that name its Work.
+func WithoutOwnership(object *unstructured.Unstructured) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: fieldpath.Remove(object.Object, ownershipMarks...)}
+}
+
 func hasAny(tree map[string]any, locations []fieldpath.Location) bool {
 	return slices.ContainsFunc(locations, func(l fieldpath.Location) bool {
 		_, ok := l.Get(tree)

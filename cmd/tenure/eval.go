@@ -3,11 +3,13 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 )
 
@@ -16,6 +18,7 @@ type evalOptions struct {
 	rules   ruleFlags
 	output  outputFlag
 	cluster string
+	all     bool
 }
 
 func newEvalCommand() *cobra.Command {
@@ -33,13 +36,19 @@ and each field that a rule cleans up, prunes or retains.`,
 
   # What one member would hold afterwards
   helm template . | tenure eval -f - -f policy.yaml -o yaml --cluster member1`,
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; give each file or folder with its own -f", args[0])
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.input.addTo(cmd)
 	o.rules.addTo(cmd)
 	o.output.addTo(cmd, "yaml", "json")
 	cmd.Flags().StringVar(&o.cluster, "cluster", "", "with -o, print this member instead of the hub")
+	cmd.Flags().BoolVar(&o.all, "all", false, "in a long list, do not fold the accounts that are alike")
 	_ = cmd.MarkFlagRequired("filename")
 	return cmd
 }
@@ -64,22 +73,37 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	if slices.ContainsFunc(accounts, func(a *dryrun.Account) bool { return a.Trace.Unmanaged }) {
 		stderr.Note("an object has no managedFields, so all its fields count as written by a user; dump with kubectl get --show-managed-fields")
 	}
-	if o.output.format == "" {
-		err = report.Accounts(cmd.OutOrStdout(), accounts)
-	} else {
+	switch {
+	case o.output.format != "":
 		stderr.Problems(accounts)
 		err = report.List(cmd.OutOrStdout(), o.output.format, world.List(o.cluster))
+	case o.all:
+		err = report.Accounts(cmd.OutOrStdout(), accounts)
+	default:
+		err = report.Digest(cmd.OutOrStdout(), accounts)
 	}
 	return cmp.Or(err, failedRules(accounts))
 }
 
-// failedRules returns the findings of a dry run, if it has any.
+// failedRules returns the findings of a dry run, if it has any: each way in which a rule fails, once.
 func failedRules(accounts []*dryrun.Account) error {
-	var errs []error
+	type fault struct{ rule, cause string }
+	var firsts []*engine.RuleError
+	objects := map[fault]int{}
 	for _, account := range accounts {
 		for _, err := range account.Errors {
-			errs = append(errs, err)
+			if objects[fault{err.Rule, err.Cause}]++; objects[fault{err.Rule, err.Cause}] == 1 {
+				firsts = append(firsts, err)
+			}
 		}
+	}
+	var errs []error
+	for _, err := range firsts {
+		subject := err.Object.String()
+		if n := objects[fault{err.Rule, err.Cause}]; n > 1 {
+			subject += fmt.Sprintf(" and %d more", n-1)
+		}
+		errs = append(errs, err.Pos.Errorf("rule %q failed on %s: %s", err.Rule, subject, err.Cause))
 	}
 	if errs == nil {
 		return nil

@@ -70,8 +70,8 @@ func mask(value, other any, at fieldpath.Location, differs string) any {
 	return masked
 }
 
-// diff prints what changes in an object's content.
-func (p *Printer) diff(before, after *unstructured.Unstructured) {
+// diffLines returns what changes in an object's content, as the lines of a unified diff.
+func diffLines(before, after *unstructured.Unstructured) []string {
 	var old, updated any = engine.Content(before), engine.Content(after)
 	if engine.RefOf(after).IsSecret() {
 		old, updated = mask(old, updated, nil, "(hidden, before)"), mask(updated, old, nil, "(hidden, after)")
@@ -80,7 +80,10 @@ func (p *Printer) diff(before, after *unstructured.Unstructured) {
 	newText, _ := yaml.Marshal(updated)
 	unified, _ := udiff.ToUnified("", "", string(oldText), udiff.Lines(string(oldText), string(newText)), 2)
 	lines := strings.Split(strings.TrimSuffix(unified, "\n"), "\n")
-	lines = lines[min(3, len(lines)):] // the names of the files, and the first position
+	return lines[min(3, len(lines)):] // the names of the files, and the first position
+}
+
+func (p *Printer) diff(lines []string) {
 	for i, line := range lines {
 		switch {
 		case i == maxDiffLines:

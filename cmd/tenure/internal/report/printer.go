@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,6 +19,8 @@ import (
 type Printer struct {
 	w      io.Writer
 	colour bool
+	// outline leaves out of an account what tells it from others like it.
+	outline bool
 }
 
 // To returns a Printer.
@@ -96,7 +97,12 @@ func (p *Printer) Note(format string, args ...any) {
 
 // Errors prints each part of a joined error once.
 func (p *Printer) Errors(err error) {
-	for _, e := range slices.CompactFunc(source.Errors(err), func(a, b *source.Error) bool { return *a == *b }) {
+	seen := map[source.Error]bool{}
+	for _, e := range source.Errors(err) {
+		if seen[*e] {
+			continue
+		}
+		seen[*e] = true
 		if e.File != "" {
 			p.tagged(red, "error", e.Error())
 			continue
@@ -104,7 +110,9 @@ func (p *Printer) Errors(err error) {
 		first, rest, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
 		p.tagged(red, "error", first)
 		for line := range strings.Lines(rest) {
-			p.Line("  %s", strings.TrimSpace(line))
+			if line = strings.TrimSpace(line); line != "" {
+				p.Line("  %s", line)
+			}
 		}
 	}
 }

@@ -1,11 +1,13 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 )
 
@@ -15,12 +17,18 @@ type summary struct {
 	outcomes map[string]int
 	effects  map[string]int
 	edits    map[string]int
+	// standing counts the unlisted objects by what might have been expected to move them.
+	standing map[string]int
+}
+
+const maxStanding = 10
+
+func newSummary() *summary {
+	return &summary{outcomes: map[string]int{}, effects: map[string]int{}, edits: map[string]int{}, standing: map[string]int{}}
 }
 
 func (s *summary) add(a *dryrun.Account) {
-	if s.objects++; s.objects == 1 {
-		s.outcomes, s.effects, s.edits = map[string]int{}, map[string]int{}, map[string]int{}
-	}
+	s.objects++
 	switch {
 	case len(a.Errors) > 0:
 		s.outcomes["failed"]++
@@ -34,12 +42,21 @@ func (s *summary) add(a *dryrun.Account) {
 	if len(problems(a)) > 0 {
 		s.outcomes["with warnings"]++
 	}
+	if !listed(a) {
+		for _, reason := range standing(&a.Trace) {
+			s.standing[reason]++
+		}
+	}
+	s.addCopies(a)
+}
+
+func (s *summary) addCopies(a *dryrun.Account) {
 	edits := slices.Clone(a.Trace.Cleaned)
 	for _, c := range a.Trace.Clusters {
 		edits = append(edits, prunedOfInput(a, c)...)
 	}
 	for _, c := range a.Copies {
-		s.effects[string(c.Effect)]++
+		s.effects[effect(c)]++
 		edits = append(edits, c.Retained...)
 	}
 	seen := map[string]bool{}
@@ -51,18 +68,57 @@ func (s *summary) add(a *dryrun.Account) {
 	}
 }
 
+// standing returns why an object that does not change is not where its policies alone would put it.
+func standing(t *engine.Trace) []string {
+	var reasons []string
+	if c := challenger(t); c != nil {
+		reasons = append(reasons, fmt.Sprintf("not taken by %s, although it ranks higher (preempt: %s)", c.Policy, c.Preempt))
+	}
+	if t.Holder == nil && len(t.Candidates) > 0 {
+		reasons = append(reasons, fmt.Sprintf("selected, but not claimed (claim: %s)", t.Candidates[0].Claim))
+	}
+	if t.Activate != nil && !t.Activate.Yes() {
+		reasons = append(reasons, "whose policy is not activated: "+whyInactive(t))
+	}
+	for _, c := range t.Clusters {
+		if reason := keptAlthough(c); reason != "" {
+			reasons = append(reasons, fmt.Sprintf("kept in %s although %s", c.Name, reason))
+		}
+	}
+	return reasons
+}
+
 func (p *Printer) summary(s *summary) {
 	if s.objects == 0 {
 		p.styled(bold, "The input has no object to propagate.")
 		return
 	}
-	p.styled(bold, "%s: %s", count(s.objects, "object"), tally(s.outcomes, "changed", "unchanged", "unclaimed", "failed", "with warnings"))
-	if copies := tally(s.effects, "created", "updated", "replaced", "deleted", "let go"); copies != "" {
+	outcomes := tally(s.outcomes, "changed", "unchanged", "unclaimed", "failed")
+	if warnings := tally(s.outcomes, "with warnings"); warnings != "" {
+		outcomes += "; " + warnings
+	}
+	p.styled(bold, "%s: %s", count(s.objects, "object"), outcomes)
+	reasons := mostFirst(s.standing)
+	for _, reason := range reasons[:min(len(reasons), maxStanding)] {
+		p.because(yellow, fmt.Sprint(s.standing[reason], " ", reason))
+	}
+	if len(reasons) > maxStanding {
+		p.because(faint, "… and "+count(len(reasons)-maxStanding, "more reason"))
+	}
+	if copies := tally(s.effects, "created", "updated", takenOver, "replaced", "deleted", "let go"); copies != "" {
 		p.Line("copies: %s", copies)
 	}
-	if len(s.edits) > 0 {
-		p.Line("objects edited by rules: %s", tally(s.edits, slices.Sorted(maps.Keys(s.edits))...))
+	var edits []string
+	for _, rule := range mostFirst(s.edits) {
+		edits = append(edits, fmt.Sprintf("%s (%d)", rule, s.edits[rule]))
 	}
+	if edits != nil {
+		p.Line("edited by: %s", strings.Join(edits, ", "))
+	}
+}
+
+func mostFirst(counts map[string]int) []string {
+	return slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 }
 
 func tally(counts map[string]int, order ...string) string {
