@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -136,4 +137,9 @@ func (s *Set) Named(names ...string) ([]Rule, error) {
 		named = append(named, s.Rules[i])
 	}
 	return named, nil
+}
+
+// Mention reports whether a word occurs in any rule in force.
+func (s *Set) Mention(word string) bool {
+	return slices.ContainsFunc(s.Rules, func(r Rule) bool { return !r.Disabled && strings.Contains(fmt.Sprint(r.Written), word) })
 }

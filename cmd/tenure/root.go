@@ -37,6 +37,7 @@ func newRootCommand() *cobra.Command {
 		newUninstallCommand(),
 		newJoinCommand(),
 		newUnjoinCommand(),
+		newControllerCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,236 @@
+// Package hub is what the template and Work reconcilers share: the cached
+// policies, clusters, bindings and Works, the carrying out of a plan's writes,
+// and the order in which work is done.
+package hub
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Hub holds Karmada's kinds in the form that the engine takes. What it returns is shared, and must not be changed.
+type Hub struct {
+	// Live reads past the cache.
+	Live     client.Reader
+	Policies engine.Policies
+	// Urgent are the templates that a user has just changed.
+	Urgent Urgency
+
+	// Listeners hear of each change after the Hub has taken it in. Add them before the manager starts.
+	OnPolicy  []func(before, after *engine.Policy, object client.Object, initial bool)
+	OnCluster []kube.Handler[*clusterapi.Cluster]
+	OnBinding []kube.Handler[*bindingapi.ResourceBinding]
+	OnWork    []kube.Handler[*workapi.Work]
+
+	client   client.Client
+	synced   []toolscache.DoneChecker
+	bindings map[bool]toolscache.Indexer // by whether they are namespaced
+	works    toolscache.Indexer
+
+	mu       sync.Mutex
+	byName   map[string]*engine.Cluster
+	clusters atomic.Pointer[[]*engine.Cluster]
+}
+
+const bySubject = "subject"
+
+func subjectKey(ref engine.Ref) string {
+	return ref.Group + "/" + ref.Kind + "/" + ref.Namespace + "/" + ref.Name
+}
+
+// New adds the informers to the manager's cache.
+func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
+	h := &Hub{Live: mgr.GetAPIReader(), client: mgr.GetClient(), byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
+	h.clusters.Store(new([]*engine.Cluster))
+	var errs []error
+	follow := func(kind client.Object, handle kube.Handler[client.Object], subject func(client.Object) (engine.Ref, bool)) toolscache.Indexer {
+		indexer, err := h.follow(ctx, mgr, kind, handle, subject)
+		errs = append(errs, err)
+		return indexer
+	}
+	bindingSubject := func(b client.Object) (engine.Ref, bool) { return engine.BindingSubject(engine.AsBinding(b)), true }
+	follow(&policyapi.PropagationPolicy{}, h.policyChanged, nil)
+	follow(&policyapi.ClusterPropagationPolicy{}, h.policyChanged, nil)
+	follow(&clusterapi.Cluster{}, h.clusterChanged, nil)
+	h.bindings[true] = follow(&bindingapi.ResourceBinding{}, h.bindingChanged, bindingSubject)
+	h.bindings[false] = follow(&bindingapi.ClusterResourceBinding{}, h.bindingChanged, bindingSubject)
+	h.works = follow(&workapi.Work{}, h.workChanged, func(w client.Object) (engine.Ref, bool) { return engine.WorkSubject(w.(*workapi.Work)) })
+	return h, cmp.Or(errs...)
+}
+
+func (h *Hub) follow(ctx context.Context, mgr manager.Manager, kind client.Object, handle kube.Handler[client.Object],
+	subject func(client.Object) (engine.Ref, bool),
+) (toolscache.Indexer, error) {
+	informer, err := mgr.GetCache().GetInformer(ctx, kind)
+	if err != nil {
+		return nil, err
+	}
+	indexed, ok := informer.(toolscache.SharedIndexInformer)
+	if !ok {
+		return nil, errors.New("the manager's cache must cover all namespaces")
+	}
+	registration, err := informer.AddEventHandler(handle.Events())
+	if err != nil {
+		return nil, err
+	}
+	if h.synced = append(h.synced, registration.HasSyncedChecker()); subject == nil {
+		return nil, nil
+	}
+	return indexed.GetIndexer(), informer.AddIndexers(toolscache.Indexers{bySubject: func(object any) ([]string, error) {
+		if ref, ok := subject(object.(client.Object)); ok {
+			return []string{subjectKey(ref)}, nil
+		}
+		return nil, nil
+	}})
+}
+
+// WaitForSync returns false if ctx ends before the Hub has taken in all that there is.
+func (h *Hub) WaitForSync(ctx context.Context) bool { return toolscache.WaitFor(ctx, "", h.synced...) }
+
+// NewPolicy prepares a policy of either kind.
+func NewPolicy(object client.Object) *engine.Policy {
+	if clusterWide, ok := object.(*policyapi.ClusterPropagationPolicy); ok {
+		return engine.NewPolicy(clusterWide.ObjectMeta, clusterWide.Spec)
+	}
+	namespaced := object.(*policyapi.PropagationPolicy)
+	return engine.NewPolicy(namespaced.ObjectMeta, namespaced.Spec)
+}
+
+func (h *Hub) policyChanged(before, after client.Object, initial bool) {
+	var old, current *engine.Policy
+	if after == nil {
+		old = h.Policies.Delete(engine.PolicyRef(before.GetNamespace(), before.GetName()))
+	} else {
+		current = NewPolicy(after)
+		old = h.Policies.Set(current)
+	}
+	for _, listener := range h.OnPolicy {
+		listener(old, current, cmp.Or(after, before), initial)
+	}
+}
+
+func (h *Hub) clusterChanged(beforeObject, afterObject client.Object, initial bool) {
+	before, _ := beforeObject.(*clusterapi.Cluster)
+	after, _ := afterObject.(*clusterapi.Cluster)
+	h.mu.Lock()
+	if after == nil {
+		delete(h.byName, before.Name)
+	} else {
+		h.byName[after.Name] = engine.NewCluster(after)
+	}
+	h.clusters.Store(new(byName(slices.Collect(maps.Values(h.byName)))))
+	h.mu.Unlock()
+	for _, listener := range h.OnCluster {
+		listener(before, after, initial)
+	}
+}
+
+func byName(clusters []*engine.Cluster) []*engine.Cluster {
+	slices.SortFunc(clusters, func(a, b *engine.Cluster) int { return cmp.Compare(a.Name(), b.Name()) })
+	return clusters
+}
+
+func (h *Hub) bindingChanged(before, after client.Object, initial bool) {
+	for _, listener := range h.OnBinding {
+		listener(engine.AsBinding(before), engine.AsBinding(after), initial)
+	}
+}
+
+func (h *Hub) workChanged(beforeObject, afterObject client.Object, initial bool) {
+	before, _ := beforeObject.(*workapi.Work)
+	after, _ := afterObject.(*workapi.Work)
+	for _, listener := range h.OnWork {
+		listener(before, after, initial)
+	}
+}
+
+// Clusters returns all clusters, by name.
+func (h *Hub) Clusters() []*engine.Cluster { return *h.clusters.Load() }
+
+// Cluster returns a cluster, or nil.
+func (h *Hub) Cluster(name string) *engine.Cluster {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.byName[name]
+}
+
+// Bindings returns what [engine.State] needs of them for a template.
+func (h *Hub) Bindings(ref engine.Ref) []*bindingapi.ResourceBinding {
+	indexer := h.bindings[ref.Namespace != ""]
+	found, _ := indexer.ByIndex(bySubject, subjectKey(ref))
+	if named, ok, _ := indexer.GetByKey(toolscache.NewObjectName(ref.Namespace, ref.BindingName()).String()); ok {
+		found = append(found, named)
+	}
+	var bindings []*bindingapi.ResourceBinding
+	for _, object := range found {
+		b := engine.AsBinding(object.(client.Object))
+		if !slices.ContainsFunc(bindings, func(other *bindingapi.ResourceBinding) bool { return other.Name == b.Name }) {
+			bindings = append(bindings, b)
+		}
+	}
+	return bindings
+}
+
+// AllBindings returns the bindings of both kinds.
+func (h *Hub) AllBindings() []*bindingapi.ResourceBinding {
+	var all []*bindingapi.ResourceBinding
+	for _, indexer := range h.bindings {
+		for _, object := range indexer.List() {
+			all = append(all, engine.AsBinding(object.(client.Object)))
+		}
+	}
+	return all
+}
+
+// Works returns the Works made from a template.
+func (h *Hub) Works(ref engine.Ref) []*workapi.Work { return h.worksBy(bySubject, subjectKey(ref)) }
+
+// WorksIn returns the Works in a namespace.
+func (h *Hub) WorksIn(namespace string) []*workapi.Work {
+	return h.worksBy(toolscache.NamespaceIndex, namespace)
+}
+
+func (h *Hub) worksBy(index, value string) []*workapi.Work {
+	found, _ := h.works.ByIndex(index, value)
+	works := make([]*workapi.Work, len(found))
+	for i, object := range found {
+		works[i] = object.(*workapi.Work)
+	}
+	return works
+}
+
+// Work returns a Work, or nil.
+func (h *Hub) Work(namespace, name string) *workapi.Work {
+	found, _, _ := h.works.GetByKey(toolscache.NewObjectName(namespace, name).String())
+	w, _ := found.(*workapi.Work)
+	return w
+}
+
+// Subjects returns the templates that bindings and Works are for. One may come twice.
+func (h *Hub) Subjects() []engine.Ref {
+	var refs []engine.Ref
+	for _, indexer := range []toolscache.Indexer{h.bindings[true], h.bindings[false], h.works} {
+		for _, key := range indexer.ListIndexFuncValues(bySubject) {
+			parts := strings.SplitN(key, "/", 4)
+			refs = append(refs, engine.Ref{Group: parts[0], Kind: parts[1], Namespace: parts[2], Name: parts[3]})
+		}
+	}
+	return refs
+}

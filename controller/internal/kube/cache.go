@@ -1,0 +1,149 @@
+package kube
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"io"
+	"net/http"
+	"sync/atomic"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Cache follows the objects of one kind.
+type Cache struct {
+	Resource
+	informer cache.SharedIndexInformer
+	stop     context.CancelFunc
+	done     <-chan struct{}
+	failed   atomic.Bool
+}
+
+// Handler hears of a change. Before is nil for a new object and after for a
+// deleted one; initial is set for those that were there at the start.
+type Handler[T any] func(before, after T, initial bool)
+
+// Events adapts a Handler to an informer.
+func (h Handler[T]) Events() cache.ResourceEventHandler {
+	var none T
+	return cache.ResourceEventHandlerDetailedFuncs{
+		AddFunc:    func(object any, initial bool) { h(none, object.(T), initial) },
+		UpdateFunc: func(before, after any) { h(before.(T), after.(T), false) },
+		DeleteFunc: func(object any) {
+			if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+				object = tombstone.Obj
+			}
+			h(object.(T), none, false)
+		},
+	}
+}
+
+// Watch starts a Cache of the objects that a label selector picks. It ends with ctx, or when the kind is no longer served.
+func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers cache.Indexers, handle Handler[*Item]) *Cache {
+	request := func(options metav1.ListOptions) *rest.Request {
+		options.LabelSelector = selector
+		return a.request(http.MethodGet, r, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+	}
+	ctx, stop := context.WithCancel(ctx)
+	c := &Cache{Resource: r, stop: stop, done: ctx.Done()}
+	c.informer = cache.NewSharedIndexInformerWithOptions(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			return a.list(ctx, request(options))
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.Watch = true
+			body, err := request(options).Stream(ctx)
+			if err != nil {
+				return nil, err
+			}
+			reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+			return watch.NewStreamWatcher(&eventDecoder{body, stdjson.NewDecoder(body)}, reporter), nil
+		},
+	}, &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
+
+	// These fail only on an informer that has started.
+	utilruntime.Must(c.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
+		if c.failed.Store(true); apierrors.IsNotFound(err) {
+			a.Rediscover()
+			stop()
+			return
+		}
+		cache.DefaultWatchErrorHandler(ctx, reflector, err)
+	}))
+	_, err := c.informer.AddEventHandler(handle.Events())
+	utilruntime.Must(err)
+	go c.informer.RunWithContext(ctx)
+	return c
+}
+
+func (a *API) list(ctx context.Context, request *rest.Request) (*itemList, error) {
+	result := request.Do(ctx)
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	body, _ := result.Raw()
+	list := &itemList{}
+	return list, json.Unmarshal(body, list)
+}
+
+// eventDecoder reads a watch into Items, without building trees on the way.
+type eventDecoder struct {
+	body    io.Closer
+	decoder *stdjson.Decoder
+}
+
+func (d *eventDecoder) Close() { _ = d.body.Close() }
+
+func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	var event struct {
+		Type   watch.EventType `json:"type"`
+		Object Item            `json:"object"`
+	}
+	if err := d.decoder.Decode(&event); err != nil {
+		return "", nil, err
+	}
+	if event.Type == watch.Error {
+		status := &metav1.Status{}
+		return event.Type, status, json.Unmarshal(event.Object.text, status)
+	}
+	return event.Type, &event.Object, nil
+}
+
+// Synced is closed once the Cache has had every object.
+func (c *Cache) Synced() <-chan struct{} { return c.informer.HasSyncedChecker().Done() }
+
+// HasSynced reports whether Synced is closed.
+func (c *Cache) HasSynced() bool { return c.informer.HasSynced() }
+
+// Failed reports whether listing or watching has ever failed.
+func (c *Cache) Failed() bool { return c.failed.Load() }
+
+// Stop ends the Cache.
+func (c *Cache) Stop() { c.stop() }
+
+// Stopped reports whether the Cache has ended, and is of no more use.
+func (c *Cache) Stopped() bool {
+	select {
+	case <-c.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// Get returns an object, or nil.
+func (c *Cache) Get(namespace, name string) *Item {
+	found, _, _ := c.informer.GetIndexer().GetByKey(cache.NewObjectName(namespace, name).String())
+	item, _ := found.(*Item)
+	return item
+}
+
+// Indexer returns the cached Items.
+func (c *Cache) Indexer() cache.Indexer { return c.informer.GetIndexer() }

@@ -1,0 +1,102 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine"
+)
+
+// ErrNotServed is the answer of a server that no longer has the kind. It says nothing about the object.
+var ErrNotServed = errors.New("the kind is not served")
+
+// Get returns an object, or nil if the server says that this very object does not exist.
+func (a *API) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
+	if r.Namespaced != (namespace != "") || name == "" || len(rest.IsValidPathSegmentName(name)) > 0 {
+		return nil, nil // No object can have that identity.
+	}
+	object, err := a.do(ctx, a.request(http.MethodGet, r, namespace).Name(name))
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// Apply is a forced server-side apply. If the object has no resourceVersion, it only creates.
+func (a *API) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if object.GetResourceVersion() == "" {
+		// A server ignores the version when it creates, and no stored object has this one.
+		object = object.DeepCopy()
+		object.SetResourceVersion("1")
+	}
+	body, err := json.Marshal(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	return a.do(ctx, a.patch(r, object, types.ApplyPatchType, body).Param("force", "true"))
+}
+
+// Patch sends the difference of two objects, on condition that the server still has the first.
+func (a *API) Patch(ctx context.Context, r Resource, before, after *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return nil, err
+	}
+	return a.do(ctx, a.patch(r, before, types.MergePatchType, body))
+}
+
+func (a *API) patch(r Resource, object *unstructured.Unstructured, patchType types.PatchType, body []byte) *rest.Request {
+	// Validation would only warn, at the price of parsing twice. An apply with an unknown field fails all the same.
+	return a.request(http.MethodPatch, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", string(patchType)).
+		Param("fieldManager", engine.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)
+}
+
+// Delete deletes this very object, as it was read, and its dependents after it. Not found is done.
+func (a *API) Delete(ctx context.Context, r Resource, object *unstructured.Unstructured) error {
+	body, err := json.Marshal(metav1.DeleteOptions{
+		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
+		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	if err == nil {
+		_, err = a.do(ctx, a.request(http.MethodDelete, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", "application/json").Body(body))
+	}
+	return client.IgnoreNotFound(err)
+}
+
+func (a *API) do(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
+	result := request.Timeout(requestTimeout).Do(ctx)
+	if err := result.Error(); err != nil {
+		if apierrors.IsNotFound(err) && (apierrors.IsUnexpectedServerError(err) || Missing(err) == "") {
+			a.Rediscover()
+			return nil, ErrNotServed
+		}
+		return nil, err
+	}
+	body, _ := result.Raw()
+	object := &unstructured.Unstructured{}
+	if err := json.Unmarshal(body, &object.Object); err != nil {
+		return nil, fmt.Errorf("reading the server's answer: %w", err)
+	}
+	return object, nil
+}
+
+// Missing returns the resource of the object that a NotFound error names, such as "namespaces", or "".
+func Missing(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) {
+		if details := status.ErrStatus.Details; details != nil && details.Name != "" {
+			return details.Kind
+		}
+	}
+	return ""
+}

@@ -1,0 +1,125 @@
+package template
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// wideReach is from how many templates on a policy's change is backlog.
+const wideReach = 50
+
+func (r *Reconciler) listen() {
+	r.hub.OnPolicy = append(r.hub.OnPolicy, r.policyChanged)
+	r.hub.OnCluster = append(r.hub.OnCluster, r.clusterChanged)
+	r.hub.OnBinding = append(r.hub.OnBinding, r.bindingChanged)
+	r.hub.OnWork = append(r.hub.OnWork, r.workChanged)
+	r.rules.OnChange(r.enqueueAll)
+}
+
+func (r *Reconciler) templateChanged(kind schema.GroupKind, before, after *kube.Item, initial bool) {
+	ref := refOf(kind, cmp.Or(after, before))
+	if after == nil {
+		r.events.Forget(before.UID)
+	}
+	both := before != nil && after != nil
+	relisted := both && before.ResourceVersion == after.ResourceVersion
+	remarked := both && !slices.Equal(engine.NamedPolicies(before), engine.NamedPolicies(after))
+	if !initial && !relisted && !remarked {
+		r.hub.Urgent.Raise(ref)
+	}
+	r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+}
+
+func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.Object, initial bool) {
+	refs := r.kinds.heldBy(cmp.Or(after, before).Ref())
+	if after != nil {
+		for _, pattern := range after.Reach() {
+			if !(engine.Ref{Group: pattern.Group}).Reserved() {
+				r.kinds.want(pattern.GroupKind())
+			}
+		}
+	}
+	// The old reach counts too: a rule may have failed on this policy, and held those templates up.
+	for _, policy := range []*engine.Policy{before, after} {
+		if policy != nil {
+			for _, pattern := range policy.Reach() {
+				refs = append(refs, r.kinds.find(pattern)...)
+			}
+		}
+	}
+	slices.SortFunc(refs, engine.Ref.Compare)
+	refs = slices.Compact(refs)
+	for _, ref := range refs {
+		if !initial && len(refs) < wideReach {
+			r.hub.Urgent.Raise(ref)
+		}
+		r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+	}
+	r.warnings.note(object, after)
+}
+
+func (r *Reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
+	if before == nil || after == nil || !sameButCapacity(before, after) {
+		r.enqueueAll()
+		return
+	}
+	// Capacity changes all the time, and moves nothing that is placed, unless a rule reads it.
+	if rules := r.rules.Engine(); rules != nil && rules.Rules().Mention("resourceSummary") {
+		r.enqueueAll()
+		return
+	}
+	for _, b := range r.hub.AllBindings() {
+		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == engine.ReasonUnschedulable {
+			r.queue.Put(hub.Backlog, engine.BindingSubject(b))
+		}
+	}
+}
+
+func sameButCapacity(a, b *clusterapi.Cluster) bool {
+	first, second := *a, *b
+	first.ResourceVersion, first.ManagedFields, first.Status.ResourceSummary = b.ResourceVersion, b.ManagedFields, b.Status.ResourceSummary
+	return equality.Semantic.DeepEqual(first, second)
+}
+
+func (r *Reconciler) bindingChanged(before, after *bindingapi.ResourceBinding, _ bool) {
+	for _, b := range []*bindingapi.ResourceBinding{before, after} {
+		if b != nil {
+			r.enqueueSubject(engine.BindingSubject(b))
+		}
+	}
+}
+
+func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
+	for _, w := range []*workapi.Work{before, after} {
+		if w == nil {
+			continue
+		}
+		if ref, ok := engine.WorkSubject(w); ok {
+			r.enqueueSubject(ref)
+		}
+	}
+}
+
+func (r *Reconciler) enqueueSubject(ref engine.Ref) {
+	r.kinds.want(ref.GroupKind())
+	r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+}
+
+func (r *Reconciler) enqueueAll() {
+	for _, kind := range r.kinds.wanted() {
+		r.queue.Put(hub.Backlog, r.kinds.find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
+	}
+	r.queue.Put(hub.Backlog, r.hub.Subjects()...)
+}

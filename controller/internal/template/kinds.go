@@ -1,0 +1,255 @@
+package template
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+const (
+	// kindRetry is how often a kind that is named and not served is looked for.
+	kindRetry = 2 * time.Second
+	// kindReview is how often the kinds that nothing names any more are dropped.
+	kindReview = time.Minute
+)
+
+// The indexes of a kind's cache, beside that by namespace.
+const (
+	byName   = "name"
+	byHolder = "holder"
+)
+
+// kinds watches the kinds that policies, bindings, Works or marks name, and no others.
+type kinds struct {
+	api     *kube.API
+	hub     *hub.Hub
+	changed func(kind schema.GroupKind, before, after *kube.Item, initial bool)
+	wake    chan struct{}
+
+	mu     sync.RWMutex
+	caches map[schema.GroupKind]*kube.Cache // nil for a kind that is wanted, and not watched yet
+}
+
+func newKinds(api *kube.API, h *hub.Hub, changed func(schema.GroupKind, *kube.Item, *kube.Item, bool)) *kinds {
+	return &kinds{api: api, hub: h, changed: changed, wake: make(chan struct{}, 1), caches: map[schema.GroupKind]*kube.Cache{}}
+}
+
+// want asks for a kind to be watched. It never blocks.
+func (k *kinds) want(kind schema.GroupKind) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if _, known := k.caches[kind]; known {
+		return
+	}
+	k.caches[kind] = nil
+	select {
+	case k.wake <- struct{}{}:
+	default:
+	}
+}
+
+// get returns a kind's cache, or nil if it is not watched.
+func (k *kinds) get(kind schema.GroupKind) *kube.Cache {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	if cache := k.caches[kind]; cache != nil && !cache.Stopped() {
+		return cache
+	}
+	return nil
+}
+
+func (k *kinds) wanted() []schema.GroupKind {
+	k.mu.RLock()
+	defer k.mu.RUnlock()
+	return slices.Collect(maps.Keys(k.caches))
+}
+
+// versions returns those at which a watched kind is served.
+func (k *kinds) versions(kind schema.GroupKind) []string {
+	resources, _ := k.api.Versions(kind)
+	versions := make([]string, len(resources))
+	for i, resource := range resources {
+		versions[i] = resource.Version
+	}
+	return versions
+}
+
+func (k *kinds) start(ctx context.Context) {
+	go k.run(ctx)
+	go k.findMarked(ctx)
+}
+
+func (k *kinds) run(ctx context.Context) {
+	retry, review := time.Tick(kindRetry), time.Tick(kindReview)
+	failures := map[schema.GroupKind]string{}
+	for {
+		for _, kind := range k.wanted() {
+			if err := k.watch(ctx, kind); err == nil {
+				delete(failures, kind)
+			} else if failures[kind] != err.Error() {
+				failures[kind] = err.Error()
+				log.FromContext(ctx).Info("Cannot watch a kind; its objects wait", "kind", kind.String(), "cause", err.Error())
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-review:
+			k.dropUnused()
+		case <-retry:
+		case <-k.wake:
+		}
+	}
+}
+
+func (k *kinds) watch(ctx context.Context, kind schema.GroupKind) error {
+	if k.get(kind) != nil {
+		return nil
+	}
+	versions, err := k.api.Versions(kind)
+	if err != nil {
+		return err
+	}
+	if !versions[0].Watchable {
+		return errors.New("the hub offers no watch for it")
+	}
+	indexers := toolscache.Indexers{
+		toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc,
+		byName:                    func(item any) ([]string, error) { return []string{item.(*kube.Item).Name}, nil },
+		byHolder:                  func(item any) ([]string, error) { return holderKeys(item.(*kube.Item)), nil },
+	}
+	// The lock keeps the first events from being reconciled before their cache can be found.
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.caches[kind] = k.api.Watch(ctx, versions[0], "", indexers, func(before, after *kube.Item, initial bool) {
+		k.changed(kind, before, after, initial)
+	})
+	return nil
+}
+
+func holderKeys(item *kube.Item) []string {
+	var keys []string
+	for _, policy := range engine.NamedPolicies(item) {
+		keys = append(keys, policy.String())
+	}
+	return keys
+}
+
+func (k *kinds) dropUnused() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	used := sets.New(k.hub.Policies.Kinds()...)
+	for _, ref := range k.hub.Subjects() {
+		used.Insert(ref.GroupKind())
+	}
+	for kind, cache := range k.caches {
+		watched := cache != nil && !cache.Stopped()
+		if used.Has(kind) || watched && (!cache.HasSynced() || len(cache.Indexer().ListIndexFuncValues(byHolder)) > 0) {
+			continue
+		}
+		if delete(k.caches, kind); watched {
+			cache.Stop()
+		}
+	}
+}
+
+// findMarked looks through every served kind for claim marks. A policy that was
+// deleted while no controller ran has left nothing else to find its claims by.
+func (k *kinds) findMarked(ctx context.Context) {
+	searched := sets.New[schema.GroupKind]()
+	for wait := kindRetry; ; wait = min(2*wait, 5*time.Minute) {
+		resources, err := k.api.All()
+		for _, resource := range resources {
+			kind := resource.GroupKind()
+			if !resource.Watchable || searched.Has(kind) || k.get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
+				continue
+			}
+			if searchErr := k.search(ctx, resource); searchErr != nil {
+				err = searchErr
+			} else {
+				searched.Insert(kind)
+			}
+		}
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		log.FromContext(ctx).Info("Could not search every kind for claims; trying again", "cause", err.Error())
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (k *kinds) search(ctx context.Context, resource kube.Resource) error {
+	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
+		marked, err := k.api.Any(ctx, resource, family.IDLabel)
+		if marked {
+			k.want(resource.GroupKind())
+		}
+		if marked || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// find returns the cached templates that fit a pattern of [engine.Policy.Reach].
+func (k *kinds) find(pattern engine.Ref) []engine.Ref {
+	cache := k.get(pattern.GroupKind())
+	switch {
+	case cache == nil:
+		return nil
+	case pattern.Name != "" && pattern.Namespace != "":
+		if cache.Get(pattern.Namespace, pattern.Name) == nil {
+			return nil
+		}
+		return []engine.Ref{pattern}
+	case pattern.Name != "":
+		return indexed(cache, byName, pattern.Name)
+	case pattern.Namespace != "":
+		return indexed(cache, toolscache.NamespaceIndex, pattern.Namespace)
+	}
+	return refsOf(cache, cache.Indexer().List())
+}
+
+// heldBy returns the cached templates whose marks name a policy.
+func (k *kinds) heldBy(policy engine.Ref) []engine.Ref {
+	var refs []engine.Ref
+	for _, kind := range k.wanted() {
+		if cache := k.get(kind); cache != nil {
+			refs = append(refs, indexed(cache, byHolder, policy.String())...)
+		}
+	}
+	return refs
+}
+
+func indexed(cache *kube.Cache, index, value string) []engine.Ref {
+	items, _ := cache.Indexer().ByIndex(index, value)
+	return refsOf(cache, items)
+}
+
+func refsOf(cache *kube.Cache, items []any) []engine.Ref {
+	refs := make([]engine.Ref, len(items))
+	for i, item := range items {
+		refs[i] = refOf(cache.GroupKind(), item.(*kube.Item))
+	}
+	return refs
+}
+
+func refOf(kind schema.GroupKind, item *kube.Item) engine.Ref {
+	return engine.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name}
+}

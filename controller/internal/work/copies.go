@@ -1,0 +1,117 @@
+package work
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// syncWait is how long after its start a watch is waited for, before copies are read one by one.
+const syncWait = 3 * time.Second
+
+// watches follows the copies in one member, each kind from its first Work on, for as long as the connection lasts.
+type watches struct {
+	mu         sync.Mutex
+	connection *member.Connection
+	api        *kube.API
+	kinds      map[kube.Resource]*copies
+}
+
+// copies are a member's objects of one kind.
+type copies struct {
+	connection *member.Connection
+	api        *kube.API
+	resource   kube.Resource
+	cache      *kube.Cache
+	started    time.Time
+}
+
+// copies returns those of a kind at a version or, with anyVersion, at whichever is served.
+func (w *watches) copies(connection *member.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item]) (*copies, error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.connection != connection {
+		api, err := kube.New(connection.Config, connection.HTTP)
+		if err != nil {
+			return nil, err
+		}
+		w.connection, w.api, w.kinds = connection, api, map[kube.Resource]*copies{}
+	}
+	resource, err := w.api.Resource(kind)
+	if anyVersion && meta.IsNoMatchError(err) {
+		var versions []kube.Resource
+		if versions, err = w.api.Versions(kind.GroupKind()); err == nil {
+			resource = versions[0]
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if c := w.kinds[resource]; c == nil || c.cache.Stopped() {
+		cache := w.api.Watch(connection.Context, resource, karmada.ManagedLabel+"=true", nil, changed)
+		w.kinds[resource] = &copies{connection: connection, api: w.api, resource: resource, cache: cache, started: time.Now()}
+	}
+	return w.kinds[resource], nil
+}
+
+// cached returns the cached copy of a manifest, or nil. Only marked objects are cached, so nil does not mean that there is none.
+func (c *copies) cached(ctx context.Context, manifest *unstructured.Unstructured) *kube.Item {
+	if c == nil {
+		return nil
+	}
+	if !c.cache.HasSynced() && !c.cache.Failed() {
+		select {
+		case <-c.cache.Synced():
+		case <-time.After(time.Until(c.started.Add(syncWait))):
+		case <-ctx.Done():
+		}
+	}
+	return c.cache.Get(manifest.GetNamespace(), manifest.GetName())
+}
+
+// bound ends a request when the member is found dead, so that it holds no worker.
+func (c *copies) bound(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(c.connection.Context, cancel)
+	return ctx, func() {
+		stop()
+		cancel()
+	}
+}
+
+func (c *copies) get(ctx context.Context, manifest *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	ctx, done := c.bound(ctx)
+	defer done()
+	return c.api.Get(ctx, c.resource, manifest.GetNamespace(), manifest.GetName())
+}
+
+func (c *copies) send(ctx context.Context, write engine.Write) (*unstructured.Unstructured, error) {
+	ctx, done := c.bound(ctx)
+	defer done()
+	before, _ := write.Before.(*unstructured.Unstructured)
+	after, _ := write.After.(*unstructured.Unstructured)
+	switch write.Verb {
+	case engine.Delete:
+		return nil, c.api.Delete(ctx, c.resource, before)
+	case engine.Patch:
+		return c.api.Patch(ctx, c.resource, before, after)
+	}
+	return c.api.Apply(ctx, c.resource, after)
+}
+
+func (c *copies) createNamespace(ctx context.Context, namespace *unstructured.Unstructured) error {
+	ctx, done := c.bound(ctx)
+	defer done()
+	_, err := c.api.Apply(ctx, kube.Resource{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Namespace"), Plural: "namespaces"}, namespace)
+	return err
+}

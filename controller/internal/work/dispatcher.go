@@ -1,0 +1,141 @@
+// Package work applies each Work to its member. Every member has a queue and
+// workers of its own, so that one that is slow or dead delays no other.
+package work
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/go-logr/logr"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/reload"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Dispatcher runs a reconciler for each cluster that has Works.
+type Dispatcher struct {
+	hub     *hub.Hub
+	rules   *reload.Rules
+	members *member.Pool
+	events  *observe.Events
+	workers int
+
+	mu          sync.Mutex
+	reconcilers map[string]*reconciler
+	ctx         context.Context // nil until Run
+	running     sync.WaitGroup
+}
+
+// New returns a Dispatcher that listens to the hub, the rules and the members, and works once it is Run.
+func New(h *hub.Hub, rules *reload.Rules, members *member.Pool, events *observe.Events, workersPerMember int) *Dispatcher {
+	d := &Dispatcher{hub: h, rules: rules, members: members, events: events, workers: workersPerMember, reconcilers: map[string]*reconciler{}}
+	h.OnWork = append(h.OnWork, d.workChanged)
+	h.OnCluster = append(h.OnCluster, d.clusterChanged)
+	members.OnChange(d.enqueueCluster)
+	rules.OnChange(func() {
+		for _, cluster := range h.Clusters() {
+			d.enqueueCluster(cluster.Name())
+		}
+	})
+	return d
+}
+
+// Run reconciles until ctx ends. Call it once the hub and the rules are loaded.
+func (d *Dispatcher) Run(ctx context.Context) error {
+	d.mu.Lock()
+	d.ctx = ctx
+	for _, r := range d.reconcilers {
+		d.start(r)
+	}
+	d.mu.Unlock()
+	<-ctx.Done()
+	d.mu.Lock()
+	d.ctx = nil
+	d.mu.Unlock()
+	d.running.Wait()
+	return nil
+}
+
+func (d *Dispatcher) workChanged(before, after *workapi.Work, _ bool) {
+	w := cmp.Or(after, before)
+	if cluster, ok := karmada.ClusterOf(w.Namespace); ok {
+		subject, _ := engine.WorkSubject(w)
+		d.enqueue(cluster, d.hub.Urgent.Priority(subject), w.Name)
+	}
+	if after == nil {
+		d.events.Forget(w.UID)
+	}
+}
+
+// clusterChanged passes over the status, which changes often; the pool tells when a member comes or goes.
+func (d *Dispatcher) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
+	if before == nil || after == nil || before.Generation != after.Generation ||
+		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) {
+		d.enqueueCluster(cmp.Or(after, before).Name)
+	}
+}
+
+func (d *Dispatcher) enqueueCluster(cluster string) {
+	var names []string
+	for _, w := range d.hub.WorksIn(karmada.WorkNamespace(cluster)) {
+		names = append(names, w.Name)
+	}
+	d.enqueue(cluster, hub.Backlog, names...)
+}
+
+// enqueue also makes the cluster's reconciler when it is first needed, and ends it when the cluster and its Works are gone.
+func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	r := d.reconcilers[cluster]
+	if d.hub.Cluster(cluster) == nil && len(d.hub.WorksIn(karmada.WorkNamespace(cluster))) == 0 {
+		if delete(d.reconcilers, cluster); r != nil {
+			r.stop()
+		}
+		return
+	}
+	if r == nil {
+		r = &reconciler{
+			Dispatcher: d, cluster: cluster, queue: hub.NewQueue[string]("work-" + cluster),
+			refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
+		}
+		if r.stop, d.reconcilers[cluster] = r.queue.ShutDown, r; d.ctx != nil {
+			d.start(r)
+		}
+	}
+	r.queue.Put(priority, works...)
+}
+
+func (d *Dispatcher) start(r *reconciler) {
+	ctx, stop := context.WithCancel(d.ctx)
+	r.stop = stop
+	logger := log.FromContext(ctx).WithValues("controller", "work", "cluster", r.cluster)
+	options := r.queue.Options(d.workers)
+	options.Reconciler = r
+	options.LogConstructor = func(name *string) logr.Logger {
+		if name == nil {
+			return logger
+		}
+		return logger.WithValues("work", *name)
+	}
+	d.running.Go(func() {
+		c, err := controller.NewTypedUnmanaged("work-"+r.cluster, options)
+		if err == nil {
+			err = c.Start(ctx)
+		}
+		if err != nil {
+			logger.Error(err, "The member's reconciler has stopped")
+		}
+	})
+}

@@ -1,0 +1,105 @@
+package work
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/engine"
+)
+
+// Repairing the same field fightAfter times, each within fightGap of the last, is
+// a fight. Repairs then come once in fightWait, and it is over when a gap passes without one.
+const (
+	fightAfter = 5
+	fightGap   = 45 * time.Second
+	fightWait  = 20 * time.Second
+)
+
+// fights counts the repairs of each Work's copy.
+type fights struct {
+	mu     sync.Mutex
+	byWork map[string]*streak
+}
+
+// streak is a run of repairs.
+type streak struct {
+	fields   *engine.Fight
+	repairs  int
+	last     time.Time
+	revision string // of the rules at the last repair
+
+	// What the metric counts.
+	kind    string
+	counted *engine.Fight
+}
+
+func (f *fights) streak(work string) *streak {
+	if f.byWork == nil {
+		f.byWork = map[string]*streak{}
+	}
+	if f.byWork[work] == nil {
+		f.byWork[work] = &streak{}
+	}
+	return f.byWork[work]
+}
+
+// repaired counts a repair of some fields.
+func (f *fights) repaired(work string, fields *engine.Fight, rules *engine.Engine) {
+	if fields == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s := f.streak(work)
+	again := s.fields != nil && time.Since(s.last) < fightGap &&
+		slices.ContainsFunc(fields.Paths(), func(path string) bool { return slices.Contains(s.fields.Paths(), path) })
+	if !again {
+		s.repairs = 0
+	}
+	s.fields, s.repairs, s.last, s.revision = fields, s.repairs+1, time.Now(), rules.Rules().Revision()
+}
+
+// wait returns how long the next repair is to be put off.
+func (f *fights) wait(work string) time.Duration {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s := f.byWork[work]; s != nil && s.repairs >= fightAfter {
+		return max(0, fightWait-time.Since(s.last))
+	}
+	return 0
+}
+
+// review returns the fight that a Work is in, or nil. It ends once the copy is in order and has stayed so, or the rules have changed.
+func (f *fights) review(cluster string, state engine.WorkState, rules *engine.Engine, repairDue bool) *engine.Fight {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name, reported := state.Work.Name, engine.FightOf(state.Work)
+	if f.byWork[name] == nil && reported == nil {
+		return nil
+	}
+	s := f.streak(name)
+	if reported != nil && s.counted == nil && s.repairs < fightAfter { // An earlier leader found it.
+		*s = streak{fields: reported, repairs: fightAfter, last: time.Now(), revision: rules.Rules().Revision()}
+	}
+	var fight *engine.Fight
+	if over := !repairDue && (time.Since(s.last) > fightGap || s.revision != rules.Rules().Revision()); over {
+		delete(f.byWork, name)
+	} else if s.repairs >= fightAfter {
+		fight = s.fields
+	}
+	observe.Fight(cluster, s.kind, s.counted, -1)
+	s.kind, s.counted = state.Manifest.GetKind(), fight
+	observe.Fight(cluster, s.kind, s.counted, 1)
+	return fight
+}
+
+func (f *fights) forget(cluster, work string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if s := f.byWork[work]; s != nil {
+		observe.Fight(cluster, s.kind, s.counted, -1)
+		delete(f.byWork, work)
+	}
+}

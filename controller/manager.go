@@ -1,0 +1,93 @@
+package controller
+
+import (
+	"errors"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"tenure.dev/tenure/controller/internal/reload"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
+)
+
+// Defaults of the Options, from the measurements in docs/performance.md.
+const (
+	DefaultQPS     = 300
+	DefaultBurst   = 600
+	DefaultWorkers = 8
+)
+
+// Options configure the controller.
+type Options struct {
+	LeaderElect bool
+	// Addresses to serve on; "0" serves nothing.
+	MetricsAddress, ProbeAddress string
+	// QPS and Burst limit the requests to the hub, and to each member. A QPS of 0 is no limit.
+	QPS   float32
+	Burst int
+	// Workers is how many templates are reconciled at once, and how many Works of each member.
+	Workers int
+}
+
+// NewManager returns a manager for a hub, with probes and Tenure's scheme. Its leader holds the named Lease.
+func NewManager(config *rest.Config, options Options, lease string) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := clientgoscheme.AddToScheme(scheme); err != nil {
+		return nil, err
+	}
+	karmada.AddToScheme(scheme)
+
+	config = rest.CopyConfig(config)
+	config.UserAgent, config.QPS, config.WarningHandlerWithContext = engine.FieldManager, -1, rest.NoWarnings{}
+	electionConfig := rest.CopyConfig(config) // A backlog must not starve the renewal of the Lease.
+	if options.QPS > 0 {
+		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(options.Burst, 1))
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: reload.Watched()},
+			DefaultTransform: trim,
+		},
+		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
+		HealthProbeBindAddress:        options.ProbeAddress,
+		LeaderElection:                options.LeaderElect,
+		LeaderElectionID:              lease,
+		LeaderElectionNamespace:       rules.Namespace,
+		LeaderElectionConfig:          electionConfig,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	// A replica that stands by is ready too, or a rollout would wait for it forever.
+	synced := func(request *http.Request) error {
+		if !mgr.GetCache().WaitForCacheSync(request.Context()) {
+			return errors.New("the caches are loading")
+		}
+		return nil
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
+}
+
+// trim drops the managedFields of the kinds that are many, and of which Tenure never reads them.
+func trim(object any) (any, error) {
+	switch object.(type) {
+	case *workapi.Work, *bindingapi.ResourceBinding, *bindingapi.ClusterResourceBinding:
+		object.(client.Object).SetManagedFields(nil)
+	}
+	return object, nil
+}
