@@ -37,8 +37,8 @@ type facts struct {
 
 	edited, selected, tolerated, ready, placementChanged, preserve, unjoining bool
 
-	match   fieldpath.Match
-	entries []owners.Entry
+	match  fieldpath.Match
+	ledger owners.Ledger
 	// unmanaged is set once managers has been read as null.
 	unmanaged bool
 }
@@ -76,10 +76,10 @@ func (f *facts) ResolveName(name string) (any, bool) {
 	case "value":
 		return f.match.Value, true
 	case "managers":
-		if f.unmanaged = len(f.entries) == 0; f.unmanaged {
+		if f.unmanaged = f.ledger.Empty(); f.unmanaged {
 			return types.NullValue, true
 		}
-		return owners.Managers(f.entries, f.match.Location, FieldManager), true
+		return f.ledger.Managers(f.match.Location, FieldManager), true
 	}
 	return nil, false
 }
@@ -147,9 +147,10 @@ type hit struct {
 	rule *compiledRule
 }
 
-// find returns what the action's paths match in a tree whose managedFields are f.entries.
+// find returns what the action's paths match in a tree.
 func (q *inquiry) find(action rules.Action, f facts, tree map[string]any) []hit {
 	var hits []hit
+	f.ledger = owners.LedgerOf(tree)
 	for _, rule := range q.rules[action] {
 		if !q.applies(rule, &f) {
 			continue

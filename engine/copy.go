@@ -177,8 +177,12 @@ func (p *workPlanner) mayWrite() bool {
 	unmarked := textAt(observed.Object, annotation(karmada.WorkNameAnnotation)) == ""
 	return p.owns() ||
 		strings.EqualFold(textAt(p.manifest, annotation(karmada.ConflictResolutionAnnotation)), overwrite) ||
-		unmarked && p.receipt.isFor(observed) ||
-		unmarked && owners.Applied(owners.Of(observed.Object), FieldManager).Depth(annotation(placeholderAnnotation)) == 3
+		unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed))
+}
+
+func isPlaceholder(object *unstructured.Unstructured) bool {
+	at := annotation(placeholderAnnotation)
+	return owners.Applied(owners.Of(object.Object), FieldManager).Depth(at) == len(at)
 }
 
 // Placeholder returns what to apply to a member that lacks the namespace of a copy.

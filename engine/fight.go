@@ -31,8 +31,8 @@ const maxFightPaths = 20
 
 // Regained returns the fields that an apply took back, from the copy before and after it, or nil if there are none.
 func Regained(before, after *unstructured.Unstructured) *Fight {
-	entries, fight := owners.Of(before.Object), &Fight{}
-	paths := owners.Applied(owners.Of(after.Object), FieldManager).Beyond(owners.Applied(entries, FieldManager))
+	ledger, fight := owners.LedgerOf(before.Object), &Fight{}
+	paths := owners.Applied(owners.Of(after.Object), FieldManager).Beyond(owners.Applied(owners.Of(before.Object), FieldManager))
 	for _, path := range paths[:min(len(paths), maxFightPaths)] {
 		found := path.Find(before.Object)
 		if len(found) == 0 {
@@ -40,7 +40,7 @@ func Regained(before, after *unstructured.Unstructured) *Fight {
 			continue
 		}
 		fight.Rewritten = append(fight.Rewritten, path.String())
-		fight.Managers = append(fight.Managers, owners.Managers(entries, found[0].Location, FieldManager)...)
+		fight.Managers = append(fight.Managers, ledger.Managers(found[0].Location, FieldManager)...)
 	}
 	if len(paths) == 0 {
 		return nil

@@ -39,7 +39,10 @@ func decodeManifest(w *workapi.Work, into Object) error {
 // Manifest returns the object that a Work holds.
 func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) {
 	manifest := &unstructured.Unstructured{}
-	return manifest, decodeManifest(w, manifest)
+	if err := decodeManifest(w, manifest); err != nil {
+		return nil, err
+	}
+	return manifest, nil
 }
 
 // WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.

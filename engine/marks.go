@@ -7,7 +7,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -69,7 +68,7 @@ func (p *planner) remark(tree map[string]any, holder *claimant) (map[string]any,
 		set(annotation(family.NameAnnotation), holder.ref.Name)
 		set(annotation(family.NamespaceAnnotation), holder.ref.Namespace)
 	}
-	hits := p.find(rules.Cleanup, facts{object: p.object, policy: holder, entries: owners.Of(tree)}, tree)
+	hits := p.find(rules.Cleanup, facts{object: p.object, policy: holder}, tree)
 	hits = slices.DeleteFunc(hits, func(h hit) bool { return oneOf(h.Location, protected) })
 	return fieldpath.Remove(tree, locations(hits)...), edits(hits)
 }

@@ -108,6 +108,7 @@ func (p *planner) bind(holder *claimant, template map[string]any) {
 	setKey(&binding.Annotations, LastEditAnnotation, edit.String())
 	load := p.workload()
 	binding.Spec.Replicas = load.count
+	p.recoverShares(binding, load)
 	dispatch := p.schedule(binding, holder, load)
 	p.writeBinding(binding)
 	if !dispatch {

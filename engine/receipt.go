@@ -43,11 +43,12 @@ func (p *workPlanner) receiptFor(retained []fieldpath.Location) receipt {
 // aroundRetained returns the rest of each atomic list or map that has a retained
 // part. Such a thing has one owner, so only its value shows which part changed.
 func aroundRetained(observed map[string]any, entries []owners.Entry, retained []fieldpath.Location) map[string]any {
-	rest, values := fieldpath.Remove(observed, retained...), map[string]any{}
-	for _, location := range retained {
-		for _, entry := range entries {
-			if depth := entry.Fields().Depth(location); depth > 0 && depth < len(location) {
-				if value, ok := location[:depth].Get(rest); ok {
+	rest, values := fieldpath.NewReader(fieldpath.Remove(observed, retained...)), map[string]any{}
+	for _, entry := range entries {
+		fields := entry.Fields().Index()
+		for _, location := range retained {
+			if depth := fields.Depth(location); depth > 0 && depth < len(location) {
+				if value, ok := rest.Get(location[:depth]); ok {
 					values[location[:depth].String()] = value
 				}
 			}

@@ -53,6 +53,24 @@ func (p *planner) workload() workload {
 	return load
 }
 
+// recoverShares reads off the Works what the binding does not know, because it
+// or the replicas rule is new. Else replicas would move, or be held at zero.
+func (p *planner) recoverShares(b *bindingapi.ResourceBinding, load workload) {
+	b.Spec.Clusters = slices.Clone(b.Spec.Clusters)
+	for i, t := range b.Spec.Clusters {
+		if load.at == nil || t.Replicas > 0 {
+			continue
+		}
+		if w, _ := p.workIn(t.Name); w != nil {
+			if manifest, err := Manifest(w); err == nil {
+				value, _ := load.at.Get(manifest.Object)
+				count, _ := value.(int64)
+				b.Spec.Clusters[i].Replicas = int32(min(max(count, 0), math.MaxInt32))
+			}
+		}
+	}
+}
+
 // requests returns what one replica needs.
 func (p *planner) requests(load workload) corev1.ResourceList {
 	field := load.rule.Replicas.PodSpec

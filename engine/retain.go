@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -15,52 +14,60 @@ func (p *workPlanner) retained() []hit {
 		return nil
 	}
 	observed := p.state.Copy.Object
-	f := facts{object: viewOf(p.manifest), observed: viewOf(observed), cluster: p.state.Cluster, entries: owners.Of(observed)}
+	f := facts{object: viewOf(p.manifest), observed: viewOf(observed), cluster: p.state.Cluster}
 	hits := slices.DeleteFunc(p.find(rules.Retain, f, observed), func(h hit) bool { return h.Value == nil || untouchable(h) })
+	// Nothing is retained in an item that the hub's object lacks.
+	manifest := fieldpath.NewReader(p.manifest)
+	return slices.DeleteFunc(p.wholeLists(hits), func(h hit) bool { return !manifest.CanSet(h.Location) })
+}
+
+// wholeLists puts a list in the place of all its items. Any other use of a
+// position is a failure, as it would pair the hub's items with strangers.
+func (p *workPlanner) wholeLists(hits []hit) []hit {
+	observed := fieldpath.NewReader(p.state.Copy.Object)
 	var paired []hit
-	for _, h := range hits {
+	for len(hits) > 0 {
+		h, run := hits[0], 1
 		if h.Positional() {
-			// Every item of a list is the list itself. Anything else would pair items by position.
 			list := h.Location[:len(h.Location)-1]
-			value, _ := list.Get(observed)
+			value, _ := observed.Get(list)
 			items, _ := value.([]any)
-			if list.Positional() || countUnder(hits, h.rule, list) < len(items) {
+			if run = len(items); list.Positional() || run > len(hits) || !allItems(hits[:run], h.rule, list) {
 				p.fail(h.rule, h.rule.Pos, fmt.Sprintf("cannot tell which of the hub's items %s belongs to; pair them by key, as in [name=*]", h.Location))
+				return nil
 			}
 			h.Match = fieldpath.Match{Location: list, Value: value}
 		}
-		// Nothing is retained in an item that the hub's object lacks.
-		if _, ok := fieldpath.Set(p.manifest, h.Location, h.Value); ok {
-			paired = append(paired, h)
-		}
+		paired, hits = append(paired, h), hits[run:]
 	}
-	return slices.CompactFunc(paired, func(a, b hit) bool { return a.rule == b.rule && a.Location.Equal(b.Location) })
+	return paired
 }
 
-// countUnder returns how many items of a list a rule matched.
-func countUnder(hits []hit, rule *compiledRule, list fieldpath.Location) int {
-	count := 0
+// allItems reports whether the hits are one rule's, and each a different item of the list.
+func allItems(hits []hit, rule *compiledRule, list fieldpath.Location) bool {
+	seen := map[string]bool{}
 	for _, h := range hits {
-		if h.rule == rule && list.Equal(h.Location[:len(h.Location)-1]) {
-			count++
+		if h.rule == rule && h.Positional() && list.Equal(h.Location[:len(h.Location)-1]) {
+			seen[h.String()] = true
 		}
 	}
-	return count
+	return len(seen) == len(hits)
 }
 
 // withRetained returns the manifest with the member's values in it. They are
 // sent, not left out, since an apply resets a field that only Tenure had set.
 func (p *workPlanner) withRetained(retained []hit) map[string]any {
-	tree := p.manifest
-	for _, h := range retained {
-		tree = with(tree, h.Location, h.Value)
+	if len(retained) == 0 {
+		return p.manifest
 	}
-	if len(retained) > 0 {
-		for _, mark := range ownershipMarks {
-			if value, ok := mark.Get(p.manifest); ok {
-				tree = with(tree, mark, value)
-			}
+	var values, marks []fieldpath.Match
+	for _, h := range retained {
+		values = append(values, h.Match)
+	}
+	for _, mark := range ownershipMarks {
+		if value, ok := mark.Get(p.manifest); ok {
+			marks = append(marks, fieldpath.Match{Location: mark, Value: value})
 		}
 	}
-	return tree
+	return fieldpath.SetAll(fieldpath.SetAll(p.manifest, values), marks)
 }

@@ -18,7 +18,7 @@ func (p *workPlanner) takeOver(retained []fieldpath.Location) bool {
 	observed := p.state.Copy.Object
 	entries := owners.Of(observed)
 	ours := owners.Applied(entries, FieldManager)
-	if p.receipt.isFor(p.state.Copy) || ours.Depth(annotation(karmada.WorkNameAnnotation)) > 0 {
+	if p.receipt.isFor(p.state.Copy) || ours.Depth(annotation(karmada.WorkNameAnnotation)) > 0 || isPlaceholder(p.state.Copy) {
 		return false
 	}
 	if len(entries) == 0 {
@@ -32,7 +32,7 @@ func (p *workPlanner) takeOver(retained []fieldpath.Location) bool {
 		return true
 	}
 
-	pruned := p.find(rules.Prune, facts{object: viewOf(p.manifest), cluster: p.state.Cluster, entries: entries}, observed)
+	pruned := p.find(rules.Prune, facts{object: viewOf(p.manifest), cluster: p.state.Cluster}, observed)
 	left := slices.Concat(locations(pruned), retained)
 	var kept []owners.Entry
 	moved := false

@@ -18,6 +18,9 @@ func (v *Verdict) Yes() bool { return v != nil && len(v.Allowed) > 0 && len(v.De
 
 // Rules returns the rules that decided: those that denied, else those that allowed.
 func (v *Verdict) Rules() []string {
+	if v == nil {
+		return nil
+	}
 	if len(v.Denied) > 0 {
 		return v.Denied
 	}
@@ -26,6 +29,8 @@ func (v *Verdict) Rules() []string {
 
 func (v *Verdict) String() string {
 	switch {
+	case v == nil:
+		return "not asked"
 	case v.Yes():
 		return "allowed by " + strings.Join(v.Allowed, ", ")
 	case len(v.Denied) > 0:
@@ -142,10 +147,8 @@ func (t *Trace) Decisions() []Decision {
 type decisions []Decision
 
 func (d *decisions) verdict(action rules.Action, v *Verdict) {
-	if v != nil {
-		for _, rule := range v.Rules() {
-			*d = append(*d, Decision{action, rule})
-		}
+	for _, rule := range v.Rules() {
+		*d = append(*d, Decision{action, rule})
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
-	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -87,7 +86,7 @@ func (p *planner) workFor(b *bindingapi.ResourceBinding, old *workapi.Work, clus
 
 // prune returns what one cluster gets of the template.
 func (p *planner) prune(template map[string]any, load workload, cluster *Cluster, trace *ClusterTrace) map[string]any {
-	hits := p.find(rules.Prune, facts{object: viewOf(template), cluster: cluster, entries: owners.Of(template)}, template)
+	hits := p.find(rules.Prune, facts{object: viewOf(template), cluster: cluster}, template)
 	hits = slices.DeleteFunc(hits, untouchable)
 	trace.Pruned = edits(hits)
 	if load.at != nil {

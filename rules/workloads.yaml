@@ -40,7 +40,7 @@ rules:
     prune:
       - spec.selector
       - path: spec.template.metadata.labels[*]
-        where: &generated key.matches('^(batch.kubernetes.io/)?(controller-uid|job-name)$')
+        where: &generated key.matches('^(batch[.]kubernetes[.]io/)?(controller-uid|job-name)$')
       - path: metadata.labels[*]
         where: *generated
 

@@ -78,8 +78,9 @@ func (w *World) settle(ref engine.Ref) (*Account, error) {
 		if len(a.Errors) == 0 {
 			for _, work := range w.works.of(ref) {
 				if workRef := engine.RefOf(work); settled[workRef] != work.ResourceVersion && !w.trusted[workRef] {
+					before := a.Writes
 					again = w.settleWork(a, work) || again
-					if work = w.works.items[workRef]; work != nil && engine.Answer(work) != nil {
+					if work = w.works.items[workRef]; work != nil && a.Writes == before {
 						settled[workRef] = work.ResourceVersion
 					}
 				}

@@ -36,6 +36,9 @@ func removeKeys(fields map[string]any, locations []Location) map[string]any {
 			below[l[0].Key] = append(below[l[0].Key], l[1:])
 		}
 	}
+	if len(below) == 0 {
+		return fields
+	}
 	fields = maps.Clone(fields)
 	for key, rest := range below {
 		if child, keep := remove(fields[key], rest); keep {
@@ -48,9 +51,9 @@ func removeKeys(fields map[string]any, locations []Location) map[string]any {
 }
 
 func removeItems(list []any, locations []Location) []any {
-	below := map[int][]Location{}
+	below, lists := map[int][]Location{}, listIndex{}
 	for _, l := range locations {
-		i := l[0].index(list)
+		i := lists.position(l[0], list)
 		below[i] = append(below[i], l[1:])
 	}
 	kept := make([]any, 0, len(list))
@@ -70,33 +73,67 @@ func removeItems(list []any, locations []Location) []any {
 // and a missing item at the end of the location. If an item on the way is
 // missing, ok is false and the tree is returned as it was.
 func Set(tree map[string]any, location Location, value any) (result map[string]any, ok bool) {
-	edited, ok := set(tree, location, value)
-	if !ok {
+	if !(Reader{tree: tree}).CanSet(location) {
 		return tree, false
 	}
-	return edited.(map[string]any), true
+	return set(tree, []Match{{location, value}}).(map[string]any), true
 }
 
-func set(into any, location Location, value any) (any, bool) {
-	if len(location) == 0 {
-		return value, true
+// SetAll is [Set] for many values at once, and leaves out those that cannot be
+// set. Where one location lies within another, the outer one's value stands.
+func SetAll(tree map[string]any, values []Match) map[string]any {
+	reader := NewReader(tree)
+	values = slices.DeleteFunc(slices.Clone(values), func(m Match) bool { return !reader.CanSet(m.Location) })
+	if len(values) == 0 {
+		return tree
 	}
-	segment, rest := location[0], location[1:]
-	if segment.InList {
-		list, isList := into.([]any)
-		i := segment.index(list)
-		if i < 0 {
-			return append(slices.Clip(list), value), len(rest) == 0 && (isList || into == nil)
-		}
-		child, ok := set(list[i], rest, value)
-		list = slices.Clone(list)
-		list[i] = child
-		return list, ok
+	return set(tree, values).(map[string]any)
+}
+
+func set(into any, values []Match) any {
+	if i := slices.IndexFunc(values, func(m Match) bool { return len(m.Location) == 0 }); i >= 0 {
+		return values[i].Value
 	}
-	fields, isMap := into.(map[string]any)
-	child, ok := set(fields[segment.Key], rest, value)
-	edited := make(map[string]any, len(fields)+1)
+	if values[0].Location[0].InList {
+		list, _ := into.([]any)
+		return setItems(list, values)
+	}
+	fields, _ := into.(map[string]any)
+	below := map[string][]Match{}
+	for _, m := range values {
+		below[m.Location[0].Key] = append(below[m.Location[0].Key], Match{m.Location[1:], m.Value})
+	}
+	edited := make(map[string]any, len(fields)+len(below))
 	maps.Copy(edited, fields)
-	edited[segment.Key] = child
-	return edited, ok && (isMap || into == nil)
+	for key, rest := range below {
+		edited[key] = set(fields[key], rest)
+	}
+	return edited
+}
+
+// setItems takes each way of naming items in turn, so that an item known by two fields is added once.
+func setItems(list []any, values []Match) []any {
+	list = slices.Clone(list)
+	for len(values) > 0 {
+		by := values[0].Location[0].By
+		positions, below := positionsBy(by, list), map[int][]Match{}
+		var others []Match
+		for _, m := range values {
+			segment := m.Location[0]
+			i, found := positions[segment.id()]
+			switch {
+			case segment.By != by:
+				others = append(others, m)
+			case found:
+				below[i] = append(below[i], Match{m.Location[1:], m.Value})
+			case len(m.Location) == 1:
+				positions[segment.id()], list = len(list), append(list, m.Value)
+			}
+		}
+		for i, rest := range below {
+			list[i] = set(list[i], rest)
+		}
+		values = others
+	}
+	return list
 }

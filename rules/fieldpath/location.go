@@ -121,39 +121,8 @@ func keyOf(item any, field string) (string, bool) {
 	return "", false
 }
 
-// index returns where the segment's item is in a list, or -1.
-func (s Segment) index(list []any) int {
-	skip := s.nth
-	for i, item := range list {
-		if key, ok := keyOf(item, s.By); ok && key == s.Key && s.InList {
-			if skip == 0 {
-				return i
-			}
-			skip--
-		}
-	}
-	return -1
-}
-
-// Get returns the value at the location.
-func (l Location) Get(tree map[string]any) (value any, ok bool) {
-	value = tree
-	for _, s := range l {
-		if list, _ := value.([]any); s.InList {
-			i := s.index(list)
-			if i < 0 {
-				return nil, false
-			}
-			value = list[i]
-			continue
-		}
-		fields, _ := value.(map[string]any)
-		if value, ok = fields[s.Key]; !ok {
-			return nil, false
-		}
-	}
-	return value, true
-}
+// Get returns the value at the location. For many locations in one tree, use a [Reader].
+func (l Location) Get(tree map[string]any) (value any, ok bool) { return Reader{tree: tree}.Get(l) }
 
 // Equal reports whether two locations name the same place in the same way.
 func (l Location) Equal(other Location) bool {

@@ -94,11 +94,29 @@ func Applied(entries []Entry, manager string) Fields {
 	return nil
 }
 
+// Ledger tells who owns the fields of one object. It is not safe for concurrent use.
+type Ledger struct {
+	entries []Entry
+	indexes []*Index
+}
+
+// LedgerOf returns the ledger of an object's managedFields.
+func LedgerOf(object map[string]any) Ledger {
+	ledger := Ledger{entries: Of(object)}
+	for _, entry := range ledger.entries {
+		ledger.indexes = append(ledger.indexes, entry.Fields().Index())
+	}
+	return ledger
+}
+
+// Empty reports whether the object has no managedFields.
+func (l Ledger) Empty() bool { return len(l.entries) == 0 }
+
 // Managers returns, sorted, who owns the location or a part of it, leaving one manager out.
-func Managers(entries []Entry, location fieldpath.Location, except string) []string {
+func (l Ledger) Managers(location fieldpath.Location, except string) []string {
 	managers := []string{}
-	for _, entry := range entries {
-		if entry.Manager() != except && entry.Fields().Depth(location) > 0 {
+	for i, entry := range l.entries {
+		if entry.Manager() != except && l.indexes[i].Depth(location) > 0 {
 			managers = append(managers, entry.Manager())
 		}
 	}

@@ -2,10 +2,6 @@ package owners
 
 import (
 	"maps"
-	"reflect"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -20,55 +16,8 @@ func (f Fields) child(key string) Fields {
 	return child
 }
 
-// keyFor returns the key under which the set holds a segment.
-func (f Fields) keyFor(s fieldpath.Segment) (string, bool) {
-	if !s.InList {
-		_, ok := f["f:"+s.Key]
-		return "f:" + s.Key, ok
-	}
-	found := ""
-	for key := range f {
-		if namesItem(key, s.Item) && (found == "" || key < found) {
-			found = key
-		}
-	}
-	return found, found != ""
-}
-
-func namesItem(key string, item any) bool {
-	form, text, _ := strings.Cut(key, ":")
-	var id any
-	if form != "k" && form != "v" || json.Unmarshal([]byte(text), &id) != nil {
-		return false
-	}
-	if form == "v" {
-		return reflect.DeepEqual(id, item)
-	}
-	fields, _ := item.(map[string]any)
-	keys, _ := id.(map[string]any)
-	for name, want := range keys {
-		// A key can be a default that the item leaves out, as a port's protocol is.
-		if got, ok := fields[name]; ok && !reflect.DeepEqual(got, want) {
-			return false
-		}
-	}
-	return true
-}
-
-// Depth returns after how many segments the set holds the location: all of
-// them, fewer if it holds something around it as a whole, or 0 if it does not.
-func (f Fields) Depth(location fieldpath.Location) int {
-	for i, segment := range location {
-		key, ok := f.keyFor(segment)
-		if !ok {
-			return 0
-		}
-		if f = f.child(key); len(f) == 0 {
-			return i + 1
-		}
-	}
-	return len(location)
-}
+// Depth is [Index.Depth], for a single question.
+func (f Fields) Depth(location fieldpath.Location) int { return f.Index().Depth(location) }
 
 // Split returns the part of the set that has nothing to do with the locations, and the part that has.
 func (f Fields) Split(locations []fieldpath.Location) (outside, inside Fields) {
@@ -76,8 +25,9 @@ func (f Fields) Split(locations []fieldpath.Location) (outside, inside Fields) {
 		return f, nil
 	}
 	below, whole := map[string][]fieldpath.Location{}, map[string]bool{}
+	index := f.Index()
 	for _, location := range locations {
-		if key, ok := f.keyFor(location[0]); ok {
+		if key, ok := index.keyFor(location[0]); ok {
 			below[key] = append(below[key], location[1:])
 			whole[key] = whole[key] || len(location) == 1 || len(f.child(key)) == 0
 		}
@@ -113,9 +63,10 @@ func (f Fields) Union(other Fields) Fields {
 // Strip returns a value without the fields that are in f and not in except.
 // It returns false if nothing is left of it.
 func (f Fields) Strip(value any, except Fields) (any, bool) {
+	index, exceptIndex := f.Index(), except.Index()
 	visit := func(s fieldpath.Segment, child any) (any, bool) {
-		key, owned := f.keyFor(s)
-		exceptKey, shared := except.keyFor(s)
+		key, owned := index.keyFor(s)
+		exceptKey, shared := exceptIndex.keyFor(s)
 		if !owned || len(f.child(key)) == 0 {
 			return child, !owned || shared
 		}
