@@ -13,6 +13,11 @@ const Ample = math.MaxInt32
 // ByWeight shares total by the Sainte-Laguë method. Of two equal claims the one
 // with fewer replicas wins, then the earlier. If all weights are 0, they count as equal.
 func ByWeight(total int64, weights []int64) []int64 {
+	return byWeight(total, weights, make([]int64, len(weights)))
+}
+
+// byWeight counts what each already has when it breaks a tie.
+func byWeight(total int64, weights, has []int64) []int64 {
 	shares := make([]int64, len(weights))
 	if len(weights) == 0 {
 		return shares
@@ -34,7 +39,7 @@ func ByWeight(total int64, weights []int64) []int64 {
 	for ; left > 0; left-- {
 		best := 0
 		for i := range weights {
-			if cmp.Or(cmp.Compare(quotient(i), quotient(best)), cmp.Compare(shares[best], shares[i])) > 0 {
+			if cmp.Or(cmp.Compare(quotient(i), quotient(best)), cmp.Compare(has[best]+shares[best], has[i]+shares[i])) > 0 {
 				best = i
 			}
 		}
@@ -57,7 +62,7 @@ func ByCapacity(total int64, clusters []Cluster, aggregate, afresh bool) ([]int6
 		running += c.Current
 	}
 	stay, room := make([]int64, len(clusters)), make([]int64, len(clusters))
-	var allRoom int64
+	left, allRoom := total, int64(0)
 	for i, c := range clusters {
 		switch {
 		case afresh:
@@ -67,14 +72,14 @@ func ByCapacity(total int64, clusters []Cluster, aggregate, afresh bool) ([]int6
 		default:
 			stay[i], room[i] = c.Current, c.Free
 		}
-		total, allRoom = total-stay[i], allRoom+room[i]
+		left, allRoom = left-stay[i], allRoom+room[i]
 	}
-	if allRoom < total {
+	if allRoom < left {
 		return nil, false
 	}
-	shares := ByWeight(total, room)
+	shares := byWeight(left, room, stay)
 	if aggregate {
-		shares = fill(total, room, clusters)
+		shares = fill(left, room, clusters)
 	}
 	for i := range shares {
 		shares[i] += stay[i]
