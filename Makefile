@@ -1,9 +1,14 @@
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.13.2
 
-.PHONY: build test lint generate bench bench-e2e
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
+ARCH ?= $(shell go env GOARCH)
+STAMP := -X main.version=$(VERSION)
+
+.PHONY: demo dist image FORCE build test lint generate bench bench-e2e
 
 build: ## bin/tenure
-	go build -o bin/tenure ./cmd/tenure
+	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
 
 # Go's test cache cannot see the binary that the end-to-end tests run.
 test: ## every test, on real API servers too
@@ -22,3 +27,21 @@ bench: ## the engine and the dry run
 
 bench-e2e: ## the controller on real API servers; ARGS=-help lists the flags
 	go run ./test/bench $(ARGS)
+
+demo: build ## a local hub, two members and the controller
+	TENURE_BINARY="$(CURDIR)/bin/tenure" go run ./test/demo
+
+dist: $(PLATFORMS:%=bin/%/tenure) ## release archives and their checksums, in dist/
+	mkdir -p dist
+	for platform in $(PLATFORMS); do \
+		tar -czf dist/tenure_$(VERSION)_$$platform.tar.gz README.md docs examples -C bin/$$platform tenure || exit 1; \
+	done
+	cd dist && shasum -a 256 $(PLATFORMS:%=tenure_$(VERSION)_%.tar.gz) > SHA256SUMS
+
+image: bin/linux_$(ARCH)/tenure ## a container image, as a tarball in dist/
+	mkdir -p dist
+	go run ./cmd/tenure/internal/image -binary $< -arch $(ARCH) -version $(VERSION) -o dist/tenure_$(VERSION)_image_$(ARCH).tar
+
+bin/%/tenure: FORCE
+	CGO_ENABLED=0 GOOS=$(word 1,$(subst _, ,$*)) GOARCH=$(word 2,$(subst _, ,$*)) \
+		go build -trimpath -ldflags='-s -w $(STAMP)' -o $@ ./cmd/tenure

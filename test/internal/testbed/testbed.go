@@ -69,7 +69,7 @@ func (b *Bed) startServers(ctx context.Context, names []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 100+i))
+			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 96+i))
 			return err
 		})
 	}
