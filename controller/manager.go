@@ -34,7 +34,7 @@ const (
 type Options struct {
 	LeaderElect bool
 	// Addresses to serve on; "0" serves nothing.
-	MetricsAddress, ProbeAddress string
+	MetricsAddress, ProbeAddress, PprofAddress string
 	// QPS and Burst limit the requests to the hub, and to each member. A QPS of 0 is no limit.
 	QPS   float32
 	Burst int
@@ -64,6 +64,7 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 		},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
+		PprofBindAddress:              options.PprofAddress,
 		LeaderElection:                options.LeaderElect,
 		LeaderElectionID:              lease,
 		LeaderElectionNamespace:       rules.Namespace,
