@@ -28,6 +28,8 @@ type Engine struct {
 	set    *rules.Set
 	rules  []*compiledRule
 	byKind sync.Map // schema.GroupKind to rulesByAction
+	// beside is the engine for the rules as they apply beside Karmada.
+	beside func() *Engine
 }
 
 type rulesByAction map[rules.Action][]*compiledRule
@@ -42,8 +44,12 @@ type compiledRule struct {
 // Compile layers rule files over the built-in rules and compiles them. The
 // error joins every fault in every file; [source.Errors] takes it apart.
 func Compile(files ...source.File) (*Engine, error) {
-	set, err := rules.Load(files...)
-	e, errs := &Engine{set: set}, []error{err}
+	return compileSet(rules.Load(files...))
+}
+
+func compileSet(set *rules.Set, loadErr error) (*Engine, error) {
+	e, errs := &Engine{set: set}, []error{loadErr}
+	e.beside = sync.OnceValue(e.compileBeside)
 	for i := range set.Rules {
 		rule, err := compileRule(&set.Rules[i])
 		if errs = append(errs, err); !rule.Disabled {

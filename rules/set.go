@@ -64,12 +64,16 @@ func Load(files ...source.File) (*Set, error) {
 		byName[r.Name] = r
 	}
 	all := slices.AppendSeq(faulty, maps.Values(byName))
+	sortRules(all)
+	p.check(checkRank(all, first[builtinRank]))
+	return &Set{Rules: all, ConfigMaps: p.configMaps, Warnings: p.warnings}, errors.Join(p.errs...)
+}
+
+func sortRules(all []Rule) {
 	order := Actions()
 	slices.SortStableFunc(all, func(a, b Rule) int {
 		return cmp.Or(slices.Index(order, a.Action)-slices.Index(order, b.Action), cmp.Compare(a.Name, b.Name))
 	})
-	p.check(checkRank(all, first[builtinRank]))
-	return &Set{Rules: all, ConfigMaps: p.configMaps, Warnings: p.warnings}, errors.Join(p.errs...)
 }
 
 func builtins() map[string]Rule {
