@@ -79,6 +79,9 @@ func (r Ref) BindingName() string {
 	return strings.ToLower(strings.ReplaceAll(r.Name, ":", ".") + "-" + r.Kind)
 }
 
+// WorkName returns the name of the Works that Tenure makes for the object.
+func (r Ref) WorkName() string { return r.uniqueName() }
+
 func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
 
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)

@@ -72,7 +72,7 @@ func (p *planner) workFor(b *bindingapi.ResourceBinding, old *workapi.Work, clus
 		w.Labels, w.Annotations = maps.Clone(old.Labels), maps.Clone(old.Annotations)
 	} else {
 		w.TypeMeta = metav1.TypeMeta{APIVersion: workapi.GroupVersion.String(), Kind: workapi.Kind}
-		w.Namespace, w.Name = karmada.WorkNamespace(cluster), p.Ref.uniqueName()
+		w.Namespace, w.Name = karmada.WorkNamespace(cluster), p.Ref.WorkName()
 	}
 	marks := karmada.BindingMarksFor(b.Namespace)
 	setKey(&w.Labels, marks.IDLabel, b.Labels[marks.IDLabel])

@@ -1,0 +1,112 @@
+// Package e2e tests the tenure binary on real API servers.
+//
+// Most tests share one fleet, and work in a sandbox: a namespace of their own.
+// A test that changes what all share (rules, clusters, proxies, the controller's
+// process) or counts all writes does not call t.Parallel, and so runs alone.
+package e2e
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/restmapper"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// patience bounds every wait. It is only ever used up by a test that fails.
+var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for a condition")
+
+var (
+	shared      = &fleet{}
+	startShared = sync.OnceValue(func() error { return shared.start("member1", "member2", "member3") })
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", "8") // The tests mostly wait. The command line still overrides this.
+	code := m.Run()
+	if err := shared.stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+// A fleet is a hub with Tenure installed, its members, and a controller that
+// runs as Tenure's ServiceAccount and reaches every server through a proxy.
+type fleet struct {
+	bed        *testbed.Bed
+	servers    []*server // the hub first
+	tenure     *testbed.Tenure
+	controller *testbed.Process
+	metricsURL string
+}
+
+type server struct {
+	*testbed.Server
+	proxy  *testbed.Proxy
+	mapper *restmapper.DeferredDiscoveryRESTMapper
+}
+
+func (f *fleet) start(members ...string) (err error) {
+	ctx := context.Background()
+	if f.bed, err = testbed.Start(ctx, append([]string{"hub"}, members...)...); err != nil {
+		return err
+	}
+	for _, s := range f.bed.Servers {
+		proxy, err := s.StartProxy()
+		if err != nil {
+			return err
+		}
+		kinds := memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(s.Config))
+		f.servers = append(f.servers, &server{s, proxy, restmapper.NewDeferredDiscoveryRESTMapper(kinds)})
+	}
+	hub := f.servers[0]
+	if f.tenure, err = testbed.InstallTenure(ctx, hub.Server); err != nil {
+		return err
+	}
+	for _, member := range f.servers[1:] {
+		if err := f.join(ctx, member.Name, member); err != nil {
+			return err
+		}
+	}
+	address, err := testbed.ReserveAddress()
+	if err != nil {
+		return err
+	}
+	f.metricsURL = "http://" + address.String() + "/metrics"
+	f.controller, err = f.tenure.StartController(f.tenure.Access.Via(hub.proxy), "--metrics-bind-address="+address.String(), "-v=6")
+	return err
+}
+
+// join writes a Cluster and its Secret by hand, with a new token.
+func (f *fleet) join(ctx context.Context, name string, member *server) error {
+	access, err := member.ClusterAdmin(ctx, testbed.MemberAccount)
+	if err != nil {
+		return err
+	}
+	return f.tenure.Join(ctx, name, access.Via(member.proxy))
+}
+
+func (f *fleet) stop() error {
+	if f.bed == nil {
+		return nil
+	}
+	return f.bed.Stop()
+}
+
+func (f *fleet) heal() error {
+	var errs []error
+	for _, s := range f.servers {
+		errs = append(errs, s.proxy.Heal())
+	}
+	return errors.Join(errs...)
+}
