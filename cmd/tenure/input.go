@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -92,9 +93,17 @@ func (in input) ruleFiles() []source.File {
 	var files []source.File
 	for _, object := range in[dryrun.Hub] {
 		if object.GetKind() == "ConfigMap" && object.GetNamespace() == rules.Namespace && object.GetLabels()[rules.Label] == "true" {
-			data := object.Source.Field("data")
+			data, binaryData := object.Source.Field("data"), object.Source.Field("binaryData")
 			for _, key := range data.Keys() {
 				files = append(files, data.Field(key).File())
+			}
+			for _, key := range binaryData.Keys() {
+				file := binaryData.Field(key).File()
+				// What is no base64 stays as it is, and is reported as no RuleSet.
+				if decoded, err := base64.StdEncoding.AppendDecode(nil, file.Data); err == nil {
+					file.Data = decoded
+				}
+				files = append(files, file)
 			}
 		}
 	}

@@ -35,7 +35,7 @@ func (e *Error) Error() string {
 	if e.File == "" {
 		return e.Message
 	}
-	return e.Position.String() + ": " + e.Message
+	return fmt.Sprintf("%s: %s", e.Position, e.Message)
 }
 
 // Errors takes a joined error apart, and sorts the parts by file and line.
