@@ -34,6 +34,12 @@ func TestCopies(t *testing.T) {
 			f.want("a", settings, "data", `{"k":"v"}`)
 			f.want("b", settings, "data.hub", "only")
 		},
+		"copies that differ in their fields each own theirs": func(f *fleet) {
+			f.setRules(`{name: r, when: "cluster.metadata.name == 'a'", prune: [data.hub]}`)
+			f.propagate(obj(settings, "data: {k: v, hub: only}"))
+			f.want("a", settings, `metadata.managedFields[*].fieldsV1["f:data"]`, `{"f:k":{}}`)
+			f.want("b", settings, `metadata.managedFields[*].fieldsV1["f:data"]`, `{"f:hub":{},"f:k":{}}`)
+		},
 		"the member picks its node port until the user writes one": func(f *fleet) {
 			const service, port = "Service s", "spec.ports[*].nodePort"
 			f.apply(obj(service, "spec: {ports: [{port: 80, protocol: TCP}]}"))

@@ -67,9 +67,8 @@ func ownedBy(w *workapi.Work, manifest map[string]any) map[string]any {
 	if namesWork(manifest, w) && textAt(manifest, label(karmada.ManagedLabel)) == "true" {
 		return manifest
 	}
-	manifest = with(manifest, label(karmada.ManagedLabel), "true")
-	manifest = with(manifest, annotation(karmada.WorkNamespaceAnnotation), w.Namespace)
-	return with(manifest, annotation(karmada.WorkNameAnnotation), w.Name)
+	manifest = withMarks(manifest, "labels", karmada.ManagedLabel, "true")
+	return withMarks(manifest, "annotations", karmada.WorkNamespaceAnnotation, w.Namespace, karmada.WorkNameAnnotation, w.Name)
 }
 
 func namesWork(tree map[string]any, w *workapi.Work) bool {

@@ -36,7 +36,7 @@ func (p *workPlanner) receiptFor(retained []fieldpath.Location) receipt {
 	return receipt{
 		UID:    p.state.Copy.GetUID(),
 		Sent:   hash(fieldpath.Remove(p.manifest, retained...)),
-		Fields: hash(fields, aroundRetained(observed, entries, retained)),
+		Fields: hash(map[string]any(fields), aroundRetained(observed, entries, retained)),
 	}
 }
 

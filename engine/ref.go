@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"regexp"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 )
@@ -97,7 +97,7 @@ func (r Ref) uniqueName() string {
 func hash(values ...any) string {
 	digest := sha256.New()
 	for _, value := range values {
-		_ = json.NewEncoder(digest).Encode(value) // All of them came from JSON.
+		digest.Write(append(canonical.Marshal(value), '\n'))
 	}
 	return hex.EncodeToString(digest.Sum(nil)[:12])
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
+	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -96,9 +97,9 @@ func (p *planner) prune(template map[string]any, load workload, cluster *Cluster
 }
 
 func (p *planner) workSpec(b *bindingapi.ResourceBinding, w *workapi.Work, manifest map[string]any) workapi.Spec {
-	manifest = with(ownedBy(w, manifest), annotation(karmada.TemplateUIDAnnotation), string(p.Template.GetUID()))
-	manifest = with(manifest, annotation(karmada.ConflictResolutionAnnotation), p.conflictResolution(b))
-	raw, _ := json.Marshal(manifest)
+	manifest = withMarks(ownedBy(w, manifest), "annotations",
+		karmada.TemplateUIDAnnotation, string(p.Template.GetUID()), karmada.ConflictResolutionAnnotation, p.conflictResolution(b))
+	raw := canonical.Marshal(manifest)
 	spec := workapi.Spec{Workload: workapi.Workload{Manifests: []runtime.RawExtension{{Raw: raw}}}}
 	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) {
 		spec.PreserveResourcesOnDeletion = new(true)

@@ -37,7 +37,21 @@ func (oneVersion) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) 
 }
 
 // apply returns the result of a forced server-side apply. Without a live object, it creates one.
-func (w *World) apply(cluster string, live, sent *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
+func (w *World) apply(cluster string, live, sent *unstructured.Unstructured, manager string) (result *unstructured.Unstructured, err error) {
+	if live == nil {
+		result, err = w.create(sent, manager)
+	} else {
+		result, err = w.merge(live, sent, manager)
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.restamp(live, result)
+	w.complete(cluster, result)
+	return w.versioned(live, result), nil
+}
+
+func (w *World) merge(live, sent *unstructured.Unstructured, manager string) (*unstructured.Unstructured, error) {
 	merger, err := w.fieldManager(sent.GroupVersionKind())
 	if err != nil {
 		return nil, err
@@ -51,10 +65,7 @@ func (w *World) apply(cluster string, live, sent *unstructured.Unstructured, man
 	if err != nil {
 		return nil, err
 	}
-	result := clone(merged.(*unstructured.Unstructured))
-	w.restamp(live, result)
-	w.complete(cluster, result)
-	return w.versioned(live, result), nil
+	return clone(merged.(*unstructured.Unstructured)), nil
 }
 
 // update returns the result of any other write.

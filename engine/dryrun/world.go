@@ -33,6 +33,7 @@ type World struct {
 	engine  *engine.Engine
 	catalog kinds.Catalog
 	merging map[schema.GroupVersionKind]*managedfields.FieldManager
+	created creation
 
 	// objects holds, by cluster, everything as a tree. For bindings and Works
 	// that is how the user last gave them, and the typed ones below are current.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"unicode"
 )
 
 // maxSteps bounds a path, as no document may nest deeper.
@@ -41,7 +42,6 @@ const (
 )
 
 var (
-	plainWord  = regexp.MustCompile(`^` + word + `$`)
 	dotStep    = regexp.MustCompile(`^\.(` + word + `)`)
 	quotedStep = regexp.MustCompile(`^\[(` + quoted + `|'[^']*')\]`)
 	itemStep   = regexp.MustCompile(`^\[(` + word + `)=(` + quoted + `|'[^']*'|\*|[^\s"'*=\[\]]+)\]`)
@@ -127,14 +127,21 @@ func (s Step) text() string {
 		return "[*]"
 	case s.Kind == Pair:
 		return "[" + s.Name + "=*]"
-	case s.Kind == Item && plainWord.MatchString(s.Value):
+	case s.Kind == Item && isWord(s.Value):
 		return "[" + s.Name + "=" + s.Value + "]"
 	case s.Kind == Item:
 		return "[" + s.Name + "=" + strconv.Quote(s.Value) + "]"
-	case plainWord.MatchString(s.Name):
+	case isWord(s.Name):
 		return "." + s.Name
 	}
 	return "[" + strconv.Quote(s.Name) + "]"
+}
+
+// isWord reports whether text needs no quotes.
+func isWord(text string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsNumber(r) && r != '_' && r != '$' && r != '-'
+	})
 }
 
 // Under reports whether the path starts with these fields.

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -74,16 +75,16 @@ func decodeItemKeys(f Fields) *itemKeys {
 	keys := &itemKeys{byValue: map[string]string{}, ids: map[string]map[string]any{}, byID: map[string]map[string]string{}}
 	names := map[string]any{}
 	for key := range f {
-		form, text, _ := strings.Cut(key, ":")
+		form, encoded, _ := strings.Cut(key, ":")
 		var id any
-		if form != "k" && form != "v" || json.Unmarshal([]byte(text), &id) != nil {
+		if form != "k" && form != "v" || json.Unmarshal([]byte(encoded), &id) != nil {
 			continue
 		}
 		if fields, ok := id.(map[string]any); ok && form == "k" {
 			keys.ids[key] = fields
 			maps.Copy(names, fields)
 		} else {
-			keys.byValue[canonical(id)] = key
+			keys.byValue[text(id)] = key
 		}
 	}
 	keys.names = slices.Sorted(maps.Keys(names))
@@ -93,14 +94,14 @@ func decodeItemKeys(f Fields) *itemKeys {
 // find returns the item's key, or "".
 func (k *itemKeys) find(item any) string {
 	if len(k.ids) == 0 {
-		return k.byValue[canonical(item)]
+		return k.byValue[text(item)]
 	}
 	fields, _ := item.(map[string]any)
 	names := slices.DeleteFunc(slices.Clone(k.names), func(name string) bool { return fields[name] == nil })
 	if len(names) == 0 {
 		return ""
 	}
-	choice := canonical(names)
+	choice := text(names)
 	if k.byID[choice] == nil {
 		k.byID[choice] = map[string]string{}
 		for _, key := range slices.Backward(slices.Sorted(maps.Keys(k.ids))) {
@@ -115,10 +116,7 @@ func project(fields map[string]any, names []string) string {
 	for i, name := range names {
 		values[i] = fields[name]
 	}
-	return canonical(values)
+	return text(values)
 }
 
-func canonical(value any) string {
-	text, _ := json.Marshal(value) // It came from JSON.
-	return string(text)
-}
+func text(value any) string { return string(canonical.Marshal(value)) }
