@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"tenure.dev/tenure/rules/source"
+)
+
+const header = "apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules:\n"
+
+func load(text string) (*Set, error) { return Load(source.File{Name: "r.yaml", Data: []byte(text)}) }
+
+var faults = map[string]string{
+	"- {name: r, prnue: [a]}":                            `r.yaml:4: unknown field "prnue" in a rule; did you mean "prune"?`,
+	"- {name: r}":                                        `r.yaml:4: rule "r" needs one action`,
+	"- {name: r, claim: deny, place: deny}":              "a rule has exactly one",
+	"- {claim: deny}":                                    "a rule needs a name",
+	"- {name: r, claim: maybe}":                          "claim must be allow or deny",
+	"- {name: r, claim: deny, when: [a]}":                "when must be a CEL expression",
+	"- {name: r, claim: deny, match: {apiGroups: [v1]}}": "would match nothing",
+	"- name: r\n  prune:\n  - a\n  - a[0]":               `r.yaml:7: bad path "a[0]"`,
+	"- {name: r, prune: [metadata.name]}":                "cannot edit an object's identity",
+	"- {name: r, cleanup: [spec.a]}":                     "cleanup removes only",
+	"- {name: r, replicas: {path: 'a[*]'}}":              "the path of one field",
+	"- {name: r, claim: deny}\n- {name: r, claim: deny}": `r.yaml:5: rule name "r" is already used at r.yaml:4`,
+	"- {name: lease, disabled: true}":                    `exists to disable; did you mean "leases"?`,
+	"- {name: r, rank: [1]}":                             `exactly one rank rule must be in force, and "policy-order" is`,
+	"- {name: policy-order, disabled: true}":             "r.yaml:4: exactly one rank rule must be in force, and this leaves none",
+}
+
+func TestFaultsSayWhereAndWhy(t *testing.T) {
+	for text, want := range faults {
+		if _, err := load(header + text); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
+}
+
+func TestRevisionFollowsOnlyTheRulesInForce(t *testing.T) {
+	revision := func(text string) string {
+		set, err := load(header + text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return set.Revision()
+	}
+	const one, two = "- {name: one, claim: deny}\n", "- {name: two, prune: [a]}\n"
+	if revision(one+two) != revision(two+"# a note\n- claim: deny\n  name: one") {
+		t.Error("order and layout change the revision")
+	}
+	for _, change := range []string{two, "- {name: leases, disabled: true}", "- {name: leases, claim: allow}"} {
+		if revision(one) == revision(one+change) {
+			t.Errorf("%s leaves the revision as it is", change)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for text := range faults {
+		f.Add(header + text)
+	}
+	f.Add(header + "- {name: r, when: 'true', retain: [{path: 'a[k=*]', where: value}]}")
+	f.Add(fmt.Sprintf("kind: ConfigMap\nmetadata: {name: c}\ndata: {k: %q}\nbinaryData: {b: e30=}", header+"- {name: events, disabled: true}"))
+	f.Fuzz(func(t *testing.T, text string) {
+		set, err := load(text)
+		for _, fault := range source.Errors(err) {
+			if fault.File != "r.yaml" {
+				t.Errorf("%q names no place in the file", fault)
+			}
+		}
+		if err != nil {
+			return
+		}
+		ranks, names := 0, map[string]bool{}
+		for _, rule := range set.Rules {
+			if names[rule.Name] || rule.Action == "" {
+				t.Errorf("rule %q is there twice, or has no action", rule.Name)
+			}
+			if names[rule.Name] = true; rule.Action == Rank && !rule.Disabled {
+				ranks++
+			}
+		}
+		if ranks != 1 {
+			t.Errorf("revision %s has %d rank rules", set.Revision(), ranks)
+		}
+	})
+}
