@@ -59,7 +59,7 @@ func (p *planner) lastEdit(policy *Policy, marked map[string]any) lastEdit {
 	known := json.Unmarshal([]byte(text), &stored) == nil
 
 	entries := owners.Of(p.Template.Object)
-	now := lastEdit{Content: contentHash(marked, entries), ResourceVersion: p.Template.GetResourceVersion(), Policy: policy.fingerprint}
+	now := lastEdit{Content: contentHash(marked, entries), ResourceVersion: p.Template.GetResourceVersion(), Policy: policy.fingerprint()}
 	// What this plan cleans up is no edit either.
 	changed := stored.Content != now.Content && (p.Trace.Cleaned == nil || stored.Content != contentHash(p.Template.Object, entries))
 	if !changed {

@@ -59,7 +59,7 @@ func (p *planner) remark(tree map[string]any, holder *claimant) (map[string]any,
 	}
 	set := func(mark fieldpath.Location, value string) {
 		if protected = append(protected, mark); mark.Key() != "" && textAt(tree, mark) != value {
-			tree = with(tree, mark, value)
+			tree = withMarks(tree, mark[1].Key, mark.Key(), value)
 		}
 	}
 	if holder != nil {

@@ -28,7 +28,7 @@ type Policy struct {
 	tree      func() map[string]any
 
 	// For telling whether a template was edited after the spec last changed.
-	fingerprint     string
+	fingerprint     func() string
 	specChanged     time.Time
 	resourceVersion string
 }
@@ -63,7 +63,7 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 		specChanged:     meta.CreationTimestamp.Time,
 		resourceVersion: meta.ResourceVersion,
 	}
-	p.fingerprint = hash(p.id, p.spec)
+	p.fingerprint = sync.OnceValue(func() string { return hash(p.id, p.spec) })
 	for _, entry := range meta.ManagedFields {
 		if entry.Time != nil && entry.Time.After(p.specChanged) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) {
 			p.specChanged = entry.Time.Time

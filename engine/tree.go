@@ -45,14 +45,19 @@ func withMarks(tree map[string]any, section string, pairs ...string) map[string]
 // editMetadata returns the tree after edit has changed a copy of its metadata.
 func editMetadata(tree map[string]any, edit func(metadata map[string]any)) map[string]any {
 	old, _ := tree["metadata"].(map[string]any)
-	metadata := maps.Clone(old)
-	if metadata == nil {
-		metadata = map[string]any{}
-	}
+	metadata := writable(old)
 	edit(metadata)
-	tree = maps.Clone(tree)
+	tree = writable(tree)
 	tree["metadata"] = metadata
 	return tree
+}
+
+// writable returns a copy of a map that may be nil.
+func writable(fields map[string]any) map[string]any {
+	if fields == nil {
+		return map[string]any{}
+	}
+	return maps.Clone(fields)
 }
 
 // View returns an object as expressions see it: with labels, annotations and a

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/owners"
 )
 
@@ -38,8 +39,8 @@ func (oneVersion) ConvertToVersion(in runtime.Object, _ runtime.GroupVersioner) 
 
 // apply returns the result of a forced server-side apply. Without a live object, it creates one.
 func (w *World) apply(cluster string, live, sent *unstructured.Unstructured, manager string) (result *unstructured.Unstructured, err error) {
-	if live == nil {
-		result, err = w.create(sent, manager)
+	if live == nil && manager == engine.FieldManager {
+		result, err = w.create(sent)
 	} else {
 		result, err = w.merge(live, sent, manager)
 	}

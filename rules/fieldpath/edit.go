@@ -103,8 +103,10 @@ func set(into any, values []Match) any {
 	for _, m := range values {
 		below[m.Location[0].Key] = append(below[m.Location[0].Key], Match{m.Location[1:], m.Value})
 	}
-	edited := make(map[string]any, len(fields)+len(below))
-	maps.Copy(edited, fields)
+	edited := maps.Clone(fields)
+	if edited == nil {
+		edited = map[string]any{}
+	}
 	for key, rest := range below {
 		edited[key] = set(fields[key], rest)
 	}
