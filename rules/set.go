@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"strings"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -39,7 +40,7 @@ func Load(files ...source.File) (*Set, error) {
 	for _, file := range files {
 		p.file(file)
 	}
-	byName := builtins()
+	byName := maps.Clone(builtins())
 	builtinNames := slices.Sorted(maps.Keys(byName))
 	first := map[string]source.Position{}
 	var faulty []Rule
@@ -76,7 +77,7 @@ func sortRules(all []Rule) {
 	})
 }
 
-func builtins() map[string]Rule {
+var builtins = sync.OnceValue(func() map[string]Rule {
 	var p parser
 	entries, err := builtinFiles.ReadDir(".")
 	p.check(err)
@@ -92,7 +93,7 @@ func builtins() map[string]Rule {
 		byName[r.Name] = r
 	}
 	return byName
-}
+})
 
 const builtinRank = "policy-order"
 
