@@ -49,7 +49,8 @@ var (
 		"PropagationPolicy": "policy.karmada.io/v1alpha1", "ResourceBinding": "work.karmada.io/v1alpha2", "Work": "work.karmada.io/v1alpha1",
 	}
 	clusterKinds = map[string]string{
-		"Namespace": "v1", "PersistentVolume": "v1", "ClusterRole": "rbac.authorization.k8s.io/v1",
+		"PriorityClass": "scheduling.k8s.io/v1",
+		"Namespace":     "v1", "PersistentVolume": "v1", "ClusterRole": "rbac.authorization.k8s.io/v1",
 		"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1", "APIService": "apiregistration.k8s.io/v1",
 		"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Cluster": "cluster.karmada.io/v1alpha1",
 		"ClusterPropagationPolicy": "policy.karmada.io/v1alpha1", "ClusterResourceBinding": "work.karmada.io/v1alpha2",

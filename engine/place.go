@@ -40,6 +40,10 @@ func (p *planner) unsupported(b *bindingapi.ResourceBinding, holder *claimant, l
 	if problem := unsupportedFields(terms, holder.Policy); problem != nil {
 		return problem
 	}
+	if priority := holder.spec.SchedulePriority; priority != nil && (p.HasPriorityClass == nil || !p.HasPriorityClass(priority.PriorityClassName)) {
+		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
+		return &Problem{ReasonNoPriorityClass, fmt.Sprintf("spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
+	}
 	if err := CheckPlacement(terms.Placement); err != nil {
 		return &Problem{ReasonInvalidPlacement, err.Error()}
 	}

@@ -64,6 +64,12 @@ func TestPlacementOverTime(t *testing.T) {
 		f.patch(web, fmt.Sprintf("spec: {replicas: %d}", replicas))
 	}
 	outcomes{
+		"a schedulePriority waits for its PriorityClass, as in Karmada": func(f *fleet) {
+			f.propagate(deployment(web, 1), to("a"), "schedulePriority: {priorityClassSource: KubePriorityClass, priorityClassName: high}")
+			f.wantIn(web, "")
+			f.apply(obj("PriorityClass high", "value: 1"))
+			f.wantIn(web, "a=1")
+		},
 		"a labelled cluster gets the object, and an unlabelled one keeps it": func(f *fleet) {
 			f.apply(localCluster("a"))
 			f.propagate(deployment(web, 1), local)

@@ -24,6 +24,8 @@ type State struct {
 	Bindings []*bindingapi.ResourceBinding
 	// Works are those for which [WorkSubject] is Ref.
 	Works []*workapi.Work
+	// HasPriorityClass reports whether the hub has one of that name. Nil stands for none.
+	HasPriorityClass func(name string) bool
 	// Now stamps the conditions that change. Nothing is decided by it.
 	Now time.Time
 }

@@ -44,6 +44,7 @@ const (
 	// Of a binding.
 	ReasonUnsupported      = "Unsupported"
 	ReasonInvalidPlacement = "InvalidPlacement"
+	ReasonNoPriorityClass  = "PriorityClassNotFound"
 	ReasonNoClusterFit     = "NoClusterFit"
 	ReasonUnschedulable    = "Unschedulable"
 	ReasonNotProbed        = "ClusterNotProbed"

@@ -102,6 +102,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	state := engine.State{
 		Ref: a.Ref, Template: w.objects[Hub][a.Ref], Versions: w.catalog.Versions(a.Ref.GroupKind()),
 		Policies: &w.policies, Clusters: w.clusters, Bindings: w.bindings.of(a.Ref), Works: w.works.of(a.Ref), Now: w.now,
+		HasPriorityClass: w.hasPriorityClass,
 	}
 	if b := w.bindings.items[bindingRef(a.Ref.Namespace, a.Ref.BindingName())]; b != nil && !slices.Contains(state.Bindings, b) {
 		state.Bindings = append(state.Bindings, b)
@@ -149,4 +150,8 @@ func (w *World) finishUnjoining() {
 			w.remove(Hub, clusterRef(name))
 		}
 	}
+}
+
+func (w *World) hasPriorityClass(name string) bool {
+	return w.objects[Hub][engine.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
 }

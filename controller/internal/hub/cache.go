@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -28,21 +29,24 @@ import (
 // Hub holds Karmada's kinds in the form that the engine takes. What it returns is shared, and must not be changed.
 type Hub struct {
 	// Live reads past the cache.
-	Live     client.Reader
+	Live client.Reader
+	// API reaches objects of any kind.
+	API      *kube.API
 	Policies engine.Policies
 	// Urgent are the templates that a user has just changed.
 	Urgent Urgency
 
 	// Listeners hear of each change after the Hub has taken it in. Add them before the manager starts.
-	OnPolicy  []func(before, after *engine.Policy, object client.Object, initial bool)
-	OnCluster []kube.Handler[*clusterapi.Cluster]
-	OnBinding []kube.Handler[*bindingapi.ResourceBinding]
-	OnWork    []kube.Handler[*workapi.Work]
+	OnPolicy        []func(before, after *engine.Policy, object client.Object, initial bool)
+	OnCluster       []kube.Handler[*clusterapi.Cluster]
+	OnBinding       []kube.Handler[*bindingapi.ResourceBinding]
+	OnWork          []kube.Handler[*workapi.Work]
+	OnPriorityClass []func()
 
-	client   client.Client
-	synced   []toolscache.DoneChecker
-	bindings map[bool]toolscache.Indexer // by whether they are namespaced
-	works    toolscache.Indexer
+	priorityClasses sync.Map // by name
+	synced          []toolscache.DoneChecker
+	bindings        map[bool]toolscache.Indexer // by whether they are namespaced
+	works           toolscache.Indexer
 
 	mu       sync.Mutex
 	byName   map[string]*engine.Cluster
@@ -57,7 +61,11 @@ func subjectKey(ref engine.Ref) string {
 
 // New adds the informers to the manager's cache.
 func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
-	h := &Hub{Live: mgr.GetAPIReader(), client: mgr.GetClient(), byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
+	api, err := kube.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{Live: mgr.GetAPIReader(), API: api, byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
 	h.clusters.Store(new([]*engine.Cluster))
 	var errs []error
 	follow := func(kind client.Object, handle kube.Handler[client.Object], subject func(client.Object) (engine.Ref, bool)) toolscache.Indexer {
@@ -69,6 +77,7 @@ func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
 	follow(&policyapi.PropagationPolicy{}, h.policyChanged, nil)
 	follow(&policyapi.ClusterPropagationPolicy{}, h.policyChanged, nil)
 	follow(&clusterapi.Cluster{}, h.clusterChanged, nil)
+	follow(&schedulingv1.PriorityClass{}, h.priorityClassChanged, nil)
 	h.bindings[true] = follow(&bindingapi.ResourceBinding{}, h.bindingChanged, bindingSubject)
 	h.bindings[false] = follow(&bindingapi.ClusterResourceBinding{}, h.bindingChanged, bindingSubject)
 	h.works = follow(&workapi.Work{}, h.workChanged, func(w client.Object) (engine.Ref, bool) { return engine.WorkSubject(w.(*workapi.Work)) })
@@ -159,6 +168,23 @@ func (h *Hub) workChanged(beforeObject, afterObject client.Object, initial bool)
 	for _, listener := range h.OnWork {
 		listener(before, after, initial)
 	}
+}
+
+func (h *Hub) priorityClassChanged(before, after client.Object, _ bool) {
+	if after == nil {
+		h.priorityClasses.Delete(before.GetName())
+	} else {
+		h.priorityClasses.Store(after.GetName(), true)
+	}
+	for _, listener := range h.OnPriorityClass {
+		listener()
+	}
+}
+
+// HasPriorityClass reports whether the hub has one of that name.
+func (h *Hub) HasPriorityClass(name string) bool {
+	_, ok := h.priorityClasses.Load(name)
+	return ok
 }
 
 // Clusters returns all clusters, by name.

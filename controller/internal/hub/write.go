@@ -1,99 +1,105 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // Carry makes a plan's writes in order, up to the first that fails. It returns
-// those that succeeded, each with the server's answer as After, or nil after a Delete.
+// those that succeeded, each with the metadata of the result as After, or nil after a Delete.
 func (h *Hub) Carry(ctx context.Context, writes []engine.Write) ([]engine.Write, error) {
+	type identity struct {
+		resource kube.Resource
+		key      client.ObjectKey
+	}
 	var done []engine.Write
+	written := map[identity]engine.Object{}
 	for _, write := range writes {
-		for _, earlier := range done {
-			if write.Before != nil && earlier.After != nil && sameObject(earlier.After, write.Before) {
-				write.Before = write.Before.DeepCopyObject().(engine.Object)
-				write.Before.SetResourceVersion(earlier.After.GetResourceVersion())
-			}
-		}
-		result, err := h.carry(ctx, write)
+		resource, err := h.resourceOf(write.Object())
 		if err != nil {
-			return done, fmt.Errorf("%s of %s: %w", write.Verb, client.ObjectKeyFromObject(write.Object()), err)
+			return done, err
 		}
-		write.After = result
-		done = append(done, write)
+		id := identity{resource, client.ObjectKeyFromObject(write.Object())}
+		if write.After, err = h.carry(ctx, resource, write, cmp.Or(written[id], write.Object())); err != nil {
+			return done, fmt.Errorf("%s of %s %s: %w", write.Verb, resource.Kind, id.key, err)
+		}
+		written[id], done = write.After, append(done, write)
 	}
 	return done, nil
 }
 
-// sameObject goes by type and name, as an object that is yet to be created has no UID.
-func sameObject(a, b engine.Object) bool {
-	return reflect.TypeOf(a) == reflect.TypeOf(b) && client.ObjectKeyFromObject(a) == client.ObjectKeyFromObject(b)
+func (h *Hub) resourceOf(object engine.Object) (kube.Resource, error) {
+	switch object.(type) {
+	case *workapi.Work:
+		return kube.Resource{GroupVersionKind: workapi.GroupVersion.WithKind(workapi.Kind), Plural: "works"}, nil
+	case *bindingapi.ResourceBinding:
+		return kube.Resource{GroupVersionKind: bindingapi.GroupVersion.WithKind(bindingapi.Kind), Plural: "resourcebindings"}, nil
+	case *bindingapi.ClusterResourceBinding:
+		return kube.Resource{GroupVersionKind: bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind), Plural: "clusterresourcebindings"}, nil
+	}
+	return h.API.Resource(object.GetObjectKind().GroupVersionKind())
 }
 
-// Plans are made from typed objects, so the server need not look for unknown fields.
-var (
-	asTenure    = client.FieldOwner(engine.FieldManager)
-	unvalidated = client.FieldValidation(metav1.FieldValidationIgnore)
-)
-
-func (h *Hub) carry(ctx context.Context, write engine.Write) (engine.Object, error) {
+// carry makes a write on condition that the server has the latest known version of its object.
+func (h *Hub) carry(ctx context.Context, resource kube.Resource, write engine.Write, latest engine.Object) (engine.Object, error) {
 	switch write.Verb {
 	case engine.Create:
-		object := write.After.DeepCopyObject().(engine.Object)
-		return object, h.client.Create(ctx, object, asTenure, unvalidated)
+		return h.API.Create(ctx, resource, write.After)
 	case engine.Delete:
-		unchanged := client.Preconditions{UID: new(write.Before.GetUID()), ResourceVersion: new(write.Before.GetResourceVersion())}
-		return nil, client.IgnoreNotFound(h.client.Delete(ctx, write.Before.DeepCopyObject().(engine.Object), unchanged))
+		return nil, h.API.Delete(ctx, resource, latest)
 	}
-	patch, err := patchFor(write)
+	patchType, patch, err := patchFor(write, latest.GetResourceVersion())
 	if err != nil {
 		return nil, err
 	}
-	result := blank(write.Before)
 	if write.Verb == engine.PatchStatus {
-		return result, h.client.Status().Patch(ctx, result, patch, asTenure, unvalidated)
+		return h.API.PatchBriefly(ctx, resource, latest, patchType, patch, "status")
 	}
-	return result, h.client.Patch(ctx, result, patch, asTenure, unvalidated)
+	return h.API.PatchBriefly(ctx, resource, latest, patchType, patch)
 }
 
-// blank returns an object to receive the answer. For a template, the metadata is enough.
-func blank(like engine.Object) engine.Object {
-	result := reflect.New(reflect.TypeOf(like).Elem()).Interface().(engine.Object)
-	if template, ok := like.(*unstructured.Unstructured); ok {
-		result = &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: template.GetAPIVersion(), Kind: template.GetKind()}}
-	}
-	result.SetNamespace(like.GetNamespace())
-	result.SetName(like.GetName())
-	return result
-}
-
-func patchFor(write engine.Write) (client.Patch, error) {
+func patchFor(write engine.Write, resourceVersion string) (types.PatchType, []byte, error) {
 	if w, ok := write.After.(*workapi.Work); ok && write.Verb == engine.Patch {
-		return workPatch(write.Before.GetResourceVersion(), w)
+		patch, err := workPatch(resourceVersion, w)
+		return types.JSONPatchType, patch, err
 	}
-	data, err := client.MergeFromWithOptions(write.Before, client.MergeFromWithOptimisticLock{}).Data(write.After)
-	return client.RawPatch(types.MergePatchType, data), err
+	before := changeable(write.Before)
+	before.SetResourceVersion(resourceVersion)
+	patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(changeable(write.After))
+	return types.MergePatchType, patch, err
+}
+
+// changeable returns a copy without the bulk that a merge patch never changes, which would be compared in vain.
+func changeable(object engine.Object) engine.Object {
+	switch o := object.(type) {
+	case *unstructured.Unstructured:
+		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: o.GetLabels(), Annotations: o.GetAnnotations()}}
+	case *workapi.Work:
+		return &workapi.Work{Status: o.Status}
+	}
+	return new(*engine.AsBinding(object))
 }
 
 // workPatch is a JSON patch, because a server drops the nulls in a merge patch, even those inside a manifest.
-func workPatch(resourceVersion string, w *workapi.Work) (client.Patch, error) {
+func workPatch(resourceVersion string, w *workapi.Work) ([]byte, error) {
 	type operation struct {
 		Op    string `json:"op"`
 		Path  string `json:"path"`
 		Value any    `json:"value"`
 	}
-	data, err := json.Marshal([]operation{
+	return json.Marshal([]operation{
 		{"add", "/metadata/resourceVersion", resourceVersion},
 		{"add", "/metadata/labels", w.Labels},
 		{"add", "/metadata/annotations", w.Annotations},
@@ -102,5 +108,4 @@ func workPatch(resourceVersion string, w *workapi.Work) (client.Patch, error) {
 		{"add", "/spec/suspendDispatching", w.Spec.SuspendDispatching},
 		{"add", "/spec/preserveResourcesOnDeletion", w.Spec.PreserveResourcesOnDeletion},
 	})
-	return client.RawPatch(types.JSONPatchType, data), err
 }

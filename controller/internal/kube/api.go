@@ -41,6 +41,7 @@ type API struct {
 // New returns an API.
 func New(config *rest.Config, httpClient *http.Client) (*API, error) {
 	config = dynamic.ConfigFor(config)
+	config.NegotiatedSerializer = metadataCodecs.WithoutConversion() // for errors, which may come as protobuf
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	client, err := rest.UnversionedRESTClientForConfigAndClient(config, httpClient)
 	if err != nil {

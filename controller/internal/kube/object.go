@@ -9,12 +9,17 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // ErrNotServed is the answer of a server that no longer has the kind. It says nothing about the object.
@@ -36,8 +41,8 @@ func (a *API) Get(ctx context.Context, r Resource, namespace, name string) (*uns
 func (a *API) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	if object.GetResourceVersion() == "" {
 		// A server ignores the version when it creates, and no stored object has this one.
-		object = object.DeepCopy()
-		object.SetResourceVersion("1")
+		tree, _ := fieldpath.Set(object.Object, fieldpath.At("metadata", "resourceVersion"), "1")
+		object = &unstructured.Unstructured{Object: tree}
 	}
 	body, err := json.Marshal(object.Object)
 	if err != nil {
@@ -55,41 +60,84 @@ func (a *API) Patch(ctx context.Context, r Resource, before, after *unstructured
 	return a.do(ctx, a.patch(r, before, types.MergePatchType, body))
 }
 
-func (a *API) patch(r Resource, object *unstructured.Unstructured, patchType types.PatchType, body []byte) *rest.Request {
-	// Validation would only warn, at the price of parsing twice. An apply with an unknown field fails all the same.
-	return a.request(http.MethodPatch, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", string(patchType)).
-		Param("fieldManager", engine.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore).Body(body)
+func (a *API) patch(r Resource, object engine.Object, patchType types.PatchType, body []byte) *rest.Request {
+	return asTenure(a.request(http.MethodPatch, r, object.GetNamespace()).Name(object.GetName()), string(patchType), body)
+}
+
+// asTenure turns validation off: it would only warn, at the price of parsing twice. An apply with an unknown field fails all the same.
+func asTenure(request *rest.Request, contentType string, body []byte) *rest.Request {
+	return request.SetHeader("Content-Type", contentType).Body(body).
+		Param("fieldManager", engine.FieldManager).Param("fieldValidation", metav1.FieldValidationIgnore)
+}
+
+// Create stores a new object, and returns its metadata.
+func (a *API) Create(ctx context.Context, r Resource, object engine.Object) (*metav1.PartialObjectMetadata, error) {
+	body, err := json.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	return a.doBriefly(ctx, asTenure(a.request(http.MethodPost, r, object.GetNamespace()), runtime.ContentTypeJSON, body))
+}
+
+// PatchBriefly sends a patch to an object or its subresource, and returns the object's metadata.
+func (a *API) PatchBriefly(ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string) (*metav1.PartialObjectMetadata, error) {
+	return a.doBriefly(ctx, a.patch(r, object, patchType, body).SubResource(subresource...))
 }
 
 // Delete deletes this very object, as it was read, and its dependents after it. Not found is done.
-func (a *API) Delete(ctx context.Context, r Resource, object *unstructured.Unstructured) error {
+func (a *API) Delete(ctx context.Context, r Resource, object engine.Object) error {
 	body, err := json.Marshal(metav1.DeleteOptions{
 		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
 		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 	if err == nil {
-		_, err = a.do(ctx, a.request(http.MethodDelete, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", "application/json").Body(body))
+		_, err = a.send(ctx, a.request(http.MethodDelete, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
 	}
 	return client.IgnoreNotFound(err)
 }
 
-func (a *API) do(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
+func (a *API) send(ctx context.Context, request *rest.Request) ([]byte, error) {
 	result := request.Timeout(requestTimeout).Do(ctx)
-	if err := result.Error(); err != nil {
-		if apierrors.IsNotFound(err) && (apierrors.IsUnexpectedServerError(err) || Missing(err) == "") {
-			a.Rediscover()
-			return nil, ErrNotServed
-		}
-		return nil, err
+	err := result.Error()
+	if apierrors.IsNotFound(err) && (apierrors.IsUnexpectedServerError(err) || Missing(err) == "") {
+		a.Rediscover()
+		return nil, ErrNotServed
 	}
 	body, _ := result.Raw()
+	return body, err
+}
+
+func (a *API) do(ctx context.Context, request *rest.Request) (*unstructured.Unstructured, error) {
+	body, err := a.send(ctx, request)
+	if err != nil {
+		return nil, err
+	}
 	object := &unstructured.Unstructured{}
 	if err := json.Unmarshal(body, &object.Object); err != nil {
 		return nil, fmt.Errorf("reading the server's answer: %w", err)
 	}
 	return object, nil
 }
+
+const asMetadata = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+// doBriefly asks for the answer that costs both sides least.
+func (a *API) doBriefly(ctx context.Context, request *rest.Request) (*metav1.PartialObjectMetadata, error) {
+	body, err := a.send(ctx, request.SetHeader("Accept", runtime.ContentTypeProtobuf+asMetadata+","+runtime.ContentTypeJSON+asMetadata))
+	if err != nil {
+		return nil, err
+	}
+	object := &metav1.PartialObjectMetadata{}
+	return object, runtime.DecodeInto(metadataCodecs.UniversalDeserializer(), body, object)
+}
+
+var metadataCodecs = func() serializer.CodecFactory {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(metav1.AddMetaToScheme(scheme))
+	metav1.AddToGroupVersion(scheme, schema.GroupVersion{Version: "v1"})
+	return serializer.NewCodecFactory(scheme)
+}()
 
 // Missing returns the resource of the object that a NotFound error names, such as "namespaces", or "".
 func Missing(err error) string {

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -24,8 +23,8 @@ const (
 
 // Events records Events. A warning is recorded when it starts or changes, and not again while it lasts.
 type Events struct {
-	recorder events.EventRecorder
-	hub      client.Reader
+	outbox *outbox
+	hub    client.Reader
 
 	recall   sync.Once
 	mu       sync.Mutex
@@ -34,12 +33,12 @@ type Events struct {
 
 // NewEvents returns a recorder for the manager's cluster.
 func NewEvents(mgr manager.Manager) *Events {
-	return &Events{recorder: mgr.GetEventRecorder(reporter), hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
+	return &Events{outbox: &outbox{hub: mgr.GetClient(), log: mgr.GetLogger()}, hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
 }
 
 // Normal records that something happened.
 func (e *Events) Normal(object engine.Object, reason, note string) {
-	e.recorder.Eventf(object, nil, corev1.EventTypeNormal, reason, action, "%s", shorten(note))
+	e.outbox.post(object, corev1.EventTypeNormal, reason, shorten(note))
 }
 
 // Warn records a warning about an object or, with an empty note, forgets it. It reports whether the warning is new.
@@ -50,7 +49,7 @@ func (e *Events) Warn(ctx context.Context, object engine.Object, reason, note st
 	if note = shorten(note); !e.remember(object.GetUID(), reason, note) {
 		return false
 	}
-	e.recorder.Eventf(object, nil, corev1.EventTypeWarning, reason, action, "%s", note)
+	e.outbox.post(object, corev1.EventTypeWarning, reason, note)
 	return true
 }
 

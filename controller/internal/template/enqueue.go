@@ -25,6 +25,7 @@ func (r *Reconciler) listen() {
 	r.hub.OnCluster = append(r.hub.OnCluster, r.clusterChanged)
 	r.hub.OnBinding = append(r.hub.OnBinding, r.bindingChanged)
 	r.hub.OnWork = append(r.hub.OnWork, r.workChanged)
+	r.hub.OnPriorityClass = append(r.hub.OnPriorityClass, r.enqueueAll)
 	r.rules.OnChange(r.enqueueAll)
 }
 

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenure.dev/tenure/controller/internal/hub"
-	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
@@ -38,12 +37,8 @@ type Reconciler struct {
 
 // New returns a Reconciler that listens to the hub and the rules, and works once it is Run.
 func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
-	api, err := kube.New(mgr.GetConfig(), mgr.GetHTTPClient())
-	if err != nil {
-		return nil, err
-	}
 	r := &Reconciler{hub: h, rules: rules, events: events, queue: hub.NewQueue[engine.Ref]("template"), policies: livePolicies{hub: h}}
-	r.kinds = newKinds(api, h, r.templateChanged)
+	r.kinds = newKinds(h.API, h, r.templateChanged)
 	r.listen()
 
 	options, log := r.queue.Options(workers), mgr.GetLogger().WithValues("controller", "template")
@@ -54,6 +49,7 @@ func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.E
 		}
 		return log.WithValues("object", ref.String())
 	}
+	var err error
 	r.controller, err = controller.NewTypedUnmanaged("template", options)
 	return r, err
 }
@@ -111,7 +107,7 @@ var errUnknown = errors.New("the template's kind is not available")
 func (r *Reconciler) cachedState(ref engine.Ref) (engine.State, error) {
 	state := engine.State{
 		Ref: ref, Policies: &r.hub.Policies, Clusters: r.hub.Clusters(),
-		Bindings: r.hub.Bindings(ref), Works: r.hub.Works(ref), Now: time.Now(),
+		Bindings: r.hub.Bindings(ref), Works: r.hub.Works(ref), HasPriorityClass: r.hub.HasPriorityClass, Now: time.Now(),
 	}
 	cache := r.kinds.get(ref.GroupKind())
 	if cache != nil {
