@@ -55,16 +55,20 @@ func Read(ctx context.Context, hub client.Reader) (*Store, error) {
 	if err := hub.List(ctx, &list, client.InNamespace(rules.Namespace), client.HasLabels{rules.Label}); err != nil {
 		return nil, fmt.Errorf("listing the rule ConfigMaps: %w", err)
 	}
-	slices.SortFunc(list.Items, func(a, b corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) })
+	return Of(list.Items), nil
+}
+
+// Of sorts out the ConfigMaps of [rules.Namespace], such as those in a dump.
+func Of(configMaps []corev1.ConfigMap) *Store {
 	store := &Store{}
-	for _, configMap := range list.Items {
+	for _, configMap := range slices.SortedFunc(slices.Values(configMaps), func(a, b corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) }) {
 		if configMap.Name == StatusName {
 			store.Own = &configMap
 		} else if configMap.Labels[rules.Label] == "true" {
 			store.Sources = append(store.Sources, configMap)
 		}
 	}
-	return store, nil
+	return store
 }
 
 // Files returns every key of the operators' ConfigMaps, as a file named CONFIGMAP/KEY.

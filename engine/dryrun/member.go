@@ -83,7 +83,7 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
 	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
-		if state.Cluster = w.clusters[i]; !state.Cluster.Ready() {
+		if state.Cluster = w.clusters[i]; !state.Cluster.Ready() && !w.patient {
 			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 		}
 	}

@@ -100,7 +100,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 		return false
 	}
 	state := engine.State{
-		Ref: a.Ref, Template: w.objects[Hub][a.Ref], Versions: w.catalog.Versions(a.Ref.GroupKind()),
+		Ref: a.Ref, Template: w.objects[Hub][a.Ref], Versions: w.versions(a.Ref.GroupKind()),
 		Policies: &w.policies, Clusters: w.clusters, Bindings: w.bindings.of(a.Ref), Works: w.works.of(a.Ref), Now: w.now,
 		HasPriorityClass: w.hasPriorityClass,
 	}

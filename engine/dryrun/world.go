@@ -22,6 +22,7 @@ import (
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/served"
 )
 
 // Hub is the name of the hub, where a function takes that of a cluster.
@@ -32,6 +33,8 @@ const Hub = ""
 type World struct {
 	engine  *engine.Engine
 	catalog kinds.Catalog
+	served  served.Kinds
+	patient bool // a member that is not ready is reached all the same
 	merging map[schema.GroupVersionKind]*managedfields.FieldManager
 	created creation
 

@@ -128,3 +128,16 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, *fault) 
 	context.AfterFunc(ctx, dialer.CloseAll)
 	return &Connection{Config: config, HTTP: httpClient, Context: ctx, access: a, server: server, close: cancel}, nil
 }
+
+// Config returns the way to a member for one task, with no probe and no pool. Its connections close when ctx is done.
+func Config(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster) (*rest.Config, error) {
+	a, err := readAccess(ctx, hub, cluster)
+	if err != nil {
+		return nil, err
+	}
+	connection, f := connect(ctx, a, Options{})
+	if f != nil {
+		return nil, f
+	}
+	return connection.Config, nil
+}

@@ -1,0 +1,73 @@
+package snapshot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// memberTimeout is for one page. It is short, since a member may be out of reach from where the user sits.
+const memberTimeout = 15 * time.Second
+
+// readCopies reads what a question needs of one member.
+type readCopies func(ctx context.Context, name string, member server) ([]*unstructured.Unstructured, error)
+
+// withMembers ends a reading with the members, all at once. One that cannot be read leaves a gap.
+func (r *reading) withMembers(ctx context.Context, read readCopies) (*Snapshot, error) {
+	s, err := r.snapshot()
+	if err != nil {
+		return nil, err
+	}
+	var clusters []*unstructured.Unstructured
+	for _, object := range r.objects {
+		if object.GroupVersionKind() == clusterKind {
+			clusters = append(clusters, object)
+		}
+	}
+	copies, errs := make([][]*unstructured.Unstructured, len(clusters)), make([]error, len(clusters))
+	var all sync.WaitGroup
+	for i, cluster := range clusters {
+		all.Go(func() { copies[i], errs[i] = r.member(ctx, cluster, read) })
+	}
+	all.Wait()
+	for i, cluster := range clusters {
+		if errs[i] != nil {
+			s.Gaps = append(s.Gaps, fmt.Sprintf("%s cannot be read, and is taken to hold what its Works say: %v", cluster.GetName(), errs[i]))
+			continue
+		}
+		s.Objects[cluster.GetName()] = copies[i]
+	}
+	return s, ctx.Err()
+}
+
+func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, read readCopies) ([]*unstructured.Unstructured, error) {
+	var cluster clusterapi.Cluster
+	if err := decode(object, &cluster); err != nil {
+		return nil, err
+	}
+	if meta.IsStatusConditionFalse(cluster.Status.Conditions, clusterapi.Ready) {
+		return nil, errors.New("the cluster is not ready")
+	}
+	ctx, disconnect := context.WithCancel(ctx)
+	defer disconnect()
+	config, err := member.Config(ctx, h.client, &cluster)
+	if err != nil {
+		return nil, err
+	}
+	config.Timeout, config.WarningHandler = memberTimeout, rest.NoWarnings{}
+	api, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	return read(ctx, cluster.Name, server{api})
+}

@@ -1,0 +1,113 @@
+package preview
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Explanation tells why one template is where it is. In JSON it holds no value of any object.
+type Explanation struct {
+	Object engine.Ref `json:"object"`
+	// Revision is that of the rules that were asked.
+	Revision string `json:"revision"`
+	// Gone is set if only a binding or Works are left of the template.
+	Gone bool `json:"gone,omitempty"`
+	// Settled is false if the hub has yet to make some of this so.
+	Settled bool `json:"settled"`
+
+	engine.Trace
+	// Waiting is set while the holder's terms do not reach the binding.
+	Waiting  bool                `json:"waiting,omitempty"`
+	Clusters []Member            `json:"clusters,omitempty"`
+	Errors   []*engine.RuleError `json:"errors,omitempty"`
+	// Suggestion would end the fights.
+	Suggestion *RuleSet `json:"suggestion,omitempty"`
+
+	// Account has the objects.
+	Account *dryrun.Account `json:"-"`
+}
+
+// Member is one cluster's part in an explanation. It has no Presence if the template was not placed at all.
+type Member struct {
+	engine.ClusterTrace
+	Retained []engine.Edit   `json:"retained,omitempty"`
+	Delete   *engine.Verdict `json:"delete,omitempty"`
+	// Problem is why the member does not have what it should.
+	Problem *engine.Problem `json:"problem,omitempty"`
+	Fight   *engine.Fight   `json:"fight,omitempty"`
+}
+
+// ErrNotFound says that a fleet has neither the template nor a binding or Work of it.
+var ErrNotFound = errors.New("not found")
+
+// Explain tells how the rules in force deal with a template.
+func (f Fleet) Explain(ref engine.Ref) (*Explanation, error) {
+	f, err := f.withAllMembers()
+	if err != nil {
+		return nil, err
+	}
+	w, err := f.world(f.Rules)
+	if err != nil {
+		return nil, err
+	}
+	reported := byCluster(w.Works(ref))
+	accounts, err := w.Settle()
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(accounts, func(a *dryrun.Account) bool { return a.Ref == ref })
+	if i < 0 {
+		return nil, ErrNotFound
+	}
+	a := accounts[i]
+	x := &Explanation{
+		Object: ref, Revision: f.Rules.Rules().Revision(), Gone: a.After == nil, Settled: a.Writes == 0,
+		Trace: a.Trace, Waiting: waiting(a), Errors: a.Errors, Account: a,
+	}
+	x.Holder = holderOf(a)
+	names := clustersOf(a)
+	for name := range reported {
+		names = append(names, name)
+	}
+	slices.SortFunc(names, strings.Compare)
+	for _, name := range slices.Compact(names) {
+		x.Clusters = append(x.Clusters, memberOf(a, name, reported[name]))
+	}
+	x.Suggestion = suggest(f.Rules.Rules(), ref, x.Clusters)
+	return x, nil
+}
+
+func waiting(a *dryrun.Account) bool { return a.Trace.Activate != nil && !a.Trace.Activate.Yes() }
+
+func byCluster(works []*workapi.Work) map[string]*workapi.Work {
+	all := map[string]*workapi.Work{}
+	for _, work := range works {
+		cluster, _ := karmada.ClusterOf(work.Namespace)
+		all[cluster] = work
+	}
+	return all
+}
+
+// memberOf adds to the dry run's account what only the real member can tell: a refusal, and a fight.
+func memberOf(a *dryrun.Account, name string, reported *workapi.Work) Member {
+	m := Member{ClusterTrace: traceOf(a, name)}
+	if c := a.Copy(name); c != nil {
+		m.Retained, m.Delete, m.Problem = c.Retained, c.Delete, c.Problem
+	}
+	if reported == nil {
+		return m
+	}
+	m.Fight = engine.FightOf(reported)
+	if answer := engine.Answer(reported); answer != nil && answer.Status == metav1.ConditionFalse {
+		m.Problem = &engine.Problem{Reason: answer.Reason, Message: answer.Message}
+	}
+	return m
+}

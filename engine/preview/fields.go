@@ -1,0 +1,145 @@
+package preview
+
+import (
+	"cmp"
+	"maps"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// FieldChange is an effect on one field of a copy or, with no Cluster, of the template.
+type FieldChange struct {
+	Object  engine.Ref
+	Cluster string
+	Effect  Effect
+	// Edit has no Rule if the change comes from a manifest.
+	engine.Edit
+	// Before and After are the whole objects. They can agree at the field: a
+	// member keeps a pruned value that it wrote itself, and may not have changed a retained one yet.
+	Before, After *unstructured.Unstructured
+}
+
+// fields lists what rules newly do or cease to do to a copy, and then whatever else differs in it.
+func (c comparison) fields(cluster string, before, after *unstructured.Unstructured) {
+	first := len(c.Fields)
+	add := func(effect Effect, edits ...engine.Edit) {
+		for _, edit := range edits {
+			c.Fields = append(c.Fields, FieldChange{Object: c.ref, Cluster: cluster, Effect: effect, Edit: edit, Before: before, After: after})
+		}
+	}
+	was, is := traceOf(c.old.Account, cluster), traceOf(c.new.Account, cluster)
+	oldSent, newSent := c.old.sent(cluster), c.new.sent(cluster)
+	add(Pruned, dropped(is.Pruned, oldSent, newSent)...)
+	add(NotPruned, dropped(was.Pruned, newSent, oldSent)...)
+	if oldCopy, newCopy := c.old.copyIn(cluster), c.new.copyIn(cluster); c.answered() && oldCopy.Problem == nil && newCopy.Problem == nil {
+		add(Retained, beyond(newCopy.Retained, oldCopy.Retained)...)
+		add(NotRetained, beyond(oldCopy.Retained, newCopy.Retained)...)
+	}
+
+	var told []fieldpath.Location
+	for _, change := range c.Fields[first:] {
+		told = append(told, change.Location)
+	}
+	oldRest, newRest := fieldpath.Remove(engine.Content(before), told...), fieldpath.Remove(engine.Content(after), told...)
+	for _, at := range differences(oldRest, newRest, nil) {
+		edit := engine.Edit{Path: at.String(), Location: at}
+		if value, _ := at.Get(newRest); !reflect.DeepEqual(was.Replicas, is.Replicas) && is.Replicas != nil && value == int64(*is.Replicas) {
+			edit.Rule = cmp.Or(c.new.Trace.ReplicasRule, c.old.Trace.ReplicasRule)
+			add(Scaled, edit)
+		} else {
+			add(Edited, edit)
+		}
+	}
+}
+
+// sent returns the manifest in a cluster's Work, or nil.
+func (s side) sent(cluster string) map[string]any {
+	if work := s.works[cluster]; work != nil {
+		if manifest, err := engine.Manifest(work); err == nil {
+			return manifest.Object
+		}
+	}
+	return nil
+}
+
+// cleanups lists the marks that go from the template, or stay on it, on one side only. Those of a claim that moves go without saying.
+func (c comparison) cleanups() {
+	if c.old.After == nil || c.new.After == nil {
+		return
+	}
+	moved := !reflect.DeepEqual(c.old.Trace.Holder, c.new.Trace.Holder)
+	add := func(effect Effect, edits []engine.Edit) {
+		for _, edit := range edits {
+			if !moved || !engine.IsClaimMark(edit.Location) {
+				c.Fields = append(c.Fields, FieldChange{Object: c.ref, Effect: effect, Edit: edit, Before: c.old.After, After: c.new.After})
+			}
+		}
+	}
+	add(Cleaned, dropped(c.new.Trace.Cleaned, c.old.After.Object, c.new.After.Object))
+	add(NotCleaned, dropped(c.old.Trace.Cleaned, c.new.After.Object, c.old.After.Object))
+}
+
+// dropped returns the edits whose field is in one tree, and makes a difference to the other.
+func dropped(edits []engine.Edit, in, other map[string]any) []engine.Edit {
+	return slices.DeleteFunc(slices.Clone(edits), func(edit engine.Edit) bool {
+		value, ok := edit.Location.Get(in)
+		left, _ := edit.Location.Get(other)
+		return !ok || reflect.DeepEqual(value, left)
+	})
+}
+
+// beyond returns the edits at paths that the others leave alone.
+func beyond(edits, others []engine.Edit) []engine.Edit {
+	paths := map[string]bool{}
+	for _, other := range others {
+		paths[other.Path] = true
+	}
+	return slices.DeleteFunc(slices.Clone(edits), func(edit engine.Edit) bool { return paths[edit.Path] })
+}
+
+// differences returns the innermost places where two values differ. It goes into a list only if its items have names.
+func differences(a, b any, at fieldpath.Location) (all []fieldpath.Location) {
+	if reflect.DeepEqual(a, b) {
+		return nil
+	}
+	aParts, aList, aOK := parts(a)
+	bParts, bList, bOK := parts(b)
+	if !aOK || !bOK || a != nil && b != nil && aList != bList || (a == nil || b == nil) && len(at) > 0 && at[len(at)-1].InList {
+		return []fieldpath.Location{at}
+	}
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(aParts)), maps.Keys(bParts))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
+		segment := fieldpath.Segment{Key: key}
+		if aList || bList {
+			segment.InList, segment.By = true, "name"
+		}
+		all = append(all, differences(aParts[key], bParts[key], append(slices.Clip(at), segment))...)
+	}
+	return all
+}
+
+// parts returns a map's fields, or a list's items by their distinct names. What is absent has no parts.
+func parts(value any) (byKey map[string]any, list, ok bool) {
+	switch v := value.(type) {
+	case nil:
+		return nil, false, true
+	case map[string]any:
+		return v, false, true
+	case []any:
+		byKey = map[string]any{}
+		for _, item := range v {
+			fields, _ := item.(map[string]any)
+			if name, named := fields["name"].(string); named {
+				byKey[name] = item
+			}
+		}
+		return byKey, true, len(byKey) == len(v)
+	}
+	return nil, false, false
+}
