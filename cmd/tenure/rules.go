@@ -4,11 +4,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine"
 )
 
+type rulesOptions struct {
+	rules  ruleFlags
+	kube   kubeFlags
+	live   bool
+	output outputFlag
+}
+
 func newRulesCommand() *cobra.Command {
-	var ruleSet ruleFlags
-	var output outputFlag
+	var o rulesOptions
 	cmd := &cobra.Command{
 		Use:   "rules [NAME...]",
 		Short: "List the rules in force, and where each comes from",
@@ -16,20 +23,69 @@ func newRulesCommand() *cobra.Command {
   tenure rules --rules rules/
 
   # One rule as a RuleSet, to start your own from
-  tenure rules policy-order -o yaml`,
+  tenure rules policy-order -o yaml
+
+  # A hub's rules, their revision, and the last edit if it was refused
+  tenure rules --live`,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			e, err := ruleSet.compile(cmd)
-			if err != nil {
-				return err
+			if o.live || o.kube != (kubeFlags{}) {
+				return o.listLive(cmd, names)
 			}
-			chosen, err := e.Rules().Named(names...)
-			if err != nil {
-				return err
-			}
-			return report.Rules(cmd.OutOrStdout(), output.format, chosen)
+			return o.list(cmd, names)
 		},
 	}
-	ruleSet.addTo(cmd)
-	output.addTo(cmd, "yaml", "json")
+	o.rules.addTo(cmd)
+	o.kube.addTo(cmd)
+	o.output.addTo(cmd, "yaml", "json")
+	cmd.Flags().BoolVar(&o.live, "live", false, "read the hub of the current context; --kubeconfig and --context imply it")
+	for _, live := range []string{"live", "kubeconfig", "context"} {
+		cmd.MarkFlagsMutuallyExclusive("rules", live)
+	}
 	return cmd
+}
+
+func (o *rulesOptions) list(cmd *cobra.Command, names []string) error {
+	e, err := o.rules.compile(cmd)
+	if err != nil {
+		return err
+	}
+	chosen, err := e.Rules().Named(names...)
+	if err != nil {
+		return err
+	}
+	return report.Rules(cmd.OutOrStdout(), o.output.format, chosen)
+}
+
+func (o *rulesOptions) listLive(cmd *cobra.Command, names []string) error {
+	hub, err := o.kube.hub()
+	if err != nil {
+		return err
+	}
+	store, err := hub.Rules(cmd.Context())
+	if err != nil {
+		return err
+	}
+	status, err := store.Status()
+	if err != nil {
+		return err
+	}
+	e, err := engine.Compile(status.Files...)
+	if err != nil {
+		return err
+	}
+	if own := e.Rules().Revision(); status.Revision != "" && own != status.Revision {
+		report.To(cmd.ErrOrStderr()).Note("the controller is another version of Tenure, whose built-in rules differ from those listed")
+	}
+	chosen, err := e.Rules().Named(names...)
+	if err != nil {
+		return err
+	}
+	if status.Revision == "" {
+		chosen = nil
+	}
+	inForce := report.InForce{Revision: status.Revision, Refused: status.Error}
+	if err := inForce.Print(cmd.OutOrStdout(), o.output.format, chosen); err != nil || status.Error == "" {
+		return err
+	}
+	return findings{}
 }

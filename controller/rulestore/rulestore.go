@@ -86,6 +86,26 @@ func (s *Store) Files() []source.File {
 	return files
 }
 
+// InForce returns the operators' rules that the hub goes by: the last good set or,
+// where no controller has left one, those that a controller would read.
+func (s *Store) InForce() ([]source.File, error) {
+	status, err := s.Status()
+	if err == nil && status.Revision == "" {
+		return s.Files(), nil
+	}
+	return status.Files, err
+}
+
+// Edited returns the operators' rules as they stand, which the next edit starts
+// from. Of a dump with only the controller's ConfigMap, that is the last good set.
+func (s *Store) Edited() []source.File {
+	if len(s.Sources) == 0 {
+		status, _ := s.Status()
+		return status.Files
+	}
+	return s.Files()
+}
+
 // Origin returns the ConfigMap and the key that a file of [Store.Files] came from.
 func Origin(file string) (configMap, key string) {
 	configMap, key, _ = strings.Cut(file, "/")

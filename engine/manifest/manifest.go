@@ -18,6 +18,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/served"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -32,6 +33,8 @@ type Object struct {
 type Reader struct {
 	// Namespace is for namespaced objects that name none. It defaults to "default".
 	Namespace string
+	// Served gives the scope of kinds that no CRD among the objects defines.
+	Served served.Kinds
 	// Warnings grows by what was read but may not do what its author expects.
 	Warnings []*source.Error
 
@@ -134,6 +137,9 @@ func checkName(n source.Node) error {
 func (r *Reader) setNamespace(object Object) {
 	ref := engine.RefOf(object)
 	namespaced, known := r.catalog.Namespaced(ref.GroupKind())
+	if kind, ok := r.Served.Get(ref.GroupKind()); ok && !known {
+		namespaced, known = kind.Namespaced, true
+	}
 	if !known {
 		// What has a UID came from a server, which would have given it its namespace.
 		namespaced = ref.Namespace != "" || object.GetUID() == ""

@@ -24,6 +24,13 @@ type FieldChange struct {
 	Before, After *unstructured.Unstructured
 }
 
+// Differs reports whether the field's value changes.
+func (c FieldChange) Differs() bool {
+	before, _ := c.Location.Get(c.Before.Object)
+	after, _ := c.Location.Get(c.After.Object)
+	return !reflect.DeepEqual(before, after)
+}
+
 // fields lists what rules newly do or cease to do to a copy, and then whatever else differs in it.
 func (c comparison) fields(cluster string, before, after *unstructured.Unstructured) {
 	first := len(c.Fields)

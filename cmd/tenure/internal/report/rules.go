@@ -14,14 +14,7 @@ import (
 // Rules prints rules as a table or, given a format, as a RuleSet that puts just them in force.
 func Rules(w io.Writer, format string, all []rules.Rule) error {
 	if format != "" {
-		written := []map[string]any{}
-		for _, r := range all {
-			if r.Disabled && r.Builtin {
-				r.Written = map[string]any{"name": r.Name, "disabled": true}
-			}
-			written = append(written, r.Written)
-		}
-		return Data(w, format, map[string]any{"apiVersion": rules.APIVersion, "kind": rules.Kind, "rules": written})
+		return Data(w, format, ruleSet(all))
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "NAME\tACTION\tKINDS\tSOURCE")
@@ -33,6 +26,17 @@ func Rules(w io.Writer, format string, all []rules.Rule) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", r.Name, action, escape(kindsOf(r.Match)), escape(origin(r)))
 	}
 	return table.Flush()
+}
+
+func ruleSet(all []rules.Rule) map[string]any {
+	written := []map[string]any{}
+	for _, r := range all {
+		if r.Disabled && r.Builtin {
+			r.Written = map[string]any{"name": r.Name, "disabled": true}
+		}
+		written = append(written, r.Written)
+	}
+	return map[string]any{"apiVersion": rules.APIVersion, "kind": rules.Kind, "rules": written}
 }
 
 func kindsOf(match rules.Match) string {

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/rulestore"
+	"tenure.dev/tenure/controller/snapshot"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/manifest"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
+)
+
+type diffOptions struct {
+	hub       hubFlags
+	rules     ruleFlags
+	manifests []string
+	output    outputFlag
+	all       bool
+}
+
+func newDiffCommand() *cobra.Command {
+	var o diffOptions
+	cmd := &cobra.Command{
+		Use:   "diff (--rules PATH | --apply-file PATH)...",
+		Short: "Show what new rules or manifests would change",
+		Long: `Compare how the fleet ends up with a change and without it: what members would lose,
+claims that move, fields by rule, and rules that would fail. It reads a live hub, or the
+files of -f, and writes nothing. It exits 1 if there are differences.
+
+A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet replaces all of them.`,
+		Example: `  # What would this rule edit do to the hub of the current context?
+  tenure diff --rules rules-configmap.yaml
+
+  # Would this policy move my workloads?
+  tenure diff --apply-file policy.yaml
+
+  # The same against a dump
+  tenure diff -f hub.yaml --rules rules/`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
+	}
+	o.hub.addTo(cmd)
+	o.rules.addTo(cmd)
+	o.output.addTo(cmd, "json", "yaml")
+	cmd.Flags().StringArrayVar(&o.manifests, "apply-file", nil, "file or folder of manifests, to preview a kubectl apply of them; repeatable")
+	cmd.Flags().BoolVar(&o.all, "all", false, "list every line of a long group")
+	_ = cmd.MarkFlagFilename("apply-file", "yaml", "yml", "json")
+	cmd.MarkFlagsOneRequired("rules", "apply-file")
+	return cmd
+}
+
+func (o *diffOptions) run(cmd *cobra.Command) error {
+	hub, err := o.hub.open(cmd, slices.Concat(o.rules.paths, o.manifests)...)
+	if err != nil {
+		return err
+	}
+	inForce, err := hub.rules(cmd, ruleFlags{})
+	if err != nil {
+		return err
+	}
+	proposal, err := o.proposal(cmd, hub, inForce)
+	if err != nil {
+		return err
+	}
+	fleet, gaps, err := hub.fleet(cmd, inForce, func(live *snapshot.Hub) (*snapshot.Snapshot, error) {
+		return live.Fleet(cmd.Context(), proposal.Manifests...)
+	})
+	if err == nil && hub.live == nil && !fleet.HasBindings() {
+		fleet, err = fleet.Running()
+	}
+	if err != nil {
+		return err
+	}
+	hub.progress.Show("settling %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
+	diff, err := fleet.Diff(proposal)
+	if hub.progress.Clear(); err != nil {
+		return err
+	}
+	outcome := report.Preview{Diff: diff, Revision: inForce.Rules().Revision(), Proposed: proposal.Rules.Rules().Revision(), Gaps: gaps, All: o.all}
+	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || diff.Changed == 0 {
+		return err
+	}
+	return findings{}
+}
+
+// proposal reads the change. Rule ConfigMaps among the manifests count as rules.
+func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engine.Engine) (preview.Proposal, error) {
+	applied, manifestErr := o.readManifests(cmd, hub)
+	files, readErr := source.Read(o.rules.paths, cmd.InOrStdin())
+	appliedRules, storeErr := applied.store()
+	if err := errors.Join(manifestErr, readErr, storeErr); err != nil {
+		return preview.Proposal{}, err
+	}
+	p := preview.Proposal{Rules: inForce, Manifests: applied.onHub()}
+	replaced, plain := ruleConfigMaps(files)
+	for _, object := range p.Manifests {
+		if ref := engine.RefOf(object); ref.Kind == "ConfigMap" && ref.Namespace == rules.Namespace {
+			replaced = append(replaced, ref.Name)
+		}
+	}
+	if len(files)+len(replaced) == 0 {
+		return p, nil
+	}
+	if !plain {
+		files = append(files, slices.DeleteFunc(hub.store.Edited(), func(file source.File) bool {
+			configMap, _ := rulestore.Origin(file.Name)
+			return slices.Contains(replaced, configMap)
+		})...)
+	}
+	var err error
+	p.Rules, err = new(ruleFlags).compile(cmd, append(files, appliedRules.Files()...)...)
+	return p, err
+}
+
+// ruleConfigMaps returns the names of the ConfigMaps in rule files, and whether there is a plain RuleSet too.
+func ruleConfigMaps(files []source.File) (names []string, plain bool) {
+	for _, file := range files {
+		docs, _ := source.Parse(file) // Compiling reports the faults.
+		for _, doc := range docs {
+			name, _ := doc.Field("metadata").Field("name").Value.(string)
+			switch doc.Field("kind").Value {
+			case rules.Kind:
+				plain = true
+			case "ConfigMap":
+				names = append(names, name)
+			}
+		}
+	}
+	return names, plain
+}
+
+func (o *diffOptions) readManifests(cmd *cobra.Command, hub *hubSource) (input, error) {
+	paths := o.manifests
+	if o.hub.input.recursive {
+		paths = source.Below(paths...)
+	}
+	reader := manifest.Reader{Namespace: hub.namespace, Served: hub.kinds}
+	files, readErr := source.Read(paths, cmd.InOrStdin())
+	objects, err := reader.Read(files...)
+	report.To(cmd.ErrOrStderr()).Warnings(reader.Warnings)
+	if err = errors.Join(readErr, err); err == nil && len(paths) > 0 && len(objects) == 0 {
+		err = errors.New("--apply-file: there is no object in the input")
+	}
+	return input{dryrun.Hub: objects}, err
+}

@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/snapshot"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/preview"
+)
+
+type explainOptions struct {
+	hub    hubFlags
+	rules  ruleFlags
+	output outputFlag
+}
+
+func newExplainCommand() *cobra.Command {
+	var o explainOptions
+	cmd := &cobra.Command{
+		Use:   "explain KIND/NAME",
+		Short: "Say why an object is where it is",
+		Long: `Show who holds an object and why the other policies lost, why it is or is not in each
+cluster, which rules edit it, and the rule that would end a fight over one of its fields.
+It reads a live hub, or the files of -f, and writes nothing.`,
+		Example: `  # On the hub of the current context
+  tenure explain deploy/web -n shop
+
+  # In files, under your own rules
+  tenure explain Deployment/web -f manifests/ --rules rules/`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if kind, name, _ := strings.Cut(strings.Join(args, "/"), "/"); kind == "" || name == "" || strings.Contains(name, "/") {
+				return errors.New("name one object as KIND/NAME, such as deploy/web")
+			}
+			return nil
+		},
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			kind, name, _ := strings.Cut(strings.Join(args, "/"), "/")
+			return o.run(cmd, kind, name)
+		},
+	}
+	o.hub.addTo(cmd)
+	o.rules.addTo(cmd)
+	o.output.addTo(cmd, "json", "yaml")
+	cmd.Flag("namespace").Usage = `the object's namespace (default the context's; with -f, "default")`
+	return cmd
+}
+
+func (o *explainOptions) run(cmd *cobra.Command, kind, name string) error {
+	hub, err := o.hub.open(cmd, o.rules.paths...)
+	if err != nil {
+		return err
+	}
+	ref, err := hub.resolve(kind, name)
+	if err != nil {
+		return err
+	}
+	e, err := hub.rules(cmd, o.rules)
+	if err != nil {
+		return err
+	}
+	fleet, gaps, err := hub.fleet(cmd, e, func(live *snapshot.Hub) (*snapshot.Snapshot, error) { return live.Template(cmd.Context(), ref) })
+	if err != nil {
+		return err
+	}
+	x, err := fleet.Explain(ref)
+	if errors.Is(err, preview.ErrNotFound) {
+		return fmt.Errorf("there is no %s %s%s", ref, hub.where(), hub.elsewhere(ref))
+	} else if err != nil {
+		return err
+	}
+	if !x.Settled && hub.live != nil && len(o.rules.paths) == 0 {
+		report.To(cmd.ErrOrStderr()).Note("this is what the rules ask for; the hub has yet to make all of it so")
+	}
+	if err := report.Explanation(cmd.OutOrStdout(), o.output.format, x, gaps); err != nil || len(x.Errors) == 0 {
+		return err
+	}
+	return findings{}
+}
+
+func (h *hubSource) resolve(kind, name string) (engine.Ref, error) {
+	k, err := h.kinds.Find(kind)
+	ref := engine.Ref{Group: k.Group, Kind: k.Kind, Name: name}
+	if k.Namespaced {
+		ref.Namespace = h.namespace
+	}
+	if err == nil && ref.Reserved() {
+		err = fmt.Errorf("%s is Tenure's or Karmada's own, and never propagates; name a template", ref)
+	}
+	return ref, err
+}
+
+// elsewhere points to a namesake in another namespace of the files, if there is one.
+func (h *hubSource) elsewhere(ref engine.Ref) string {
+	for _, object := range h.files.onHub() {
+		if other := engine.RefOf(object); other.GroupKind() == ref.GroupKind() && other.Name == ref.Name {
+			return "; try -n " + other.Namespace
+		}
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/rulestore"
+	"tenure.dev/tenure/controller/snapshot"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/engine/served"
+	"tenure.dev/tenure/rules"
+)
+
+// hubFlags choose a hub to ask about: the one in the files of -f, or else a live one.
+type hubFlags struct {
+	input inputFlags
+	kube  kubeFlags
+}
+
+func (f *hubFlags) addTo(cmd *cobra.Command) {
+	f.input.addTo(cmd)
+	f.kube.addTo(cmd)
+	cmd.MarkFlagsMutuallyExclusive("filename", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("filename", "context")
+}
+
+// hubSource is a hub that has been opened. Exactly one of live and files is set.
+type hubSource struct {
+	live  *snapshot.Hub
+	files input
+
+	kinds served.Kinds
+	store *rulestore.Store
+	// namespace is for objects that name none.
+	namespace string
+	progress  *report.Progress
+}
+
+// open reads the files, or the live hub's kinds and rules. others are further paths that the command will read.
+func (f *hubFlags) open(cmd *cobra.Command, others ...string) (*hubSource, error) {
+	if err := stdinOnce(slices.Concat(f.input.files, f.input.members, others)); err != nil {
+		return nil, err
+	}
+	h := &hubSource{progress: report.ProgressOn(cmd.ErrOrStderr())}
+	var err error
+	if len(f.input.files) > 0 {
+		if h.files, err = f.input.read(cmd); err != nil {
+			return nil, err
+		}
+		h.kinds, h.namespace = served.Offline(h.files.onHub()), cmp.Or(f.input.namespace, corev1.NamespaceDefault)
+		h.store, err = h.files.store()
+		return h, err
+	}
+	if len(f.input.members) > 0 {
+		return nil, errors.New("--member goes with -f; a live hub's members are read through their Clusters")
+	}
+	if h.live, err = f.kube.hub(); err != nil {
+		return nil, err
+	}
+	h.kinds, h.namespace, h.live.Progress = h.live.Kinds, cmp.Or(f.input.namespace, f.kube.namespace()), h.progress.Show
+	h.store, err = h.live.Rules(cmd.Context())
+	return h, err
+}
+
+func (k *kubeFlags) hub() (*snapshot.Hub, error) {
+	config, err := k.config()
+	if err != nil {
+		return nil, err
+	}
+	return snapshot.Connect(config)
+}
+
+func (in input) onHub() []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(in[dryrun.Hub]))
+	for i, object := range in[dryrun.Hub] {
+		objects[i] = object.Unstructured
+	}
+	return objects
+}
+
+// store returns the rule ConfigMaps among the hub's objects.
+func (in input) store() (*rulestore.Store, error) {
+	var configMaps []corev1.ConfigMap
+	for _, object := range in[dryrun.Hub] {
+		if ref := engine.RefOf(object); ref != (engine.Ref{Kind: "ConfigMap", Namespace: rules.Namespace, Name: ref.Name}) {
+			continue
+		}
+		var configMap corev1.ConfigMap
+		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &configMap); err != nil {
+			return nil, object.Source.Errorf("not a valid ConfigMap: %v", err)
+		}
+		configMaps = append(slices.DeleteFunc(configMaps, func(c corev1.ConfigMap) bool { return c.Name == configMap.Name }), configMap)
+	}
+	return rulestore.Of(configMaps), nil
+}
+
+// rules compiles those of the flag or, without any, those in force.
+func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine, error) {
+	if len(instead.paths) > 0 {
+		return instead.compile(cmd)
+	}
+	files, err := h.store.InForce()
+	if err != nil {
+		return nil, err
+	}
+	if status, _ := h.store.Status(); status.Error != "" {
+		report.To(cmd.ErrOrStderr()).Note("the hub refused the last edit of its rules, and goes by the set before it; tenure rules --live says why")
+	}
+	e, err := engine.Compile(files...)
+	if err != nil {
+		return nil, errors.Join(errors.New("the hub's own rules do not compile"), err)
+	}
+	return e, nil
+}
+
+// read reads the live hub, and says what it had to leave out.
+func (h *hubSource) read(cmd *cobra.Command, live func(*snapshot.Hub) (*snapshot.Snapshot, error)) (*snapshot.Snapshot, error) {
+	s, err := live(h.live)
+	if h.progress.Clear(); err == nil {
+		report.To(cmd.ErrOrStderr()).Gaps(s.Gaps)
+	}
+	return s, err
+}
+
+// fleet returns all that the files describe, or what is read of the live hub and the gaps in that.
+func (h *hubSource) fleet(cmd *cobra.Command, e *engine.Engine, live func(*snapshot.Hub) (*snapshot.Snapshot, error)) (preview.Fleet, []string, error) {
+	if h.live != nil {
+		s, err := h.read(cmd, live)
+		if err != nil {
+			return preview.Fleet{}, nil, err
+		}
+		return preview.Fleet{Rules: e, Objects: s.Objects, Served: h.kinds}, s.Gaps, nil
+	}
+	world, err := h.files.world(cmd, e)
+	if err != nil {
+		return preview.Fleet{}, nil, err
+	}
+	fleet := preview.Fleet{Rules: e, Objects: map[string][]*unstructured.Unstructured{}}
+	for cluster := range h.files {
+		fleet.Objects[cluster] = world.List(cluster)
+	}
+	return fleet, nil, nil
+}
+
+// where names the hub in a message.
+func (h *hubSource) where() string {
+	if h.live != nil {
+		return "on the hub"
+	}
+	return "in the input"
+}

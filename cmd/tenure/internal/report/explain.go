@@ -1,0 +1,174 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/preview"
+)
+
+// Explanation prints why an object is where it is, as text or in a format.
+func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []string) error {
+	if format != "" {
+		return Data(w, format, struct {
+			*preview.Explanation
+			Gaps []string `json:"gaps,omitempty"`
+		}{x, gaps})
+	}
+	p := To(w)
+	p.styled(bold, "%s", x.Object)
+	for _, err := range x.Errors {
+		p.because(red, fmt.Sprintf("left as it is, because a rule failed at %s: %s", err.Pos, err.Cause), err.Rule)
+	}
+	p.holder(x)
+	for _, c := range x.Candidates {
+		if x.Holder == nil || c.Policy != *x.Holder {
+			p.loser(c)
+		}
+	}
+	for _, edit := range x.Cleaned {
+		p.edit(red, "- cleaned ", edit, x.Account.Before, "")
+	}
+	if x.Waiting {
+		p.because(yellow, waitsFor(x), x.Activate.Denied...)
+	}
+	for _, problem := range hubProblems(&x.Trace) {
+		p.because(yellow, problem)
+	}
+	for _, m := range x.Clusters {
+		p.member(x, m)
+	}
+	p.suggestion(x.Suggestion)
+	return nil
+}
+
+var selections = []string{"does not select it", "selects it by kind", "selects it by labels", "selects it by name"}
+
+func (p *Printer) holder(x *preview.Explanation) {
+	i := slices.IndexFunc(x.Candidates, func(c engine.Candidate) bool { return x.Holder != nil && c.Policy == *x.Holder })
+	switch {
+	case x.Gone:
+		p.because(plain, "gone from the hub")
+	case i >= 0:
+		c := x.Candidates[i]
+		p.because(green, fmt.Sprintf("held by %s, which %s", c.Policy, selections[c.Specificity]), c.Claim.Rules()...)
+		if c.Preempt.Yes() && x.Previous != nil {
+			p.because(plain, "  it preempts "+x.Previous.String(), c.Preempt.Rules()...)
+		}
+	case x.Holder != nil:
+		p.because(plain, "marked as held by "+x.Holder.String())
+	case len(x.Errors) > 0:
+	case x.Binding != "":
+		p.because(plain, "unclaimed; its copies get no more changes")
+	case len(x.Candidates) == 0:
+		p.because(plain, "unclaimed: no policy selects it")
+	default:
+		p.because(plain, "unclaimed")
+	}
+}
+
+func (p *Printer) loser(c engine.Candidate) {
+	lost := func(why string, rules ...string) {
+		p.because(plain, fmt.Sprintf("not %s: %s", c.Policy, why), rules...)
+	}
+	switch {
+	case len(c.Claim.Denied) > 0:
+		lost("its claim is denied", c.Claim.Denied...)
+	case !c.Claim.Yes() && c.Specificity == 0:
+		lost("it no longer selects the object")
+	case !c.Claim.Yes():
+		lost("no claim rule allows it")
+	case c.OutrankedOn == "name":
+		lost("it ranks the same, and its name comes later")
+	case c.OutrankedOn != "":
+		lost("it ranks lower on " + c.OutrankedOn)
+	case c.Preempt != nil && len(c.Preempt.Denied) > 0:
+		lost("it ranks higher, but may not preempt", c.Preempt.Denied...)
+	default:
+		lost("it ranks higher, but no preempt rule allows it")
+	}
+}
+
+func waitsFor(x *preview.Explanation) string {
+	meanwhile := "there is no binding"
+	if x.Binding != "" {
+		meanwhile = "the binding keeps its earlier terms"
+	}
+	if len(x.Activate.Denied) > 0 || x.Edited {
+		return "the policy waits until the activate rules allow it; until then " + meanwhile
+	}
+	return "the policy waits for the object's next edit; until then " + meanwhile
+}
+
+func (p *Printer) member(x *preview.Explanation, m preview.Member) {
+	text, rules := presence(x, m.ClusterTrace)
+	if m.Replicas != nil {
+		text += ", " + count(int(*m.Replicas), "replica")
+	}
+	if m.Delete != nil {
+		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is let go"}[m.Delete.Yes()]
+		rules = slices.Concat(rules, m.Delete.Rules())
+	}
+	p.because(map[engine.Presence]style{engine.Placed: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], m.Name+": "+text, rules...)
+	for _, edit := range m.Pruned {
+		if !engine.IsClaimMark(edit.Location) {
+			p.edit(red, "  - pruned ", edit, x.Account.After, "")
+		}
+	}
+	for _, edit := range m.Retained {
+		p.edit(yellow, "  = retained ", edit, x.Account.Copy(m.Name).After, "")
+	}
+	if m.Problem != nil {
+		p.because(yellow, fmt.Sprintf("  not applied (%s): %s", m.Problem.Reason, m.Problem.Message))
+	}
+	if m.Fight != nil {
+		p.because(red, "  ! fight: "+m.Fight.String())
+	}
+}
+
+// presence says why an object is in a cluster or not, and by which rules.
+func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) {
+	switch {
+	case c.Presence == engine.Placed:
+		return "placed", c.Place.Rules()
+	case c.Presence == engine.Leaving:
+		return "not there, as the cluster is being unjoined", nil
+	case c.Presence == engine.NoShare:
+		return "not there, as no replicas fall to it", nil
+	case c.Presence == engine.Evicted:
+		return "evicted, as " + against(x, c), c.Evict.Rules()
+	case c.Presence == engine.Kept && c.Evict != nil:
+		return fmt.Sprintf("only kept: %s, but it is not evicted (%s)", against(x, c), c.Evict), nil
+	case c.Presence == engine.Kept:
+		return "only kept, as " + against(x, c), nil
+	case c.Presence == engine.Absent:
+		return "not there, as " + against(x, c), nil
+	}
+	return "it has a Work", nil
+}
+
+// against says what keeps a cluster from being placed.
+func against(x *preview.Explanation, c engine.ClusterTrace) string {
+	switch {
+	case x.Holder == nil:
+		return "nobody holds the object"
+	case c.Place == nil || c.Place.Yes():
+		return "the placement cannot be met"
+	}
+	return obstacle(c)
+}
+
+// suggestion is not indented, so that it can be pasted into a file.
+func (p *Printer) suggestion(rules *preview.RuleSet) {
+	if rules == nil {
+		return
+	}
+	p.Line("")
+	p.styled(bold, "# These rules would end the fight. Widen `when` to cover more objects.")
+	for line := range strings.Lines(string(rules.YAML())) {
+		p.Line("%s", strings.TrimSuffix(line, "\n"))
+	}
+}

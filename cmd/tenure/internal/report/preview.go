@@ -1,0 +1,200 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Preview is what a change would do.
+type Preview struct {
+	*preview.Diff
+	// Revision is that of the rules in force, and Proposed that of the rules afterwards.
+	Revision string `json:"revision"`
+	Proposed string `json:"proposedRevision"`
+	// Gaps is what could not be read.
+	Gaps []string `json:"gaps,omitempty"`
+	// All lifts the limit on the lines of a group.
+	All bool `json:"-"`
+}
+
+// maxInGroup is as many lines as show what a group is about. Removals are never cut short.
+const maxInGroup = 10
+
+// fieldGroup is the fields on which one rule has one effect.
+type fieldGroup struct {
+	Rule    string         `json:"rule,omitempty"`
+	Effect  preview.Effect `json:"effect"`
+	Objects int            `json:"objects"`
+	Changes []fieldValues  `json:"changes"`
+}
+
+// fieldValues is a field's change, with a Secret's values masked.
+type fieldValues struct {
+	Object  engine.Ref `json:"object"`
+	Cluster string     `json:"cluster,omitempty"`
+	Path    string     `json:"path"`
+	Before  any        `json:"before,omitempty"`
+	After   any        `json:"after,omitempty"`
+
+	change preview.FieldChange
+}
+
+func maskedAt(object *unstructured.Unstructured, l fieldpath.Location) any {
+	value, ok := l.Get(object.Object)
+	if ok && engine.RefOf(object).IsSecret() && confidential(l) {
+		return hidden
+	}
+	return value
+}
+
+func fieldGroups(changes []preview.FieldChange) []fieldGroup {
+	changes = slices.Clone(changes)
+	slices.SortStableFunc(changes, func(a, b preview.FieldChange) int {
+		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Effect, b.Effect))
+	})
+	var groups []fieldGroup
+	for i, c := range changes {
+		if i == 0 || c.Rule != changes[i-1].Rule || c.Effect != changes[i-1].Effect {
+			groups = append(groups, fieldGroup{Rule: c.Rule, Effect: c.Effect})
+		}
+		g := &groups[len(groups)-1]
+		if len(g.Changes) == 0 || c.Object != changes[i-1].Object {
+			g.Objects++
+		}
+		g.Changes = append(g.Changes, fieldValues{c.Object, c.Cluster, c.Path, maskedAt(c.Before, c.Location), maskedAt(c.After, c.Location), c})
+	}
+	return groups
+}
+
+// Print writes the preview as text, the gravest first, or in a format.
+func (v Preview) Print(w io.Writer, format string) error {
+	groups := fieldGroups(v.Fields)
+	if format != "" {
+		return Data(w, format, struct {
+			Preview
+			Fields []fieldGroup `json:"fields,omitempty"`
+		}{v, groups})
+	}
+	p, buffered := To(w), bufio.NewWriter(w)
+	p.w = buffered
+	limit := maxInGroup
+	if v.All {
+		limit = 0
+	}
+	p.section(red, fmt.Sprintf("Removed from members (%d)", len(v.Removals)), changeLines(v.Removals), 0)
+	p.section(yellow, fmt.Sprintf("Claims that move (%d)", len(v.Claims)), moveLines(v.Claims), limit)
+	p.section(green, fmt.Sprintf("Added to members (%d)", len(v.Additions)), changeLines(v.Additions), limit)
+	for _, g := range groups {
+		p.section(plain, g.title(), g.lines(), limit)
+	}
+	p.section(yellow, fmt.Sprintf("From then on (%d)", len(v.Outlook)), changeLines(v.Outlook), limit)
+	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(v.Failures)), failureLines(v.Failures), limit)
+	if v.Changed == 0 {
+		p.styled(bold, "No differences in %s.", count(v.Objects, "object"))
+	} else {
+		p.styled(bold, "%d of %s would change.", v.Changed, count(v.Objects, "object"))
+	}
+	return buffered.Flush()
+}
+
+// entry is a line about an object. Those that differ only in the cluster are printed as one.
+type entry struct {
+	object        engine.Ref
+	cluster, text string
+	rules         []string
+}
+
+// section prints at most limit lines, or all for 0.
+func (p *Printer) section(s style, title string, entries []entry, limit int) {
+	if len(entries) == 0 {
+		return
+	}
+	var distinct []entry
+	clusters := map[string][]string{}
+	key := func(e entry) string { return fmt.Sprint(e.object.Group, e.object, e.text, e.rules) }
+	for _, e := range entries {
+		if clusters[key(e)] = append(clusters[key(e)], e.cluster); len(clusters[key(e)]) == 1 {
+			distinct = append(distinct, e)
+		}
+	}
+	p.styled(bold, "%s", title)
+	for i, e := range distinct {
+		if limit > 0 && i == limit {
+			p.because(faint, fmt.Sprintf("… and %d more; --all lists each", len(distinct)-i))
+			break
+		}
+		subject := e.object.String()
+		if e.cluster != "" {
+			subject += " in " + strings.Join(clusters[key(e)], ", ")
+		}
+		p.because(s, subject+": "+e.text, e.rules...)
+	}
+	p.Line("")
+}
+
+func changeLines(changes []preview.Change) (entries []entry) {
+	for _, c := range changes {
+		text := string(c.Effect)
+		if c.Problem != nil {
+			text += fmt.Sprintf(" (%s): %s", c.Problem.Reason, c.Problem.Message)
+		}
+		entries = append(entries, entry{c.Object, c.Cluster, text, c.Rules})
+	}
+	return entries
+}
+
+func moveLines(moves []preview.Move) (entries []entry) {
+	name := func(policy *engine.Ref) string {
+		if policy == nil {
+			return "unclaimed"
+		}
+		return policy.String()
+	}
+	for _, m := range moves {
+		entries = append(entries, entry{object: m.Object, text: name(m.From) + " -> " + name(m.To), rules: m.Rules})
+	}
+	return entries
+}
+
+func failureLines(failures []*engine.RuleError) (entries []entry) {
+	for _, f := range failures {
+		entries = append(entries, entry{object: f.Object, text: fmt.Sprintf("%s: %s", f.Pos, f.Cause), rules: []string{f.Rule}})
+	}
+	return entries
+}
+
+func (g fieldGroup) title() string {
+	by := " by " + g.Rule
+	if g.Rule == "" {
+		by = ""
+	}
+	return fmt.Sprintf("Fields %s%s (%d in %s)", g.Effect, by, len(g.Changes), count(g.Objects, "object"))
+}
+
+func (g fieldGroup) lines() (entries []entry) {
+	for _, values := range g.Changes {
+		c := values.change
+		show := func(object *unstructured.Unstructured) string {
+			if text, ok := valueAt(object, c.Location); ok {
+				return text
+			}
+			return "(none)"
+		}
+		text := fmt.Sprintf("%s: %s -> %s", c.Path, show(c.Before), show(c.After))
+		if !c.Differs() {
+			text = fmt.Sprintf("%s: stays %s", c.Path, show(c.After))
+		}
+		entries = append(entries, entry{object: c.Object, cluster: c.Cluster, text: text})
+	}
+	return entries
+}

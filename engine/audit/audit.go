@@ -1,0 +1,146 @@
+// Package audit finds, among the objects of a hub, what Karmada's known faults
+// leave behind: stale claim marks, empty or shared ids, Works that lost their
+// binding or carry fields that the rules prune, and webhooks that never run.
+package audit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/served"
+)
+
+// The checks, beside the four reasons of [engine.Stale].
+const (
+	EmptyID       = "EmptyID"
+	SharedID      = "SharedID"
+	NoBinding     = "NoBinding"
+	UnprunedField = "UnprunedField"
+	WebhookScope  = "WebhookScope"
+	RuleFailed    = engine.ReasonRuleFailed
+)
+
+// Finding is one fault of one object. It holds no value of a template or manifest.
+type Finding struct {
+	Check   string     `json:"check"`
+	Object  engine.Ref `json:"object"`
+	Message string     `json:"message"`
+	// Risk is what will go wrong, and Remedy how to mend it.
+	Risk   string `json:"risk"`
+	Remedy string `json:"remedy"`
+	// Fixable is set for stale marks that the cleanup rules remove, and Fixed by whoever has removed them.
+	Fixable bool `json:"fixable,omitempty"`
+	Fixed   bool `json:"fixed,omitempty"`
+}
+
+// Report is the outcome of an audit.
+type Report struct {
+	// Findings are by check, and then by object.
+	Findings []Finding `json:"findings"`
+
+	Policies int `json:"policies"`
+	Bindings int `json:"bindings"`
+	Works    int `json:"works"`
+}
+
+// auditor holds a hub's objects, sorted out.
+type auditor struct {
+	Report
+	engine   *engine.Engine
+	kinds    served.Kinds
+	objects  map[engine.Ref]*unstructured.Unstructured
+	policies engine.Policies
+	clusters map[string]*engine.Cluster
+	bindings []*bindingapi.ResourceBinding
+	works    []*workapi.Work
+}
+
+// Run audits the objects of a hub. A policy or binding that is not among them counts as deleted.
+func Run(e *engine.Engine, objects []*unstructured.Unstructured, kinds served.Kinds) (*Report, error) {
+	a := &auditor{
+		Report: Report{Findings: []Finding{}}, engine: e, kinds: kinds,
+		objects: map[engine.Ref]*unstructured.Unstructured{}, clusters: map[string]*engine.Cluster{},
+	}
+	for _, object := range objects {
+		a.objects[engine.RefOf(object)] = object
+	}
+	refs := slices.SortedFunc(maps.Keys(a.objects), engine.Ref.Compare)
+	for _, ref := range refs {
+		if err := a.index(ref, a.objects[ref]); err != nil {
+			return nil, fmt.Errorf("%s: %w", ref, err)
+		}
+	}
+	for _, ref := range refs {
+		a.checkMarks(a.objects[ref])
+	}
+	a.checkIDs()
+	for _, work := range a.works {
+		a.checkManifests(work)
+	}
+	slices.SortStableFunc(a.Findings, func(x, y Finding) int {
+		return cmp.Or(cmp.Compare(x.Check, y.Check), x.Object.Compare(y.Object))
+	})
+	a.Bindings, a.Works = len(a.bindings), len(a.works)
+	return &a.Report, nil
+}
+
+func decode[T any](object *unstructured.Unstructured, use func(*T)) error {
+	typed := new(T)
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+	if err == nil {
+		use(typed)
+	}
+	return err
+}
+
+func (a *auditor) index(ref engine.Ref, object *unstructured.Unstructured) error {
+	switch object.GroupVersionKind() {
+	case policyapi.GroupVersion.WithKind(policyapi.Kind), policyapi.GroupVersion.WithKind(policyapi.ClusterKind):
+		a.Policies++
+		return decode(object, func(p *policyapi.PropagationPolicy) { a.policies.Set(engine.NewPolicy(p.ObjectMeta, p.Spec)) })
+	case bindingapi.GroupVersion.WithKind(bindingapi.Kind), bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind):
+		return decode(object, func(b *bindingapi.ResourceBinding) { a.bindings = append(a.bindings, b) })
+	case workapi.GroupVersion.WithKind(workapi.Kind):
+		return decode(object, func(w *workapi.Work) { a.works = append(a.works, w) })
+	case clusterapi.GroupVersion.WithKind(clusterapi.Kind):
+		return decode(object, func(c *clusterapi.Cluster) { a.clusters[ref.Name] = engine.NewCluster(c) })
+	case mutatingWebhooks:
+		return decode(object, a.checkWebhooks)
+	}
+	return nil
+}
+
+// advice is what a kind of fault leads to, and what to do about it.
+type advice struct{ risk, remedy string }
+
+func (a *auditor) report(check string, object engine.Object, says advice, format string, args ...any) *Finding {
+	a.Findings = append(a.Findings, Finding{
+		Check: check, Object: engine.RefOf(object), Message: fmt.Sprintf(format, args...), Risk: says.risk, Remedy: says.remedy,
+	})
+	return &a.Findings[len(a.Findings)-1]
+}
+
+var ruleFailed = advice{
+	risk:   "The object could not be judged, and the same rule will fail on it in the controller or the companion.",
+	remedy: "Mend the rule; tenure check finds most such faults.",
+}
+
+// failed reports a rule's failure, if there is one.
+func (a *auditor) failed(object engine.Object, err error) bool {
+	failure, ok := errors.AsType[*engine.RuleError](err)
+	if ok {
+		a.report(RuleFailed, object, ruleFailed, "%v", failure)
+	}
+	return ok
+}
