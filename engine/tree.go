@@ -155,6 +155,15 @@ func untouchable(h hit) bool {
 	return false
 }
 
+// Editable reports whether rules can edit the field that a path without wildcards names.
+func Editable(path fieldpath.Path) bool {
+	keys := make([]string, len(path))
+	for i, step := range path {
+		keys[i] = step.Name
+	}
+	return !untouchable(hit{Match: fieldpath.Match{Location: fieldpath.At(keys...)}})
+}
+
 // oneOf reports whether a location is one of the given labels and annotations.
 func oneOf(l fieldpath.Location, marks []fieldpath.Location) bool {
 	return slices.ContainsFunc(marks, func(mark fieldpath.Location) bool { return l.Under(mark[0].Key, mark[1].Key, mark[2].Key) })

@@ -13,7 +13,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/rules"
-	"tenure.dev/tenure/rules/source"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // RuleSet is a rule file, with its fields in the order in which people write them.
@@ -37,10 +37,6 @@ type Rule struct {
 type Match struct {
 	APIGroups []string `json:"apiGroups" yaml:"apiGroups"`
 	Kinds     []string `json:"kinds" yaml:"kinds"`
-}
-
-func ruleSetOf(all ...Rule) *RuleSet {
-	return &RuleSet{APIVersion: rules.APIVersion, Kind: rules.Kind, Rules: all}
 }
 
 // YAML returns the text of the file.
@@ -79,7 +75,7 @@ func suggest(inForce *rules.Set, ref engine.Ref, members []Member) *RuleSet {
 	if suggested == nil {
 		return nil
 	}
-	return ruleSetOf(suggested...)
+	return &RuleSet{APIVersion: rules.APIVersion, Kind: rules.Kind, Rules: suggested}
 }
 
 func ruleFor(ref engine.Ref, name string) Rule {
@@ -93,13 +89,11 @@ func ruleFor(ref engine.Ref, name string) Rule {
 // quote returns a CEL string. CEL reads all of Go's escapes.
 func quote(text string) string { return fmt.Sprintf("%q", text) }
 
-// editable returns, once each, the paths that a rule may name.
+// editable returns, once each, the paths that a rule can edit.
 func editable(paths []string) []string {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
-		trial := ruleFor(engine.Ref{Kind: "Trial"}, "trial")
-		trial.Description, trial.Retain = "A trial.", []string{path}
-		_, err := rules.Load(source.File{Data: ruleSetOf(trial).YAML()})
-		return err != nil
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(text string) bool {
+		path, err := fieldpath.Parse(text)
+		return err != nil || !engine.Editable(path)
 	})
 }
 

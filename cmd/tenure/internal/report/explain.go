@@ -105,14 +105,15 @@ func waitsFor(x *preview.Explanation) string {
 
 func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 	text, rules := presence(x, m.ClusterTrace)
+	name := m.Name
 	if m.Replicas != nil {
-		text += ", " + count(int(*m.Replicas), "replica")
+		name += " (" + count(int(*m.Replicas), "replica") + ")"
 	}
 	if m.Delete != nil {
 		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is let go"}[m.Delete.Yes()]
 		rules = slices.Concat(rules, m.Delete.Rules())
 	}
-	p.because(map[engine.Presence]style{engine.Placed: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], m.Name+": "+text, rules...)
+	p.because(map[engine.Presence]style{engine.Placed: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
 	for _, edit := range m.Pruned {
 		if !engine.IsClaimMark(edit.Location) {
 			p.edit(red, "  - pruned ", edit, x.Account.After, "")
@@ -141,7 +142,7 @@ func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) 
 	case c.Presence == engine.Evicted:
 		return "evicted, as " + against(x, c), c.Evict.Rules()
 	case c.Presence == engine.Kept && c.Evict != nil:
-		return fmt.Sprintf("only kept: %s, but it is not evicted (%s)", against(x, c), c.Evict), nil
+		return fmt.Sprintf("only kept, as %s (evict: %s)", against(x, c), c.Evict), nil
 	case c.Presence == engine.Kept:
 		return "only kept, as " + against(x, c), nil
 	case c.Presence == engine.Absent:
