@@ -18,6 +18,9 @@ const (
 	Backlog = handler.LowPriority
 )
 
+// RuleRetry is when to ask a failed rule again if nothing changes: it may only have run out of time.
+const RuleRetry = 5 * time.Minute
+
 // Queue is a controller's work queue. It exists before the controller, so that no event is missed.
 type Queue[Key comparable] struct {
 	priorityqueue.PriorityQueue[Key]

@@ -84,7 +84,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 		r.events.RuleError(ctx, state.Template, ruleErr)
 	}
 	if ruleFailed {
-		return reconcile.Result{}, nil // The same state would fail again, and any change enqueues.
+		return reconcile.Result{RequeueAfter: hub.RuleRetry, Priority: new(hub.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}

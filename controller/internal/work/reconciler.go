@@ -89,8 +89,10 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 	}
 
 	plan, err := p.run(ctx)
-	if plan == nil {
+	if err != nil {
 		return reconcile.Result{}, err
+	} else if plan == nil {
+		return reconcile.Result{RequeueAfter: p.wait}, nil
 	}
 	return p.finish(ctx, plan)
 }
@@ -176,7 +178,7 @@ func (p *pass) run(ctx context.Context) (*engine.WorkPlan, error) {
 		switch {
 		case ruleErr != nil:
 			p.events.RuleError(ctx, p.state.Work, ruleErr)
-			if p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
+			if p.wait = hub.RuleRetry; p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
 				return nil, nil
 			}
 			p.state.Problem = &engine.Problem{Reason: engine.ReasonRuleFailed, Message: ruleErr.Error()}

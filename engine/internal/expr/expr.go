@@ -2,12 +2,15 @@
 package expr
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/cel-go/cel"
+	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/interpreter"
@@ -78,6 +81,7 @@ func (r Result) check(got ref.Type) error {
 type Expr struct {
 	program cel.Program
 	want    Result
+	loops   bool
 }
 
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
@@ -97,11 +101,12 @@ func Compile(text string, variables []string, want Result, errorf func(line int,
 	if err := want.check(ast.OutputType()); err != nil && !ast.OutputType().IsExactType(cel.DynType) {
 		return nil, errorf(1, err.Error())
 	}
-	program, err := env.Program(ast)
+	program, err := env.Program(ast, cel.InterruptCheckFrequency(celconfig.CheckFrequency))
 	if err != nil {
 		return nil, errorf(1, err.Error())
 	}
-	return &Expr{program: program, want: want}, nil
+	loops := celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(celast.ComprehensionKind))
+	return &Expr{program: program, want: want, loops: len(loops) > 0}, nil
 }
 
 // explain adds to CEL's message about an unknown name which names there are.
@@ -117,9 +122,27 @@ func explain(message string, variables []string) string {
 // ErrCost is the failure of an expression that ran into Kubernetes' cost limit.
 var ErrCost = fmt.Errorf("the expression exceeds the cost limit of %d", celconfig.PerCallLimit)
 
+// timeLimit backs the cost limit up, as a request's deadline does in Kubernetes: cel-go takes quadratic
+// time to count the cost of a long loop, and could need minutes to reach the limit. It can only make an answer unknown.
+const timeLimit = 5 * time.Second
+
+func (e *Expr) eval(variables cel.Activation) (ref.Val, error) {
+	if !e.loops {
+		value, _, err := e.program.Eval(variables)
+		return value, err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), timeLimit)
+	defer cancel()
+	value, _, err := e.program.ContextEval(ctx, variables)
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("%w, or its time limit of %s", ErrCost, timeLimit)
+	}
+	return value, err
+}
+
 // Eval returns a value of one of the types that Compile was given.
 func (e *Expr) Eval(variables cel.Activation) (ref.Val, error) {
-	value, _, err := e.program.Eval(variables)
+	value, err := e.eval(variables)
 	if _, cancelled := errors.AsType[interpreter.EvalCancelledError](err); cancelled {
 		return nil, ErrCost
 	}
