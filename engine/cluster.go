@@ -33,6 +33,9 @@ func NewCluster(object *clusterapi.Cluster) *Cluster {
 // Name returns the cluster's name.
 func (c *Cluster) Name() string { return c.object.Name }
 
+// Labels returns the cluster's labels, which must not be changed.
+func (c *Cluster) Labels() map[string]string { return c.object.Labels }
+
 // Ready reports whether the member answered when it was last probed.
 func (c *Cluster) Ready() bool {
 	return meta.IsStatusConditionTrue(c.object.Status.Conditions, clusterapi.Ready)

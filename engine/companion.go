@@ -53,13 +53,12 @@ func (e *Engine) RetainObserved(desired, observed *unstructured.Unstructured, cl
 // Labels and annotations are left to Karmada, which keeps the member's.
 func (p *workPlanner) prunedButSet() []hit {
 	observed := p.state.Copy.Object
-	ledger := owners.LedgerOf(observed)
+	ledger, manifest := owners.LedgerOf(observed), fieldpath.NewReader(p.manifest)
 	hits := p.find(rules.Prune, facts{object: viewOf(p.manifest), cluster: p.state.Cluster}, observed)
 	return slices.DeleteFunc(hits, func(h hit) bool {
-		sent, _ := h.Get(p.manifest)
-		_, fits := fieldpath.Set(p.manifest, h.Location, h.Value)
+		sent, _ := manifest.Get(h.Location)
 		onlyKarmadas := slices.Equal(ledger.Managers(h.Location, ""), []string{FieldManager})
-		return h.Value == nil || sent != nil || !fits || onlyKarmadas || h.Positional() || h.Under("metadata")
+		return h.Value == nil || sent != nil || !manifest.CanSet(h.Location) || onlyKarmadas || h.Positional() || h.Under("metadata")
 	})
 }
 

@@ -35,7 +35,7 @@ func companionObject(t *testing.T, kind, fields string) *unstructured.Unstructur
 	u.SetName("x")
 	u.SetAPIVersion("v1")
 	if group, ok := map[string]string{
-		"Deployment": "apps", "DaemonSet": "apps", "StatefulSet": "apps", "Job": "batch",
+		"Deployment": "apps", "DaemonSet": "apps", "StatefulSet": "apps", "Job": "batch", "HelmRelease": "helm.toolkit.fluxcd.io",
 		"ClusterRole": "rbac.authorization.k8s.io", "APIService": "apiregistration.k8s.io",
 	}[kind]; ok {
 		u.SetAPIVersion(group + "/v1")
@@ -117,6 +117,7 @@ func TestRetainObserved(t *testing.T) {
 			want:     `spec: {nodeName: a, serviceAccountName: s, volumes: [v], containers: [{name: c, image: new, volumeMounts: [m]}]}`},
 		"as Karmada: ServiceAccount": {kind: "ServiceAccount", desired: `secrets: [{name: a}]`,
 			observed: `secrets: [{name: b}], imagePullSecrets: [{name: c}]`, want: `secrets: [{name: a}, {name: b}], imagePullSecrets: [{name: c}]`},
+		"as Karmada: Flux":   {kind: "HelmRelease", observed: `spec: {suspend: true}`, want: `spec: {suspend: true}`},
 		"as Karmada: claim":  {kind: "PersistentVolumeClaim", observed: `spec: {volumeName: v}`, want: `spec: {volumeName: v}`},
 		"as Karmada: volume": {kind: "PersistentVolume", observed: `spec: {claimRef: {uid: u}}`, want: `spec: {claimRef: {uid: u}}`},
 	} {

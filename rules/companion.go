@@ -20,8 +20,10 @@ func (s *Set) BesideKarmada() *Set {
 	beside := *s
 	beside.Rules = slices.Clone(s.Rules)
 	for _, r := range restated.Rules {
-		if i := slices.IndexFunc(s.Rules, func(old Rule) bool { return old.Name == r.Name && old.Builtin && !old.Disabled }); i >= 0 {
-			r.Builtin, r.Replaces = true, false
+		r.Builtin, r.Replaces = true, false
+		if i := slices.IndexFunc(s.Rules, func(old Rule) bool { return old.Name == r.Name }); i < 0 {
+			beside.Rules = append(beside.Rules, r)
+		} else if s.Rules[i].Builtin && !s.Rules[i].Disabled {
 			beside.Rules[i] = r
 		}
 	}

@@ -15,18 +15,24 @@ func newInstallCommand() *cobra.Command {
 		flags  hostFlags
 		opts   install.Options
 		export bool
+
+		asCompanion bool
+		companion   install.CompanionOptions
 	)
 	cmd := &cobra.Command{
 		Use:   "install",
 		Short: "Install or upgrade Tenure on a hub",
 		Long: `Install applies the CRDs, the namespace tenure-system, the controller's
 ServiceAccount and RBAC, and its Deployment. Run it again to upgrade.
-It refuses to install over Karmada.`,
+It refuses to install over Karmada; beside Karmada, use --companion.`,
 		Example: `  # Install on the current cluster
   tenure install --image example.com/tenure:v1
 
   # The hub runs no pods: put the controller on another cluster
   tenure install --context hub --host-context ops --image example.com/tenure:v1
+
+  # Beside a Karmada that runs on the cluster ops
+  tenure install --companion --context karmada --host-context ops --image example.com/tenure:v1
 
   # Print the manifests
   tenure install --export > tenure.yaml`,
@@ -34,6 +40,11 @@ It refuses to install over Karmada.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if opts.HubEndpoint != "" && flags.host == "" {
 				return errors.New("--hub-endpoint needs --host-context")
+			}
+			if asCompanion {
+				opts.Companion = &companion
+			} else if companion != (install.CompanionOptions{}) {
+				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
 			}
 			if export {
 				return install.Export(cmd.OutOrStdout(), opts)
@@ -52,6 +63,10 @@ It refuses to install over Karmada.`,
 	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
 	cmd.Flags().StringVar(&opts.Image, "image", "tenure:"+version, "the controller's `image`")
 	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
+	cmd.Flags().BoolVar(&asCompanion, "companion", false, "install tenure companion beside Karmada, and no CRDs")
+	cmd.Flags().StringVar(&companion.URL, "webhook-url", "", "the `URL` at which Karmada reaches the companion (default its Service)")
+	cmd.Flags().StringVar(&companion.FailurePolicy, "failure-policy", "", "the `policy` for Works while the companion is down: Ignore or Fail (default Ignore)")
+	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "", "the `name` of a Secret with the companion's certificate (default one of its own)")
 	cmd.MarkFlagsMutuallyExclusive("export", "host-context")
 	return cmd
 }
@@ -66,7 +81,9 @@ func newUninstallCommand() *cobra.Command {
 		Short: "Remove Tenure from a hub, leaving members' objects in place",
 		Long: `Uninstall unjoins every member, then deletes the controller and Tenure's CRDs,
 and with them all policies, bindings and Works. Templates, rule ConfigMaps and
-the objects in members stay. The controller need not be running.`,
+the objects in members stay. The controller need not be running.
+
+On a Karmada hub it removes the companion, and has Karmada restore pruned fields.`,
 		Example: `  # Keep the policies, then uninstall
   kubectl get propagationpolicies,clusterpropagationpolicies -A -o yaml > policies.yaml
   tenure uninstall
@@ -87,6 +104,7 @@ the objects in members stay. The controller need not be running.`,
 	}
 	flags.addTo(cmd)
 	addPatienceFlag(cmd, &opts.Patience)
+	cmd.Flags().BoolVar(&opts.Companion, "companion", false, "remove only the companion")
 	return cmd
 }
 

@@ -41,6 +41,7 @@ func newRootCommand() *cobra.Command {
 		newJoinCommand(),
 		newUnjoinCommand(),
 		newControllerCommand(),
+		newCompanionCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -30,17 +30,30 @@ type Options struct {
 	Host *rest.Config
 	// HubEndpoint is the hub's URL as pods on the Host see it. If empty, it is the one in use.
 	HubEndpoint string
+	// Companion, if set, installs the companion beside Karmada, in place of the controller and its CRDs.
+	Companion *CompanionOptions
+}
+
+func (o Options) values() values {
+	v := values{Image: o.Image, Hosted: o.Host != nil}
+	if o.Companion != nil {
+		v.Companion = o.Companion.withDefaults(v.Hosted)
+	}
+	return v
 }
 
 func (o Options) check() error {
 	if o.Image == "" || strings.ContainsFunc(o.Image, unicode.IsSpace) {
 		return fmt.Errorf("%q is not an image name", o.Image)
 	}
-	return nil
+	return o.Companion.check()
 }
 
 // hubManifests are what the hub needs, wherever the controller runs.
-func hubManifests() []*unstructured.Unstructured {
+func hubManifests(v values) []*unstructured.Unstructured {
+	if v.Companion != nil {
+		return render(v, "namespace.yaml", "companion.yaml")
+	}
 	return slices.Concat(crdManifests(), render(values{}, "namespace.yaml", "rbac.yaml"))
 }
 
@@ -52,7 +65,7 @@ func Export(w io.Writer, opts Options) error {
 	if opts.Host != nil {
 		return errors.New("an installation with a host cannot be exported: it spans two clusters, and holds a token")
 	}
-	for _, obj := range append(hubManifests(), render(values{Image: opts.Image}, "controller.yaml")...) {
+	for _, obj := range append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...) {
 		text, err := yaml.Marshal(obj)
 		if err != nil {
 			return err
@@ -65,26 +78,34 @@ func Export(w io.Writer, opts Options) error {
 }
 
 // Install creates or upgrades Tenure, and returns when the hub serves its API.
-// It does not wait for pods. Over Karmada it changes nothing and returns ErrKarmada.
+// It does not wait for pods. Over Karmada it changes nothing and returns ErrKarmada,
+// unless it is to install the companion.
 func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if err := opts.check(); err != nil {
 		return err
 	}
-	if _, err := h.ownCRDs(ctx); err != nil {
+	if opts.Companion != nil {
+		if err := h.requireKarmada(ctx); err != nil {
+			return err
+		}
+	} else if _, err := h.ownCRDs(ctx); err != nil {
 		return err
 	}
 	if opts.Host != nil {
 		return h.installHosted(ctx, opts)
 	}
-	if err := h.installAPI(ctx); err != nil {
+	if err := h.installAPI(ctx, opts.values()); err != nil {
 		return err
 	}
-	return h.api.apply(ctx, render(values{Image: opts.Image}, "controller.yaml"))
+	if opts.Companion != nil {
+		h.api.remark("A Karmada API server usually runs no pods. If this one does not, name a cluster that does with --host-context.")
+	}
+	return h.api.apply(ctx, render(opts.values(), "controller.yaml"))
 }
 
 // installAPI waits for discovery, which clients ask and which lists only established CRDs.
-func (h *Hub) installAPI(ctx context.Context) error {
-	if err := h.api.apply(ctx, hubManifests()); err != nil {
+func (h *Hub) installAPI(ctx context.Context, v values) error {
+	if err := h.api.apply(ctx, hubManifests(v)); err != nil || v.Companion != nil {
 		return err
 	}
 	for _, crd := range karmada.CRDs() {
@@ -121,27 +142,28 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	} else if hubID == hostID {
 		return errors.New("the host is the hub itself; name no host to run the pods there")
 	}
-	stored := &corev1.Secret{ObjectMeta: named(hubSecretName)}
+	v := opts.values()
+	stored := &corev1.Secret{ObjectMeta: named(v.Mounts()["hub"])}
 	if _, err := host.find(ctx, stored); err != nil {
 		return err
 	}
-	if err := h.installAPI(ctx); err != nil {
+	if err := h.installAPI(ctx, opts.values()); err != nil {
 		return err
 	}
 	// A token that was stored for another address is not shown to this one.
 	if !slices.Equal(stored.Data["kubeconfig"], kubeconfig) {
 		stored.Data = nil
 	}
-	token, err := h.api.token(ctx, controllerName, stored.Data["token"])
+	token, err := h.api.token(ctx, v.Name(), stored.Data["token"])
 	if err != nil {
 		return err
 	}
-	v := values{Image: opts.Image, Hosted: true, Kubeconfig: kubeconfig, Token: token}
+	v.Kubeconfig, v.Token = kubeconfig, token
 	if err := host.apply(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
 		return err
 	}
 	// Pods that an earlier installation left on the hub would compete for the Lease.
-	return h.api.remove(ctx, render(values{}, "controller.yaml"))
+	return h.api.remove(ctx, render(values{Companion: v.Companion}, "controller.yaml"))
 }
 
 // kubeconfig leads to the hub with the token in the file beside it, and with none of the user's credentials.

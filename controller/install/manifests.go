@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/companion"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 )
@@ -25,7 +26,6 @@ import (
 const (
 	namespace      = rules.Namespace
 	controllerName = "tenure" // the ServiceAccount, the Deployment and the Lease
-	hubSecretName  = "tenure-hub"
 )
 
 // ownLabels are on all that this package creates. They tell Tenure's CRDs from Karmada's.
@@ -55,6 +55,35 @@ type values struct {
 	Hosted            bool
 	Kubeconfig, Token []byte
 	Account           string
+	Companion         *CompanionOptions // nil for the controller
+}
+
+// Name is that of the ServiceAccount and the Deployment.
+func (v values) Name() string {
+	if v.Companion != nil {
+		return companion.Name
+	}
+	return controllerName
+}
+
+// Command is what the pods run.
+func (v values) Command() string {
+	if v.Companion != nil {
+		return "companion"
+	}
+	return "controller"
+}
+
+// Mounts are the pods' Secrets, by their folder under /etc/tenure.
+func (v values) Mounts() map[string]string {
+	mounts := map[string]string{}
+	if v.Hosted {
+		mounts["hub"] = v.Name() + "-hub"
+	}
+	if v.Companion != nil && v.Companion.TLSSecret != "" {
+		mounts["tls"] = v.Companion.TLSSecret
+	}
+	return mounts
 }
 
 // render returns the objects of embedded manifests, in order.
@@ -70,7 +99,9 @@ func render(v values, files ...string) []*unstructured.Unstructured {
 				break
 			}
 			utilruntime.Must(err)
-			markOwn(obj)
+			if markOwn(obj); v.Companion != nil {
+				obj.SetLabels(labels.Merge(obj.GetLabels(), companion.Labels()))
+			}
 			objects = append(objects, obj)
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/companion"
 )
 
 // UninstallOptions say where Tenure was installed.
@@ -24,14 +26,17 @@ type UninstallOptions struct {
 	Host *rest.Config
 	// Patience is how long a controller may show no progress before Uninstall goes on without it.
 	Patience time.Duration
+	// Companion removes only the companion, whatever else the hub has.
+	Companion bool
 }
 
 // Uninstall unjoins all members, and removes the controller and the CRDs, and so all policies.
 // Templates, members' objects, namespaces and rule ConfigMaps stay.
-// Over Karmada it removes only the controller, and touches nothing of Karmada's API.
+// Over Karmada it removes only the controller and the companion, and none of Karmada's objects.
 func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 	crds, err := h.ownCRDs(ctx)
-	if errors.Is(err, ErrKarmada) {
+	overKarmada := errors.Is(err, ErrKarmada)
+	if overKarmada {
 		h.api.remark("Leaving the CRDs and their objects alone, since %v.", err)
 	} else if err != nil {
 		return err
@@ -39,6 +44,11 @@ func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 	host, err := h.findPods(ctx, opts.Host)
 	if err != nil {
 		return err
+	}
+	if overKarmada || opts.Companion {
+		if err := h.uninstallCompanion(ctx, host); err != nil || opts.Companion {
+			return err
+		}
 	}
 	// Members go first. While they are there, a policy that goes can hand objects to one that evicts them.
 	if slices.ContainsFunc(crds, serves(clusterKind)) && slices.ContainsFunc(crds, serves(workKind)) {
@@ -70,6 +80,9 @@ func (h *Hub) findPods(ctx context.Context, config *rest.Config) (host *cluster,
 		}
 	}
 	found, err := host.find(ctx, &appsv1.Deployment{ObjectMeta: named(controllerName)})
+	if err == nil && !found {
+		found, err = host.find(ctx, &appsv1.Deployment{ObjectMeta: named(companion.Name)})
+	}
 	if err == nil && !found {
 		h.api.remark("The %s has no Deployment of Tenure. If another cluster has, run this command again with its --host-context.", host.role)
 	}

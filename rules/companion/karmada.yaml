@@ -73,3 +73,18 @@ rules:
       - spec.volumes
       - spec.containers[name=*].volumeMounts
       - spec.initContainers[name=*].volumeMounts
+
+  # These stand in for the Lua that Karmada bundles, and exist only beside it.
+  - name: karmada-flux-suspend
+    description: An operator in the member can pause Flux there.
+    match:
+      apiGroups: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io]
+      kinds: [Kustomization, HelmRelease, GitRepository, OCIRepository, HelmRepository, Bucket, HelmChart]
+    retain:
+      - spec.suspend
+
+  - name: karmada-broadcast-job-labels
+    description: Kruise labels the pod template in the member.
+    match: {apiGroups: [apps.kruise.io], kinds: [BroadcastJob]}
+    retain:
+      - spec.template.metadata.labels

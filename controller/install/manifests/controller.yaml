@@ -1,9 +1,9 @@
-# The controller's pods: on the hub, or on a host cluster with a kubeconfig for the hub.
+# The pods of the controller or the companion: on the hub, or on a host cluster with a kubeconfig for the hub.
 {{- if .Hosted}}
 apiVersion: v1
 kind: Secret
 metadata:
-  name: tenure-hub
+  name: {{.Name}}-hub
   namespace: tenure-system
 data:
   kubeconfig: {{json .Kubeconfig}}
@@ -13,15 +13,15 @@ data:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: tenure
+  name: {{.Name}}
   namespace: tenure-system
 spec:
   replicas: 2
   selector:
-    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: controller}
+    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: controller}
+      labels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
       {{- if .Hosted}}
       annotations:
         # A running pod reads a new token, but not a new kubeconfig.
@@ -30,11 +30,15 @@ spec:
     spec:
       {{- if .Hosted}}
       automountServiceAccountToken: false
-      volumes:
-        - name: hub
-          secret: {secretName: tenure-hub}
       {{- else}}
-      serviceAccountName: tenure
+      serviceAccountName: {{.Name}}
+      {{- end}}
+      {{- if .Mounts}}
+      volumes:
+        {{- range $name, $secret := .Mounts}}
+        - name: {{$name}}
+          secret: {secretName: {{json $secret}}}
+        {{- end}}
       {{- end}}
       nodeSelector: {kubernetes.io/os: linux}
       securityContext:
@@ -47,24 +51,34 @@ spec:
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: controller}
+            matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
       containers:
-        - name: controller
+        - name: {{.Command}}
           image: {{json .Image}}
           args:
-            - controller
+            - {{.Command}}
             - --leader-elect
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
+            {{- if index .Mounts "tls"}}
+            - --cert-dir=/etc/tenure/tls
+            {{- end}}
           {{- if .Hosted}}
           env:
             - {name: KUBECONFIG, value: /etc/tenure/hub/kubeconfig}
+          {{- end}}
+          {{- if .Mounts}}
           volumeMounts:
-            - {name: hub, mountPath: /etc/tenure/hub, readOnly: true}
+            {{- range $name, $_ := .Mounts}}
+            - {name: {{$name}}, mountPath: /etc/tenure/{{$name}}, readOnly: true}
+            {{- end}}
           {{- end}}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
+            {{- if .Companion}}
+            - {name: webhooks, containerPort: 9443}
+            {{- end}}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
             timeoutSeconds: 5
@@ -82,10 +96,22 @@ spec:
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
-  name: tenure
+  name: {{.Name}}
   namespace: tenure-system
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
-    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: controller}
+    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
+{{- if .Companion}}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{.Name}}
+  namespace: tenure-system
+spec:
+  selector: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: companion}
+  ports:
+    - {name: webhooks, port: 443, targetPort: webhooks}
+{{- end}}

@@ -4,3 +4,6 @@ metadata:
   name: tenure-system
   labels:
     pod-security.kubernetes.io/enforce: restricted
+    {{- if .Companion}}
+    namespace.karmada.io/skip-auto-propagation: "true"
+    {{- end}}
