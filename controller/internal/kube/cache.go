@@ -141,8 +141,11 @@ func (c *Cache) Stopped() bool {
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace, name string) *Item {
 	found, _, _ := c.informer.GetIndexer().GetByKey(cache.NewObjectName(namespace, name).String())
-	item, _ := found.(*Item)
-	return item
+	// A name with a slash in it gives the key of an object in a namespace.
+	if item, _ := found.(*Item); item != nil && item.Namespace == namespace {
+		return item
+	}
+	return nil
 }
 
 // Indexer returns the cached Items.
