@@ -26,10 +26,12 @@ type Journal[Key comparable] struct {
 	entries map[Key][]entry
 }
 
-// entry expects an object at a version or later. One that is leaving must be past that version, or gone.
+// entry expects an object at a version or later. One that is leaving must be past that version.
+// An object that the cache lacks has gone, unless the write created it.
 type entry struct {
 	uid     types.UID
 	version string
+	created bool
 	leaving bool
 	at      time.Time
 }
@@ -37,7 +39,7 @@ type entry struct {
 func (e entry) shownBy(cached []metav1.Object) bool {
 	i := slices.IndexFunc(cached, func(object metav1.Object) bool { return object.GetUID() == e.uid })
 	if i < 0 {
-		return e.leaving
+		return !e.created
 	}
 	order, err := resourceversion.CompareResourceVersion(cached[i].GetResourceVersion(), e.version)
 	return err != nil || order > 0 || order == 0 && !e.leaving
@@ -51,7 +53,7 @@ func (j *Journal[Key]) Note(key Key, done ...engine.Write) {
 		j.entries = map[Key][]entry{}
 	}
 	for _, write := range done {
-		e := entry{uid: write.Object().GetUID(), version: write.Object().GetResourceVersion(), at: time.Now()}
+		e := entry{uid: write.Object().GetUID(), version: write.Object().GetResourceVersion(), created: write.Before == nil, at: time.Now()}
 		if e.leaving = write.After == nil || write.After.GetDeletionTimestamp() != nil; e.leaving && write.Before != nil {
 			e.version = write.Before.GetResourceVersion()
 		}

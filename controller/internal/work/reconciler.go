@@ -239,7 +239,11 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 		if plan.Removes {
 			log.FromContext(ctx).Info("Withdrew a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())
 		} else {
-			p.journal.Note(p.state.Work.Name, engine.Write{After: result})
+			written := engine.Write{After: result}
+			if p.state.Copy != nil {
+				written.Before = p.state.Copy
+			}
+			p.journal.Note(p.state.Work.Name, written)
 		}
 		if plan.Repairs {
 			p.fights.repaired(p.state.Work.Name, engine.Regained(p.state.Copy, result), p.engine)
