@@ -78,13 +78,13 @@ func (k *kinds) wanted() []schema.GroupKind {
 }
 
 // versions returns those at which a watched kind is served.
-func (k *kinds) versions(kind schema.GroupKind) []string {
-	resources, _ := k.api.Versions(kind)
+func (k *kinds) versions(kind schema.GroupKind) ([]string, error) {
+	resources, err := k.api.Versions(kind)
 	versions := make([]string, len(resources))
 	for i, resource := range resources {
 		versions[i] = resource.Version
 	}
-	return versions
+	return versions, err
 }
 
 func (k *kinds) start(ctx context.Context) {

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
@@ -98,8 +99,11 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	return reconcile.Result{}, engine.Redact(ref, err)
 }
 
-// outdated reports whether a write failed only because its object has changed since it was read.
-func outdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+// outdated reports whether a write failed only because its object has changed or gone since it was read.
+func outdated(err error) bool {
+	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces" && !apierrors.IsUnexpectedServerError(err)
+	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
+}
 
 // errUnknown means that the template may or may not exist: its kind is not served, or not loaded yet.
 var errUnknown = errors.New("the template's kind is not available")
@@ -113,7 +117,9 @@ func (r *Reconciler) cachedState(ref engine.Ref) (engine.State, error) {
 	if cache != nil {
 		if item := cache.Get(ref.Namespace, ref.Name); item != nil {
 			var err error
-			state.Versions = r.kinds.versions(ref.GroupKind())
+			if state.Versions, err = r.kinds.versions(ref.GroupKind()); err != nil {
+				return state, err // Without them, a holder might seem to select the template no more.
+			}
 			state.Template, err = item.Object(cache.Resource)
 			return state, err
 		}
