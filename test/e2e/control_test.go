@@ -122,6 +122,18 @@ func (s *sandbox) wantMetric(want float64, name string, labels ...string) error 
 	return err
 }
 
+// awaitCounted waits until a counter is above zero.
+func (s *sandbox) awaitCounted(name string, labels ...string) {
+	s.t.Helper()
+	s.eventually(func() error {
+		count, err := s.metric(name, labels...)
+		if err == nil && count == 0 {
+			err = fmt.Errorf("%s%v has counted nothing", name, labels)
+		}
+		return err
+	})
+}
+
 // settle returns once the controller has dealt with all that happened before.
 // It pushes a sentinel through to each member, or to those given, and waits for empty queues.
 // The sentinel is a PodTemplate, a kind that tests have no other use for.

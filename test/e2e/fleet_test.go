@@ -15,9 +15,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/restmapper"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -32,6 +34,7 @@ var (
 
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "8") // The tests mostly wait. The command line still overrides this.
+	log.SetLogger(logr.Discard())
 	code := m.Run()
 	if err := shared.stop(); err != nil {
 		fmt.Fprintln(os.Stderr, err)

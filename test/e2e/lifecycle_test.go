@@ -1,11 +1,16 @@
 package e2e
 
-import "testing"
+import (
+	"errors"
+	"strings"
+	"testing"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
 
 func TestLifecycle(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
-	const app = "configmap/app"
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toBoth)
 	s.awaitApplied(app)
@@ -26,4 +31,56 @@ func TestLifecycle(t *testing.T) {
 	s.member2.awaitGone(app)
 	s.hub.awaitGone(s.bindingOf(app))
 	s.hub.awaitGone(s.workOf(app, "member2"))
+}
+
+func TestStandbyTakesOver(t *testing.T) {
+	s := newSandbox(t)
+	replica := func() *testbed.Process {
+		process, err := s.tenure.StartController(s.tenure.Access, "--leader-elect=true")
+		must(t, err)
+		t.Cleanup(process.Kill)
+		return process
+	}
+	s.whileDown(func() {
+		leader := replica()
+		s.hub.apply(configMapYAML("app", "1"))
+		s.policy("app", selectConfigMaps+toMember1)
+		s.awaitApplied(app)
+		standby := replica()
+		s.eventually(func() error {
+			if !strings.Contains(standby.Tail(100), "acquire leader lease") {
+				return errors.Join(errors.New("the second replica does not stand by yet"), standby.Check())
+			}
+			return nil
+		})
+
+		must(t, leader.Stop())
+		s.hub.apply(configMapYAML("app", "2"))
+		s.member1.await(app, `data: {key: "2"}`)
+		must(t, standby.Stop())
+	})
+}
+
+// An object that goes while a write to it is on its way is no failure.
+func TestTemplateGoesBeforeItsClaim(t *testing.T) {
+	s := newSandbox(t)
+	s.hub.apply(configMapYAML("app", "1"), configMapYAML("other", "1"))
+	s.policy("other", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: other}], "+toMember1)
+	s.awaitApplied("configmap/other")
+
+	s.hub.faulty().HoldWatches("configmaps")
+	s.hub.delete(app)
+	writes := s.hub.writesTo(app)
+	s.policy("app", selectApp+toMember1)
+	s.eventually(func() error {
+		if len(writes()) < 2 {
+			return errors.New("the controller has not tried twice to mark the template")
+		}
+		return nil
+	})
+	must(t, s.heal())
+	s.awaitRest()
+	if events := s.hub.events(app); len(events) > 0 {
+		t.Errorf("got the Events %q", events)
+	}
 }

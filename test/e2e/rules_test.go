@@ -1,0 +1,91 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+func TestRuleEdits(t *testing.T) {
+	s := newSandbox(t)
+	const dropLabel = `{name: drop-label, prune: [metadata.labels.internal, metadata.labels.shared]}`
+	s.hub.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: app, labels: {internal: x, shared: x}}}")
+	s.policy("app", selectApp+toMember1)
+	s.awaitApplied(app)
+	must(t, s.member1.Apply(t.Context(), s.expand("{apiVersion: v1, kind: ConfigMap, metadata: {name: app, namespace: $NS, labels: {shared: x}}}")))
+
+	t.Log("a labelled ConfigMap in another namespace has no effect")
+	s.hub.apply(rulesYAML("$NS", dropLabel))
+	s.settle()
+	s.member1.expect(app, "metadata: {labels: {internal: x}}")
+
+	t.Log("a new prune rule removes what only Tenure had set")
+	s.setRules(dropLabel)
+	s.member1.await(app, "metadata: {labels: {internal: null, shared: x}}")
+	s.awaitCounted("tenure_decisions_total", `action="prune"`, `rule="drop-label"`)
+	s.awaitCounted("tenure_member_writes_total", `cluster="member1"`, `result="success"`)
+
+	t.Log("a broken edit is refused, also after a restart")
+	s.hub.apply(rulesYAML(testbed.TenureNamespace, "{name: fine, claim: deny}", `{name: broken, when: "objet.kind == ''", claim: deny}`))
+	if event := s.hub.awaitEvent(rulesRef, "RulesRefused: key rules.yaml, line 5:"); !strings.Contains(event, "objet") {
+		t.Errorf("the Event does not give the cause: %s", event)
+	}
+	s.awaitRest()
+	writes := s.writes()
+	s.restart()
+	s.awaitRest()
+	s.expectNone(writes())
+	must(t, s.wantMetric(1, "tenure_rules_refused"))
+	s.hub.patch(app, "data: {after: restart}")
+	s.member1.await(app, "{metadata: {labels: {internal: null}}, data: {after: restart}}")
+
+	t.Log("deleting the ConfigMap ends its rules")
+	s.hub.delete(rulesRef)
+	s.member1.await(app, "metadata: {labels: {internal: x}}")
+	s.hub.expect(rulesStatusRef, "data: {error: null}")
+	must(t, s.wantMetric(0, "tenure_rules_refused"))
+}
+
+func TestOperatorsRulesAddToTheBuiltInOnes(t *testing.T) {
+	s := newSandbox(t)
+	s.setRules(`{name: local-secrets, match: {apiGroups: [""], kinds: [Secret]}, when: "object.metadata.name == 'local'", retain: [data]}`)
+	s.hub.apply("{apiVersion: v1, kind: Secret, metadata: {name: local}, data: {key: aHVi}}",
+		"{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {kubernetes.io/service-account.name: app}}, data: {token: aHVi}}")
+	s.policy("secrets", "resourceSelectors: [{apiVersion: v1, kind: Secret}], "+toMember1)
+	s.awaitApplied("secret/local", "secret/token")
+	s.member1.expect("secret/token", "data: null")
+	s.member1.patch("secret/local", "data: {key: bWVtYmVy}")
+	s.hub.patch("secret/local", "metadata: {labels: {edited: x}}")
+	s.member1.await("secret/local", "{metadata: {labels: {edited: x}}, data: {key: bWVtYmVy}}")
+}
+
+func TestOneEditEndsAFight(t *testing.T) {
+	s := newSandbox(t)
+	s.member1.runControllers()
+	s.setRules("{name: deployment-revision, disabled: true}")
+	s.hub.apply(deploymentYAML("web", 1))
+	s.hub.patch(web, fmt.Sprintf(`metadata: {annotations: {%s: "0"}}`, revisionAnnotation))
+	writes := s.member1.writesTo(web)
+	s.policy("web", selectDeployments+toMember1)
+
+	if event := s.hub.awaitEvent(s.workOf(web, "member1"), "Contested"); !strings.Contains(event, revisionAnnotation) {
+		t.Errorf("the Event does not name the field: %s", event)
+	}
+	if n := len(writes()); n < 5 {
+		t.Errorf("a fight of %d writes", n)
+	}
+	must(t, s.wantMetric(1, "tenure_contested_copies", revisionAnnotation))
+
+	s.setRules("{name: deployment-revision, disabled: true}", fmt.Sprintf(`{name: cure, prune: ['metadata.annotations[%q]']}`, revisionAnnotation))
+	s.eventually(func() error { return s.wantMetric(0, "tenure_contested_copies") })
+	s.member1.await(web, fmt.Sprintf(`metadata: {annotations: {%s: "1"}}`, revisionAnnotation))
+	s.awaitRest()
+	// The member's controller still writes, and gets no answer.
+	writes = s.member1.writesTo(web)
+	s.member1.patch(web, fmt.Sprintf(`metadata: {annotations: {%s: null}}`, revisionAnnotation))
+	s.member1.await(web, fmt.Sprintf(`metadata: {annotations: {%s: "1"}}`, revisionAnnotation))
+	s.settle()
+	s.expectNone(writes())
+}
