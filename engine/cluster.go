@@ -36,6 +36,9 @@ func (c *Cluster) Name() string { return c.object.Name }
 // Labels returns the cluster's labels, which must not be changed.
 func (c *Cluster) Labels() map[string]string { return c.object.Labels }
 
+// Object returns the Cluster as it was given.
+func (c *Cluster) Object() *clusterapi.Cluster { return c.object }
+
 // Ready reports whether the member answered when it was last probed.
 func (c *Cluster) Ready() bool {
 	return meta.IsStatusConditionTrue(c.object.Status.Conditions, clusterapi.Ready)

@@ -117,6 +117,9 @@ func newSelector(written policyapi.ResourceSelector, policyNamespace string) (se
 // Ref returns the policy's identity.
 func (p *Policy) Ref() Ref { return p.ref }
 
+// ResourceVersion returns that of the object from which the policy was made.
+func (p *Policy) ResourceVersion() string { return p.resourceVersion }
+
 // Warnings returns what of the policy has no effect.
 func (p *Policy) Warnings() []string { return p.warnings }
 

@@ -2,6 +2,7 @@ package template
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -9,17 +10,48 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
+// errChanged means that what was read live need not have been true at any one moment.
+var errChanged = errors.New("the hub changed while it was read")
+
+// needsLive reports whether a plan from the caches is too grave to be carried out.
+// A removal always is. So is the end of a claim, if the cache is behind on the
+// holder: a claim is not given back, and the holder may have asked to preserve.
+func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *engine.Plan) (bool, error) {
+	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
+		return plan.Removes, nil
+	}
+	_, versions, err := r.policies.named(ctx, state)
+	for ref, live := range versions {
+		if cached := state.Policies.Get(ref); cached == nil && live != "" || cached != nil && cached.ResourceVersion() != live {
+			return true, nil
+		}
+	}
+	return false, err
+}
+
+func endsClaim(write engine.Write) bool {
+	if write.Before == nil || write.After == nil {
+		return false
+	}
+	return slices.ContainsFunc(engine.NamedPolicies(write.Before), func(policy engine.Ref) bool {
+		id := karmada.ClaimMarksFor(policy.Namespace).IDLabel
+		return write.Before.GetLabels()[id] != write.After.GetLabels()[id]
+	})
+}
+
 // planLive plans again without a cache, as nothing may leave a member on a cached view.
-// The Works stay as cached: a write to one that has changed fails.
 func (r *Reconciler) planLive(ctx context.Context, cached engine.State) (engine.State, *engine.Plan, error) {
 	state, err := r.liveState(ctx, cached)
 	if err != nil {
@@ -38,19 +70,70 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 	if state.Bindings, err = r.liveBindings(ctx, state); err != nil {
 		return state, err
 	}
-	// The template is read after its bindings, so that it is never older than they are.
-	versions, err := r.kinds.api.Versions(state.Ref.GroupKind())
-	if state.Template = nil; err == nil {
-		state.Template, err = r.kinds.api.Get(ctx, versions[0], state.Ref.Namespace, state.Ref.Name)
-	}
-	if err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
-		return state, err
-	}
 	if state.Clusters, err = r.hub.LiveClusters(ctx); err != nil {
 		return state, err
 	}
-	state.Policies, err = r.policies.read(ctx, state)
-	return state, err
+	if state.Works, err = r.liveWorks(ctx, state); err != nil {
+		return state, err
+	}
+	// The template is read after its bindings, so that it is never older than they are.
+	if state.Template, err = r.liveTemplate(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
+		return state, err
+	}
+	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
+		return state, err
+	}
+	return state, r.confirm(ctx, state)
+}
+
+// confirm reads again what was read before the policies. A user who labels a
+// cluster and then selects the label must not be seen to have done only the second.
+func (r *Reconciler) confirm(ctx context.Context, state engine.State) error {
+	clusters, err := r.hub.LiveClusters(ctx)
+	if err != nil {
+		return err
+	}
+	template, err := r.liveTemplate(ctx, state.Ref)
+	if err != nil {
+		return err
+	}
+	if template == nil || template.GetResourceVersion() != state.Template.GetResourceVersion() ||
+		!slices.EqualFunc(clusters, state.Clusters, func(a, b *engine.Cluster) bool { return sameButCapacity(a.Object(), b.Object()) }) {
+		return errChanged
+	}
+	return nil
+}
+
+func (r *Reconciler) liveTemplate(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	versions, err := r.kinds.api.Versions(ref.GroupKind())
+	if err != nil {
+		return nil, err
+	}
+	return r.kinds.api.Get(ctx, versions[0], ref.Namespace, ref.Name)
+}
+
+// liveWorks adds the Works that the bindings should have and the cache has not seen. One that
+// outlived its binding could no longer learn that its copy is to be preserved.
+// The others stay as cached: a write to one that has changed fails.
+func (r *Reconciler) liveWorks(ctx context.Context, state engine.State) ([]*workapi.Work, error) {
+	works := slices.Clone(state.Works)
+	for _, b := range state.Bindings {
+		for _, target := range b.Spec.Clusters {
+			namespace, live := karmada.WorkNamespace(target.Name), &workapi.Work{}
+			if slices.ContainsFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.DeletionTimestamp == nil }) ||
+				!slices.ContainsFunc(state.Clusters, func(c *engine.Cluster) bool { return c.Name() == target.Name }) {
+				continue
+			}
+			found, err := r.hub.GetLive(ctx, namespace, state.Ref.WorkName(), live)
+			if err != nil {
+				return nil, err
+			}
+			if subject, _ := engine.WorkSubject(live); found && subject == state.Ref {
+				works = append(slices.DeleteFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.Name == live.Name }), live)
+			}
+		}
+	}
+	return works, nil
 }
 
 func (r *Reconciler) liveBindings(ctx context.Context, state engine.State) ([]*bindingapi.ResourceBinding, error) {
@@ -146,11 +229,28 @@ func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList,
 			result.versions[policy.Ref()] = item.(client.Object).GetResourceVersion()
 		}
 	}
+	if namespace != "" {
+		if err := l.confirm(ctx, lists[0].(*policyapi.ClusterPropagationPolicyList)); err != nil {
+			return nil, err
+		}
+	}
 	result.version = lists[0].GetResourceVersion()
 	if len(result.versions) >= longList {
 		result.expires = time.Now().Add(4 * time.Since(start))
 	}
 	return result, nil
+}
+
+// confirm makes sure that the cluster-wide policies still stood when the others were listed.
+func (l *livePolicies) confirm(ctx context.Context, first *policyapi.ClusterPropagationPolicyList) error {
+	var again policyapi.ClusterPropagationPolicyList
+	if err := l.hub.Live.List(ctx, &again); err != nil {
+		return err
+	}
+	if !slices.EqualFunc(first.Items, again.Items, func(a, b policyapi.ClusterPropagationPolicy) bool { return a.ResourceVersion == b.ResourceVersion }) {
+		return errChanged
+	}
+	return nil
 }
 
 // longList is from how many policies on a list is worth using again.

@@ -76,9 +76,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 		return reconcile.Result{RequeueAfter: hub.CatchUp, Priority: new(hub.Backlog)}, nil
 	}
 
-	plan, err := r.rules.Engine().Plan(state)
-	if err == nil && plan.Removes {
-		state, plan, err = r.planLive(ctx, state)
+	state, plan, err := r.plan(ctx, state)
+	if errors.Is(err, errChanged) {
+		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
 	}
 	ruleErr, ruleFailed := errors.AsType[*engine.RuleError](err)
 	if state.Template != nil && (err == nil || ruleFailed) {
@@ -97,6 +97,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
 	}
 	return reconcile.Result{}, engine.Redact(ref, err)
+}
+
+// plan also returns the state that it has planned from.
+func (r *Reconciler) plan(ctx context.Context, cached engine.State) (engine.State, *engine.Plan, error) {
+	plan, err := r.rules.Engine().Plan(cached)
+	if err != nil {
+		return cached, nil, err
+	}
+	if live, err := r.needsLive(ctx, cached, plan); !live {
+		return cached, plan, err
+	}
+	return r.planLive(ctx, cached)
 }
 
 // outdated reports whether a write failed only because its object has changed or gone since it was read.
