@@ -140,6 +140,9 @@ func (p *Process) Stop() error {
 	return nil
 }
 
+// Running reports whether the process has been started and has not exited.
+func (p *Process) Running() bool { return p.lastRun().alive() }
+
 // Check returns nil while the process runs, and else an error with the end of its log.
 func (p *Process) Check() error {
 	switch r := p.lastRun(); {

@@ -36,6 +36,7 @@ type Proxy struct {
 	injected int
 	stalled  bool
 	held     []string
+	before   func(*http.Request)
 	healed   chan struct{} // closed and replaced by Heal
 }
 
@@ -101,6 +102,13 @@ func (p *Proxy) HoldWatches(resources ...string) {
 	p.held = append(p.held, resources...)
 }
 
+// Before calls f ahead of each request, so that a test can act between two steps of a client.
+func (p *Proxy) Before(f func(*http.Request)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.before = f
+}
+
 // Refuse breaks the open connections and refuses new ones.
 func (p *Proxy) Refuse() {
 	p.mu.Lock()
@@ -116,7 +124,7 @@ func (p *Proxy) Refuse() {
 func (p *Proxy) Heal() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.failures, p.stalled, p.held = nil, false, nil
+	p.failures, p.stalled, p.held, p.before = nil, false, nil, nil
 	close(p.healed)
 	p.healed = make(chan struct{})
 	if p.server != nil {
@@ -140,6 +148,12 @@ func (p *Proxy) Heal() error {
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	if p.pass(r.Context(), "") != nil {
 		return
+	}
+	p.mu.Lock()
+	before := p.before
+	p.mu.Unlock()
+	if before != nil {
+		before(r)
 	}
 	code, carryOut := p.draw(r.Method != http.MethodGet)
 	if code == 0 {

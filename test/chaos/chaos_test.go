@@ -1,0 +1,166 @@
+// Package chaos edits a hub at random while its controller, its API server and
+// its members fail, and then checks that nothing was lost and all has settled.
+// See docs/faults.md.
+package chaos
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+var seedsFlag = flag.String("seeds", "1", "seeds to run, such as 7 or 1-20,35")
+
+// patience bounds every wait. It is far above the longest back-off of the controller.
+const patience = 2 * time.Minute
+
+func TestChaos(t *testing.T) {
+	seeds, err := parseSeeds(*seedsFlag)
+	must(t, "reading -seeds", err)
+	total := &diary{}
+	for _, seed := range seeds {
+		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
+			u := newUser(useFleet(t), seed)
+			defer func() {
+				t.Log("\n" + u.diary.summary())
+				total.add(u.diary)
+			}()
+			u.addTeams()
+			survive(t, u, func(ctx context.Context) error { return storm(ctx, u) })
+		})
+	}
+	if len(seeds) > 1 {
+		t.Logf("all %d seeds:\n%s", len(seeds), total.summary())
+	}
+}
+
+// survive propagates the user's objects, lets the trouble happen, and makes every check.
+func survive(t *testing.T, u *user, trouble func(context.Context) error) {
+	ctx := t.Context()
+	defer func() {
+		if t.Failed() {
+			t.Logf("what happened:\n%s", strings.Join(u.diary.lines, "\n"))
+		}
+	}()
+	must(t, "setting up", u.moveIn(ctx))
+	before, err := witness(ctx, u)
+	must(t, "waiting for the first copies", err)
+	must(t, "during the faults", trouble(ctx))
+	start := time.Now()
+	if err := awaitRest(ctx, u); err != nil {
+		t.Errorf("not settled: %v", err)
+	}
+	t.Logf("at rest after %s", (time.Since(start) - silence).Round(time.Second))
+	if err := before.losses(ctx, u); err != nil {
+		t.Errorf("lost: %v", err)
+	}
+	if !t.Failed() {
+		must(t, "deleting everything", u.moveOut(ctx))
+	}
+}
+
+// storm plays each lane's faults once, all lanes at the same time, and has the user edit until they end.
+func storm(ctx context.Context, u *user) error {
+	faults, faultsCtx := errgroup.WithContext(ctx)
+	for i, lane := range u.lanes() {
+		faults.Go(func() error { return play(faultsCtx, lane, rand.New(rand.NewPCG(u.seed, uint64(i))), u.diary) })
+	}
+	var editing errgroup.Group
+	editing.Go(func() error { return u.editUntil(ctx, faultsCtx.Done()) })
+	editing.Go(faults.Wait)
+	return editing.Wait()
+}
+
+func parseSeeds(list string) ([]uint64, error) {
+	var seeds []uint64
+	for part := range strings.SplitSeq(list, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 32)
+		last, lastErr := strconv.ParseUint(to, 10, 32)
+		if firstErr != nil || lastErr != nil || first > last {
+			return nil, fmt.Errorf("-seeds: %q is neither a number nor a range such as 1-20", part)
+		}
+		for seed := first; seed <= last; seed++ {
+			seeds = append(seeds, seed)
+		}
+	}
+	return seeds, nil
+}
+
+// diary counts what a run did, and keeps the story for a failure. The zero value is ready to use.
+type diary struct {
+	mu     sync.Mutex
+	counts map[string]map[string]int // by heading and name
+	lines  []string
+}
+
+func (d *diary) count(heading, name string, n int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.counts == nil {
+		d.counts = map[string]map[string]int{}
+	}
+	if d.counts[heading] == nil {
+		d.counts[heading] = map[string]int{}
+	}
+	d.counts[heading][name] += n
+}
+
+func (d *diary) note(format string, args ...any) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.lines = append(d.lines, clock(time.Now())+" "+fmt.Sprintf(format, args...))
+}
+
+func clock(t time.Time) string { return t.Local().Format("15:04:05.000") }
+
+func (d *diary) add(other *diary) {
+	for heading, counts := range other.counts {
+		for name, n := range counts {
+			d.count(heading, name, n)
+		}
+	}
+}
+
+func (d *diary) summary() string {
+	var lines []string
+	for _, heading := range slices.Sorted(maps.Keys(d.counts)) {
+		var parts []string
+		sum := 0
+		for _, name := range slices.Sorted(maps.Keys(d.counts[heading])) {
+			sum += d.counts[heading][name]
+			parts = append(parts, fmt.Sprint(name, " ", d.counts[heading][name]))
+		}
+		lines = append(lines, fmt.Sprintf("%d %s: %s", sum, heading, strings.Join(parts, ", ")))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// pause gives a fault its length, or the user a pace. It is no wait for an outcome.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
+
+func shuffled[T any](random *rand.Rand, deck []T) []T {
+	deck = slices.Clone(deck)
+	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	return deck
+}

@@ -1,0 +1,153 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// A fault returns once it is over.
+type fault struct {
+	name   string
+	strike func(context.Context, *rand.Rand, *diary) error
+}
+
+var (
+	policyResources  = []string{"propagationpolicies", "clusterpropagationpolicies"}
+	bindingResources = []string{"resourcebindings", "clusterresourcebindings"}
+)
+
+// lanes returns every fault. Those of one lane follow each other; the lanes overlap.
+func (f *fleet) lanes() [][]fault {
+	stale := func(what string, resources ...string) fault {
+		return fault{"stale " + what, onProxy(f.hubProxies, func(p *testbed.Proxy, _ *rand.Rand) { p.HoldWatches(resources...) })}
+	}
+	return [][]fault{{
+		{"kill the leader", f.depose((*replica).kill)},
+		{"hand over", f.depose((*replica).resign)},
+		{"restart the hub", f.restartHub},
+	}, {
+		{"hub errors", onProxy(f.hubProxies, failRequests(false))},
+		{"hub errors after the write", onProxy(f.hubProxies, failRequests(true))},
+		stale("clusters", "clusters"),
+		stale("policies", policyResources...),
+		stale("templates and rules", "configmaps", "secrets", "deployments", "clusterroles"),
+		stale("bindings", bindingResources...),
+		stale("Works", "works"),
+		{"promote a stale standby", f.promoteStale},
+	}, {
+		{"member errors", onProxy(f.memberProxy, failRequests(false))},
+		{"member errors after the write", onProxy(f.memberProxy, failRequests(true))},
+		{"stall a member", onProxy(f.memberProxy, func(p *testbed.Proxy, _ *rand.Rand) { p.Stall() })},
+		{"stop a member", f.stopMember},
+		{"rotate a token", f.rotateToken},
+	}}
+}
+
+func play(ctx context.Context, lane []fault, random *rand.Rand, d *diary) error {
+	for _, f := range shuffled(random, lane) {
+		pause(ctx, between(random, 0, 400*time.Millisecond))
+		d.note("FAULT %s", f.name)
+		if err := f.strike(ctx, random, d); err != nil {
+			return fmt.Errorf("%s: %w", f.name, err)
+		}
+		d.note("OVER %s", f.name)
+		d.count("faults", f.name, 1)
+	}
+	return nil
+}
+
+func between(random *rand.Rand, least, most time.Duration) time.Duration {
+	return least + time.Duration(random.Int64N(int64(most-least)))
+}
+
+// length is how long a fault lasts, and how long a leader may work before the next one hits it.
+func length(random *rand.Rand) time.Duration { return between(random, time.Second, 2*time.Second) }
+
+func (f *fleet) hubProxies(*rand.Rand) []*testbed.Proxy { return f.replicas.proxies() }
+
+func (f *fleet) memberProxy(random *rand.Rand) []*testbed.Proxy {
+	return []*testbed.Proxy{pick(random, f.members).proxy}
+}
+
+func onProxy(choose func(*rand.Rand) []*testbed.Proxy, begin func(*testbed.Proxy, *rand.Rand)) func(context.Context, *rand.Rand, *diary) error {
+	return func(ctx context.Context, random *rand.Rand, d *diary) (err error) {
+		proxies, injected := choose(random), 0
+		for _, proxy := range proxies {
+			injected -= proxy.Injected()
+			begin(proxy, random)
+		}
+		pause(ctx, length(random))
+		for _, proxy := range proxies {
+			err = errors.Join(err, proxy.Heal())
+			injected += proxy.Injected()
+		}
+		d.count("failed requests", "409, 429 or 500", injected)
+		return err
+	}
+}
+
+// promoteStale hands over to a replica whose caches lack some of what the last leader knew and did.
+func (f *fleet) promoteStale(ctx context.Context, random *rand.Rand, _ *diary) error {
+	standby, err := f.replicas.standby(ctx)
+	if err != nil {
+		return err
+	}
+	for _, resources := range shuffled(random, [][]string{{"clusters"}, policyResources, bindingResources, {"works"}})[:1+random.IntN(3)] {
+		standby.proxy.HoldWatches(resources...)
+	}
+	if err := f.depose((*replica).kill)(ctx, random, nil); err != nil {
+		return err
+	}
+	pause(ctx, length(random))
+	return standby.proxy.Heal()
+}
+
+func failRequests(afterWrite bool) func(*testbed.Proxy, *rand.Rand) {
+	return func(p *testbed.Proxy, random *rand.Rand) {
+		p.Fail(testbed.Failures{Seed: random.Uint64(), Fraction: 0.1 + 0.3*random.Float64(), AfterWrite: afterWrite})
+	}
+}
+
+func (f *fleet) depose(end func(*replica) error) func(context.Context, *rand.Rand, *diary) error {
+	return func(ctx context.Context, random *rand.Rand, _ *diary) error {
+		pause(ctx, length(random))
+		if err := f.replicas.withLeader(ctx, end); err != nil {
+			return err
+		}
+		return f.replicas.awaitLeader(ctx)
+	}
+}
+
+func (f *fleet) restartHub(ctx context.Context, random *rand.Rand, _ *diary) error {
+	pause(ctx, length(random))
+	f.hub.Stop()
+	if err := f.hub.Start(ctx); err != nil {
+		return err
+	}
+	return f.replicas.awaitLeader(ctx)
+}
+
+func (f *fleet) stopMember(ctx context.Context, random *rand.Rand, _ *diary) error {
+	m := pick(random, f.members)
+	m.proxy.Refuse()
+	m.Stop()
+	pause(ctx, 2*length(random))           // It takes a few probes for a member to count as down.
+	if err := m.proxy.Heal(); err != nil { // The controller meets the server while it starts.
+		return err
+	}
+	return m.Start(ctx)
+}
+
+func (f *fleet) rotateToken(ctx context.Context, random *rand.Rand, _ *diary) error {
+	m := pick(random, f.members)
+	if err := m.revokeToken(ctx); err != nil {
+		return err
+	}
+	pause(ctx, length(random))
+	return f.issueToken(ctx, m)
+}

@@ -1,0 +1,97 @@
+package chaos
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// snapshot is a seed's objects in every cluster, and all of Karmada's kinds, with their managedFields.
+type snapshot struct {
+	hub     objects
+	members map[string]objects
+}
+
+type objects []*unstructured.Unstructured
+
+var karmadaKinds = []kind{
+	{apiVersion: "cluster.karmada.io/v1alpha1", name: "Cluster"},
+	{apiVersion: "policy.karmada.io/v1alpha1", name: "PropagationPolicy"},
+	{apiVersion: "policy.karmada.io/v1alpha1", name: "ClusterPropagationPolicy"},
+	{apiVersion: "work.karmada.io/v1alpha2", name: "ResourceBinding"},
+	{apiVersion: "work.karmada.io/v1alpha2", name: "ClusterResourceBinding"},
+	{apiVersion: "work.karmada.io/v1alpha1", name: "Work"},
+}
+
+func (u *user) look(ctx context.Context) (*snapshot, error) {
+	ofSeed, seedKinds := client.MatchingLabels{seedLabel: u.namespace}, append(slices.Clone(kinds), kind{apiVersion: "v1", name: "Namespace"})
+	templates, err := list(ctx, u.hub, seedKinds, ofSeed)
+	if err != nil {
+		return nil, err
+	}
+	rest, err := list(ctx, u.hub, karmadaKinds)
+	if err != nil {
+		return nil, err
+	}
+	s := &snapshot{hub: append(templates, rest...), members: map[string]objects{}}
+	for _, m := range u.members {
+		if s.members[m.Name], err = list(ctx, m.Server, seedKinds, ofSeed); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func list(ctx context.Context, server *testbed.Server, kinds []kind, options ...client.ListOption) (objects, error) {
+	var all objects
+	for _, k := range kinds {
+		found := &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": k.apiVersion, "kind": k.name + "List"}}
+		if err := server.Client.List(ctx, found, options...); err != nil {
+			return nil, err
+		}
+		for i := range found.Items {
+			all = append(all, &found.Items[i])
+		}
+	}
+	return all, nil
+}
+
+func identify(o *unstructured.Unstructured) string {
+	return o.GetKind() + " " + client.ObjectKeyFromObject(o).String()
+}
+
+// find returns the object of the same kind, namespace and name, or nil.
+func (all objects) find(like *unstructured.Unstructured) *unstructured.Unstructured {
+	for _, o := range all {
+		if o.GetName() == like.GetName() && identify(o) == identify(like) {
+			return o
+		}
+	}
+	return nil
+}
+
+func (all objects) ofKind(names ...string) objects {
+	return slices.DeleteFunc(slices.Clone(all), func(o *unstructured.Unstructured) bool { return !slices.Contains(names, o.GetKind()) })
+}
+
+func (all objects) bindings() objects { return all.ofKind("ResourceBinding", "ClusterResourceBinding") }
+
+func text(o *unstructured.Unstructured, path ...string) string {
+	value, _, _ := unstructured.NestedString(o.Object, path...)
+	return value
+}
+
+// items returns a list's entries, each wrapped for its fields to be read.
+func items(o *unstructured.Unstructured, path ...string) objects {
+	list, _, _ := unstructured.NestedSlice(o.Object, path...)
+	var all objects
+	for _, item := range list {
+		tree, _ := item.(map[string]any)
+		all = append(all, &unstructured.Unstructured{Object: tree})
+	}
+	return all
+}
