@@ -21,6 +21,15 @@ func BindingSubject(b *bindingapi.ResourceBinding) Ref {
 	return Ref{Group: kind.Group, Kind: kind.Kind, Namespace: b.Namespace, Name: b.Spec.Resource.Name}
 }
 
+// BindingRef identifies a ResourceBinding or, with no namespace, a ClusterResourceBinding.
+func BindingRef(namespace, name string) Ref {
+	ref := Ref{Group: bindingapi.GroupVersion.Group, Kind: bindingapi.Kind, Namespace: namespace, Name: name}
+	if namespace == "" {
+		ref.Kind = bindingapi.ClusterKind
+	}
+	return ref
+}
+
 // BindingObject returns a binding as the kind that it is on the hub.
 func BindingObject(b *bindingapi.ResourceBinding) Object {
 	if b.Namespace == "" {

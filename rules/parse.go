@@ -17,10 +17,9 @@ const MaxFileSize = 4 << 20
 // parser gathers rules and errors. It keeps the sound parts of a faulty rule,
 // so that the engine can report the faults in its expressions in the same run.
 type parser struct {
-	rules      []Rule
-	configMaps []string
-	warnings   []*source.Error
-	errs       []error
+	rules    []Rule
+	warnings []*source.Error
+	errs     []error
 }
 
 // check records an error, and reports whether there was none.
@@ -55,7 +54,6 @@ func (p *parser) configMap(doc source.Node) {
 	p.check(doc.OnlyFields("a ConfigMap", "apiVersion", "kind", "metadata", "data", "binaryData", "immutable"))
 	metadata := doc.Field("metadata")
 	name := p.text(metadata.Field("name"), "metadata.name")
-	p.configMaps = append(p.configMaps, name)
 	namespace := metadata.Field("namespace").Value
 	if metadata.Field("labels").Field(Label).Value != "true" || namespace != nil && namespace != Namespace {
 		p.warnings = append(p.warnings, metadata.Pos().Errorf(

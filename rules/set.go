@@ -26,8 +26,6 @@ type Set struct {
 	// Rules holds every rule, disabled ones too, by action and then by name.
 	// The order in which they were written is gone, and so cannot matter.
 	Rules []Rule
-	// ConfigMaps names the ConfigMaps that the files held.
-	ConfigMaps []string
 	// Warnings are about ConfigMaps that a hub would not read.
 	Warnings []*source.Error
 }
@@ -67,7 +65,7 @@ func Load(files ...source.File) (*Set, error) {
 	all := slices.AppendSeq(faulty, maps.Values(byName))
 	sortRules(all)
 	p.check(checkRank(all, first[builtinRank]))
-	return &Set{Rules: all, ConfigMaps: p.configMaps, Warnings: p.warnings}, errors.Join(p.errs...)
+	return &Set{Rules: all, Warnings: p.warnings}, errors.Join(p.errs...)
 }
 
 func sortRules(all []Rule) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -16,7 +15,6 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/manifest"
-	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -88,28 +86,6 @@ func (f *inputFlags) read(cmd *cobra.Command) (input, error) {
 	return in, errors.Join(errs...)
 }
 
-// ruleFiles returns the rules that a controller on this hub would read.
-func (in input) ruleFiles() []source.File {
-	var files []source.File
-	for _, object := range in[dryrun.Hub] {
-		if object.GetKind() == "ConfigMap" && object.GetNamespace() == rules.Namespace && object.GetLabels()[rules.Label] == "true" {
-			data, binaryData := object.Source.Field("data"), object.Source.Field("binaryData")
-			for _, key := range data.Keys() {
-				files = append(files, data.Field(key).File())
-			}
-			for _, key := range binaryData.Keys() {
-				file := binaryData.Field(key).File()
-				// What is no base64 stays as it is, and is reported as no RuleSet.
-				if decoded, err := base64.StdEncoding.AppendDecode(nil, file.Data); err == nil {
-					file.Data = decoded
-				}
-				files = append(files, file)
-			}
-		}
-	}
-	return files
-}
-
 // world builds the dry run, and says on stderr what it had to assume.
 func (in input) world(cmd *cobra.Command, e *engine.Engine) (*dryrun.World, error) {
 	trees := map[string][]*unstructured.Unstructured{}
@@ -160,7 +136,11 @@ func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World
 	objects, inputErr := in.read(cmd)
 	var found []source.File
 	if len(ruleSet.paths) == 0 {
-		if found = objects.ruleFiles(); len(found) > 0 {
+		store, err := objects.store()
+		if err == nil {
+			found, err = store.InForce()
+		}
+		if inputErr = errors.Join(inputErr, err); len(found) > 0 {
 			report.To(cmd.ErrOrStderr()).Note("using the rules in the input's ConfigMaps; --rules replaces them")
 		}
 	}

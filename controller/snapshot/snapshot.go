@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -74,6 +75,7 @@ func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured
 		}
 	}
 	r.definitions(ctx)
+	r.priorityClasses(ctx, manifests...)
 	wanted := map[engine.Ref]bool{}
 	for _, object := range slices.Concat(r.objects, manifests) {
 		subject, _ := subjectOf(object)
@@ -118,6 +120,7 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 		r.err = r.one(ctx, k, ref)
 	}
 	r.definitions(ctx)
+	r.priorityClasses(ctx)
 	return r.withMembers(ctx, func(ctx context.Context, _ string, member server) ([]*unstructured.Unstructured, error) {
 		found, err := member.get(ctx, k, ref)
 		if found == nil || err != nil {
@@ -243,6 +246,20 @@ func (r *reading) definitions(ctx context.Context) {
 		if err := r.one(ctx, crds, engine.Ref{Kind: crds.Kind, Name: k.Resource + "." + k.Group}); err != nil {
 			r.gaps = append(r.gaps, fmt.Sprintf("the lists of a %s are taken to be replaced whole: %v", k.Kind, errors.Unwrap(err)))
 		}
+	}
+}
+
+// priorityClasses reads those that a policy's schedulePriority may name.
+func (r *reading) priorityClasses(ctx context.Context, manifests ...*unstructured.Unstructured) {
+	k, ok := r.Kinds.Get(schema.GroupKind{Group: schedulingv1.GroupName, Kind: "PriorityClass"})
+	named := map[string]bool{}
+	for _, object := range slices.Concat(r.objects, manifests) {
+		if name, _, _ := unstructured.NestedString(object.Object, "spec", "schedulePriority", "priorityClassName"); name != "" {
+			named[name] = true
+		}
+	}
+	if ok && len(named) > 0 {
+		r.some(ctx, k, query{keep: func(class *unstructured.Unstructured) bool { return named[class.GetName()] }})
 	}
 }
 

@@ -24,7 +24,7 @@ func isPolicy(ref engine.Ref) bool { return ref == engine.PolicyRef(ref.Namespac
 
 func isCluster(ref engine.Ref) bool { return ref == clusterRef(ref.Name) }
 
-func isBinding(ref engine.Ref) bool { return ref == bindingRef(ref.Namespace, ref.Name) }
+func isBinding(ref engine.Ref) bool { return ref == engine.BindingRef(ref.Namespace, ref.Name) }
 
 func isWork(ref engine.Ref) bool {
 	return ref.Group == workapi.GroupVersion.Group && ref.Kind == workapi.Kind
@@ -32,14 +32,6 @@ func isWork(ref engine.Ref) bool {
 
 func clusterRef(name string) engine.Ref {
 	return engine.Ref{Group: clusterapi.GroupVersion.Group, Kind: clusterapi.Kind, Name: name}
-}
-
-func bindingRef(namespace, name string) engine.Ref {
-	ref := engine.Ref{Group: bindingapi.GroupVersion.Group, Kind: bindingapi.Kind, Namespace: namespace, Name: name}
-	if namespace == "" {
-		ref.Kind = bindingapi.ClusterKind
-	}
-	return ref
 }
 
 // table holds bindings or Works, and finds them by the template that they are for.

@@ -104,7 +104,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 		Policies: &w.policies, Clusters: w.clusters, Bindings: w.bindings.of(a.Ref), Works: w.works.of(a.Ref), Now: w.now,
 		HasPriorityClass: w.hasPriorityClass,
 	}
-	if b := w.bindings.items[bindingRef(a.Ref.Namespace, a.Ref.BindingName())]; b != nil && !slices.Contains(state.Bindings, b) {
+	if b := w.bindings.items[engine.BindingRef(a.Ref.Namespace, a.Ref.BindingName())]; b != nil && !slices.Contains(state.Bindings, b) {
 		state.Bindings = append(state.Bindings, b)
 	}
 	plan, err := w.engine.Plan(state)

@@ -144,14 +144,14 @@ func (h *Hub) clusterChanged(beforeObject, afterObject client.Object, initial bo
 	} else {
 		h.byName[after.Name] = engine.NewCluster(after)
 	}
-	h.clusters.Store(new(byName(slices.Collect(maps.Values(h.byName)))))
+	h.clusters.Store(new(sortedByName(slices.Collect(maps.Values(h.byName)))))
 	h.mu.Unlock()
 	for _, listener := range h.OnCluster {
 		listener(before, after, initial)
 	}
 }
 
-func byName(clusters []*engine.Cluster) []*engine.Cluster {
+func sortedByName(clusters []*engine.Cluster) []*engine.Cluster {
 	slices.SortFunc(clusters, func(a, b *engine.Cluster) int { return cmp.Compare(a.Name(), b.Name()) })
 	return clusters
 }

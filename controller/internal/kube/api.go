@@ -84,6 +84,16 @@ func (a *API) Versions(kind schema.GroupKind) ([]Resource, error) {
 	return known.kinds[kind], nil
 }
 
+// VersionNames is Versions, for a selector to be matched against.
+func (a *API) VersionNames(kind schema.GroupKind) ([]string, error) {
+	resources, err := a.Versions(kind)
+	names := make([]string, len(resources))
+	for i, resource := range resources {
+		names[i] = resource.Version
+	}
+	return names, err
+}
+
 // Resource returns a kind at one version. The error is as for Versions.
 func (a *API) Resource(kind schema.GroupVersionKind) (Resource, error) {
 	for range 2 {

@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/hub"
@@ -29,8 +28,7 @@ func (r *Reconciler) listen() {
 	r.rules.OnChange(r.enqueueAll)
 }
 
-func (r *Reconciler) templateChanged(kind schema.GroupKind, before, after *kube.Item, initial bool) {
-	ref := refOf(kind, cmp.Or(after, before))
+func (r *Reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, initial bool) {
 	if after == nil {
 		r.events.Forget(before.UID)
 	}
@@ -44,19 +42,12 @@ func (r *Reconciler) templateChanged(kind schema.GroupKind, before, after *kube.
 }
 
 func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.Object, initial bool) {
-	refs := r.kinds.heldBy(cmp.Or(after, before).Ref())
-	if after != nil {
-		for _, pattern := range after.Reach() {
-			if !(engine.Ref{Group: pattern.Group}).Reserved() {
-				r.kinds.want(pattern.GroupKind())
-			}
-		}
-	}
+	refs := r.kinds.HeldBy(cmp.Or(after, before).Ref())
 	// The old reach counts too: a rule may have failed on this policy, and held those templates up.
 	for _, policy := range []*engine.Policy{before, after} {
 		if policy != nil {
 			for _, pattern := range policy.Reach() {
-				refs = append(refs, r.kinds.find(pattern)...)
+				refs = append(refs, r.kinds.Find(pattern)...)
 			}
 		}
 	}
@@ -114,13 +105,11 @@ func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
 }
 
 func (r *Reconciler) enqueueSubject(ref engine.Ref) {
-	r.kinds.want(ref.GroupKind())
+	r.kinds.Want(ref.GroupKind())
 	r.queue.Put(r.hub.Urgent.Priority(ref), ref)
 }
 
 func (r *Reconciler) enqueueAll() {
-	for _, kind := range r.kinds.wanted() {
-		r.queue.Put(hub.Backlog, r.kinds.find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
-	}
+	r.queue.Put(hub.Backlog, r.kinds.All()...)
 	r.queue.Put(hub.Backlog, r.hub.Subjects()...)
 }

@@ -5,20 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
-	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
@@ -32,7 +25,7 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
 		return plan.Removes, nil
 	}
-	_, versions, err := r.policies.named(ctx, state)
+	_, versions, err := r.hub.LiveHolders(ctx, markedOf(state)...)
 	for ref, live := range versions {
 		if cached := state.Policies.Get(ref); cached == nil && live != "" || cached != nil && cached.ResourceVersion() != live {
 			return true, nil
@@ -77,7 +70,7 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 		return state, err
 	}
 	// The template is read after its bindings, so that it is never older than they are.
-	if state.Template, err = r.liveTemplate(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
+	if state.Template, err = r.hub.LiveObject(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
 		return state, err
 	}
 	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
@@ -93,7 +86,7 @@ func (r *Reconciler) confirm(ctx context.Context, state engine.State) error {
 	if err != nil {
 		return err
 	}
-	template, err := r.liveTemplate(ctx, state.Ref)
+	template, err := r.hub.LiveObject(ctx, state.Ref)
 	if err != nil {
 		return err
 	}
@@ -102,14 +95,6 @@ func (r *Reconciler) confirm(ctx context.Context, state engine.State) error {
 		return errChanged
 	}
 	return nil
-}
-
-func (r *Reconciler) liveTemplate(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
-	versions, err := r.kinds.api.Versions(ref.GroupKind())
-	if err != nil {
-		return nil, err
-	}
-	return r.kinds.api.Get(ctx, versions[0], ref.Namespace, ref.Name)
 }
 
 // liveWorks adds the Works that the bindings should have and the cache has not seen. One that
@@ -154,114 +139,6 @@ func (r *Reconciler) liveBindings(ctx context.Context, state engine.State) ([]*b
 	return bindings, nil
 }
 
-// livePolicies reads policies past the cache.
-type livePolicies struct {
-	hub *hub.Hub
-
-	mu   sync.Mutex
-	last *policyList
-}
-
-// policyList is the policies that can reach a namespace, at one moment.
-type policyList struct {
-	namespace string
-	policies  engine.Policies
-	versions  map[engine.Ref]string
-	version   string    // of the hub
-	expires   time.Time // a few times as far off as the list took
-}
-
-// read gets the policies that marks name. Unless the template is gone, any other
-// could claim it, so all are listed. When thousands of templates leave a cluster
-// at once, a long list serves several: those that have not changed since, nor have their holders.
-func (l *livePolicies) read(ctx context.Context, state engine.State) (*engine.Policies, error) {
-	named, versions, err := l.named(ctx, state)
-	if err != nil || state.Template == nil {
-		return named, err
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.last == nil || !l.last.serves(state, versions) {
-		if l.last, err = l.list(ctx, state.Ref.Namespace); err != nil {
-			return nil, err
-		}
-	}
-	return &l.last.policies, nil
-}
-
-// named also returns the version of each, which is empty if it does not exist.
-func (l *livePolicies) named(ctx context.Context, state engine.State) (*engine.Policies, map[engine.Ref]string, error) {
-	policies, versions := &engine.Policies{}, map[engine.Ref]string{}
-	for _, marked := range objectsOf(engine.State{Template: state.Template, Bindings: state.Bindings}) {
-		for _, ref := range engine.NamedPolicies(marked) {
-			if _, done := versions[ref]; done {
-				continue
-			}
-			var policy client.Object = &policyapi.PropagationPolicy{}
-			if ref.Namespace == "" {
-				policy = &policyapi.ClusterPropagationPolicy{}
-			}
-			if found, err := l.hub.GetLive(ctx, ref.Namespace, ref.Name, policy); err != nil {
-				return nil, nil, err
-			} else if found {
-				policies.Set(hub.NewPolicy(policy))
-			}
-			versions[ref] = policy.GetResourceVersion()
-		}
-	}
-	return policies, versions, nil
-}
-
-func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList, error) {
-	start, result := time.Now(), &policyList{namespace: namespace, versions: map[engine.Ref]string{}}
-	lists := []client.ObjectList{&policyapi.ClusterPropagationPolicyList{}}
-	if namespace != "" {
-		lists = append(lists, &policyapi.PropagationPolicyList{})
-	}
-	for _, list := range lists {
-		if err := l.hub.Live.List(ctx, list, client.InNamespace(namespace)); err != nil {
-			return nil, err
-		}
-		items, _ := meta.ExtractList(list)
-		for _, item := range items {
-			policy := hub.NewPolicy(item.(client.Object))
-			result.policies.Set(policy)
-			result.versions[policy.Ref()] = item.(client.Object).GetResourceVersion()
-		}
-	}
-	if namespace != "" {
-		if err := l.confirm(ctx, lists[0].(*policyapi.ClusterPropagationPolicyList)); err != nil {
-			return nil, err
-		}
-	}
-	result.version = lists[0].GetResourceVersion()
-	if len(result.versions) >= longList {
-		result.expires = time.Now().Add(4 * time.Since(start))
-	}
-	return result, nil
-}
-
-// confirm makes sure that the cluster-wide policies still stood when the others were listed.
-func (l *livePolicies) confirm(ctx context.Context, first *policyapi.ClusterPropagationPolicyList) error {
-	var again policyapi.ClusterPropagationPolicyList
-	if err := l.hub.Live.List(ctx, &again); err != nil {
-		return err
-	}
-	if !slices.EqualFunc(first.Items, again.Items, func(a, b policyapi.ClusterPropagationPolicy) bool { return a.ResourceVersion == b.ResourceVersion }) {
-		return errChanged
-	}
-	return nil
-}
-
-// longList is from how many policies on a list is worth using again.
-const longList = 200
-
-func (l *policyList) serves(state engine.State, named map[engine.Ref]string) bool {
-	for ref, version := range named {
-		if l.versions[ref] != version {
-			return false
-		}
-	}
-	order, err := resourceversion.CompareResourceVersion(state.Template.GetResourceVersion(), l.version)
-	return l.namespace == state.Ref.Namespace && time.Now().Before(l.expires) && err == nil && order <= 0
+func markedOf(state engine.State) []metav1.Object {
+	return objectsOf(engine.State{Template: state.Template, Bindings: state.Bindings})
 }

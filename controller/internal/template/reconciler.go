@@ -28,7 +28,7 @@ type Reconciler struct {
 	events *observe.Events
 
 	queue    hub.Queue[engine.Ref]
-	kinds    *kinds
+	kinds    *hub.Kinds
 	journal  hub.Journal[engine.Ref]
 	policies livePolicies
 	warnings policyWarnings
@@ -39,7 +39,7 @@ type Reconciler struct {
 // New returns a Reconciler that listens to the hub and the rules, and works once it is Run.
 func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
 	r := &Reconciler{hub: h, rules: rules, events: events, queue: hub.NewQueue[engine.Ref]("template"), policies: livePolicies{hub: h}}
-	r.kinds = newKinds(h.API, h, r.templateChanged)
+	r.kinds = h.NewKinds("", r.templateChanged)
 	r.listen()
 
 	options, log := r.queue.Options(workers), mgr.GetLogger().WithValues("controller", "template")
@@ -56,7 +56,7 @@ func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.E
 }
 
 // Watch starts to follow templates. It writes nothing, and so need not wait for the rules.
-func (r *Reconciler) Watch(ctx context.Context) { r.kinds.start(ctx) }
+func (r *Reconciler) Watch(ctx context.Context) { r.kinds.Start(ctx) }
 
 // Run reconciles until ctx ends. Call it after Watch, once the rules are loaded.
 func (r *Reconciler) Run(ctx context.Context) error {
@@ -68,7 +68,7 @@ func (r *Reconciler) Run(ctx context.Context) error {
 func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
 	state, err := r.cachedState(ref)
 	if errors.Is(err, errUnknown) {
-		return reconcile.Result{RequeueAfter: kindRetry, Priority: new(hub.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: hub.KindRetry, Priority: new(hub.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -125,11 +125,11 @@ func (r *Reconciler) cachedState(ref engine.Ref) (engine.State, error) {
 		Ref: ref, Policies: &r.hub.Policies, Clusters: r.hub.Clusters(),
 		Bindings: r.hub.Bindings(ref), Works: r.hub.Works(ref), HasPriorityClass: r.hub.HasPriorityClass, Now: time.Now(),
 	}
-	cache := r.kinds.get(ref.GroupKind())
+	cache := r.kinds.Get(ref.GroupKind())
 	if cache != nil {
 		if item := cache.Get(ref.Namespace, ref.Name); item != nil {
 			var err error
-			if state.Versions, err = r.kinds.versions(ref.GroupKind()); err != nil {
+			if state.Versions, err = r.hub.API.VersionNames(ref.GroupKind()); err != nil {
 				return state, err // Without them, a holder might seem to select the template no more.
 			}
 			state.Template, err = item.Object(cache.Resource)

@@ -1,6 +1,7 @@
-package template
+package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -11,17 +12,17 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 )
 
 const (
-	// kindRetry is how often a kind that is named and not served is looked for.
-	kindRetry = 2 * time.Second
+	// KindRetry is how often a kind that is named and not served is looked for.
+	KindRetry = 2 * time.Second
 	// kindReview is how often the kinds that nothing names any more are dropped.
 	kindReview = time.Minute
 )
@@ -32,23 +33,40 @@ const (
 	byHolder = "holder"
 )
 
-// kinds watches the kinds that policies, bindings, Works or marks name, and no others.
-type kinds struct {
-	api     *kube.API
-	hub     *hub.Hub
-	changed func(kind schema.GroupKind, before, after *kube.Item, initial bool)
+// Kinds watches the kinds that policies, bindings, Works or marks name, and no others.
+type Kinds struct {
+	hub     *Hub
+	label   string
+	changed func(ref engine.Ref, before, after *kube.Item, initial bool)
 	wake    chan struct{}
+	pinned  []schema.GroupKind
 
 	mu     sync.RWMutex
 	caches map[schema.GroupKind]*kube.Cache // nil for a kind that is wanted, and not watched yet
 }
 
-func newKinds(api *kube.API, h *hub.Hub, changed func(schema.GroupKind, *kube.Item, *kube.Item, bool)) *kinds {
-	return &kinds{api: api, hub: h, changed: changed, wake: make(chan struct{}, 1), caches: map[schema.GroupKind]*kube.Cache{}}
+// NewKinds returns a watcher of all objects or, given a claim label, of those that have it.
+// The pinned kinds are watched whether or not anything names them.
+func (h *Hub) NewKinds(label string, changed func(ref engine.Ref, before, after *kube.Item, initial bool), pinned ...schema.GroupKind) *Kinds {
+	k := &Kinds{hub: h, label: label, changed: changed, pinned: pinned, wake: make(chan struct{}, 1), caches: map[schema.GroupKind]*kube.Cache{}}
+	for _, kind := range pinned {
+		k.Want(kind)
+	}
+	h.OnPolicy = append(h.OnPolicy, func(_, after *engine.Policy, _ client.Object, _ bool) {
+		if after == nil {
+			return
+		}
+		for _, pattern := range after.Reach() {
+			if !(engine.Ref{Group: pattern.Group}).Reserved() {
+				k.Want(pattern.GroupKind())
+			}
+		}
+	})
+	return k
 }
 
-// want asks for a kind to be watched. It never blocks.
-func (k *kinds) want(kind schema.GroupKind) {
+// Want asks for a kind to be watched. It never blocks.
+func (k *Kinds) Want(kind schema.GroupKind) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if _, known := k.caches[kind]; known {
@@ -61,8 +79,8 @@ func (k *kinds) want(kind schema.GroupKind) {
 	}
 }
 
-// get returns a kind's cache, or nil if it is not watched.
-func (k *kinds) get(kind schema.GroupKind) *kube.Cache {
+// Get returns a kind's cache, or nil if it is not watched.
+func (k *Kinds) Get(kind schema.GroupKind) *kube.Cache {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	if cache := k.caches[kind]; cache != nil && !cache.Stopped() {
@@ -71,29 +89,20 @@ func (k *kinds) get(kind schema.GroupKind) *kube.Cache {
 	return nil
 }
 
-func (k *kinds) wanted() []schema.GroupKind {
+func (k *Kinds) wanted() []schema.GroupKind {
 	k.mu.RLock()
 	defer k.mu.RUnlock()
 	return slices.Collect(maps.Keys(k.caches))
 }
 
-// versions returns those at which a watched kind is served.
-func (k *kinds) versions(kind schema.GroupKind) ([]string, error) {
-	resources, err := k.api.Versions(kind)
-	versions := make([]string, len(resources))
-	for i, resource := range resources {
-		versions[i] = resource.Version
-	}
-	return versions, err
-}
-
-func (k *kinds) start(ctx context.Context) {
+// Start begins to watch, until ctx ends.
+func (k *Kinds) Start(ctx context.Context) {
 	go k.run(ctx)
 	go k.findMarked(ctx)
 }
 
-func (k *kinds) run(ctx context.Context) {
-	retry, review := time.Tick(kindRetry), time.Tick(kindReview)
+func (k *Kinds) run(ctx context.Context) {
+	retry, review := time.Tick(KindRetry), time.Tick(kindReview)
 	failures := map[schema.GroupKind]string{}
 	for {
 		for _, kind := range k.wanted() {
@@ -115,11 +124,11 @@ func (k *kinds) run(ctx context.Context) {
 	}
 }
 
-func (k *kinds) watch(ctx context.Context, kind schema.GroupKind) error {
-	if k.get(kind) != nil {
+func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
+	if k.Get(kind) != nil {
 		return nil
 	}
-	versions, err := k.api.Versions(kind)
+	versions, err := k.hub.API.Versions(kind)
 	if err != nil {
 		return err
 	}
@@ -134,8 +143,8 @@ func (k *kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 	// The lock keeps the first events from being reconciled before their cache can be found.
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.caches[kind] = k.api.Watch(ctx, versions[0], "", indexers, func(before, after *kube.Item, initial bool) {
-		k.changed(kind, before, after, initial)
+	k.caches[kind] = k.hub.API.Watch(ctx, versions[0], k.label, indexers, func(before, after *kube.Item, initial bool) {
+		k.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
 	})
 	return nil
 }
@@ -148,10 +157,10 @@ func holderKeys(item *kube.Item) []string {
 	return keys
 }
 
-func (k *kinds) dropUnused() {
+func (k *Kinds) dropUnused() {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	used := sets.New(k.hub.Policies.Kinds()...)
+	used := sets.New(k.hub.Policies.Kinds()...).Insert(k.pinned...)
 	for _, ref := range k.hub.Subjects() {
 		used.Insert(ref.GroupKind())
 	}
@@ -168,13 +177,13 @@ func (k *kinds) dropUnused() {
 
 // findMarked looks through every served kind for claim marks. A policy that was
 // deleted while no controller ran has left nothing else to find its claims by.
-func (k *kinds) findMarked(ctx context.Context) {
+func (k *Kinds) findMarked(ctx context.Context) {
 	searched := sets.New[schema.GroupKind]()
-	for wait := kindRetry; ; wait = min(2*wait, 5*time.Minute) {
-		resources, err := k.api.All()
+	for wait := KindRetry; ; wait = min(2*wait, 5*time.Minute) {
+		resources, err := k.hub.API.All()
 		for _, resource := range resources {
 			kind := resource.GroupKind()
-			if !resource.Watchable || searched.Has(kind) || k.get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
+			if !resource.Watchable || searched.Has(kind) || k.Get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
 				continue
 			}
 			if searchErr := k.search(ctx, resource); searchErr != nil {
@@ -194,11 +203,14 @@ func (k *kinds) findMarked(ctx context.Context) {
 	}
 }
 
-func (k *kinds) search(ctx context.Context, resource kube.Resource) error {
+func (k *Kinds) search(ctx context.Context, resource kube.Resource) error {
 	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
-		marked, err := k.api.Any(ctx, resource, family.IDLabel)
+		if k.label != "" && k.label != family.IDLabel {
+			continue
+		}
+		marked, err := k.hub.API.Any(ctx, resource, family.IDLabel)
 		if marked {
-			k.want(resource.GroupKind())
+			k.Want(resource.GroupKind())
 		}
 		if marked || err != nil {
 			return err
@@ -207,9 +219,9 @@ func (k *kinds) search(ctx context.Context, resource kube.Resource) error {
 	return nil
 }
 
-// find returns the cached templates that fit a pattern of [engine.Policy.Reach].
-func (k *kinds) find(pattern engine.Ref) []engine.Ref {
-	cache := k.get(pattern.GroupKind())
+// Find returns the cached templates that fit a pattern of [engine.Policy.Reach].
+func (k *Kinds) Find(pattern engine.Ref) []engine.Ref {
+	cache := k.Get(pattern.GroupKind())
 	switch {
 	case cache == nil:
 		return nil
@@ -226,11 +238,20 @@ func (k *kinds) find(pattern engine.Ref) []engine.Ref {
 	return refsOf(cache, cache.Indexer().List())
 }
 
-// heldBy returns the cached templates whose marks name a policy.
-func (k *kinds) heldBy(policy engine.Ref) []engine.Ref {
+// All returns every cached object.
+func (k *Kinds) All() []engine.Ref {
 	var refs []engine.Ref
 	for _, kind := range k.wanted() {
-		if cache := k.get(kind); cache != nil {
+		refs = append(refs, k.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
+	}
+	return refs
+}
+
+// HeldBy returns the cached templates whose marks name a policy.
+func (k *Kinds) HeldBy(policy engine.Ref) []engine.Ref {
+	var refs []engine.Ref
+	for _, kind := range k.wanted() {
+		if cache := k.Get(kind); cache != nil {
 			refs = append(refs, indexed(cache, byHolder, policy.String())...)
 		}
 	}
