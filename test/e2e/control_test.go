@@ -135,15 +135,12 @@ func (s *sandbox) awaitCounted(name string, labels ...string) {
 }
 
 // settle returns once the controller has dealt with all that happened before.
-// It pushes a sentinel through to each member, or to those given, and waits for empty queues.
+// It pushes a sentinel through to each member, and waits for empty queues.
 // The sentinel is a PodTemplate, a kind that tests have no other use for.
-func (s *sandbox) settle(members ...*cluster) {
+func (s *sandbox) settle() {
 	s.t.Helper()
-	if len(members) == 0 {
-		members = s.members
-	}
 	var names []string
-	for _, member := range members {
+	for _, member := range s.members {
 		names = append(names, member.Name)
 	}
 	s.pushed++
@@ -151,7 +148,7 @@ func (s *sandbox) settle(members ...*cluster) {
 	s.policy("sentinel", "resourceSelectors: [{apiVersion: v1, kind: PodTemplate, name: sentinel}], "+
 		"placement: {clusterAffinity: {clusterNames: ["+strings.Join(names, ", ")+"]}}")
 	s.hub.apply("{apiVersion: v1, kind: PodTemplate, metadata: {name: sentinel, " + mark + "}, template: {spec: {containers: [{name: a, image: a}]}}}")
-	for _, member := range members {
+	for _, member := range s.members {
 		member.await("podtemplate/sentinel", "metadata: {"+mark+"}")
 	}
 	s.awaitIdle()

@@ -105,10 +105,10 @@ func (s *sandbox) policy(name, spec string) {
 	s.hub.apply("{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: " + name + "}, spec: {" + spec + "}}")
 }
 
-// clusterPolicy is policy for a ClusterPropagationPolicy, which should select only what is the test's own.
-func (s *sandbox) clusterPolicy(name, spec string) {
+// clusterPolicy is policy for a ClusterPropagationPolicy named $NS, which should select only what is the test's own.
+func (s *sandbox) clusterPolicy(spec string) {
 	s.t.Helper()
-	s.hub.apply("{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: " + name + "}, spec: {" + spec + "}}")
+	s.hub.apply("{apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: $NS}, spec: {" + spec + "}}")
 }
 
 // Parts of a policy's spec.
