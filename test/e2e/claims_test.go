@@ -150,7 +150,7 @@ func TestEmptyIDsAreRepaired(t *testing.T) {
 	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-%s, labels: {team: $NS}}}"
 	s.hub.apply(configMapYAML("a", "1"), configMapYAML("b", "1"), fmt.Sprintf(role, "a"), fmt.Sprintf(role, "b"))
 	s.policy("app", selectConfigMaps+toBoth)
-	s.clusterPolicy("resourceSelectors: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, labelSelector: {matchLabels: {team: $NS}}}], "+toBoth)
+	s.clusterPolicy("resourceSelectors: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, labelSelector: {matchLabels: {team: $NS}}}], " + toBoth)
 	const namespaced, clusterScoped = "resourcebinding.karmada.io/permanent-id", "clusterresourcebinding.karmada.io/permanent-id"
 	labelOf := map[string]string{"configmap/a": namespaced, "configmap/b": namespaced, "clusterrole/$NS-a": clusterScoped, "clusterrole/$NS-b": clusterScoped}
 	damage, want := map[string]string{}, map[string]string{}

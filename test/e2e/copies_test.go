@@ -77,7 +77,7 @@ func TestInjectedBundleStays(t *testing.T) {
 	const hook = "validatingwebhookconfiguration/$NS"
 	webhooks := "webhooks: [{name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {service: {namespace: $NS, name: hook}%s}}]"
 	s.hub.apply("{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, " + fmt.Sprintf(webhooks, ", caBundle: aHVi") + "}")
-	s.clusterPolicy("resourceSelectors: [{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, name: $NS}], "+toMember1)
+	s.clusterPolicy("resourceSelectors: [{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, name: $NS}], " + toMember1)
 	s.awaitApplied(hook)
 
 	s.member1.patchAs("injector", hook, fmt.Sprintf(webhooks, ", caBundle: bWVtYmVy"))
@@ -258,7 +258,7 @@ func TestNamespaceFollowsItsPlaceholder(t *testing.T) {
 	s.policy("app", selectConfigMaps+toMember1)
 	s.awaitApplied(app)
 	s.hub.patch("namespace/$NS", "metadata: {labels: {tier: gold}}")
-	s.clusterPolicy("resourceSelectors: [{apiVersion: v1, kind: Namespace, name: $NS}], preserveResourcesOnDeletion: true, "+toMember1)
+	s.clusterPolicy("resourceSelectors: [{apiVersion: v1, kind: Namespace, name: $NS}], preserveResourcesOnDeletion: true, " + toMember1)
 	s.awaitApplied("namespace/$NS")
 	s.member1.expect("namespace/$NS", "metadata: {labels: {team: $NS, tier: gold}}")
 

@@ -93,7 +93,7 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		name: "policy that takes over", stale: "clusterpropagationpolicies",
 		before: func(s *sandbox) { s.setRules(`{name: unclaimed, when: "policy == null", evict: allow}`) },
 		then: func(s *sandbox) {
-			s.clusterPolicy("resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, namespace: $NS}], "+toMember1)
+			s.clusterPolicy("resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, namespace: $NS}], " + toMember1)
 			s.hub.delete("propagationpolicy/web")
 			s.hub.await(web, "metadata: {annotations: {clusterpropagationpolicy.karmada.io/name: $NS}}")
 		},
@@ -209,7 +209,7 @@ func TestBindingReachesOnlyItsOwnNamespace(t *testing.T) {
 	victim.hub.apply("{apiVersion: v1, kind: Secret, metadata: {name: key}, stringData: {key: private}}")
 	s.policy("all", "resourceSelectors: [{apiVersion: v1, kind: Secret, namespace: "+victim.ns+"}], "+toMember1)
 	// This one claims the Secret and, being Lazy, sends it nowhere.
-	victim.clusterPolicy("resourceSelectors: [{apiVersion: v1, kind: Secret, namespace: $NS}], "+lazily+toMember1)
+	victim.clusterPolicy("resourceSelectors: [{apiVersion: v1, kind: Secret, namespace: $NS}], " + lazily + toMember1)
 	uid := victim.hub.await("secret/key", "metadata: {annotations: {clusterpropagationpolicy.karmada.io/name: $NS}}").GetUID()
 
 	for kind, name := range map[string]string{"ResourceBinding": "key", "ClusterResourceBinding": victim.ns + "/key"} {
@@ -229,7 +229,7 @@ func TestNoRuleReachesWhatIsReserved(t *testing.T) {
 		`{name: strip, match: {apiGroups: [""], kinds: [ConfigMap]}, prune: ["metadata.labels[*]", "metadata.annotations[*]"]}`)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.clusterPolicy(`resourceSelectors: [{apiVersion: v1, kind: ConfigMap, namespace: $NS}, {apiVersion: v1, kind: Secret, namespace: tenure-system},
-  {apiVersion: v1, kind: Namespace, name: karmada-es-member1}, {apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster}], `+toMember1)
+  {apiVersion: v1, kind: Namespace, name: karmada-es-member1}, {apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster}], ` + toMember1)
 	s.awaitApplied(app)
 	s.member1.expect(app, `metadata: {labels: {karmada.io/managed: "true"}, annotations: {work.karmada.io/namespace: karmada-es-member1}}`)
 	s.awaitRest()
@@ -300,7 +300,7 @@ func TestNoWritesAtRestOrOnARestart(t *testing.T) {
 	s.policy("web", `resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}, {apiVersion: v1, kind: Service}, {apiVersion: v1, kind: ServiceAccount}],
   placement: {replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}`)
 	s.policy("job", "resourceSelectors: [{apiVersion: batch/v1, kind: Job}], "+toBoth)
-	s.clusterPolicy("resourceSelectors: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: $NS}], "+toBoth)
+	s.clusterPolicy("resourceSelectors: [{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: $NS}], " + toBoth)
 	for name, spec := range map[string]string{
 		"taken": toBoth, "frozen": toBoth, "lazy": lazily + toBoth, "nowhere": "propagateDeps: true, placement: {clusterAffinity: {clusterNames: [nowhere]}}",
 	} {
