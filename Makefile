@@ -5,7 +5,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCH ?= $(shell go env GOARCH)
 STAMP := -X main.version=$(VERSION)
 
-.PHONY: demo dist image FORCE build test soak lint generate bench bench-e2e
+.PHONY: demo dist image FORCE build test test-karmada soak lint generate bench bench-e2e
 
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
@@ -18,6 +18,9 @@ SEEDS ?= 1-20
 soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
 	go build -race -o bin/tenure-race ./cmd/tenure
 	TENURE_BINARY=$(CURDIR)/bin/tenure-race go test -count=1 -timeout=0 -v ./test/chaos -seeds=$(SEEDS)
+
+test-karmada: ## the companion and the audit on a real Karmada: KARMADA_BIN=its binaries KARMADA_MANIFESTS=its checkout
+	KARMADA_BIN="$(abspath $(KARMADA_BIN))" KARMADA_MANIFESTS="$(abspath $(KARMADA_MANIFESTS))" go test -count=1 -timeout=30m -v -tags=karmada ./test/karmada
 
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }

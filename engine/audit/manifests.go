@@ -19,7 +19,7 @@ var unpruned = advice{
 
 func (a *auditor) checkManifests(w *workapi.Work) {
 	name, ok := karmada.ClusterOf(w.Namespace)
-	if !ok || w.DeletionTimestamp != nil {
+	if _, ofBinding := engine.WorkSubject(w); !ok || !ofBinding || w.DeletionTimestamp != nil { // The companion prunes no others.
 		return
 	}
 	if a.clusters[name] == nil {

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/netip"
 	"os"
@@ -30,6 +31,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"tenure.dev/tenure/controller/companion"
+	"tenure.dev/tenure/controller/install"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -48,7 +50,7 @@ const companionGrace = 2 * time.Second
 
 // companionBed is a hub with Karmada's API and none of its controllers.
 type companionBed struct {
-	hub *testbed.Server
+	hub, host *testbed.Server
 	*testbed.Companion
 	first, second *testbed.Process
 	secondAddress netip.AddrPort
@@ -56,9 +58,9 @@ type companionBed struct {
 
 // TestCompanion follows one hub through its life, so each step needs those before it.
 func TestCompanion(t *testing.T) {
-	bed, err := testbed.Start(t.Context(), "hub")
+	bed, err := testbed.Start(t.Context(), "hub", "host")
 	companionOK(t, err)
-	b := &companionBed{hub: bed.Servers[0]}
+	b := &companionBed{hub: bed.Servers[0], host: bed.Servers[1]}
 	t.Cleanup(func() {
 		if t.Failed() && b.first != nil {
 			t.Log(b.first.Tail(30))
@@ -77,8 +79,10 @@ func TestCompanion(t *testing.T) {
 		{"what cannot work is reported", b.warns},
 		{"stale marks go after the grace period, and sound ones stay", b.cleans},
 		{"a restart writes nothing, and mends what came meanwhile", b.restarts},
+		{"with the policy Fail, an outage stops writes and no deletion", b.failsClosed},
 		{"a certificate can come from a folder", b.takesCertificate},
 		{"uninstall removes all, while the companion runs", b.uninstalls},
+		{"pods on a host are reached by their Service's name", b.installsOnHost},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -271,8 +275,23 @@ func (b *companionBed) restarts(t *testing.T) {
 	}
 }
 
-func (b *companionBed) takesCertificate(t *testing.T) {
+func (b *companionBed) failsClosed(t *testing.T) {
 	companionOK(t, b.first.Stop())
+	_, err := b.hub.Tenure(t.Context(), "install", "--companion", "--webhook-url=https://"+b.Address.String(), "--failure-policy=Fail")
+	companionOK(t, err)
+	b.eventually(t, func(ctx context.Context) error {
+		if err := b.hub.Apply(ctx, companionWorkOf("meanwhile", "b")); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+			return errors.Join(errors.New("the write was not stopped by the webhook"), err)
+		}
+		return nil
+	})
+	held := companionNamed(companionWork + "after")
+	companionOK(t, b.hub.Client.Delete(t.Context(), held))
+	companionOK(t, b.hub.Client.Patch(t.Context(), held, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`))))
+	b.await(t, companionWork+"after", companionGone)
+}
+
+func (b *companionBed) takesCertificate(t *testing.T) {
 	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	companionOK(t, err)
 	dir := t.TempDir()
@@ -304,6 +323,21 @@ func (b *companionBed) uninstalls(t *testing.T) {
 	if out, err := b.hub.Tenure(t.Context(), "uninstall", "--companion"); err != nil || strings.Contains(out, "hub: ") {
 		t.Errorf("a second uninstall: %v\n%s", err, out)
 	}
+}
+
+func (b *companionBed) installsOnHost(t *testing.T) {
+	hub, err := install.NewHub(b.hub.Config, io.Discard, io.Discard)
+	companionOK(t, err)
+	companionOK(t, hub.Install(t.Context(), install.Options{Image: "image", Host: b.host.Config, Companion: &install.CompanionOptions{TLSSecret: "own"}}))
+	const deployment, secret = "apps/v1 Deployment tenure-system/" + companion.Name, "v1 Secret tenure-system/tenure-companion-hub"
+	host := &companionBed{hub: b.host}
+	b.await(t, companionAdmission, `"url":"https://tenure-companion.tenure-system.svc/prune"`, `!"rules"`)
+	b.await(t, deployment, companionGone)
+	host.await(t, deployment, `"secretName":"tenure-companion-hub"`, `"secretName":"own"`, "--cert-dir=/etc/tenure/tls", `"mountPath":"/etc/tenure/tls"`)
+	host.await(t, secret, `"token"`)
+	companionOK(t, hub.Uninstall(t.Context(), install.UninstallOptions{Host: b.host.Config}))
+	host.await(t, deployment, companionGone)
+	host.await(t, secret, companionGone)
 }
 
 func companionOK(t *testing.T, err error) {
