@@ -39,6 +39,12 @@ func TestBindings(t *testing.T) {
 			f.want(hub, webBinding, "spec.resource.resourceVersion", "7")
 			f.want(hub, webBinding, "status.lastScheduledTime", "then")
 		},
+		"a Work that has lost all its marks gets them back": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			work := "Work karmada-es-a/" + refOf(web).WorkName()
+			f.patch(work, "metadata: {labels: null, annotations: null}")
+			f.want(hub, work, `metadata.annotations["resourcebinding.karmada.io/name"]`, "web-deployment")
+		},
 		"an existing id is kept": func(f *fleet) {
 			id := `metadata.labels["resourcebinding.karmada.io/permanent-id"]`
 			f.propagate(deployment(web, 1))

@@ -53,7 +53,8 @@ func WorkSubject(w *workapi.Work) (Ref, bool) {
 	}
 	marks := karmada.BindingMarksFor(manifest.Namespace)
 	_, hasID := w.Labels[marks.IDLabel]
-	return RefOf(&manifest), hasID || w.Annotations[marks.NameAnnotation] != ""
+	ref := RefOf(&manifest)
+	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
 }
 
 func templateUID(w *workapi.Work) types.UID {

@@ -94,27 +94,40 @@ func (d *Dispatcher) enqueueCluster(cluster string) {
 	d.enqueue(cluster, hub.Backlog, names...)
 }
 
-// enqueue also makes the cluster's reconciler when it is first needed, and ends it when the cluster and its Works are gone.
+// enqueue also makes the cluster's reconciler when it is first needed.
 func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	r := d.reconcilers[cluster]
-	if d.hub.Cluster(cluster) == nil && len(d.hub.WorksIn(karmada.WorkNamespace(cluster))) == 0 {
-		if delete(d.reconcilers, cluster); r != nil {
-			r.stop()
-		}
-		return
-	}
 	if r == nil {
 		r = &reconciler{
 			Dispatcher: d, cluster: cluster, queue: hub.NewQueue[string]("work-" + cluster),
 			refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
 		}
-		if r.stop, d.reconcilers[cluster] = r.queue.ShutDown, r; d.ctx != nil {
+		if d.reconcilers[cluster] = r; d.ctx != nil {
 			d.start(r)
 		}
 	}
-	r.queue.Put(priority, works...)
+	if r.queue.Put(priority, works...); d.vacant(cluster) {
+		r.queue.Put(hub.Backlog-1, retirement)
+	}
+}
+
+// retirement stands last in the queue of a cluster that is gone with all its Works. No Work has this name.
+const retirement = ""
+
+func (d *Dispatcher) vacant(cluster string) bool {
+	return d.hub.Cluster(cluster) == nil && len(d.hub.WorksIn(karmada.WorkNamespace(cluster))) == 0
+}
+
+// retire ends a reconciler, unless its cluster has come back.
+func (d *Dispatcher) retire(r *reconciler) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.reconcilers[r.cluster] == r && d.vacant(r.cluster) {
+		delete(d.reconcilers, r.cluster)
+		r.stop()
+	}
 }
 
 func (d *Dispatcher) start(r *reconciler) {

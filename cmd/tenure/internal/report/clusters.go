@@ -1,0 +1,141 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// clustersOf returns the clusters that the object is in, leaves, or is wanted in.
+func clustersOf(a *dryrun.Account) []string {
+	var names []string
+	for _, c := range a.Trace.Clusters {
+		if c.Present() || c.Presence == engine.Evicted || c.Selected && c.Place != nil && !c.Place.Yes() {
+			names = append(names, c.Name)
+		}
+	}
+	for _, c := range a.Copies {
+		names = append(names, c.Cluster)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// cluster prints what happens in one member. diffs has the first member in which each diff was printed.
+func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]string) {
+	var trace engine.ClusterTrace
+	if i := slices.IndexFunc(a.Trace.Clusters, func(c engine.ClusterTrace) bool { return c.Name == name }); i >= 0 {
+		trace = a.Trace.Clusters[i]
+	}
+	c := a.Copy(name)
+	if c == nil {
+		c = &dryrun.Copy{Effect: dryrun.Unchanged}
+	}
+	parts, rules := placement(trace)
+	if c.Delete != nil {
+		rules = append(rules, c.Delete.Rules()...)
+	}
+	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
+	switch {
+	case c.Problem != nil && c.Effect == dryrun.Unchanged:
+		parts, colour = append([]string{"not applied"}, parts...), yellow
+	case trace.Presence != engine.Absent:
+		parts = append([]string{effect(c)}, parts...)
+	}
+	p.because(colour, name+": "+strings.Join(parts, ", "), rules...)
+	if c.Problem != nil {
+		p.because(yellow, "  "+c.Problem.Reason+": "+c.Problem.Message)
+	}
+	for _, edit := range c.Retained {
+		p.edit(yellow, "  = retained ", edit, c.After, "")
+	}
+	if c.Effect == dryrun.Updated {
+		p.diffOnce(c, diffs)
+	}
+}
+
+const takenOver = "taken over"
+
+// effect tells the update of a copy from the first write to an object that was not Tenure's.
+func effect(c *dryrun.Copy) string {
+	if c.Effect == dryrun.Updated && c.Before.GetAnnotations()[karmada.WorkNameAnnotation] != c.After.GetAnnotations()[karmada.WorkNameAnnotation] {
+		return takenOver
+	}
+	return string(c.Effect)
+}
+
+// diffOnce prints a copy's diff, unless the same lines change in a member that came earlier.
+func (p *Printer) diffOnce(c *dryrun.Copy, diffs map[string]string) {
+	before, after := c.Before, c.After
+	if effect(c) == takenOver {
+		before, after = engine.WithoutOwnership(before), engine.WithoutOwnership(after)
+	}
+	lines := diffLines(before, after)
+	changes := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line[0] != '+' && line[0] != '-' })
+	key := strings.Join(changes, "\n")
+	switch first, seen := diffs[key]; {
+	case p.outline:
+		p.Line("%s", key)
+	case seen && len(changes) > 0:
+		p.because(faint, "  the same change as in "+first)
+	default:
+		diffs[key] = c.Cluster
+		p.diff(lines)
+	}
+}
+
+// placement says where an object stands with a cluster, and by which rules.
+func placement(c engine.ClusterTrace) (parts, rules []string) {
+	if c.Replicas != nil {
+		parts = append(parts, count(int(*c.Replicas), "replica"))
+	}
+	switch c.Presence {
+	case engine.Placed:
+		return parts, slices.Clone(c.Place.Rules())
+	case engine.Evicted:
+		return append(parts, "as the object is evicted"), slices.Clone(c.Evict.Rules())
+	case engine.NoShare:
+		return append(parts, "as no replicas fall to it"), nil
+	case engine.Leaving:
+		return append(parts, "as the cluster is being unjoined"), nil
+	case engine.Absent:
+		if c.Place != nil && len(c.Place.Denied) == 0 && !c.Place.Yes() {
+			return append(parts, "not placed, as "+obstacle(c)), nil
+		} else if c.Place != nil {
+			rules = slices.Clone(c.Place.Denied)
+		}
+		return append(parts, "not placed"), rules
+	case engine.Kept:
+		if reason := keptAlthough(c); reason != "" {
+			return append(parts, "kept although "+reason), nil
+		}
+	}
+	return parts, nil
+}
+
+// keptAlthough says what speaks against a cluster that keeps a held object, or "".
+func keptAlthough(c engine.ClusterTrace) string {
+	if c.Presence != engine.Kept || c.Place == nil || c.Evict == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s (evict: %s)", obstacle(c), c.Evict)
+}
+
+// obstacle says why place said no.
+func obstacle(c engine.ClusterTrace) string {
+	switch {
+	case len(c.Place.Denied) > 0:
+		return "place is " + c.Place.String()
+	case !c.Selected:
+		return "the cluster is not selected"
+	case !c.Tolerated:
+		return "a taint is not tolerated"
+	case !c.Ready:
+		return "the cluster is not ready"
+	}
+	return "no place rule allows it"
+}

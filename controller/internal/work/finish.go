@@ -1,0 +1,69 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/engine"
+)
+
+// finish writes to the hub, and says when to look again.
+func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Result, error) {
+	w, writes := p.state.Work, plan.Writes
+	if len(writes) == 0 && plan.Problem == nil && p.state.Problem == nil && w.DeletionTimestamp == nil {
+		writes = p.reportFight(ctx)
+	}
+	done, err := p.hub.Carry(ctx, writes)
+	p.journal.Note(w.Name, done...)
+	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
+	}
+	if err != nil && p.state.Manifest != nil {
+		err = engine.Redact(engine.RefOf(p.state.Manifest), err)
+	}
+	if err = cmp.Or(err, p.transient); err != nil {
+		return reconcile.Result{}, err
+	}
+
+	reason := p.warn(ctx, plan.Problem)
+	if reason != engine.ReasonRefused {
+		p.refusals.Forget(w.Name)
+	}
+	switch reason {
+	case engine.ReasonRefused:
+		p.wait = p.refusals.When(w.Name)
+	case engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonTerminating:
+		p.wait = pollWait
+	}
+	return reconcile.Result{RequeueAfter: p.wait, Priority: new(hub.Backlog)}, nil
+}
+
+// warn records a problem that needs a person, and returns the reason of any.
+func (p *pass) warn(ctx context.Context, problem *engine.Problem) string {
+	if problem == nil {
+		p.events.RuleError(ctx, p.state.Work, nil)
+		p.events.Warn(ctx, p.state.Work, "NotApplied", "")
+		return ""
+	}
+	switch problem.Reason {
+	case engine.ReasonRefused, engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonUnsupported:
+		p.events.Warn(ctx, p.state.Work, "NotApplied", problem.Reason+": "+problem.Message)
+	}
+	return problem.Reason
+}
+
+func (p *pass) reportFight(ctx context.Context) []engine.Write {
+	w := p.state.Work
+	fight := p.fights.review(p.cluster, p.state, p.engine, p.wait > 0)
+	note := ""
+	if fight != nil {
+		note, p.wait = fight.String(), cmp.Or(p.wait, fightWait)
+	}
+	p.events.Warn(ctx, w, "Contested", note)
+	return engine.ReportFight(w, fight, time.Now())
+}

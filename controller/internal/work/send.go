@@ -1,0 +1,95 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/engine"
+)
+
+// run sends the member what the engine asks for, and returns the plan that is left for the hub.
+// That is nil if there is nothing more to do in this pass.
+func (p *pass) run(ctx context.Context) (*engine.WorkPlan, error) {
+	for range maxRequests {
+		plan, err := p.engine.PlanWork(p.state)
+		ruleErr, _ := errors.AsType[*engine.RuleError](err)
+		switch {
+		case ruleErr != nil:
+			p.events.RuleError(ctx, p.state.Work, ruleErr)
+			if p.wait = hub.RuleRetry; p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
+				return nil, nil
+			}
+			p.state.Problem = &engine.Problem{Reason: engine.ReasonRuleFailed, Message: ruleErr.Error()}
+		case plan.Removes && p.transient != nil:
+			return nil, p.transient
+		case plan.Removes && !p.live:
+			if exists, err := p.readLive(ctx); !exists {
+				return nil, err
+			}
+		case plan.Send == nil:
+			return plan, nil
+		case plan.Repairs && p.postpone():
+			return &engine.WorkPlan{}, nil
+		default:
+			p.send(ctx, plan)
+		}
+	}
+	return nil, errors.New("the copy keeps changing while it is written to")
+}
+
+func (p *pass) postpone() bool {
+	p.wait = p.fights.wait(p.state.Work.Name)
+	return p.wait > 0
+}
+
+func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
+	result, err := p.copies.send(ctx, *plan.Send)
+	observe.MemberWrite(p.cluster, plan.Send.Verb, err)
+	switch {
+	case err == nil:
+		observe.Decisions(plan.Decisions())
+		if plan.Removes {
+			log.FromContext(ctx).Info("Withdrew a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())
+		} else {
+			written := engine.Write{After: result}
+			if p.state.Copy != nil {
+				written.Before = p.state.Copy
+			}
+			p.journal.Note(p.state.Work.Name, written)
+		}
+		if plan.Repairs {
+			p.fights.repaired(p.state.Work.Name, engine.Regained(p.state.Copy, result), p.engine)
+		}
+		p.state = p.state.After(plan, result)
+	case kube.Missing(err) == "namespaces" && p.state.Manifest.GetNamespace() != "":
+		if err := p.createNamespace(ctx); err != nil {
+			p.failed(err)
+		}
+	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
+		p.observe(p.copies.get(ctx, p.state.Manifest))
+	default:
+		p.failed(err)
+	}
+}
+
+func (p *pass) createNamespace(ctx context.Context) error {
+	onHub := &corev1.Namespace{}
+	name := p.state.Manifest.GetNamespace()
+	if _, err := p.hub.GetLive(ctx, "", name, onHub); err != nil {
+		return fmt.Errorf("reading the hub's namespace: %v", err) //nolint:errorlint // It must not pass for the member's answer.
+	}
+	err := p.copies.createNamespace(ctx, engine.Placeholder(name, onHub.Labels))
+	observe.MemberWrite(p.cluster, engine.Apply, err)
+	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
+)
+
+// WorkState is all that bears on one Work.
+type WorkState struct {
+	Work *workapi.Work
+	// Manifest is the Work's, as [Manifest] returns it, or nil if that fails.
+	Manifest *unstructured.Unstructured
+	// Cluster is nil if it is gone.
+	Cluster *Cluster
+	// Copy is the member's object of that name, whoever owns it, or nil.
+	Copy *unstructured.Unstructured
+	// Resource is the member's plural for the kind, if known.
+	Resource string
+	// Problem is set if the member could not be read or refused a write.
+	Problem *Problem
+	// Now stamps the conditions that change. Nothing is decided by it.
+	Now time.Time
+
+	applied bool // Copy is the member's answer to this manifest
+}
+
+// WorkPlan is the next step for one Work: one request to the member, or else writes to the hub.
+type WorkPlan struct {
+	// Send is the request. Plan again with its outcome, from [WorkState.After] or [WorkState.Refused].
+	// An Apply is forced, and conditional on the uid and resourceVersion in it. Without them it must create.
+	Send *Write
+	// Writes are to the Work.
+	Writes []Write
+	// Removes is set if the plan ends the Work or its hold on the copy.
+	// Carry it out only if the state was read live.
+	Removes bool
+	// Repairs is set if Send only undoes a change that was made in the member.
+	Repairs bool
+
+	// Retained are the fields where the member's value stands.
+	Retained []Edit
+	// Delete says whether the copy is deleted or let go.
+	Delete *Verdict
+	// Problem is why the member does not have the manifest.
+	Problem *Problem
+	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.
+	Unmanaged bool
+
+	final bool // Send applies the whole manifest
+}
+
+// Decisions returns each time that a rule decided or retained something.
+func (p *WorkPlan) Decisions() []Decision {
+	var all decisions
+	all.edits(rules.Retain, p.Retained)
+	all.verdict(rules.Delete, p.Delete)
+	return all
+}
+
+// After returns the state once the member has carried out the plan's request. A Delete has a nil result.
+func (s WorkState) After(plan *WorkPlan, result *unstructured.Unstructured) WorkState {
+	s.Copy, s.applied = result, plan.final
+	return s
+}
+
+// Refused returns the state once the member has turned a request down.
+func (s WorkState) Refused(err error) WorkState {
+	s.Problem = &Problem{ReasonRefused, Redact(RefOf(s.Manifest), err).Error()}
+	return s
+}
+
+// workPlanner builds one WorkPlan.
+type workPlanner struct {
+	*inquiry
+	state WorkState
+	plan  *WorkPlan
+	// manifest has the Work's marks, and receipt is of the last apply.
+	manifest map[string]any
+	receipt  receipt
+}
+
+// PlanWork decides the next step for a Work. The only error is a [*RuleError].
+func (e *Engine) PlanWork(s WorkState) (*WorkPlan, error) {
+	p := &workPlanner{inquiry: &inquiry{}, state: s, plan: &WorkPlan{}, receipt: receiptOf(s.Work)}
+	if s.Manifest != nil {
+		p.inquiry, p.manifest = e.inquire(RefOf(s.Manifest)), withoutServerFields(ownedBy(s.Work, s.Manifest.Object))
+	}
+	terminating := s.Work.DeletionTimestamp != nil
+	switch {
+	case s.Cluster == nil || s.Manifest == nil && terminating:
+		p.release()
+	case terminating:
+		p.withdraw()
+	case s.Cluster.unjoining():
+		p.plan.Writes, p.plan.Removes = []Write{{Verb: Delete, Before: s.Work}}, true
+	default:
+		p.dispatch()
+	}
+	if p.err != nil {
+		return nil, p.err
+	}
+	p.plan.Unmanaged = p.unmanaged
+	return p.plan, nil
+}
+
+// report writes the Work's status, if that changes it.
+func (p *workPlanner) report(problem *Problem) {
+	w := *p.state.Work
+	w.Status.Conditions = setCondition(w.Status.Conditions, metav1.Condition{
+		Type: workapi.Applied, Message: "the member has the manifest",
+		ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(p.state.Now),
+	}, problem)
+	newReceipt := problem == nil && p.receipt != receiptOf(&w)
+	if newReceipt {
+		w.Status.ManifestStatuses = p.manifestStatuses()
+	}
+	if p.plan.Problem = problem; newReceipt || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
+		p.plan.Writes = []Write{{Verb: PatchStatus, Before: p.state.Work, After: &w}}
+	}
+}

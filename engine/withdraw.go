@@ -1,0 +1,55 @@
+package engine
+
+import (
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// withdraw deletes the copy of a terminating Work or lets it go, and then releases the Work.
+func (p *workPlanner) withdraw() {
+	s := p.state
+	if !slices.Contains(s.Work.Finalizers, karmada.WorkFinalizer) {
+		return
+	}
+	if s.Problem == nil && (s.Copy == nil || !p.owns() || s.Copy.GetDeletionTimestamp() != nil) {
+		p.release()
+		return
+	}
+	p.plan.Delete = p.decide(rules.Delete, facts{
+		object: viewOf(s.Manifest.Object), cluster: s.Cluster,
+		preserve: ptr.Deref(s.Work.Spec.PreserveResourcesOnDeletion, false), unjoining: s.Cluster.unjoining(),
+	})
+	switch {
+	case s.Problem != nil && s.Cluster.unjoining() && !p.plan.Delete.Yes():
+		p.release() // Marks that cannot be removed are no reason to keep a dead member.
+	case s.Problem != nil:
+		p.report(&Problem{s.Problem.Reason, "the removal waits: " + s.Problem.Message})
+	case p.plan.Delete.Yes():
+		p.plan.Send, p.plan.Removes = &Write{Verb: Delete, Before: s.Copy}, true
+	default:
+		entries := slices.DeleteFunc(owners.Of(s.Copy.Object), func(e owners.Entry) bool { return e.Manager() == FieldManager })
+		p.sendPatch(owners.With(withoutEmptyMarks(fieldpath.Remove(s.Copy.Object, ownershipMarks...)), entries))
+		p.plan.Removes = true
+	}
+}
+
+// release ends a Work without a word to its member. The finalizer goes first:
+// a Work that was seen terminating could be taken for a wish to delete the copy.
+func (p *workPlanner) release() {
+	w := p.state.Work
+	if slices.Contains(w.Finalizers, karmada.WorkFinalizer) {
+		released := *w
+		released.Finalizers = without(w.Finalizers, karmada.WorkFinalizer)
+		p.plan.Writes = append(p.plan.Writes, Write{Verb: Patch, Before: w, After: &released})
+	}
+	if w.DeletionTimestamp == nil {
+		p.plan.Writes = append(p.plan.Writes, Write{Verb: Delete, Before: w})
+	}
+	p.plan.Removes = len(p.plan.Writes) > 0
+}
