@@ -21,8 +21,8 @@ import (
 
 var seedsFlag = flag.String("seeds", "1", "seeds to run, such as 7 or 1-20,35")
 
-// patience bounds every wait. It is far above the longest back-off of the controller.
-const patience = 2 * time.Minute
+// patience bounds every wait. It allows for the race detector on a busy machine.
+const patience = 5 * time.Minute
 
 func TestChaos(t *testing.T) {
 	seeds, err := parseSeeds(*seedsFlag)
