@@ -104,3 +104,12 @@ func TestLazy(t *testing.T) {
 		},
 	}.run(t)
 }
+
+func TestWaitingChangeHasNoEffect(t *testing.T) {
+	f := newFleet(t)
+	lazyChanged(f)
+	f.patch("PropagationPolicy p", "spec: {dependentOverrides: [later]}")
+	f.want(hub, webBinding, "status.conditions[type=Scheduled].reason", engine.ReasonSuccess)
+	f.patch(web, "spec: {replicas: 2}")
+	f.want(hub, webBinding, "status.conditions[type=Scheduled].reason", engine.ReasonUnsupported)
+}

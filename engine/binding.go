@@ -86,10 +86,7 @@ func (p *planner) newBinding() *bindingapi.ResourceBinding {
 		return new(*p.binding)
 	}
 	b := &bindingapi.ResourceBinding{ObjectMeta: metav1.ObjectMeta{Namespace: p.Ref.Namespace, Name: p.Ref.BindingName()}}
-	b.APIVersion, b.Kind = bindingapi.GroupVersion.String(), bindingapi.Kind
-	if b.Namespace == "" {
-		b.Kind = bindingapi.ClusterKind
-	}
+	b.APIVersion, b.Kind = bindingapi.GroupVersion.String(), BindingRef(b.Namespace, b.Name).Kind
 	if !validName(b.Name) || slices.ContainsFunc(p.Bindings, func(other *bindingapi.ResourceBinding) bool { return other.Name == b.Name }) {
 		b.Name = p.Ref.uniqueName()
 	}

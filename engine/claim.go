@@ -70,7 +70,7 @@ func (p *planner) claimants() []*claimant {
 	if p.Ref.Reserved() {
 		return nil
 	}
-	marked, policies := p.markedPolicies(p.Template), p.Policies.Reaching(p.Ref)
+	marked, policies := p.markedPolicies(p.Template), p.Policies.reaching(p.Ref)
 	named := func(policies []*Policy, policy *Policy) bool {
 		return slices.ContainsFunc(policies, func(other *Policy) bool { return other.ref == policy.ref })
 	}

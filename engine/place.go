@@ -37,10 +37,15 @@ func (p *planner) schedule(b *bindingapi.ResourceBinding, holder *claimant, load
 func (p *planner) unsupported(b *bindingapi.ResourceBinding, holder *claimant, load workload) *Problem {
 	terms := b.Spec.Terms
 	terms.Placement = placementOf(b)
-	if problem := unsupportedFields(terms, holder.Policy); problem != nil {
+	// What a binding does not keep counts only once the policy is activated.
+	var active policyapi.Spec
+	if p.Trace.Activate == nil || p.Trace.Activate.Yes() {
+		active = holder.spec
+	}
+	if problem := unsupportedFields(terms, active); problem != nil {
 		return problem
 	}
-	if priority := holder.spec.SchedulePriority; priority != nil && (p.HasPriorityClass == nil || !p.HasPriorityClass(priority.PriorityClassName)) {
+	if priority := active.SchedulePriority; priority != nil && (p.HasPriorityClass == nil || !p.HasPriorityClass(priority.PriorityClassName)) {
 		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
 		return &Problem{ReasonNoPriorityClass, fmt.Sprintf("spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
 	}

@@ -62,8 +62,8 @@ func (ps *Policies) Get(ref Ref) *Policy {
 	return ps.byRef[ref]
 }
 
-// Reaching returns the policies with a selector for the object's kind, namespace and name, whatever its labels.
-func (ps *Policies) Reaching(ref Ref) []*Policy {
+// reaching returns the policies with a selector for the object's kind, namespace and name, whatever its labels.
+func (ps *Policies) reaching(ref Ref) []*Policy {
 	ps.mu.RLock()
 	defer ps.mu.RUnlock()
 	found := map[Ref]*Policy{}

@@ -13,7 +13,7 @@ func Redact(ref Ref, err error) error {
 	if !ref.IsSecret() || err == nil {
 		return err
 	}
-	parts := []string{"the request for the Secret failed (the message is withheld, as it may quote values)"}
+	parts := []string{"it failed (the message is withheld, as it may quote the Secret)"}
 	if reason := apierrors.ReasonForError(err); reason != "" {
 		parts = append(parts, string(reason))
 	}

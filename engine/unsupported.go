@@ -27,13 +27,13 @@ func used(usages ...usage) []string {
 }
 
 // unsupportedFields returns the fields that would change where or what is deployed, if Tenure implemented them.
-func unsupportedFields(terms bindingapi.Terms, holder *Policy) *Problem {
+func unsupportedFields(terms bindingapi.Terms, spec policyapi.Spec) *Problem {
 	fields := used(
 		usage{"placement.clusterAffinities", len(terms.Placement.ClusterAffinities) > 0},
 		usage{"placement.spreadConstraints", len(terms.Placement.SpreadConstraints) > 0},
 		usage{"placement.workloadAffinity", terms.Placement.WorkloadAffinity != nil},
 		usage{"schedulerName", terms.SchedulerName != "" && terms.SchedulerName != policyapi.DefaultScheduler},
-		usage{"dependentOverrides", len(holder.spec.DependentOverrides) > 0},
+		usage{"dependentOverrides", len(spec.DependentOverrides) > 0},
 	)
 	if fields == nil {
 		return nil
@@ -47,12 +47,14 @@ func ignoredFields(spec policyapi.Spec) []string {
 		usage{"association", spec.Association},
 		usage{"failover", spec.Failover != nil},
 		usage{"propagateDeps", spec.PropagateDeps},
-		usage{"schedulePriority", spec.SchedulePriority != nil},
 		usage{"placement.clusterTolerations[*].tolerationSeconds", slices.ContainsFunc(spec.Placement.ClusterTolerations,
 			func(t corev1.Toleration) bool { return t.TolerationSeconds != nil })},
 	)
 	for i, field := range fields {
 		fields[i] = "spec." + field + " is not implemented, and is ignored"
+	}
+	if spec.SchedulePriority != nil {
+		fields = append(fields, "spec.schedulePriority is not implemented, and is ignored, except that its PriorityClass must exist")
 	}
 	return fields
 }

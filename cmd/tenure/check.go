@@ -21,10 +21,10 @@ func newCheckCommand() *cobra.Command {
 		Long: `Compile rule files, and check their kinds, paths and expressions against Kubernetes' schemas, without a cluster.
 What surely fails or matches nothing is an error, and what only may is a warning.
 The exit code is 1 for errors, and 2 for files that do not compile.`,
-		Example: `  tenure check rules/
+		Example: `  tenure check my-rules/
 
   # In CI: with the schemas of your custom kinds, and failing on warnings
-  tenure check rules/ --crds crds/ --strict`,
+  tenure check my-rules/ --crds crds/ --strict`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			files, readErr := source.Read(paths, cmd.InOrStdin())

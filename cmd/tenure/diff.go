@@ -42,7 +42,7 @@ A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet repl
   tenure diff --apply-file policy.yaml
 
   # The same against a dump
-  tenure diff -f hub.yaml --rules rules/`,
+  tenure diff -f hub.yaml --rules my-rules/`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}

@@ -32,7 +32,7 @@ and each field that a rule cleans up, prunes or retains.`,
   tenure eval -f examples/quickstart
 
   # With your own rules, and what one member holds now
-  tenure eval -f manifests/ --rules rules/ --member member1=member1.yaml
+  tenure eval -f manifests/ --rules my-rules/ --member member1=member1.yaml
 
   # What one member would hold afterwards
   helm template . | tenure eval -f - -f policy.yaml -o yaml --cluster member1`,

@@ -31,7 +31,7 @@ It reads a live hub, or the files of -f, and writes nothing.`,
   tenure explain deploy/web -n shop
 
   # In files, under your own rules
-  tenure explain Deployment/web -f manifests/ --rules rules/`,
+  tenure explain Deployment/web -f manifests/ --rules my-rules/`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if kind, name, _ := strings.Cut(strings.Join(args, "/"), "/"); kind == "" || name == "" || strings.Contains(name, "/") {
 				return errors.New("name one object as KIND/NAME, such as deploy/web")

@@ -20,7 +20,7 @@ func newRulesCommand() *cobra.Command {
 		Use:   "rules [NAME...]",
 		Short: "List the rules in force, and where each comes from",
 		Example: `  # The built-in rules, with yours layered over them
-  tenure rules --rules rules/
+  tenure rules --rules my-rules/
 
   # One rule as a RuleSet, to start your own from
   tenure rules policy-order -o yaml

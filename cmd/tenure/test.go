@@ -21,7 +21,7 @@ func newTestCommand() *cobra.Command {
 		Example: `  tenure test examples/
 
   # Do the incidents still end well under your rules?
-  tenure test examples/incidents --rules rules/`,
+  tenure test examples/incidents --rules my-rules/`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
 			if err := stdinOnce(slices.Concat(paths, ruleSet.paths)); err != nil {

@@ -50,7 +50,7 @@ const (
 
 // Where the webhooks are, below the address that installing gave.
 const (
-	PrunePath  = "/prune"
+	prunePath  = "/prune"
 	RetainPath = "/retain"
 )
 
@@ -130,7 +130,7 @@ func (c *companion) serve(mgr manager.Manager, address *net.TCPAddr) error {
 	}
 	server := webhook.NewServer(options)
 	for path, handler := range map[string]http.Handler{
-		PrunePath:  &admission.Webhook{Handler: admission.HandlerFunc(c.admit)},
+		prunePath:  &admission.Webhook{Handler: admission.HandlerFunc(c.admit)},
 		RetainPath: http.HandlerFunc(c.retain),
 	} {
 		server.Register(path, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {

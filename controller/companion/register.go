@@ -195,7 +195,7 @@ func Interpreter() *unstructured.Unstructured {
 func interpreterFor(admission admissionv1.WebhookClientConfig, bundle []byte, kinds []schema.GroupKind) *unstructured.Unstructured {
 	webhook := interpreterWebhook{Name: "retain.tenure.dev", ClientConfig: *admission.DeepCopy(), Timeout: 5, Versions: []string{interpreterKind.Version}}
 	if webhook.ClientConfig.CABundle = bundle; admission.URL != nil {
-		webhook.ClientConfig.URL = new(strings.TrimSuffix(*admission.URL, PrunePath) + RetainPath)
+		webhook.ClientConfig.URL = new(strings.TrimSuffix(*admission.URL, prunePath) + RetainPath)
 	} else {
 		webhook.ClientConfig.Service.Path = new(RetainPath)
 	}

@@ -269,3 +269,51 @@ func TestNamespaceFollowsItsPlaceholder(t *testing.T) {
 	s.hub.awaitGone(s.workOf("namespace/$NS", "member1"))
 	s.member1.expect("namespace/$NS", "metadata: {deletionTimestamp: null, labels: {tier: gold}}")
 }
+
+func TestRefusalInNewWordsBacksOff(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	// Each attempt to create an object gets another UID.
+	s.member1.apply(`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: $NS},
+  spec: {matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [configmaps]}]},
+    validations: [{expression: "request.namespace != '$NS'", messageExpression: "'request ' + object.metadata.uid"}]}}`,
+		`{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: $NS},
+  spec: {policyName: $NS, validationActions: [Deny]}}`)
+	s.settle()
+	s.eventually(func() error {
+		probe := s.member1.locate("configmap/probe")
+		if err := s.member1.Client.Create(t.Context(), probe, client.DryRunAll); err == nil || !strings.Contains(err.Error(), "denied request") {
+			return errors.New("the admission policy is not in force yet")
+		}
+		return nil
+	})
+
+	writes := s.member1.writesTo(app)
+	s.hub.apply(configMapYAML("app", "1"))
+	s.policy("app", selectConfigMaps+toMember1)
+	s.eventually(func() error {
+		// A load on the machine can only lengthen the pauses.
+		tries := writes()
+		if n := len(tries); n < 2 || tries[n-1].Time.Sub(tries[n-2].Time) < 2*time.Second {
+			return fmt.Errorf("no pause after %d tries", n)
+		}
+		return nil
+	})
+}
+
+func TestSelectorMovesToANewVersion(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t)
+	const widget = "widgets.$NS.example.com/w"
+	crd := widgetCRD("{type: object}")
+	must(t, s.hub.Apply(t.Context(), s.expand(crd)))
+	s.member1.apply(crd)
+	s.hub.apply("{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: w}}")
+	s.policy("widgets", "resourceSelectors: [{apiVersion: $NS.example.com/v1, kind: Widget}], "+toMember1)
+	s.awaitApplied(widget)
+
+	beta := "versions: [{name: v1beta1, served: true, storage: false, schema: {openAPIV3Schema: {type: object}}}, "
+	must(t, s.hub.Apply(t.Context(), s.expand(strings.Replace(crd, "versions: [", beta, 1))))
+	s.policy("widgets", "resourceSelectors: [{apiVersion: $NS.example.com/v1beta1, kind: Widget}], "+toBoth)
+	s.hub.awaitCondition(s.workOf(widget, "member2"), "Applied=False KindNotServed")
+}

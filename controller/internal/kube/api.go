@@ -94,6 +94,12 @@ func (a *API) VersionNames(kind schema.GroupKind) ([]string, error) {
 	return names, err
 }
 
+// Refresh makes sure that look-ups go by a discovery of the last second.
+func (a *API) Refresh() error {
+	_, err := a.discover()
+	return err
+}
+
 // Resource returns a kind at one version. The error is as for Versions.
 func (a *API) Resource(kind schema.GroupVersionKind) (Resource, error) {
 	for range 2 {
@@ -127,8 +133,8 @@ func (a *API) All() ([]Resource, error) {
 	return all, err
 }
 
-// Rediscover makes the next look-up ask the server.
-func (a *API) Rediscover() { a.served.Store(nil) }
+// rediscover makes the next look-up ask the server.
+func (a *API) rediscover() { a.served.Store(nil) }
 
 func (a *API) discover() (*served, error) {
 	a.discovering.Lock()

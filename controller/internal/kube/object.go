@@ -101,7 +101,7 @@ func (a *API) send(ctx context.Context, request *rest.Request) ([]byte, error) {
 	result := request.Timeout(requestTimeout).Do(ctx)
 	err := result.Error()
 	if apierrors.IsNotFound(err) && (apierrors.IsUnexpectedServerError(err) || Missing(err) == "") {
-		a.Rediscover()
+		a.rediscover()
 		return nil, ErrNotServed
 	}
 	body, _ := result.Raw()

@@ -25,6 +25,9 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
 		return plan.Removes, nil
 	}
+	if served, err := r.liveVersions(state.Ref); err != nil || !slices.Equal(served, state.Versions) {
+		return true, err
+	}
 	_, versions, err := r.hub.LiveHolders(ctx, markedOf(state)...)
 	for ref, live := range versions {
 		if cached := state.Policies.Get(ref); cached == nil && live != "" || cached != nil && cached.ResourceVersion() != live {
@@ -32,6 +35,14 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 		}
 	}
 	return false, err
+}
+
+// liveVersions finds one that a CRD has just gained, and that a selector may have moved to.
+func (r *Reconciler) liveVersions(ref engine.Ref) ([]string, error) {
+	if err := r.hub.API.Refresh(); err != nil {
+		return nil, err
+	}
+	return r.hub.API.VersionNames(ref.GroupKind())
 }
 
 func endsClaim(write engine.Write) bool {
@@ -74,6 +85,9 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 		return state, err
 	}
 	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
+		return state, err
+	}
+	if state.Versions, err = r.liveVersions(state.Ref); err != nil {
 		return state, err
 	}
 	return state, r.confirm(ctx, state)

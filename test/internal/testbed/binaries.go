@@ -27,10 +27,10 @@ type Binaries struct {
 	ControllerManager string
 }
 
-// FindBinaries takes the programs from KUBEBUILDER_ASSETS if that is set, else
+// findBinaries takes the programs from KUBEBUILDER_ASSETS if that is set, else
 // from conda-forge if micromamba is on the PATH, else from setup-envtest.
 // Downloads are kept in the user's cache.
-func FindBinaries(ctx context.Context) (Binaries, error) {
+func findBinaries(ctx context.Context) (Binaries, error) {
 	dir := os.Getenv("KUBEBUILDER_ASSETS")
 	if dir == "" {
 		var err error

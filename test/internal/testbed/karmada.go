@@ -170,9 +170,3 @@ func (k *Karmada) Stop() {
 	k.Scheduler.Kill()
 	k.Webhook.Kill()
 }
-
-// Restart stops and starts all three processes.
-func (k *Karmada) Restart(ctx context.Context) error {
-	k.Stop()
-	return k.Start(ctx)
-}

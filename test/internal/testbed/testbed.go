@@ -46,7 +46,7 @@ type Bed struct {
 // Start starts an API server for each name, and returns once all are ready.
 // The context bounds only the start: the servers run until Stop.
 func Start(ctx context.Context, names ...string) (*Bed, error) {
-	binaries, err := FindBinaries(ctx)
+	binaries, err := findBinaries(ctx)
 	if err != nil {
 		return nil, err
 	}

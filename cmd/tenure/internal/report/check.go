@@ -47,7 +47,7 @@ func (c Check) Print(stdout, stderr io.Writer) {
 		p.tagged(colour, string(f.Severity), f.String())
 	}
 	if c.OK {
-		To(stdout).RuleCount(c.set)
+		To(stdout).ruleCount(c.set)
 		return
 	}
 	To(stdout).Line("failed: %s, %s", count(counts[lint.Error], "error"), count(counts[lint.Warning], "warning"))

@@ -25,11 +25,11 @@ type Printer struct {
 
 // To returns a Printer.
 func To(w io.Writer) *Printer {
-	return &Printer{w: w, colour: IsTerminal(w) && os.Getenv("NO_COLOR") == ""}
+	return &Printer{w: w, colour: isTerminal(w) && os.Getenv("NO_COLOR") == ""}
 }
 
-// IsTerminal reports whether a person is watching w.
-func IsTerminal(w io.Writer) bool {
+// isTerminal reports whether a person is watching w.
+func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }

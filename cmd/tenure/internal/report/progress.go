@@ -17,7 +17,7 @@ type Progress struct {
 
 // ProgressOn returns a Progress.
 func ProgressOn(w io.Writer) *Progress {
-	if !IsTerminal(w) {
+	if !isTerminal(w) {
 		w = io.Discard
 	}
 	return &Progress{w: w}

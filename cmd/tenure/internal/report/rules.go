@@ -63,8 +63,8 @@ func origin(r rules.Rule) string {
 	return r.Pos.String()
 }
 
-// RuleCount prints in one line what a sound rule set does to the built-in rules.
-func (p *Printer) RuleCount(set *rules.Set) {
+// ruleCount prints in one line what a sound rule set does to the built-in rules.
+func (p *Printer) ruleCount(set *rules.Set) {
 	var added, replaced, disabled int
 	for _, r := range set.Rules {
 		switch {
