@@ -17,7 +17,7 @@ test: ## every test, on real API servers too
 SEEDS ?= 1-20
 soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
 	go build -race -o bin/tenure-race ./cmd/tenure
-	TENURE_BINARY=$(CURDIR)/bin/tenure-race go test -count=1 -timeout=0 -v ./test/chaos -seeds=$(SEEDS)
+	TENURE_BINARY="$(CURDIR)/bin/tenure-race" go test -count=1 -timeout=0 -v ./test/chaos -seeds=$(SEEDS)
 
 test-karmada: ## the companion and the audit on a real Karmada: KARMADA_BIN=its binaries KARMADA_MANIFESTS=its checkout
 	KARMADA_BIN="$(abspath $(KARMADA_BIN))" KARMADA_MANIFESTS="$(abspath $(KARMADA_MANIFESTS))" go test -count=1 -timeout=30m -v -tags=karmada ./test/karmada
@@ -33,8 +33,8 @@ generate: ## CRDs and deep copies, after a change to the API types
 bench: ## the engine and the dry run
 	go test -run='^$$' -bench=. -benchmem ./engine/... ./cmd/...
 
-bench-e2e: ## the controller on real API servers; ARGS=-help lists the flags
-	go run ./test/bench $(ARGS)
+bench-e2e: bin/linux_$(ARCH)/tenure ## the released controller on real API servers; ARGS=-help lists the flags
+	TENURE_BINARY="$(CURDIR)/$<" go run ./test/bench $(ARGS)
 
 demo: build ## a local hub, two members and the controller
 	TENURE_BINARY="$(CURDIR)/bin/tenure" go run ./test/demo

@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
-	"tenure.dev/tenure/engine/karmada/bindingapi"
-	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
 )
 
@@ -56,11 +56,20 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 	if options.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(options.Burst, 1))
 	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, err
+	}
+	api, err := kube.New(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme: scheme,
 		Cache: cache.Options{
 			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: reload.Watched()},
-			DefaultTransform: trim,
+			DefaultTransform: hub.Trim,
+			NewInformer:      hub.Informers(api),
 		},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,
@@ -82,13 +91,4 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 		return nil
 	}
 	return mgr, errors.Join(mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced))
-}
-
-// trim drops the managedFields of the kinds that are many, and of which Tenure never reads them.
-func trim(object any) (any, error) {
-	switch object.(type) {
-	case *workapi.Work, *bindingapi.ResourceBinding, *bindingapi.ClusterResourceBinding:
-		object.(client.Object).SetManagedFields(nil)
-	}
-	return object, nil
 }

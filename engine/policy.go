@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
+	"weak"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -25,7 +27,9 @@ type Policy struct {
 	spec      policyapi.Spec // with defaults
 	selectors []selector
 	warnings  []string
-	tree      func() map[string]any
+	meta      metav1.ObjectMeta
+	// cached lasts until the next collection. Kept for good, the trees would be the largest part of a policy.
+	cached atomic.Pointer[weak.Pointer[map[string]any]]
 
 	// For telling whether a template was edited after the spec last changed.
 	fingerprint     func() string
@@ -78,10 +82,20 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 	}
 	p.warnings = append(p.warnings, ignoredFields(p.spec)...)
 	meta.ManagedFields = nil
-	p.tree = sync.OnceValue(func() map[string]any {
-		return viewOfTyped(policyapi.GroupVersion.WithKind(p.ref.Kind), &policyapi.PropagationPolicy{ObjectMeta: meta, Spec: p.spec})
-	})
+	p.meta = meta
 	return p
+}
+
+// tree returns the policy as rules see it.
+func (p *Policy) tree() map[string]any {
+	if cached := p.cached.Load(); cached != nil {
+		if tree := cached.Value(); tree != nil {
+			return *tree
+		}
+	}
+	tree := new(viewOfTyped(policyapi.GroupVersion.WithKind(p.ref.Kind), &policyapi.PropagationPolicy{ObjectMeta: p.meta, Spec: p.spec}))
+	p.cached.Store(new(weak.Make(tree)))
+	return *tree
 }
 
 // withDefaults fills in what Karmada's CRDs and webhook would.

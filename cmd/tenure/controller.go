@@ -2,6 +2,8 @@ package main
 
 import (
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
@@ -54,9 +56,15 @@ func (f *managerFlags) addTo(cmd *cobra.Command) {
 	flags.IntVarP(&f.verbosity, "v", "v", 0, "log verbosity")
 }
 
-// start sets up logging, and returns the way to the hub.
+// serverGCPercent trades some time for memory, most of which is caches that stay.
+const serverGCPercent = 50
+
+// start sets the process up, and returns the way to the hub.
 func (f *managerFlags) start(cmd *cobra.Command) (*rest.Config, error) {
 	logger := logr.FromSlogHandler(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.Level(-min(f.verbosity, maxVerbosity))}))
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(serverGCPercent)
+	}
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 	return f.kube.config()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,6 +13,9 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 )
+
+// dryRunGCPercent trades memory for time: nearly all that a dry run keeps, it keeps to the end.
+const dryRunGCPercent = 300
 
 type evalOptions struct {
 	input   inputFlags
@@ -57,6 +61,7 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	if o.cluster != "" && o.output.format == "" {
 		return errors.New("--cluster goes with -o yaml or -o json")
 	}
+	debug.SetGCPercent(dryRunGCPercent)
 	world, err := load(cmd, &o.input, &o.rules)
 	if err == nil && o.cluster != "" {
 		err = checkCluster(world, "--cluster", o.cluster)

@@ -35,6 +35,8 @@ type Hub struct {
 	Policies engine.Policies
 	// Urgent are the templates that a user has just changed.
 	Urgent Urgency
+	// Waiting returns how many templates wait to be reconciled. Their reconciler sets it.
+	Waiting func() int
 
 	// Listeners hear of each change after the Hub has taken it in. Add them before the manager starts.
 	OnPolicy        []func(before, after *engine.Policy, object client.Object, initial bool)

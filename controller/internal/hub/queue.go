@@ -16,6 +16,7 @@ import (
 const (
 	Now     = 0
 	Backlog = handler.LowPriority
+	Last    = Backlog - 1
 )
 
 // RuleRetry is when to ask a failed rule again if nothing changes: it may only have run out of time.

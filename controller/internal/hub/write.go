@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -41,13 +40,8 @@ func (h *Hub) Carry(ctx context.Context, writes []engine.Write) ([]engine.Write,
 }
 
 func (h *Hub) resourceOf(object engine.Object) (kube.Resource, error) {
-	switch object.(type) {
-	case *workapi.Work:
-		return kube.Resource{GroupVersionKind: workapi.GroupVersion.WithKind(workapi.Kind), Plural: "works"}, nil
-	case *bindingapi.ResourceBinding:
-		return kube.Resource{GroupVersionKind: bindingapi.GroupVersion.WithKind(bindingapi.Kind), Plural: "resourcebindings"}, nil
-	case *bindingapi.ClusterResourceBinding:
-		return kube.Resource{GroupVersionKind: bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind), Plural: "clusterresourcebindings"}, nil
+	if resource, ok := ownResource(object); ok {
+		return resource, nil
 	}
 	return h.API.Resource(object.GetObjectKind().GroupVersionKind())
 }
@@ -75,21 +69,27 @@ func patchFor(write engine.Write, resourceVersion string) (types.PatchType, []by
 		patch, err := workPatch(resourceVersion, w)
 		return types.JSONPatchType, patch, err
 	}
-	before := changeable(write.Before)
+	if w, ok := write.After.(*workapi.Work); ok {
+		// A Work's status has only lists, which a merge patch replaces whole anyway.
+		patch, err := json.Marshal(map[string]any{"metadata": metav1.ObjectMeta{ResourceVersion: resourceVersion}, "status": w.Status})
+		return types.MergePatchType, patch, err
+	}
+	before := changeable(write.Before, write.Verb)
 	before.SetResourceVersion(resourceVersion)
-	patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(changeable(write.After))
+	patch, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(changeable(write.After, write.Verb))
 	return types.MergePatchType, patch, err
 }
 
 // changeable returns a copy without the bulk that a merge patch never changes, which would be compared in vain.
-func changeable(object engine.Object) engine.Object {
-	switch o := object.(type) {
-	case *unstructured.Unstructured:
-		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: o.GetLabels(), Annotations: o.GetAnnotations()}}
-	case *workapi.Work:
-		return &workapi.Work{Status: o.Status}
+func changeable(object engine.Object, verb engine.Verb) engine.Object {
+	switch b := engine.AsBinding(object); {
+	case b == nil:
+		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}
+	case verb == engine.PatchStatus:
+		return &bindingapi.ResourceBinding{Status: b.Status}
+	default:
+		return new(*b)
 	}
-	return new(*engine.AsBinding(object))
 }
 
 // workPatch is a JSON patch, because a server drops the nulls in a merge patch, even those inside a manifest.

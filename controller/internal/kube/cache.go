@@ -2,9 +2,6 @@ package kube
 
 import (
 	"context"
-	stdjson "encoding/json"
-	"io"
-	"net/http"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -47,24 +44,16 @@ func (h Handler[T]) Events() cache.ResourceEventHandler {
 
 // Watch starts a Cache of the objects that a label selector picks. It ends with ctx, or when the kind is no longer served.
 func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers cache.Indexers, handle Handler[*Item]) *Cache {
-	request := func(options metav1.ListOptions) *rest.Request {
-		options.LabelSelector = selector
-		return a.request(http.MethodGet, r, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
-	}
 	ctx, stop := context.WithCancel(ctx)
 	c := &Cache{Resource: r, stop: stop, done: ctx.Done()}
 	c.informer = cache.NewSharedIndexInformerWithOptions(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-			return a.list(ctx, request(options))
+			options.LabelSelector = selector
+			return a.list(ctx, a.listRequest(r, options))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			options.Watch = true
-			body, err := request(options).Stream(ctx)
-			if err != nil {
-				return nil, err
-			}
-			reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-			return watch.NewStreamWatcher(&eventDecoder{body, stdjson.NewDecoder(body)}, reporter), nil
+			options.LabelSelector = selector
+			return a.Stream(ctx, r, options, func() runtime.Object { return &Item{} })
 		},
 	}, &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
 
@@ -91,29 +80,6 @@ func (a *API) list(ctx context.Context, request *rest.Request) (*itemList, error
 	body, _ := result.Raw()
 	list := &itemList{}
 	return list, json.Unmarshal(body, list)
-}
-
-// eventDecoder reads a watch into Items, without building trees on the way.
-type eventDecoder struct {
-	body    io.Closer
-	decoder *stdjson.Decoder
-}
-
-func (d *eventDecoder) Close() { _ = d.body.Close() }
-
-func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
-	var event struct {
-		Type   watch.EventType `json:"type"`
-		Object Item            `json:"object"`
-	}
-	if err := d.decoder.Decode(&event); err != nil {
-		return "", nil, err
-	}
-	if event.Type == watch.Error {
-		status := &metav1.Status{}
-		return event.Type, status, json.Unmarshal(event.Object.text, status)
-	}
-	return event.Type, &event.Object, nil
 }
 
 // Synced is closed once the Cache has had every object.

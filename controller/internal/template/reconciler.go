@@ -40,6 +40,7 @@ type Reconciler struct {
 func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
 	r := &Reconciler{hub: h, rules: rules, events: events, queue: hub.NewQueue[engine.Ref]("template"), policies: livePolicies{hub: h}}
 	r.kinds = h.NewKinds("", r.templateChanged)
+	h.Waiting = r.queue.Len
 	r.listen()
 
 	options, log := r.queue.Options(workers), mgr.GetLogger().WithValues("controller", "template")

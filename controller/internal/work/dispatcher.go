@@ -122,7 +122,7 @@ func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
 		}
 	}
 	if r.queue.Put(priority, works...); d.vacant(cluster) {
-		r.queue.Put(hub.Backlog-1, retirement)
+		r.queue.Put(hub.Last, retirement)
 	}
 }
 

@@ -36,6 +36,7 @@ type reconciler struct {
 	refusals workqueue.TypedRateLimiter[string]
 	journal  hub.Journal[string]
 	fights   fights
+	held     heldReports
 	watches  watches
 }
 
@@ -58,6 +59,11 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 		return reconcile.Result{}, nil
 	}
 	w := r.hub.Work(karmada.WorkNamespace(r.cluster), name)
+	if report, waits := r.held.take(name, w); waits {
+		return reconcile.Result{}, nil
+	} else if report != nil {
+		return r.deliver(ctx, name, report), nil
+	}
 	if w == nil {
 		r.refusals.Forget(name)
 		r.journal.Forget(name)
@@ -87,6 +93,9 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 		return reconcile.Result{}, err
 	} else if plan == nil {
 		return reconcile.Result{RequeueAfter: p.wait}, nil
+	}
+	if p.hold(plan) {
+		return reconcile.Result{}, nil
 	}
 	return p.finish(ctx, plan)
 }

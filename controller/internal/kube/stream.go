@@ -1,0 +1,57 @@
+package kube
+
+import (
+	"context"
+	stdjson "encoding/json"
+	"io"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/rest"
+)
+
+func (a *API) listRequest(r Resource, options metav1.ListOptions) *rest.Request {
+	return a.request(http.MethodGet, r, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+}
+
+// Stream watches a kind whose Go type is known. client-go finds each event's
+// type out for itself, and goes over the text more than twice as often.
+func (a *API) Stream(ctx context.Context, r Resource, options metav1.ListOptions, empty func() runtime.Object) (watch.Interface, error) {
+	options.Watch = true
+	body, err := a.listRequest(r, options).Stream(ctx)
+	if err != nil {
+		return nil, err
+	}
+	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
+	return watch.NewStreamWatcher(&eventDecoder{body, stdjson.NewDecoder(body), empty}, reporter), nil
+}
+
+type eventDecoder struct {
+	body    io.Closer
+	decoder *stdjson.Decoder
+	empty   func() runtime.Object
+}
+
+func (d *eventDecoder) Close() { _ = d.body.Close() }
+
+func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
+	var event struct {
+		Type   watch.EventType    `json:"type"`
+		Object stdjson.RawMessage `json:"object"`
+	}
+	if err := d.decoder.Decode(&event); err != nil {
+		return "", nil, err
+	}
+	object := d.empty()
+	if event.Type == watch.Error {
+		object = &metav1.Status{}
+	}
+	if item, ok := object.(*Item); ok {
+		return event.Type, item, item.UnmarshalJSON(event.Object)
+	}
+	return event.Type, object, json.Unmarshal(event.Object, object)
+}
