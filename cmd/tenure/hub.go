@@ -18,6 +18,7 @@ import (
 	"tenure.dev/tenure/engine/preview"
 	"tenure.dev/tenure/engine/served"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
 )
 
 // hubFlags choose a hub to ask about: the one in the files of -f, or else a live one.
@@ -103,6 +104,23 @@ func (in input) store() (*rulestore.Store, error) {
 	return rulestore.Of(configMaps), nil
 }
 
+// located gives rule files the lines that they have in the input, where that holds them.
+func (in input) located(files []source.File) []source.File {
+	files = slices.Clone(files)
+	for i, file := range files {
+		name, key := rulestore.Origin(file.Name)
+		for _, object := range in[dryrun.Hub] {
+			if engine.RefOf(object) != (engine.Ref{Kind: "ConfigMap", Namespace: rules.Namespace, Name: name}) {
+				continue
+			}
+			if written := object.Source.Field("data").Field(key); written.Value == string(file.Data) {
+				files[i] = written.File()
+			}
+		}
+	}
+	return files
+}
+
 // rules compiles those of the flag or, without any, those in force.
 func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine, error) {
 	if len(instead.paths) > 0 {
@@ -115,7 +133,7 @@ func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine
 	if status, _ := h.store.Status(); status.Error != "" {
 		report.To(cmd.ErrOrStderr()).Note("the hub refused the last edit of its rules, and goes by the set before it; tenure rules --live says why")
 	}
-	e, err := engine.Compile(files...)
+	e, err := engine.Compile(h.files.located(files)...)
 	if err != nil {
 		return nil, errors.Join(errors.New("the hub's own rules do not compile"), err)
 	}

@@ -144,7 +144,7 @@ func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World
 			report.To(cmd.ErrOrStderr()).Note("using the rules in the input's ConfigMaps; --rules replaces them")
 		}
 	}
-	e, err := ruleSet.compile(cmd, found...)
+	e, err := ruleSet.compile(cmd, objects.located(found)...)
 	if err = errors.Join(inputErr, err); err != nil {
 		return nil, err
 	}

@@ -75,8 +75,9 @@ func TestShippedRulesHaveNoFindings(t *testing.T) {
 	}
 	for _, set := range docs[rules.Kind] {
 		for _, finding := range check(t, []source.File{fileOf(t, set, set.Value)}, crds...) {
-			// A recipe may name more of another project's groups than its scenario defines.
-			if !strings.Contains(finding.File, "examples") || !strings.Contains(finding.Message, "no schema covers the group") {
+			// Recipes and the companion's rules name other projects' kinds, whose CRDs are not here.
+			foreign := strings.Contains(finding.File, "examples") || strings.Contains(finding.File, "companion")
+			if !foreign || !strings.Contains(finding.Message, "no schema covers the group") {
 				t.Errorf("%s: %s", finding.Severity, finding)
 			}
 		}
