@@ -102,7 +102,7 @@ func TestBacklogIsReportedInTheEnd(t *testing.T) {
 	s.awaitApplied(templates...)
 	applies := 0
 	for _, w := range writes() {
-		if w.Resource == "configmaps" && w.Code < 300 {
+		if w.Resource == "configmaps" && w.Namespace == s.expand("$NS") && w.Code < 300 {
 			applies++
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -40,6 +41,8 @@ type Kinds struct {
 	changed func(ref engine.Ref, before, after *kube.Item, initial bool)
 	wake    chan struct{}
 	pinned  []schema.GroupKind
+	// doubt is set when a policy changes, as it may name a version that a CRD has just gained.
+	doubt atomic.Bool
 
 	mu     sync.RWMutex
 	caches map[schema.GroupKind]*kube.Cache // nil for a kind that is wanted, and not watched yet
@@ -52,9 +55,12 @@ func (h *Hub) NewKinds(label string, changed func(ref engine.Ref, before, after 
 	for _, kind := range pinned {
 		k.Want(kind)
 	}
-	h.OnPolicy = append(h.OnPolicy, func(_, after *engine.Policy, _ client.Object, _ bool) {
+	h.OnPolicy = append(h.OnPolicy, func(_, after *engine.Policy, _ client.Object, initial bool) {
 		if after == nil {
 			return
+		}
+		if !initial {
+			k.doubt.Store(true)
 		}
 		for _, pattern := range after.Reach() {
 			if !(engine.Ref{Group: pattern.Group}).Reserved() {
@@ -103,11 +109,12 @@ func (k *Kinds) Start(ctx context.Context) {
 
 func (k *Kinds) run(ctx context.Context) {
 	retry, review := time.Tick(KindRetry), time.Tick(kindReview)
-	failures := map[schema.GroupKind]string{}
+	failures, versions := map[schema.GroupKind]string{}, map[schema.GroupKind][]string{}
 	for {
 		for _, kind := range k.wanted() {
 			if err := k.watch(ctx, kind); err == nil {
 				delete(failures, kind)
+				versions[kind] = k.compareVersions(kind, versions[kind])
 			} else if failures[kind] != err.Error() {
 				failures[kind] = err.Error()
 				log.FromContext(ctx).Info("Cannot watch a kind; its objects wait", "kind", kind.String(), "cause", err.Error())
@@ -118,7 +125,11 @@ func (k *Kinds) run(ctx context.Context) {
 			return
 		case <-review:
 			k.dropUnused()
+			k.doubt.Store(true)
 		case <-retry:
+			if k.doubt.Swap(false) {
+				_ = k.hub.API.Refresh() // The next review tries again.
+			}
 		case <-k.wake:
 		}
 	}
@@ -147,6 +158,22 @@ func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 		k.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
 	})
 	return nil
+}
+
+// compareVersions returns those at which a kind is served. If they are new, selectors may match anew, so its objects count as changed.
+func (k *Kinds) compareVersions(kind schema.GroupKind, last []string) []string {
+	now, err := k.hub.API.VersionNames(kind)
+	cache := k.Get(kind)
+	if err != nil || cache == nil {
+		return last
+	}
+	if last != nil && !slices.Equal(last, now) {
+		for _, cached := range cache.Indexer().List() {
+			item := cached.(*kube.Item)
+			k.changed(refOf(kind, item), item, item, false)
+		}
+	}
+	return now
 }
 
 func holderKeys(item *kube.Item) []string {

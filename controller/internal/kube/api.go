@@ -94,9 +94,9 @@ func (a *API) VersionNames(kind schema.GroupKind) ([]string, error) {
 	return names, err
 }
 
-// Refresh makes sure that look-ups go by a discovery of the last second.
+// Refresh makes sure that look-ups go by a discovery that starts no earlier than now.
 func (a *API) Refresh() error {
-	_, err := a.discover()
+	_, err := a.discoverSince(time.Now())
 	return err
 }
 
@@ -136,18 +136,21 @@ func (a *API) All() ([]Resource, error) {
 // rediscover makes the next look-up ask the server.
 func (a *API) rediscover() { a.served.Store(nil) }
 
-func (a *API) discover() (*served, error) {
+func (a *API) discover() (*served, error) { return a.discoverSince(time.Now().Add(-rediscoverAfter)) }
+
+func (a *API) discoverSince(since time.Time) (*served, error) {
 	a.discovering.Lock()
 	defer a.discovering.Unlock()
-	if known := a.served.Load(); known != nil && time.Since(known.at) < rediscoverAfter {
+	if known := a.served.Load(); known != nil && known.at.After(since) {
 		return known, nil
 	}
+	start := time.Now()
 	groups, lists, err := a.discovery.ServerGroupsAndResources()
 	failures, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
 		return nil, fmt.Errorf("discovering the served kinds: %w", err)
 	}
-	known := &served{at: time.Now(), kinds: map[schema.GroupKind][]Resource{}, failed: map[string]error{}}
+	known := &served{at: start, kinds: map[schema.GroupKind][]Resource{}, failed: map[string]error{}}
 	for version, err := range failures {
 		known.failed[version.Group] = fmt.Errorf("discovering %s: %w", version, err)
 	}

@@ -25,9 +25,6 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
 		return plan.Removes, nil
 	}
-	if served, err := r.liveVersions(state.Ref); err != nil || !slices.Equal(served, state.Versions) {
-		return true, err
-	}
 	_, versions, err := r.hub.LiveHolders(ctx, markedOf(state)...)
 	for ref, live := range versions {
 		if cached := state.Policies.Get(ref); cached == nil && live != "" || cached != nil && cached.ResourceVersion() != live {
@@ -37,12 +34,20 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	return false, err
 }
 
-// liveVersions finds one that a CRD has just gained, and that a selector may have moved to.
-func (r *Reconciler) liveVersions(ref engine.Ref) ([]string, error) {
-	if err := r.hub.API.Refresh(); err != nil {
-		return nil, err
+// confirmVersions fails if a holder only seems to have stopped selecting the
+// template, because its selector has moved to a version that a CRD has just gained.
+func (r *Reconciler) confirmVersions(state engine.State, plan *engine.Plan) error {
+	if len(plan.Writes) == 0 || !slices.ContainsFunc(plan.Trace.Candidates, func(c engine.Candidate) bool { return c.Specificity == 0 }) {
+		return nil
 	}
-	return r.hub.API.VersionNames(ref.GroupKind())
+	if err := r.hub.API.Refresh(); err != nil {
+		return err
+	}
+	versions, err := r.hub.API.VersionNames(state.Ref.GroupKind())
+	if err == nil && !slices.Equal(versions, state.Versions) {
+		return errChanged
+	}
+	return err
 }
 
 func endsClaim(write engine.Write) bool {
@@ -85,9 +90,6 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 		return state, err
 	}
 	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
-		return state, err
-	}
-	if state.Versions, err = r.liveVersions(state.Ref); err != nil {
 		return state, err
 	}
 	return state, r.confirm(ctx, state)

@@ -78,6 +78,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	}
 
 	state, plan, err := r.plan(ctx, state)
+	if err == nil {
+		err = r.confirmVersions(state, plan)
+	}
 	if errors.Is(err, errChanged) {
 		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
 	}
