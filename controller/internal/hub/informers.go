@@ -46,6 +46,6 @@ func Informers(api *kube.API) func(toolscache.ListerWatcher, runtime.Object, tim
 				},
 			}
 		}
-		return toolscache.NewSharedIndexInformer(source, empty, resync, indexers)
+		return toolscache.NewSharedIndexInformer(kube.ListFirst(source), empty, resync, indexers)
 	}
 }

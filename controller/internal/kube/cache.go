@@ -46,7 +46,7 @@ func (h Handler[T]) Events() cache.ResourceEventHandler {
 func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers cache.Indexers, handle Handler[*Item]) *Cache {
 	ctx, stop := context.WithCancel(ctx)
 	c := &Cache{Resource: r, stop: stop, done: ctx.Done()}
-	c.informer = cache.NewSharedIndexInformerWithOptions(&cache.ListWatch{
+	c.informer = cache.NewSharedIndexInformerWithOptions(ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = selector
 			return a.list(ctx, a.listRequest(r, options))
@@ -55,7 +55,7 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 			options.LabelSelector = selector
 			return a.Stream(ctx, r, options, func() runtime.Object { return &Item{} })
 		},
-	}, &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
+	}), &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
 
 	// These fail only on an informer that has started.
 	utilruntime.Must(c.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {

@@ -14,7 +14,7 @@ import (
 )
 
 // Item is a cached object. Of its metadata only the identity, the version and
-// the annotations of Karmada and Kubernetes are decoded. It is immutable.
+// the annotations of Karmada are decoded. It is immutable.
 type Item struct {
 	metav1.PartialObjectMetadata
 	text []byte
@@ -35,9 +35,7 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	m := head.Metadata
-	maps.DeleteFunc(m.Annotations, func(key, _ string) bool {
-		return !strings.Contains(key, ".karmada.io/") && key != metav1.InitialEventsAnnotationKey
-	})
+	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return !strings.Contains(key, ".karmada.io/") })
 	i.ObjectMeta = metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations}
 	i.text = bytes.Clone(text)
 	return nil

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
 )
 
 func (a *API) listRequest(r Resource, options metav1.ListOptions) *rest.Request {
@@ -55,3 +56,17 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	}
 	return event.Type, object, json.Unmarshal(event.Object, object)
 }
+
+// ListFirst makes an informer start with a list, not with a streaming watch. A server
+// that has just restarted on an etcd without progress notifications accepts such a
+// watch and never ends its initial events, and the informer would wait for ever.
+func ListFirst(source cache.ListerWatcher) cache.ListerWatcher {
+	return listFirst{&cache.ListWatch{
+		ListWithContextFunc:  cache.ToListerWithContext(source).ListWithContext,
+		WatchFuncWithContext: cache.ToWatcherWithContext(source).WatchWithContext,
+	}}
+}
+
+type listFirst struct{ *cache.ListWatch }
+
+func (listFirst) IsWatchListSemanticsUnSupported() bool { return true }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
 
@@ -132,7 +133,7 @@ type shares struct {
 
 func watchShares(ctx context.Context, source *cache.ListWatch, kind runtime.Object) *shares {
 	s := &shares{}
-	s.informer = cache.NewSharedInformer(&cache.ListWatch{
+	s.informer = cache.NewSharedInformer(kube.ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			list, err := source.ListWithContext(ctx, opts)
 			if err == nil || apierrors.IsForbidden(err) {
@@ -147,7 +148,7 @@ func watchShares(ctx context.Context, source *cache.ListWatch, kind runtime.Obje
 			}
 			return w, err
 		},
-	}, kind, 0)
+	}), kind, 0)
 	// Both fail only on an informer that has started.
 	utilruntime.Must(s.informer.SetTransform(trim))
 	utilruntime.Must(s.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, r *cache.Reflector, err error) {
