@@ -18,6 +18,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -83,6 +84,7 @@ func run(ctx context.Context) (err error) {
 }
 
 func awaitMembers(ctx context.Context, hub *testbed.Server) error {
+	karmada.AddToScheme(hub.Client.Scheme())
 	return testbed.Eventually(ctx, time.Minute, func(ctx context.Context) error {
 		var clusters clusterapi.ClusterList
 		err := hub.Client.List(ctx, &clusters)
