@@ -58,8 +58,8 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 }
 
 // ListFirst makes an informer start with a list, not with a streaming watch. A server
-// that has just restarted on an etcd without progress notifications accepts such a
-// watch and never ends its initial events, and the informer would wait for ever.
+// that was restarted on an etcd without progress notifications can accept such a
+// watch and never end its initial events, and the informer would wait for ever.
 func ListFirst(source cache.ListerWatcher) cache.ListerWatcher {
 	return listFirst{&cache.ListWatch{
 		ListWithContextFunc:  cache.ToListerWithContext(source).ListWithContext,
