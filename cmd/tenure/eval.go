@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -13,9 +12,6 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 )
-
-// dryRunGCPercent trades memory for time: nearly all that a dry run keeps, it keeps to the end.
-const dryRunGCPercent = 300
 
 type evalOptions struct {
 	input   inputFlags
@@ -61,7 +57,6 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	if o.cluster != "" && o.output.format == "" {
 		return errors.New("--cluster goes with -o yaml or -o json")
 	}
-	debug.SetGCPercent(dryRunGCPercent)
 	world, err := load(cmd, &o.input, &o.rules)
 	if err == nil && o.cluster != "" {
 		err = checkCluster(world, "--cluster", o.cluster)
