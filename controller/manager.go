@@ -23,7 +23,7 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// Defaults of the Options, from the measurements in docs/performance.md.
+// Defaults of the Options; docs/performance.md gives the reasons.
 const (
 	DefaultQPS     = 300
 	DefaultBurst   = 600
