@@ -2,9 +2,9 @@ package rules
 
 import (
 	_ "embed"
+	"maps"
 	"slices"
-
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sync"
 
 	"tenure.dev/tenure/rules/source"
 )
@@ -12,21 +12,25 @@ import (
 //go:embed companion/karmada.yaml
 var companionFile []byte
 
+// restated are the rules of that file, by name.
+var restated = sync.OnceValue(func() map[string]Rule {
+	byName := shipped(source.File{Name: "rules/companion/karmada.yaml", Data: companionFile})
+	for name, r := range byName {
+		if r.Disabled {
+			byName[name] = builtins()[name].disabledAt(r.Pos)
+		}
+	}
+	return byName
+})
+
 // BesideKarmada returns the set with the built-in rules as companion/karmada.yaml
 // restates them. What operators added, replaced or disabled stays as it is.
 func (s *Set) BesideKarmada() *Set {
-	restated, err := Load(source.File{Name: "rules/companion/karmada.yaml", Data: companionFile})
-	utilruntime.Must(err)
-	beside := *s
-	beside.Rules = slices.Clone(s.Rules)
-	for _, r := range restated.Rules {
-		r.Builtin, r.Replaces = true, false
-		if i := slices.IndexFunc(s.Rules, func(old Rule) bool { return old.Name == r.Name }); i < 0 {
-			beside.Rules = append(beside.Rules, r)
-		} else if s.Rules[i].Builtin && !s.Rules[i].Disabled {
-			beside.Rules[i] = r
+	byName := maps.Clone(restated())
+	for _, r := range s.Rules {
+		if _, isRestated := byName[r.Name]; !isRestated || !r.Builtin || r.Disabled {
+			byName[r.Name] = r
 		}
 	}
-	sortRules(beside.Rules)
-	return &beside
+	return &Set{Rules: sorted(slices.Collect(maps.Values(byName))), Warnings: s.Warnings}
 }

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -107,7 +108,8 @@ func (p *parser) rule(n source.Node) {
 		return
 	}
 	r := Rule{Pos: n.Pos(), Written: written}
-	if r.Name, _ = written["name"].(string); !ruleName.MatchString(r.Name) {
+	r.Name, _ = written["name"].(string)
+	if !ruleName.MatchString(r.Name) {
 		p.check(n.Field("name").Errorf("a rule needs a name of letters, digits and . _ / -, at most 253 long"))
 	}
 	if written["description"] != nil {
@@ -159,7 +161,8 @@ func (p *parser) action(r *Rule, n source.Node) {
 		}
 	default:
 		effect, _ := n.Value.(string)
-		if r.Effect = Effect(effect); r.Effect != Allow && r.Effect != Deny {
+		r.Effect = Effect(effect)
+		if r.Effect != Allow && r.Effect != Deny {
 			p.check(n.Errorf("%s must be allow or deny", r.Action))
 		}
 	}
@@ -174,7 +177,8 @@ func (p *parser) match(n source.Node) Match {
 		for _, item := range p.list(n.Field(key), key) {
 			name := p.text(item, "an item of "+key)
 			if strings.ContainsAny(name, "*/") || name == "v1" {
-				p.check(item.Errorf(`%q in %s would match nothing: give no version, "" for the core group, and leave the list out to match all`, name, key))
+				p.check(item.Errorf(
+					`%q in %s would match nothing: give no version, "" for the core group, and leave the list out to match all`, name, key))
 			}
 			names = append(names, name)
 		}
@@ -207,6 +211,24 @@ func (p *parser) path(n source.Node, action Action) (Field, bool) {
 		return Field{}, p.check(n.Errorf("bad path %q: %v", text, err))
 	}
 	return Field{Path: path, Pos: n.Pos()}, true
+}
+
+// checkPath refuses a path that the action could never act on.
+func checkPath(path fieldpath.Path, action Action) error {
+	wildcard := func(s fieldpath.Step) bool { return s.Kind == fieldpath.Every || s.Kind == fieldpath.Pair }
+	inMarks := path.Under("metadata", "labels") || path.Under("metadata", "annotations")
+	switch {
+	case inMarks && len(path) > 3:
+		return errors.New(`labels and annotations hold plain text; write a key that has dots as ["example.com/key"]`)
+	case action == Cleanup && (!inMarks || len(path) != 3):
+		return errors.New(`cleanup removes only metadata.labels["key"] and metadata.annotations["key"]`)
+	case path.Under("apiVersion"), path.Under("kind"), path.Under("metadata", "name"), path.Under("metadata", "namespace"),
+		path.Under("metadata") && len(path) == 1:
+		return errors.New("rules cannot edit an object's identity")
+	case action == Replicas && slices.ContainsFunc(path, wildcard):
+		return errors.New("replicas needs the path of one field, without *")
+	}
+	return nil
 }
 
 func (p *parser) optionalExpression(parent source.Node, key string) *Expression {

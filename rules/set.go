@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"crypto/sha256"
-	"embed"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -11,15 +10,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"tenure.dev/tenure/rules/source"
 )
-
-//go:embed *.yaml
-var builtinFiles embed.FS
 
 // Set is the operators' rules layered over the built-in ones.
 type Set struct {
@@ -38,60 +33,55 @@ func Load(files ...source.File) (*Set, error) {
 	for _, file := range files {
 		p.file(file)
 	}
-	byName := maps.Clone(builtins())
-	builtinNames := slices.Sorted(maps.Keys(byName))
-	first := map[string]source.Position{}
-	var faulty []Rule
+	byName, first := maps.Clone(builtins()), map[string]source.Position{}
+	var repeated []Rule
 	for _, r := range p.rules {
-		builtin, replaces := byName[r.Name]
 		if pos, twice := first[r.Name]; twice {
 			if r.Name != "" {
 				p.check(r.Pos.Errorf("rule name %q is already used at %s", r.Name, pos))
 			}
-			faulty = append(faulty, r)
+			repeated = append(repeated, r)
 			continue
 		}
-		first[r.Name], r.Replaces = r.Pos, replaces
-		if r.Disabled && r.Action == "" {
-			if !replaces {
-				p.check(r.Pos.Errorf("no built-in rule %q exists to disable%s", r.Name, source.DidYouMean(r.Name, builtinNames)))
-				continue
-			}
-			builtin.Disabled, builtin.Pos = true, r.Pos
-			r = builtin
+		first[r.Name] = r.Pos
+		if layered, err := overBuiltin(r); p.check(err) {
+			byName[r.Name] = layered
 		}
-		byName[r.Name] = r
 	}
-	all := slices.AppendSeq(faulty, maps.Values(byName))
-	sortRules(all)
+	all := sorted(slices.AppendSeq(repeated, maps.Values(byName)))
 	p.check(checkRank(all, first[builtinRank]))
 	return &Set{Rules: all, Warnings: p.warnings}, errors.Join(p.errs...)
 }
 
-func sortRules(all []Rule) {
+// overBuiltin returns what an operator's rule comes to: itself or, if it has only a name, the built-in rule switched off.
+func overBuiltin(r Rule) (Rule, error) {
+	builtin, exists := builtins()[r.Name]
+	if !r.Disabled || r.Action != "" {
+		r.Replaces = exists
+		return r, nil
+	}
+	if !exists {
+		builtin, exists = restated()[r.Name]
+	}
+	if !exists {
+		hint := source.DidYouMean(r.Name, slices.Sorted(maps.Keys(builtins())))
+		return r, r.Pos.Errorf("no built-in rule %q exists to disable%s", r.Name, hint)
+	}
+	return builtin.disabledAt(r.Pos), nil
+}
+
+func (r Rule) disabledAt(pos source.Position) Rule {
+	r.Disabled, r.Pos = true, pos
+	return r
+}
+
+func sorted(all []Rule) []Rule {
 	order := Actions()
 	slices.SortStableFunc(all, func(a, b Rule) int {
 		return cmp.Or(slices.Index(order, a.Action)-slices.Index(order, b.Action), cmp.Compare(a.Name, b.Name))
 	})
+	return all
 }
-
-var builtins = sync.OnceValue(func() map[string]Rule {
-	var p parser
-	entries, err := builtinFiles.ReadDir(".")
-	p.check(err)
-	for _, entry := range entries {
-		data, err := builtinFiles.ReadFile(entry.Name())
-		p.check(err)
-		p.file(source.File{Name: "rules/" + entry.Name(), Data: data})
-	}
-	utilruntime.Must(errors.Join(p.errs...))
-	byName := map[string]Rule{}
-	for _, r := range p.rules {
-		r.Builtin = true
-		byName[r.Name] = r
-	}
-	return byName
-})
 
 const builtinRank = "policy-order"
 
@@ -105,7 +95,8 @@ func checkRank(all []Rule, removedAt source.Position) error {
 	var errs []error
 	for _, r := range ranks {
 		if r.Name != ranks[keep].Name {
-			errs = append(errs, r.Pos.Errorf("exactly one rank rule must be in force, and %q is; replace it by using its name, or disable it", ranks[keep].Name))
+			errs = append(errs, r.Pos.Errorf(
+				"exactly one rank rule must be in force, and %q is; replace it by using its name, or disable it", ranks[keep].Name))
 		}
 	}
 	return errors.Join(errs...)

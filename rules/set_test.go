@@ -57,6 +57,33 @@ func TestRevisionFollowsOnlyTheRulesInForce(t *testing.T) {
 	}
 }
 
+func TestOperatorsHaveTheLastWordBesideKarmada(t *testing.T) {
+	set, err := load(header + `
+- {name: karmada-flux-suspend, disabled: true}
+- {name: job-selector, disabled: true}
+- {name: finalizers, prune: [metadata.finalizers]}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]struct {
+		action   Action
+		disabled bool
+	}{
+		"karmada-flux-suspend":         {Retain, true},
+		"karmada-broadcast-job-labels": {Retain, false},
+		"job-selector":                 {Prune, true},
+		"token-secrets":                {Retain, false},
+		"finalizers":                   {Prune, false},
+		"owner-references":             {Prune, true},
+		"leases":                       {Claim, false},
+	} {
+		got, err := set.BesideKarmada().Named(name)
+		if err != nil || got[0].Action != want.action || got[0].Disabled != want.disabled {
+			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, want)
+		}
+	}
+}
+
 func FuzzLoad(f *testing.F) {
 	for text := range faults {
 		f.Add(header + text)
@@ -78,7 +105,8 @@ func FuzzLoad(f *testing.F) {
 			if names[rule.Name] || rule.Action == "" {
 				t.Errorf("rule %q is there twice, or has no action", rule.Name)
 			}
-			if names[rule.Name] = true; rule.Action == Rank && !rule.Disabled {
+			names[rule.Name] = true
+			if rule.Action == Rank && !rule.Disabled {
 				ranks++
 			}
 		}

@@ -153,3 +153,8 @@ func (p Path) Under(fields ...string) bool {
 	}
 	return true
 }
+
+// Join returns the text of a path with one more key. The path may be empty.
+func Join(path, key string) string {
+	return strings.TrimPrefix(path+Step{Kind: Field, Name: key}.text(), ".")
+}

@@ -31,7 +31,8 @@ func (r Reader) CanSet(l Location) bool {
 			return false
 		}
 		var found bool
-		if value, found = r.child(value, s); s.InList && !found && i < len(l)-1 {
+		value, found = r.child(value, s)
+		if s.InList && !found && i < len(l)-1 {
 			return false
 		}
 	}
@@ -87,7 +88,8 @@ func (x listIndex) position(s Segment, list []any) int {
 	id := listID{&list[0], len(list), s.By}
 	positions, known := x[id]
 	if !known {
-		if positions = positionsBy(s.By, list); x != nil {
+		positions = positionsBy(s.By, list)
+		if x != nil {
 			x[id] = positions
 		}
 	}

@@ -15,8 +15,8 @@ import (
 
 // Input past these limits is refused.
 const (
-	MaxFileSize = 256 << 20
-	MaxDepth    = 200
+	maxFileSize = 256 << 20
+	maxDepth    = 200
 )
 
 // File is text, and the name that messages call it by.
@@ -97,7 +97,7 @@ func Below(paths ...string) []string {
 	return all
 }
 
-var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", MaxFileSize>>20)
+var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 
 func readFile(name string, stdin io.Reader) (File, error) {
 	if name == "-" {
@@ -108,15 +108,15 @@ func readFile(name string, stdin io.Reader) (File, error) {
 		return File{}, err
 	}
 	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > MaxFileSize {
+	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
 		return File{}, errTooLarge
 	}
 	return readAll(name, f)
 }
 
 func readAll(name string, r io.Reader) (File, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxFileSize+1))
-	if len(data) > MaxFileSize {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
+	if len(data) > maxFileSize {
 		err = errTooLarge
 	}
 	return File{Name: name, Data: data}, err

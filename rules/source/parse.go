@@ -128,8 +128,8 @@ func (d *document) decode() (any, error) {
 	if err = errors.Join(append(duplicates, err)...); err != nil {
 		return nil, d.position(1).Errorf("%v", err)
 	}
-	if tooDeep(value, MaxDepth) {
-		return nil, d.position(1).Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	if tooDeep(value, maxDepth) {
+		return nil, d.position(1).Errorf("nested deeper than the limit of %d levels", maxDepth)
 	}
 	return value, nil
 }

@@ -64,7 +64,7 @@ func TestFaultsHaveLineAndCause(t *testing.T) {
 		"template":             {"a: 1\nb: {{ .Values.b }}\n", "f:2: a key must be plain text; is this a template that was not rendered?"},
 		"key twice":            {"a: 1\r\nb: 2\r\na: 3\r\n", `f:3: key "a" is already set at f:1`},
 		"Latin-1":              {"a: 1\nb: caf\xe9\n", "f:2: not UTF-8 text; save the file as UTF-8"},
-		"too deep":             {nested(source.MaxDepth + 1), "f:1: nested deeper than the limit of 200 levels"},
+		"too deep":             {nested(201), "f:1: nested deeper than the limit of 200 levels"},
 		"far too deep":         {nested(20_000), "f:1: nested deeper than the limit of 200 levels"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -76,7 +76,7 @@ func TestFaultsHaveLineAndCause(t *testing.T) {
 }
 
 func TestDeepestDocumentIsRead(t *testing.T) {
-	if _, err := parse(nested(source.MaxDepth)); err != nil {
+	if _, err := parse(nested(200)); err != nil {
 		t.Error(err)
 	}
 }
@@ -109,7 +109,7 @@ func TestLargeFileIsRefusedAndOthersAreRead(t *testing.T) {
 		}
 	}
 	large := filepath.Join(dir, "large.yaml")
-	if err := os.Truncate(large, source.MaxFileSize+1); err != nil {
+	if err := os.Truncate(large, 256<<20+1); err != nil {
 		t.Fatal(err)
 	}
 	files, err := source.Read([]string{dir}, nil)

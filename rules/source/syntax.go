@@ -39,7 +39,7 @@ func (d *document) syntaxError(err error) error {
 	lines := strings.Split(strings.TrimRight(d.text, "\n"), "\n")
 	line = min(max(line, 1), len(lines))
 	if strings.Contains(message, "max depth") {
-		return d.position(line).Errorf("nested deeper than the limit of %d levels", MaxDepth)
+		return d.position(line).Errorf("nested deeper than the limit of %d levels", maxDepth)
 	}
 	return d.position(line).Errorf("broken YAML: %s%s", message, likelyCause(lines[:line]))
 }
