@@ -4,53 +4,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/google/uuid"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
-
-// BindingSubject returns the template that a binding is for. That is always in
-// the binding's own namespace, whichever its spec names.
-func BindingSubject(b *bindingapi.ResourceBinding) Ref {
-	kind := schema.FromAPIVersionAndKind(b.Spec.Resource.APIVersion, b.Spec.Resource.Kind)
-	return Ref{Group: kind.Group, Kind: kind.Kind, Namespace: b.Namespace, Name: b.Spec.Resource.Name}
-}
-
-// BindingRef identifies a ResourceBinding or, with no namespace, a ClusterResourceBinding.
-func BindingRef(namespace, name string) Ref {
-	ref := Ref{Group: bindingapi.GroupVersion.Group, Kind: bindingapi.Kind, Namespace: namespace, Name: name}
-	if namespace == "" {
-		ref.Kind = bindingapi.ClusterKind
-	}
-	return ref
-}
-
-// BindingObject returns a binding as the kind that it is on the hub.
-func BindingObject(b *bindingapi.ResourceBinding) Object {
-	if b.Namespace == "" {
-		return (*bindingapi.ClusterResourceBinding)(b)
-	}
-	return b
-}
-
-// AsBinding is the reverse of [BindingObject]. It returns nil for any other object.
-func AsBinding(object Object) *bindingapi.ResourceBinding {
-	if clusterScoped, ok := object.(*bindingapi.ClusterResourceBinding); ok {
-		return (*bindingapi.ResourceBinding)(clusterScoped)
-	}
-	b, _ := object.(*bindingapi.ResourceBinding)
-	return b
-}
-
-// idSpace is the namespace of the UUIDs that Tenure derives. Stored ids depend on it.
-var idSpace = uuid.NewSHA1(uuid.NameSpaceDNS, []byte("tenure.dev"))
-
-func permanentID(seed string) string { return uuid.NewSHA1(idSpace, []byte(seed)).String() }
 
 // bindingFor returns a copy of the binding, or a new one, with its identity and marks in order.
 func (p *planner) bindingFor(holder *claimant) *bindingapi.ResourceBinding {
@@ -137,4 +97,15 @@ func (p *planner) writeBinding(b *bindingapi.ResourceBinding) {
 func sameMetadata(a, b *metav1.ObjectMeta) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
 		len(a.Finalizers) == len(b.Finalizers) && len(a.OwnerReferences) == len(b.OwnerReferences)
+}
+
+// setKey sets a label or annotation in a map that the caller owns. An empty key stands for a mark that this scope lacks.
+func setKey(m *map[string]string, key, value string) {
+	if key == "" {
+		return
+	}
+	if *m == nil {
+		*m = map[string]string{}
+	}
+	(*m)[key] = value
 }

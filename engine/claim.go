@@ -35,7 +35,8 @@ func (c *claimant) view() any {
 func (p *planner) claim() *claimant {
 	var able, refused []*claimant
 	for _, c := range p.claimants() {
-		if c.Claim = p.decide(rules.Claim, facts{object: p.object, policy: c}); c.Claim.Yes() {
+		c.Claim = p.decide(rules.Claim, facts{object: p.object, policy: c})
+		if c.Claim.Yes() {
 			able = append(able, c)
 		} else {
 			refused = append(refused, c)
@@ -98,7 +99,8 @@ func (p *planner) claimants() []*claimant {
 // only ever moves up the ranks, so no rules can make it go round.
 func (p *planner) preempt(ranked []*claimant, holder int) int {
 	for i, c := range ranked[:holder] {
-		if c.Preempt = p.decide(rules.Preempt, facts{object: p.object, policy: c, holder: ranked[holder]}); c.Preempt.Yes() {
+		c.Preempt = p.decide(rules.Preempt, facts{object: p.object, policy: c, holder: ranked[holder]})
+		if c.Preempt.Yes() {
 			return p.preempt(ranked, i)
 		}
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -32,6 +33,9 @@ func NewCluster(object *clusterapi.Cluster) *Cluster {
 
 // Name returns the cluster's name.
 func (c *Cluster) Name() string { return c.object.Name }
+
+// Compare orders by name.
+func (c *Cluster) Compare(other *Cluster) int { return strings.Compare(c.Name(), other.Name()) }
 
 // Labels returns the cluster's labels, which must not be changed.
 func (c *Cluster) Labels() map[string]string { return c.object.Labels }
@@ -117,6 +121,3 @@ func (c *Cluster) room(requests corev1.ResourceList) int64 {
 	}
 	return max(room, 0)
 }
-
-// anyCluster serves to check an affinity.
-var anyCluster = NewCluster(&clusterapi.Cluster{})

@@ -3,15 +3,12 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
-	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada"
-	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // dispatch brings the copy into line with a live Work.
@@ -40,39 +37,6 @@ func (p *workPlanner) dispatch() {
 	default:
 		p.update()
 	}
-}
-
-// owns reports whether the copy's marks say that it is this Work's.
-func (p *workPlanner) owns() bool {
-	uid := annotation(karmada.TemplateUIDAnnotation)
-	theirs, ours := textAt(p.state.Copy.Object, uid), textAt(p.manifest, uid)
-	return namesWork(p.state.Copy.Object, p.state.Work) && (theirs == ours || theirs == "" || ours == "")
-}
-
-// placeholderAnnotation is on a namespace that was made only to hold copies. A Work may take it over.
-const placeholderAnnotation = "tenure.dev/placeholder"
-
-func (p *workPlanner) mayWrite() bool {
-	observed := p.state.Copy
-	unmarked := textAt(observed.Object, annotation(karmada.WorkNameAnnotation)) == ""
-	return p.owns() ||
-		strings.EqualFold(textAt(p.manifest, annotation(karmada.ConflictResolutionAnnotation)), overwrite) ||
-		unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed))
-}
-
-func isPlaceholder(object *unstructured.Unstructured) bool {
-	at := annotation(placeholderAnnotation)
-	return owners.Applied(owners.Of(object.Object), FieldManager).Depth(at) == len(at)
-}
-
-// Placeholder returns what to apply to a member that lacks the namespace of a copy.
-func Placeholder(namespace string, hubLabels map[string]string) *unstructured.Unstructured {
-	u := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
-	u.SetName(namespace)
-	u.SetLabels(hubLabels)
-	u.SetAnnotations(map[string]string{placeholderAnnotation: "true"})
-	u.Object = withoutEmptyMarks(fieldpath.Remove(u.Object, slices.Concat(claimMarks, ownershipMarks)...))
-	return u
 }
 
 // update brings an existing copy into line, and sends nothing if the receipt shows that it is.

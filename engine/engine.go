@@ -52,7 +52,8 @@ func compileSet(set *rules.Set, loadErr error) (*Engine, error) {
 	e.beside = sync.OnceValue(e.compileBeside)
 	for i := range set.Rules {
 		rule, err := compileRule(&set.Rules[i])
-		if errs = append(errs, err); !rule.Disabled {
+		errs = append(errs, err)
+		if !rule.Disabled {
 			e.rules = append(e.rules, rule)
 		}
 	}

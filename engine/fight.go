@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -78,32 +76,15 @@ func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []Write {
 		return nil
 	}
 	updated := w.DeepCopy()
-	if status.Fight = fight; fight == nil {
+	status.Fight = fight
+	if fight == nil {
 		meta.RemoveStatusCondition(&updated.Status.Conditions, workapi.Contested)
 	} else {
 		meta.SetStatusCondition(&updated.Status.Conditions, metav1.Condition{
-			Type: workapi.Contested, Status: metav1.ConditionTrue, Reason: "FieldsRewritten", Message: fight.String(), LastTransitionTime: metav1.NewTime(now),
+			Type: workapi.Contested, Status: metav1.ConditionTrue, Reason: "FieldsRewritten",
+			Message: fight.String(), LastTransitionTime: metav1.NewTime(now),
 		})
 	}
 	updated.Status.ManifestStatuses[0].Status = status.raw()
 	return []Write{{Verb: PatchStatus, Before: w, After: updated}}
-}
-
-// copyStatus is what Tenure keeps in a Work's manifest status.
-type copyStatus struct {
-	receipt
-	Fight *Fight `json:"fight,omitempty"`
-}
-
-func copyStatusOf(w *workapi.Work) copyStatus {
-	var status copyStatus
-	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
-		_ = json.Unmarshal(statuses[0].Status.Raw, &status) // Anything else there is somebody else's.
-	}
-	return status
-}
-
-func (s copyStatus) raw() *runtime.RawExtension {
-	raw, _ := json.Marshal(s)
-	return &runtime.RawExtension{Raw: raw}
 }

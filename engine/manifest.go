@@ -62,16 +62,3 @@ func templateUID(w *workapi.Work) types.UID {
 	_ = decodeManifest(w, &manifest) // A broken manifest has no UID.
 	return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
 }
-
-// ownedBy returns a manifest with the marks that make a copy the Work's own.
-func ownedBy(w *workapi.Work, manifest map[string]any) map[string]any {
-	if namesWork(manifest, w) && textAt(manifest, label(karmada.ManagedLabel)) == "true" {
-		return manifest
-	}
-	manifest = withMarks(manifest, "labels", karmada.ManagedLabel, "true")
-	return withMarks(manifest, "annotations", karmada.WorkNamespaceAnnotation, w.Namespace, karmada.WorkNameAnnotation, w.Name)
-}
-
-func namesWork(tree map[string]any, w *workapi.Work) bool {
-	return textAt(tree, annotation(karmada.WorkNameAnnotation)) == w.Name && textAt(tree, annotation(karmada.WorkNamespaceAnnotation)) == w.Namespace
-}

@@ -12,6 +12,20 @@ import (
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
+var claimMarks = []fieldpath.Location{
+	label(karmada.NamespacedClaim.IDLabel),
+	annotation(karmada.NamespacedClaim.NameAnnotation),
+	annotation(karmada.NamespacedClaim.NamespaceAnnotation),
+	label(karmada.ClusterWideClaim.IDLabel),
+	annotation(karmada.ClusterWideClaim.NameAnnotation),
+}
+
+// ClaimMarks returns the places in which a template or binding names its holder.
+func ClaimMarks() []fieldpath.Location { return slices.Clone(claimMarks) }
+
+// IsClaimMark reports whether a place is one of the [ClaimMarks].
+func IsClaimMark(l fieldpath.Location) bool { return oneOf(l, claimMarks) }
+
 // NamedPolicies returns the policies that the marks of a template or binding
 // name. Whatever they say, a namespaced one is of the object's own namespace.
 func NamedPolicies(object metav1.Object) []Ref {
@@ -58,7 +72,8 @@ func (p *planner) remark(tree map[string]any, holder *claimant) (map[string]any,
 		label(karmada.BindingMarksFor(p.Ref.Namespace).IDLabel),
 	}
 	set := func(mark fieldpath.Location, value string) {
-		if protected = append(protected, mark); mark.Key() != "" && textAt(tree, mark) != value {
+		protected = append(protected, mark)
+		if mark.Key() != "" && textAt(tree, mark) != value {
 			tree = withMarks(tree, mark[1].Key, mark.Key(), value)
 		}
 	}
@@ -83,15 +98,4 @@ func (p *planner) writeTemplate(tree map[string]any, edit *lastEdit) {
 	if !reflect.DeepEqual(tree["metadata"], p.Template.Object["metadata"]) {
 		p.write(Patch, p.Template, &unstructured.Unstructured{Object: withoutEmptyMarks(tree)})
 	}
-}
-
-// withoutEmptyMarks drops labels or annotations that are empty, as an API server does.
-func withoutEmptyMarks(tree map[string]any) map[string]any {
-	return editMetadata(tree, func(metadata map[string]any) {
-		for _, key := range []string{"labels", "annotations"} {
-			if marks, _ := metadata[key].(map[string]any); len(marks) == 0 {
-				delete(metadata, key)
-			}
-		}
-	})
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"tenure.dev/tenure/engine/karmada"
@@ -15,61 +14,26 @@ import (
 // It returns false if what is deployed must stay as it is, too.
 func (p *planner) schedule(b *bindingapi.ResourceBinding, holder *claimant, load workload) (dispatch bool) {
 	placement := placementOf(b)
-	if p.Trace.Unscheduled = p.unsupported(b, holder, load); p.Trace.Unscheduled != nil {
+	p.Trace.Unscheduled = p.unsupported(b, holder, load)
+	if p.Trace.Unscheduled != nil {
 		p.hold(b)
 		return false
 	}
 	applied, _ := json.Marshal(placement)
 	p.Trace.PlacementChanged = p.placementChanged(placement, string(applied))
 	p.place(b, holder)
-	if p.Trace.Unscheduled = p.share(b, load); p.Trace.Unscheduled != nil {
+	p.Trace.Unscheduled = p.share(b, load)
+	if p.Trace.Unscheduled != nil {
 		p.hold(b)
 		return true
 	}
 	p.setClusters(b)
 	setKey(&b.Annotations, karmada.AppliedPlacementAnnotation, string(applied))
 	if len(b.Spec.Clusters) == 0 {
-		p.Trace.Unscheduled = &Problem{ReasonNoClusterFit, "the place rules allow no cluster; by default one must be selected, tolerated and ready"}
+		p.Trace.Unscheduled = &Problem{ReasonNoClusterFit,
+			"the place rules allow no cluster; by default one must be selected, tolerated and ready"}
 	}
 	return true
-}
-
-func (p *planner) unsupported(b *bindingapi.ResourceBinding, holder *claimant, load workload) *Problem {
-	terms := b.Spec.Terms
-	terms.Placement = placementOf(b)
-	// What a binding does not keep counts only once the policy is activated.
-	var active policyapi.Spec
-	if p.Trace.Activate == nil || p.Trace.Activate.Yes() {
-		active = holder.spec
-	}
-	if problem := unsupportedFields(terms, active); problem != nil {
-		return problem
-	}
-	if priority := active.SchedulePriority; priority != nil && (p.HasPriorityClass == nil || !p.HasPriorityClass(priority.PriorityClassName)) {
-		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
-		return &Problem{ReasonNoPriorityClass, fmt.Sprintf("spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
-	}
-	if err := CheckPlacement(terms.Placement); err != nil {
-		return &Problem{ReasonInvalidPlacement, err.Error()}
-	}
-	if divided(terms.Placement) && load.rule != nil && !load.rule.Replicas.Divisible {
-		return &Problem{ReasonUnsupported, fmt.Sprintf(
-			"Tenure does not implement spec.placement.replicaScheduling Divided for a %s (rule %s)", p.Ref.Kind, load.rule.Name)}
-	}
-	return nil
-}
-
-// CheckPlacement returns the faults of a placement that its schema cannot catch.
-func CheckPlacement(placement *policyapi.Placement) error {
-	if _, err := anyCluster.selectedBy(placement.ClusterAffinity); err != nil {
-		return fmt.Errorf("spec.placement.clusterAffinity.%w", err)
-	}
-	for i, weight := range staticWeights(placement) {
-		if _, err := anyCluster.selectedBy(&weight.TargetCluster); err != nil {
-			return fmt.Errorf("spec.placement.replicaScheduling.weightPreference.staticWeightList[%d].targetCluster.%w", i, err)
-		}
-	}
-	return nil
 }
 
 // placementChanged reports whether the binding's clusters follow from another placement than this one.
@@ -81,7 +45,7 @@ func (p *planner) placementChanged(placement *policyapi.Placement, asJSON string
 	if json.Unmarshal([]byte(p.binding.Annotations[karmada.AppliedPlacementAnnotation]), &applied) != nil {
 		applied = p.binding.Spec.Placement
 	}
-	return applied != nil && !same(withDefaults(policyapi.Spec{Placement: *applied}, "").Placement, withDefaults(policyapi.Spec{Placement: *placement}, "").Placement)
+	return applied != nil && !same(placementWithDefaults(applied), placementWithDefaults(placement))
 }
 
 // place asks about each cluster, and leaves the answers in the trace. With no holder, it only asks who is evicted.
@@ -110,7 +74,8 @@ func (p *planner) place(b *bindingapi.ResourceBinding, holder *claimant) {
 			c.Presence = Placed
 		} else if current := target(b, c.Name); current != nil {
 			c.Presence = Kept
-			if c.Evict = p.decide(rules.Evict, f); c.Evict.Yes() {
+			c.Evict = p.decide(rules.Evict, f)
+			if c.Evict.Yes() {
 				c.Presence = Evicted
 			}
 		}
@@ -133,7 +98,8 @@ func (p *planner) hold(b *bindingapi.ResourceBinding) {
 		if asked != nil {
 			c = asked[i]
 		}
-		switch c.Evict, c.Replicas = nil, nil; {
+		c.Evict, c.Replicas = nil, nil
+		switch {
 		case cluster.unjoining():
 			c.Presence = Leaving
 		case target(b, c.Name) != nil:

@@ -56,7 +56,8 @@ type planner struct {
 // Plan decides a template's claim, binding, placement and Works. The only error is a [*RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
 	p := &planner{inquiry: e.inquire(s.Ref), State: s}
-	if p.sweep(); s.Template != nil && len(p.Writes) == 0 {
+	p.sweep()
+	if s.Template != nil && len(p.Writes) == 0 {
 		p.propagate()
 	}
 	if p.err != nil {

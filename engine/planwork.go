@@ -120,7 +120,8 @@ func (p *workPlanner) report(problem *Problem) {
 	if newReceipt {
 		w.Status.ManifestStatuses = p.manifestStatuses()
 	}
-	if p.plan.Problem = problem; newReceipt || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
+	p.plan.Problem = problem
+	if newReceipt || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
 		p.plan.Writes = []Write{{Verb: PatchStatus, Before: p.state.Work, After: &w}}
 	}
 }

@@ -48,7 +48,8 @@ func (ps *Policies) remove(ref Ref) *Policy {
 	}
 	delete(ps.byRef, ref)
 	for _, s := range p.selectors {
-		if delete(ps.byScope[s.scope], ref); len(ps.byScope[s.scope]) == 0 {
+		delete(ps.byScope[s.scope], ref)
+		if len(ps.byScope[s.scope]) == 0 {
 			delete(ps.byScope, s.scope)
 		}
 	}

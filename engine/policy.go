@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 	"weak"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
 	"tenure.dev/tenure/engine/karmada"
@@ -37,27 +34,6 @@ type Policy struct {
 	resourceVersion string
 }
 
-// selector is a resource selector. An empty namespace or name, or nil labels, select any.
-type selector struct {
-	scope
-	version string
-	labels  labels.Selector
-}
-
-type scope struct {
-	kind            schema.GroupKind
-	namespace, name string
-}
-
-// PolicyRef identifies a PropagationPolicy or, with no namespace, a ClusterPropagationPolicy.
-func PolicyRef(namespace, name string) Ref {
-	ref := Ref{Group: policyapi.GroupVersion.Group, Kind: policyapi.Kind, Namespace: namespace, Name: name}
-	if namespace == "" {
-		ref.Kind = policyapi.ClusterKind
-	}
-	return ref
-}
-
 // NewPolicy prepares a PropagationPolicy or, if meta has no namespace, a ClusterPropagationPolicy.
 func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 	p := &Policy{
@@ -69,7 +45,8 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 	}
 	p.fingerprint = sync.OnceValue(func() string { return hash(p.id, p.spec) })
 	for _, entry := range meta.ManagedFields {
-		if entry.Time != nil && entry.Time.After(p.specChanged) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) {
+		wroteSpec := entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`))
+		if wroteSpec && entry.Time != nil && entry.Time.After(p.specChanged) {
 			p.specChanged = entry.Time.Time
 		}
 	}
@@ -108,24 +85,19 @@ func withDefaults(written policyapi.Spec, namespace string) policyapi.Spec {
 	for i := range spec.ResourceSelectors {
 		spec.ResourceSelectors[i].Namespace = cmp.Or(spec.ResourceSelectors[i].Namespace, namespace)
 	}
-	if s := spec.Placement.ReplicaScheduling; s != nil {
-		if s.Type = cmp.Or(s.Type, policyapi.Divided); s.Type == policyapi.Divided {
-			s.DivisionPreference = cmp.Or(s.DivisionPreference, policyapi.Weighted)
-		}
-	}
+	spec.Placement = placementWithDefaults(&written.Placement)
 	return spec
 }
 
-func newSelector(written policyapi.ResourceSelector, policyNamespace string) (selector, error) {
-	if policyNamespace != "" && written.Namespace != policyNamespace {
-		return selector{}, fmt.Errorf("a %s reaches only its own namespace", policyapi.Kind)
+func placementWithDefaults(written *policyapi.Placement) policyapi.Placement {
+	placement := *written.DeepCopy()
+	if s := placement.ReplicaScheduling; s != nil {
+		s.Type = cmp.Or(s.Type, policyapi.Divided)
+		if s.Type == policyapi.Divided {
+			s.DivisionPreference = cmp.Or(s.DivisionPreference, policyapi.Weighted)
+		}
 	}
-	version, err := schema.ParseGroupVersion(written.APIVersion)
-	s := selector{scope: scope{version.WithKind(written.Kind).GroupKind(), written.Namespace, written.Name}, version: version.Version}
-	if err == nil && written.Name == "" && written.LabelSelector != nil {
-		s.labels, err = metav1.LabelSelectorAsSelector(written.LabelSelector)
-	}
-	return s, err
+	return placement
 }
 
 // Ref returns the policy's identity.
@@ -136,41 +108,6 @@ func (p *Policy) ResourceVersion() string { return p.resourceVersion }
 
 // Warnings returns what of the policy has no effect.
 func (p *Policy) Warnings() []string { return p.warnings }
-
-// Reach returns a pattern for each selector: all that it can select has that
-// kind, and that namespace and name unless they are empty.
-func (p *Policy) Reach() []Ref {
-	refs := make([]Ref, len(p.selectors))
-	for i, s := range p.selectors {
-		refs[i] = Ref{Group: s.kind.Group, Kind: s.kind.Kind, Namespace: s.namespace, Name: s.name}
-	}
-	return refs
-}
-
-// How a policy selects an object.
-const (
-	byKind = iota + 1
-	byLabels
-	byName
-)
-
-func (p *Policy) specificity(ref Ref, versions []string, objectLabels labels.Set) int {
-	best := 0
-	for _, s := range p.selectors {
-		switch {
-		case s.kind != ref.GroupKind() || !slices.Contains(versions, s.version):
-		case s.namespace != "" && s.namespace != ref.Namespace:
-		case s.name == ref.Name:
-			return byName
-		case s.name != "":
-		case s.labels == nil:
-			best = max(best, byKind)
-		case s.labels.Matches(objectLabels):
-			best = byLabels
-		}
-	}
-	return best
-}
 
 func (p *Policy) terms() bindingapi.Terms {
 	return bindingapi.Terms{

@@ -2,9 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"encoding/json"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine/internal/owners"
@@ -67,4 +69,23 @@ func (p *workPlanner) manifestStatuses() []workapi.ManifestStatus {
 		},
 		Status: copyStatus{p.receipt, FightOf(p.state.Work)}.raw(),
 	}}
+}
+
+// copyStatus is what Tenure keeps in a Work's manifest status.
+type copyStatus struct {
+	receipt
+	Fight *Fight `json:"fight,omitempty"`
+}
+
+func copyStatusOf(w *workapi.Work) copyStatus {
+	var status copyStatus
+	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
+		_ = json.Unmarshal(statuses[0].Status.Raw, &status) // Anything else there is somebody else's.
+	}
+	return status
+}
+
+func (s copyStatus) raw() *runtime.RawExtension {
+	raw, _ := json.Marshal(s)
+	return &runtime.RawExtension{Raw: raw}
 }

@@ -2,17 +2,12 @@ package engine
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"regexp"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 
-	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 )
@@ -72,32 +67,4 @@ func (r Ref) Reserved() bool {
 	_, holdsWorks := karmada.ClusterOf(namespace)
 	return holdsWorks || namespace == rules.Namespace || namespace == "karmada-system" || namespace == "karmada-cluster" ||
 		strings.HasSuffix("."+group, ".karmada.io") || strings.HasSuffix("."+group, ".tenure.dev")
-}
-
-// BindingName returns the name that the object's binding has, unless it is invalid or taken.
-func (r Ref) BindingName() string {
-	return strings.ToLower(strings.ReplaceAll(r.Name, ":", ".") + "-" + r.Kind)
-}
-
-// WorkName returns the name of the Works that Tenure makes for the object.
-func (r Ref) WorkName() string { return r.uniqueName() }
-
-func validName(name string) bool { return len(validation.IsDNS1123Subdomain(name)) == 0 }
-
-var notInName = regexp.MustCompile(`[^a-z0-9]+`)
-
-// uniqueName returns a valid name that no other identity gets.
-func (r Ref) uniqueName() string {
-	readable := notInName.ReplaceAllString(r.BindingName(), "-")
-	readable = strings.Trim(readable[:min(len(readable), 50)], "-")
-	return strings.TrimPrefix(readable+"-"+hash(r)[:10], "-")
-}
-
-// hash returns a short digest of values that JSON can hold.
-func hash(values ...any) string {
-	digest := sha256.New()
-	for _, value := range values {
-		digest.Write(append(canonical.Marshal(value), '\n'))
-	}
-	return hex.EncodeToString(digest.Sum(nil)[:12])
 }

@@ -32,8 +32,10 @@ func (p *workPlanner) wholeLists(hits []hit) []hit {
 			list := h.Location[:len(h.Location)-1]
 			value, _ := observed.Get(list)
 			items, _ := value.([]any)
-			if run = len(items); list.Positional() || run > len(hits) || !allItems(hits[:run], h.rule, list) {
-				p.fail(h.rule, h.rule.Pos, fmt.Sprintf("cannot tell which of the hub's items %s belongs to; pair them by key, as in [name=*]", h.Location))
+			run = len(items)
+			if list.Positional() || run > len(hits) || !allItems(hits[:run], h.rule, list) {
+				p.fail(h.rule, h.rule.Pos, fmt.Sprintf(
+					"cannot tell which of the hub's items %s belongs to; pair them by key, as in [name=*]", h.Location))
 				return nil
 			}
 			h.Match = fieldpath.Match{Location: list, Value: value}

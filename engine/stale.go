@@ -30,7 +30,8 @@ type Marked struct {
 	Template *unstructured.Unstructured
 	// Versions are further versions of the template's kind that the hub serves.
 	Versions []string
-	// Policies has at least those of [NamedPolicies] that exist. One that is missing counts as deleted.
+	// Policies has at least those of [NamedPolicies] that exist. One that is missing counts as deleted,
+	// so read them after the object.
 	Policies *Policies
 }
 
@@ -45,16 +46,11 @@ type Stale struct {
 }
 
 // StaleMarks judges an object's marks without deciding a claim, so it is safe
-// beside Karmada's detector. It returns nil if they are in order, or if there
-// are none. The only error is a [*RuleError].
-//
-// To mend an object, read it live, then the policies that [NamedPolicies] gives
-// for it (in that order, or a new claim could pass for a stale one), and call
-// StaleMarks. If Removed is not empty, send the difference between the object
-// and Cleaned as a merge patch, conditional on the object's resourceVersion.
+// beside Karmada's detector. It returns nil if they are in order, if there are
+// none, or if the object is being deleted. The only error is a [*RuleError].
 func (e *Engine) StaleMarks(m Marked) (*Stale, error) {
-	// A policy keeps its own id under the key of a mark.
-	if !hasAny(m.Object.Object, claimMarks) || RefOf(m.Object).Group == policyapi.GroupVersion.Group {
+	isPolicy := RefOf(m.Object).Group == policyapi.GroupVersion.Group // It keeps its own id under the key of a mark.
+	if isPolicy || !hasAny(m.Object.Object, claimMarks) || m.Object.GetDeletionTimestamp() != nil {
 		return nil, nil
 	}
 	subject := MarkSubject(m.Object)
@@ -95,8 +91,8 @@ func MarkSubject(object *unstructured.Unstructured) Ref {
 }
 
 // judgeMarks returns the policy whose marks stand, if any, and why the others do not.
-// Of two sound families the namespaced one stands, as Karmada's detector reads
-// no further; but a binding follows its template.
+// Of two sound families, Karmada's detector reads the namespaced one and no
+// further, whatever the rank rule says. A binding follows its template.
 func (p *planner) judgeMarks(object *unstructured.Unstructured) (holder *claimant, causes []Problem) {
 	named := NamedPolicies(object)
 	if len(named) == 2 && p.Template != nil && slices.Equal(NamedPolicies(p.Template), named[1:]) {
@@ -111,10 +107,12 @@ func (p *planner) judgeMarks(object *unstructured.Unstructured) (holder *claiman
 			holder, judged[family] = c, true
 		}
 	}
-	for kind, family := range map[string]karmada.ClaimMarks{policyapi.Kind: karmada.NamespacedClaim, policyapi.ClusterKind: karmada.ClusterWideClaim} {
+	families := map[string]karmada.ClaimMarks{policyapi.Kind: karmada.NamespacedClaim, policyapi.ClusterKind: karmada.ClusterWideClaim}
+	for kind, family := range families {
 		marks := []fieldpath.Location{label(family.IDLabel), annotation(family.NameAnnotation), annotation(family.NamespaceAnnotation)}
 		if holder != nil && !judged[family] && hasAny(object.Object, marks) {
-			causes = append(causes, Problem{ReasonBothFamilies, fmt.Sprintf("it is held by %s, and also has the marks of a %s", holder.ref, kind)})
+			causes = append(causes, Problem{ReasonBothFamilies, fmt.Sprintf(
+				"it is held by %s, and also has the marks of a %s", holder.ref, kind)})
 		}
 	}
 	return holder, causes

@@ -2,23 +2,13 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
-
-// Answer returns a Work's Applied condition if that is about its present spec, else nil.
-func Answer(w *workapi.Work) *metav1.Condition {
-	if c := meta.FindStatusCondition(w.Status.Conditions, workapi.Applied); c != nil && c.ObservedGeneration == w.Generation {
-		return c
-	}
-	return nil
-}
 
 // writeStatus sums up the placement, and the answers of the Works whose spec stands.
 func (p *planner) writeStatus(b *bindingapi.ResourceBinding, works map[string]*workapi.Work) {
@@ -27,12 +17,15 @@ func (p *planner) writeStatus(b *bindingapi.ResourceBinding, works map[string]*w
 	awaited := false
 	for _, t := range b.Spec.Clusters {
 		c := bindingapi.ClusterStatus{ClusterName: t.Name}
-		if i := slices.IndexFunc(b.Status.AggregatedStatus, func(old bindingapi.ClusterStatus) bool { return old.ClusterName == t.Name }); i >= 0 {
-			c = b.Status.AggregatedStatus[i]
+		for _, old := range b.Status.AggregatedStatus {
+			if old.ClusterName == t.Name {
+				c = old
+			}
 		}
 		c.Applied, c.AppliedMessage = false, ""
 		if w := works[t.Name]; w != nil && Answer(w) != nil {
-			if c.Applied = Answer(w).Status == metav1.ConditionTrue; !c.Applied {
+			c.Applied = Answer(w).Status == metav1.ConditionTrue
+			if !c.Applied {
 				c.AppliedMessage = Answer(w).Message
 			}
 		} else if _, blocked := p.workIn(t.Name); blocked {
@@ -40,7 +33,8 @@ func (p *planner) writeStatus(b *bindingapi.ResourceBinding, works map[string]*w
 		} else {
 			c.AppliedMessage, awaited = "waiting for the Work to be applied", true
 		}
-		if status.AggregatedStatus = append(status.AggregatedStatus, c); !c.Applied {
+		status.AggregatedStatus = append(status.AggregatedStatus, c)
+		if !c.Applied {
 			missing = append(missing, t.Name)
 		}
 	}
@@ -81,7 +75,7 @@ func (p *planner) placementNote() string {
 		return "no policy holds the object, so its Works are frozen"
 	}
 	notes := []string{"placed"}
-	if p.Trace.Activate != nil && !p.Trace.Activate.Yes() {
+	if p.Trace.Waits() {
 		notes = append(notes, fmt.Sprintf("changes of %s wait to be activated", p.Trace.Holder))
 	}
 	for _, c := range p.Trace.Clusters {

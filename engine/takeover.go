@@ -43,7 +43,8 @@ func (p *workPlanner) takeOver(retained []fieldpath.Location) bool {
 		if formerOwner(entry) && entry.APIVersion() == p.state.Copy.GetAPIVersion() {
 			taken, rest := entry.Fields().Split(left)
 			ours, moved = ours.Union(taken), moved || len(taken) > 0
-			if entry = entry.WithFields(rest); len(rest) == 0 {
+			entry = entry.WithFields(rest)
+			if len(rest) == 0 {
 				continue
 			}
 		}

@@ -74,10 +74,27 @@ type Trace struct {
 	Unmanaged bool `json:"-"`
 }
 
-// Problem is why something waits or failed, as a condition gives it.
-type Problem struct {
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
+// Waits reports whether the holder's terms have yet to reach the binding.
+func (t *Trace) Waits() bool { return t.Activate != nil && !t.Activate.Yes() }
+
+// Candidate returns a policy's part in the claim. Its verdicts are nil if the policy is nil, or had no part.
+func (t *Trace) Candidate(policy *Ref) Candidate {
+	for _, c := range t.Candidates {
+		if policy != nil && c.Policy == *policy {
+			return c
+		}
+	}
+	return Candidate{}
+}
+
+// Cluster returns a cluster's part in the placement. It has no Presence if the cluster had no part.
+func (t *Trace) Cluster(name string) ClusterTrace {
+	for _, c := range t.Clusters {
+		if c.Name == name {
+			return c
+		}
+	}
+	return ClusterTrace{Name: name}
 }
 
 // Candidate is one policy's part in the claim.

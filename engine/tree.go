@@ -4,12 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-
-	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -60,81 +54,6 @@ func writable(fields map[string]any) map[string]any {
 	return maps.Clone(fields)
 }
 
-// View returns an object as expressions see it: with labels, annotations and a
-// namespace, if empty, and without what every write changes, or a rule could react to its own effect.
-func View(object *unstructured.Unstructured) map[string]any { return viewOf(object.Object) }
-
-func viewOf(tree map[string]any) map[string]any {
-	return editMetadata(tree, func(metadata map[string]any) {
-		delete(metadata, "managedFields")
-		delete(metadata, "resourceVersion")
-		delete(metadata, "generation")
-		for _, key := range []string{"labels", "annotations"} {
-			if metadata[key] == nil {
-				metadata[key] = map[string]any{}
-			}
-		}
-		if metadata["namespace"] == nil {
-			metadata["namespace"] = ""
-		}
-	})
-}
-
-func viewOfTyped(kind schema.GroupVersionKind, object Object) map[string]any {
-	tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
-	utilruntime.Must(err)
-	tree["apiVersion"], tree["kind"] = kind.ToAPIVersionAndKind()
-	return viewOf(tree)
-}
-
-// serverMetadata is what an API server sets. Leaving it out, like status, is no judgement.
-var serverMetadata = []string{
-	"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
-	"deletionGracePeriodSeconds", "managedFields", "selfLink",
-}
-
-func withoutServerFields(tree map[string]any) map[string]any {
-	tree = editMetadata(tree, func(metadata map[string]any) {
-		for _, key := range serverMetadata {
-			delete(metadata, key)
-		}
-	})
-	delete(tree, "status")
-	return tree
-}
-
-// Content returns an object without its status and the metadata that an API server sets.
-func Content(object *unstructured.Unstructured) map[string]any {
-	return withoutEmptyMarks(withoutServerFields(object.Object))
-}
-
-var (
-	claimMarks = []fieldpath.Location{
-		label(karmada.NamespacedClaim.IDLabel),
-		annotation(karmada.NamespacedClaim.NameAnnotation),
-		annotation(karmada.NamespacedClaim.NamespaceAnnotation),
-		label(karmada.ClusterWideClaim.IDLabel),
-		annotation(karmada.ClusterWideClaim.NameAnnotation),
-	}
-	ownershipMarks = []fieldpath.Location{
-		label(karmada.ManagedLabel),
-		annotation(karmada.WorkNameAnnotation),
-		annotation(karmada.WorkNamespaceAnnotation),
-		annotation(karmada.TemplateUIDAnnotation),
-		annotation(karmada.ConflictResolutionAnnotation),
-	}
-)
-
-// IsClaimMark reports whether a place in a template holds one of the marks that name its policy.
-func IsClaimMark(l fieldpath.Location) bool {
-	return len(l) == 3 && slices.ContainsFunc(claimMarks, func(mark fieldpath.Location) bool { return l.Under("metadata", mark[1].Key, mark[2].Key) })
-}
-
-// WithoutOwnership returns a copy without the marks that name its Work.
-func WithoutOwnership(object *unstructured.Unstructured) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: fieldpath.Remove(object.Object, ownershipMarks...)}
-}
-
 func hasAny(tree map[string]any, locations []fieldpath.Location) bool {
 	return slices.ContainsFunc(locations, func(l fieldpath.Location) bool {
 		_, ok := l.Get(tree)
@@ -142,29 +61,18 @@ func hasAny(tree map[string]any, locations []fieldpath.Location) bool {
 	})
 }
 
-// untouchable reports whether a wildcard has matched what no rule may edit.
-func untouchable(h hit) bool {
-	switch l := h.Location; {
-	case len(l) == 1:
-		return slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, l.Key())
-	case l.Under("status"):
-		return true
-	case l.Under("metadata"):
-		return l[1].Key == "name" || l[1].Key == "namespace" || slices.Contains(serverMetadata, l[1].Key) || oneOf(l, ownershipMarks)
-	}
-	return false
-}
-
-// Editable reports whether rules can edit the field that a path without wildcards names.
-func Editable(path fieldpath.Path) bool {
-	keys := make([]string, len(path))
-	for i, step := range path {
-		keys[i] = step.Name
-	}
-	return !untouchable(hit{Match: fieldpath.Match{Location: fieldpath.At(keys...)}})
-}
-
 // oneOf reports whether a location is one of the given labels and annotations.
 func oneOf(l fieldpath.Location, marks []fieldpath.Location) bool {
 	return slices.ContainsFunc(marks, func(mark fieldpath.Location) bool { return l.Under(mark[0].Key, mark[1].Key, mark[2].Key) })
+}
+
+// withoutEmptyMarks drops labels or annotations that are empty, as an API server does.
+func withoutEmptyMarks(tree map[string]any) map[string]any {
+	return editMetadata(tree, func(metadata map[string]any) {
+		for _, key := range []string{"labels", "annotations"} {
+			if marks, _ := metadata[key].(map[string]any); len(marks) == 0 {
+				delete(metadata, key)
+			}
+		}
+	})
 }

@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
@@ -58,3 +60,45 @@ func ignoredFields(spec policyapi.Spec) []string {
 	}
 	return fields
 }
+
+func (p *planner) unsupported(b *bindingapi.ResourceBinding, holder *claimant, load workload) *Problem {
+	terms := b.Spec.Terms
+	terms.Placement = placementOf(b)
+	// What a binding does not keep counts only once the policy is activated.
+	var active policyapi.Spec
+	if !p.Trace.Waits() {
+		active = holder.spec
+	}
+	if problem := unsupportedFields(terms, active); problem != nil {
+		return problem
+	}
+	if priority := active.SchedulePriority; priority != nil && (p.HasPriorityClass == nil || !p.HasPriorityClass(priority.PriorityClassName)) {
+		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
+		return &Problem{ReasonNoPriorityClass, fmt.Sprintf(
+			"spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
+	}
+	if err := CheckPlacement(terms.Placement); err != nil {
+		return &Problem{ReasonInvalidPlacement, err.Error()}
+	}
+	if divided(terms.Placement) && load.rule != nil && !load.rule.Replicas.Divisible {
+		return &Problem{ReasonUnsupported, fmt.Sprintf(
+			"Tenure does not implement spec.placement.replicaScheduling Divided for a %s (rule %s)", p.Ref.Kind, load.rule.Name)}
+	}
+	return nil
+}
+
+// CheckPlacement returns the faults of a placement that its schema cannot catch.
+func CheckPlacement(placement *policyapi.Placement) error {
+	if _, err := anyCluster.selectedBy(placement.ClusterAffinity); err != nil {
+		return fmt.Errorf("spec.placement.clusterAffinity.%w", err)
+	}
+	for i, weight := range staticWeights(placement) {
+		if _, err := anyCluster.selectedBy(&weight.TargetCluster); err != nil {
+			return fmt.Errorf("spec.placement.replicaScheduling.weightPreference.staticWeightList[%d].targetCluster.%w", i, err)
+		}
+	}
+	return nil
+}
+
+// anyCluster serves to check an affinity.
+var anyCluster = NewCluster(&clusterapi.Cluster{})

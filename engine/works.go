@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
-	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -46,7 +45,9 @@ func (p *planner) writeWorks(b *bindingapi.ResourceBinding, template map[string]
 		case specChanged:
 			p.write(Patch, old, w)
 		default:
-			if w.Spec, unchanged[c.Name] = old.Spec, old; !sameMetadata(&old.ObjectMeta, &w.ObjectMeta) {
+			unchanged[c.Name] = old
+			w.Spec = old.Spec
+			if !sameMetadata(&old.ObjectMeta, &w.ObjectMeta) {
 				p.write(Patch, old, w)
 			}
 		}
@@ -99,7 +100,7 @@ func (p *planner) prune(template map[string]any, load workload, cluster *Cluster
 func (p *planner) workSpec(b *bindingapi.ResourceBinding, w *workapi.Work, manifest map[string]any) workapi.Spec {
 	manifest = withMarks(ownedBy(w, manifest), "annotations",
 		karmada.TemplateUIDAnnotation, string(p.Template.GetUID()), karmada.ConflictResolutionAnnotation, p.conflictResolution(b))
-	raw := canonical.Marshal(manifest)
+	raw, _ := json.Marshal(manifest) // It came from JSON.
 	spec := workapi.Spec{Workload: workapi.Workload{Manifests: []runtime.RawExtension{{Raw: raw}}}}
 	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) {
 		spec.PreserveResourcesOnDeletion = new(true)

@@ -11,9 +11,9 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -77,7 +77,7 @@ func Run(e *engine.Engine, objects []*unstructured.Unstructured, kinds served.Ki
 	}
 	refs := slices.SortedFunc(maps.Keys(a.objects), engine.Ref.Compare)
 	for _, ref := range refs {
-		if err := a.index(ref, a.objects[ref]); err != nil {
+		if err := a.index(a.objects[ref]); err != nil {
 			return nil, fmt.Errorf("%s: %w", ref, err)
 		}
 	}
@@ -95,30 +95,23 @@ func Run(e *engine.Engine, objects []*unstructured.Unstructured, kinds served.Ki
 	return &a.Report, nil
 }
 
-func decode[T any](object *unstructured.Unstructured, use func(*T)) error {
-	typed := new(T)
-	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
-	if err == nil {
-		use(typed)
+func (a *auditor) index(object *unstructured.Unstructured) error {
+	if object.GroupVersionKind() == mutatingWebhooks {
+		return a.checkWebhooks(object)
+	}
+	typed, err := karmada.Decode(object)
+	switch typed := typed.(type) {
+	case *policyapi.PropagationPolicy, *policyapi.ClusterPropagationPolicy:
+		a.Policies++
+		a.policies.Set(engine.AsPolicy(typed))
+	case *bindingapi.ResourceBinding, *bindingapi.ClusterResourceBinding:
+		a.bindings = append(a.bindings, engine.AsBinding(typed))
+	case *workapi.Work:
+		a.works = append(a.works, typed)
+	case *clusterapi.Cluster:
+		a.clusters[typed.Name] = engine.NewCluster(typed)
 	}
 	return err
-}
-
-func (a *auditor) index(ref engine.Ref, object *unstructured.Unstructured) error {
-	switch object.GroupVersionKind() {
-	case policyapi.GroupVersion.WithKind(policyapi.Kind), policyapi.GroupVersion.WithKind(policyapi.ClusterKind):
-		a.Policies++
-		return decode(object, func(p *policyapi.PropagationPolicy) { a.policies.Set(engine.NewPolicy(p.ObjectMeta, p.Spec)) })
-	case bindingapi.GroupVersion.WithKind(bindingapi.Kind), bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind):
-		return decode(object, func(b *bindingapi.ResourceBinding) { a.bindings = append(a.bindings, b) })
-	case workapi.GroupVersion.WithKind(workapi.Kind):
-		return decode(object, func(w *workapi.Work) { a.works = append(a.works, w) })
-	case clusterapi.GroupVersion.WithKind(clusterapi.Kind):
-		return decode(object, func(c *clusterapi.Cluster) { a.clusters[ref.Name] = engine.NewCluster(c) })
-	case mutatingWebhooks:
-		return decode(object, a.checkWebhooks)
-	}
-	return nil
 }
 
 // advice is what a kind of fault leads to, and what to do about it.

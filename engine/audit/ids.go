@@ -9,12 +9,14 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-const mistakenWorks = "Karmada finds a binding's Works by this id. Bindings with the same one take each other's Works for orphans, and delete them from the members."
+const mistakenWorks = "Karmada finds a binding's Works by this id. " +
+	"Bindings with the same one take each other's Works for orphans, and delete them from the members."
 
 var (
-	bindingID = advice{mistakenWorks, "First see that Karmada's mutating webhook covers this kind. Then label each binding with a UUID of its own, and its Works with the same."}
-	workID    = advice{mistakenWorks, "Mend the binding's id if it needs it, and label the Work with that."}
-	ownID     = advice{
+	bindingID = advice{mistakenWorks, "First see that Karmada's mutating webhook covers this kind. " +
+		"Then label each binding with a UUID of its own, and its Works with the same."}
+	workID = advice{mistakenWorks, "Mend the binding's id if it needs it, and label the Work with that."}
+	ownID  = advice{
 		risk:   "Whatever looks for a Work's copies by this id also finds those of other Works.",
 		remedy: "Remove the label from the Work; Karmada's mutating webhook then gives it a new one.",
 	}
@@ -87,7 +89,10 @@ func (a *auditor) checkBinding(w *workapi.Work, ids owners) {
 	for kind, marks := range map[string]karmada.BindingMarks{
 		bindingapi.Kind: karmada.BindingMarksFor("any"), bindingapi.ClusterKind: karmada.BindingMarksFor(""),
 	} {
-		named := engine.Ref{Group: bindingapi.GroupVersion.Group, Kind: kind, Namespace: w.Annotations[marks.NamespaceAnnotation], Name: w.Annotations[marks.NameAnnotation]}
+		named := engine.Ref{
+			Group: bindingapi.GroupVersion.Group, Kind: kind,
+			Namespace: w.Annotations[marks.NamespaceAnnotation], Name: w.Annotations[marks.NameAnnotation],
+		}
 		key, binding := idOf(w, marks.IDLabel), a.objects[named]
 		_, labelled := w.Labels[marks.IDLabel]
 		switch {

@@ -14,9 +14,6 @@ var staleRisks = map[string]string{
 }
 
 func (a *auditor) checkMarks(object *unstructured.Unstructured) {
-	if object.GetDeletionTimestamp() != nil {
-		return
-	}
 	subject := engine.MarkSubject(object)
 	kind, _ := a.kinds.Get(subject.GroupKind())
 	stale, err := a.engine.StaleMarks(engine.Marked{Object: object, Template: a.objects[subject], Versions: kind.Versions, Policies: &a.policies})

@@ -55,7 +55,8 @@ func AssumedClusters(hub []*unstructured.Unstructured, members []string) []strin
 			}
 		}
 	}
-	if names = slices.DeleteFunc(names, func(name string) bool { return name == "" }); len(names) == 0 {
+	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
+	if len(names) == 0 {
 		return []string{"member1"}
 	}
 	slices.Sort(names)

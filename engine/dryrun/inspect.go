@@ -1,27 +1,56 @@
 package dryrun
 
 import (
+	"maps"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/json"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
-	"tenure.dev/tenure/engine/served"
 )
 
-// Serve tells the world which versions a real hub serves. Otherwise it knows only those of the CRDs in it.
-func (w *World) Serve(kinds served.Kinds) { w.served = kinds }
-
-func (w *World) versions(kind schema.GroupKind) []string {
-	if k, ok := w.served.Get(kind); ok {
-		return k.Versions
+// Get returns an object of a cluster, or nil.
+func (w *World) Get(cluster string, ref engine.Ref) *unstructured.Unstructured {
+	given := w.objects[cluster][ref]
+	if b, ok := w.bindings.items[ref]; ok && cluster == Hub {
+		return overlay(given, b, &bindingapi.ResourceBinding{})
 	}
-	return w.catalog.Versions(kind)
+	if work, ok := w.works.items[ref]; ok && cluster == Hub {
+		return overlay(given, work, &workapi.Work{})
+	}
+	return given
 }
 
-// OutwaitOutages makes Works reach members that are not ready, as they will in the end. Placement still sees the outage.
-func (w *World) OutwaitOutages() { w.patient = true }
+// List returns all objects of a cluster, by namespace, kind and name.
+func (w *World) List(cluster string) []*unstructured.Unstructured {
+	refs := slices.Collect(maps.Keys(w.objects[cluster]))
+	if cluster == Hub {
+		refs = slices.AppendSeq(slices.AppendSeq(refs, maps.Keys(w.bindings.items)), maps.Keys(w.works.items))
+	}
+	slices.SortFunc(refs, engine.Ref.Compare)
+	var all []*unstructured.Unstructured
+	for _, ref := range slices.Compact(refs) {
+		all = append(all, w.Get(cluster, ref))
+	}
+	return all
+}
+
+// Clusters returns the names of the hub's Clusters.
+func (w *World) Clusters() []string {
+	names := make([]string, len(w.clusters))
+	for i, cluster := range w.clusters {
+		names[i] = cluster.Name()
+	}
+	return names
+}
 
 // Works returns a template's Works.
 func (w *World) Works(template engine.Ref) []*workapi.Work { return w.works.of(template) }
@@ -37,4 +66,28 @@ func (w *World) IfWithdrawn(work *workapi.Work) (*engine.Verdict, error) {
 		return nil, err
 	}
 	return plan.Delete, nil
+}
+
+// overlay returns a typed object as a tree, with the fields that it was given and its type lacks.
+func overlay(given *unstructured.Unstructured, current, empty engine.Object) *unstructured.Unstructured {
+	data, result := marshal(current), &unstructured.Unstructured{}
+	if given != nil {
+		utilruntime.Must(fromTree(given, empty))
+		patch, err := jsonpatch.CreateMergePatch(marshal(empty), data)
+		utilruntime.Must(err)
+		data, err = jsonpatch.MergePatch(marshal(given.Object), patch)
+		utilruntime.Must(err)
+	}
+	utilruntime.Must(json.Unmarshal(data, &result.Object))
+	if work, ok := current.(*workapi.Work); ok && given != nil && len(work.Spec.Workload.Manifests) > 0 {
+		// A merge patch loses the nulls in a manifest.
+		var workload map[string]any
+		utilruntime.Must(json.Unmarshal(marshal(work.Spec.Workload), &workload))
+		utilruntime.Must(unstructured.SetNestedMap(result.Object, workload, "spec", "workload"))
+	}
+	return result
+}
+
+func fromTree(object *unstructured.Unstructured, into engine.Object) error {
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into)
 }

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"maps"
-	"reflect"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -12,32 +11,6 @@ import (
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
-
-// Effect is what settling did to a member's object.
-type Effect string
-
-// The effects.
-const (
-	Unchanged Effect = "unchanged"
-	Created   Effect = "created"
-	Updated   Effect = "updated"
-	Replaced  Effect = "replaced" // deleted, and created again
-	Deleted   Effect = "deleted"
-	LetGo     Effect = "let go"
-)
-
-// Copy tells what settling did in one member.
-type Copy struct {
-	Cluster string
-	Effect  Effect
-	// Before and After are the member's object, or nil if it has none.
-	Before, After *unstructured.Unstructured
-	Retained      []engine.Edit
-	// Delete is set if the delete rules were asked.
-	Delete *engine.Verdict
-	// Problem is why the member does not have what it should.
-	Problem *engine.Problem
-}
 
 // settleWork reports whether it wrote to the hub.
 func (w *World) settleWork(a *Account, work *workapi.Work) bool {
@@ -57,7 +30,8 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 			return false
 		}
 		a.Trace.Unmanaged = a.Trace.Unmanaged || plan.Unmanaged
-		if c.Problem = plan.Problem; plan.Delete != nil {
+		c.Problem = plan.Problem
+		if plan.Delete != nil {
 			c.Delete = plan.Delete
 		}
 		if plan.Send == nil {
@@ -83,28 +57,12 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
 	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
-		if state.Cluster = w.clusters[i]; !state.Cluster.Ready() && !w.patient {
+		state.Cluster = w.clusters[i]
+		if !state.Cluster.Ready() && !w.patient {
 			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 		}
 	}
 	return state
-}
-
-func (c *Copy) record(result *unstructured.Unstructured, removes bool) {
-	switch c.After = result; {
-	case result == nil:
-		c.Effect = Deleted
-	case removes:
-		c.Effect = LetGo
-	case c.Before == nil:
-		c.Effect = Created
-	case c.Before.GetUID() != result.GetUID():
-		c.Effect = Replaced
-	case reflect.DeepEqual(engine.Content(c.Before), engine.Content(result)):
-		c.Effect = Unchanged
-	default:
-		c.Effect = Updated
-	}
 }
 
 // send carries out a request to a member.

@@ -1,44 +1,14 @@
 package dryrun
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 )
-
-// Account tells what settling did about one template.
-type Account struct {
-	Ref engine.Ref
-	// Before and After are the template, or nil if it is gone.
-	Before, After *unstructured.Unstructured
-	// Trace is of the plan that moved things, or of the one that found nothing to do.
-	Trace engine.Trace
-	// Writes counts those to the hub, other than to a status.
-	Writes int
-	Copies []*Copy
-	// Errors are the rules that failed.
-	Errors []*engine.RuleError
-}
-
-// Changed reports whether anything but a status was written.
-func (a *Account) Changed() bool {
-	return a.Writes > 0 || slices.ContainsFunc(a.Copies, func(c *Copy) bool { return c.Effect != Unchanged })
-}
-
-// Copy returns what happened in a cluster, or nil if the template had no Work for it.
-func (a *Account) Copy(cluster string) *Copy {
-	if i := slices.IndexFunc(a.Copies, func(c *Copy) bool { return c.Cluster == cluster }); i >= 0 {
-		return a.Copies[i]
-	}
-	return nil
-}
 
 // maxRounds is far more than any template needs. Only a fault in Tenure can reach it.
 const maxRounds = 100
@@ -72,19 +42,11 @@ func (w *World) subjects() []engine.Ref {
 
 func (w *World) settle(ref engine.Ref) (*Account, error) {
 	a := &Account{Ref: ref, Before: w.objects[Hub][ref]}
-	settled := map[engine.Ref]string{} // the version at which each Work last had nothing to do
+	settled := map[engine.Ref]string{}
 	for round := range maxRounds {
 		again := w.planTemplate(a, round == 0)
-		if len(a.Errors) == 0 {
-			for _, work := range w.works.of(ref) {
-				if workRef := engine.RefOf(work); settled[workRef] != work.ResourceVersion && !w.trusted[workRef] {
-					before := a.Writes
-					again = w.settleWork(a, work) || again
-					if work = w.works.items[workRef]; work != nil && a.Writes == before {
-						settled[workRef] = work.ResourceVersion
-					}
-				}
-			}
+		if len(a.Errors) == 0 && w.settleWorks(a, settled) {
+			again = true
 		}
 		if !again || len(a.Errors) > 0 {
 			a.After = w.objects[Hub][ref]
@@ -92,6 +54,23 @@ func (w *World) settle(ref engine.Ref) (*Account, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", ref, maxRounds)
+}
+
+// settleWorks reports whether it wrote to the hub. settled has the version at which each Work last had nothing to do.
+func (w *World) settleWorks(a *Account, settled map[engine.Ref]string) (wrote bool) {
+	for _, work := range w.works.of(a.Ref) {
+		ref, before := engine.RefOf(work), a.Writes
+		if settled[ref] == work.ResourceVersion || w.trusted[ref] {
+			continue
+		}
+		if w.settleWork(a, work) {
+			wrote = true
+		}
+		if stored := w.works.items[ref]; stored != nil && a.Writes == before {
+			settled[ref] = stored.ResourceVersion
+		}
+	}
+	return wrote
 }
 
 // planTemplate reports whether it wrote something that bears on the next plan.
@@ -113,7 +92,8 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	}
 	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) {
 		earlier := a.Trace
-		if a.Trace = plan.Trace; earlier.Candidates != nil || earlier.Cleaned != nil {
+		a.Trace = plan.Trace
+		if earlier.Candidates != nil || earlier.Cleaned != nil {
 			a.Trace.Previous, a.Trace.Cleaned = earlier.Previous, append(earlier.Cleaned, plan.Trace.Cleaned...)
 		}
 	}
@@ -124,18 +104,11 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 
 func (w *World) writeAll(a *Account, writes []engine.Write) {
 	for _, write := range writes {
-		if w.writeHub(write, a.Ref); write.Verb != engine.PatchStatus {
+		w.writeHub(write, a.Ref)
+		if write.Verb != engine.PatchStatus {
 			a.Writes++
 		}
 	}
-}
-
-func (a *Account) fail(err error) bool {
-	ruleErr, failed := errors.AsType[*engine.RuleError](err)
-	if failed && !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *ruleErr }) {
-		a.Errors = append(a.Errors, ruleErr)
-	}
-	return failed
 }
 
 // finishUnjoining removes each terminating Cluster that has no Works left.

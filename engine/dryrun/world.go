@@ -75,7 +75,8 @@ func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*Wo
 	for _, cluster := range slices.Sorted(maps.Keys(objects)) {
 		for i, object := range objects[cluster] {
 			ref := engine.RefOf(object)
-			if object = clone(object); cluster == Hub && object.GetUID() == "" {
+			object = clone(object)
+			if cluster == Hub && object.GetUID() == "" {
 				object.SetUID(uids[ref])
 			}
 			if err := w.load(cluster, object); err != nil {
@@ -170,37 +171,15 @@ func clone(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: tree}
 }
 
-// Get returns an object of a cluster, or nil.
-func (w *World) Get(cluster string, ref engine.Ref) *unstructured.Unstructured {
-	given := w.objects[cluster][ref]
-	if b, ok := w.bindings.items[ref]; ok && cluster == Hub {
-		return overlay(given, b, &bindingapi.ResourceBinding{})
+// Serve tells the world which versions a real hub serves. Otherwise it knows only those of the CRDs in it.
+func (w *World) Serve(kinds served.Kinds) { w.served = kinds }
+
+func (w *World) versions(kind schema.GroupKind) []string {
+	if k, ok := w.served.Get(kind); ok {
+		return k.Versions
 	}
-	if work, ok := w.works.items[ref]; ok && cluster == Hub {
-		return overlay(given, work, &workapi.Work{})
-	}
-	return given
+	return w.catalog.Versions(kind)
 }
 
-// List returns all objects of a cluster, by namespace, kind and name.
-func (w *World) List(cluster string) []*unstructured.Unstructured {
-	refs := slices.Collect(maps.Keys(w.objects[cluster]))
-	if cluster == Hub {
-		refs = slices.AppendSeq(slices.AppendSeq(refs, maps.Keys(w.bindings.items)), maps.Keys(w.works.items))
-	}
-	slices.SortFunc(refs, engine.Ref.Compare)
-	var all []*unstructured.Unstructured
-	for _, ref := range slices.Compact(refs) {
-		all = append(all, w.Get(cluster, ref))
-	}
-	return all
-}
-
-// Clusters returns the names of the hub's Clusters.
-func (w *World) Clusters() []string {
-	names := make([]string, len(w.clusters))
-	for i, cluster := range w.clusters {
-		names[i] = cluster.Name()
-	}
-	return names
-}
+// OutwaitOutages makes Works reach members that are not ready, as they will in the end. Placement still sees the outage.
+func (w *World) OutwaitOutages() { w.patient = true }

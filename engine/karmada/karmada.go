@@ -5,9 +5,11 @@ package karmada
 import (
 	"embed"
 	"io/fs"
+	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/yaml"
@@ -50,4 +52,29 @@ func CRDs() []*apiextensionsv1.CustomResourceDefinition {
 		utilruntime.Must(yaml.Unmarshal(data, &crds[i]))
 	}
 	return crds
+}
+
+var scheme = sync.OnceValue(func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	AddToScheme(s)
+	return s
+})
+
+// Object is a policy, a binding, a Work or a Cluster.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// Decode returns an object as its Go type, or nil if it is of none of the kinds that [AddToScheme] registers.
+func Decode(object *unstructured.Unstructured) (Object, error) {
+	empty, _ := scheme().New(object.GroupVersionKind())
+	typed, known := empty.(Object)
+	if !known {
+		return nil, nil
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed); err != nil {
+		return nil, err
+	}
+	return typed, nil
 }

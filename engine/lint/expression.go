@@ -144,7 +144,10 @@ func literal(e ast.Expr) value {
 
 // field reads a key. If safe is set, its absence is no failure.
 func (w walker) field(e ast.Expr, of value, name string, safe bool) value {
-	v := value{path: child(of.path, name), hidden: of.hidden, optional: safe || of.optional, mark: isMarks(of.path), risks: slices.Clone(of.risks)}
+	v := value{
+		path: child(of.path, name), hidden: of.hidden, optional: safe || of.optional,
+		mark: isMarks(of.path), risks: slices.Clone(of.risks),
+	}
 	var err error
 	if v.shapes, err = of.shapes.field(of.name(), name); err != nil {
 		w.errorf(e, "%v", err)
@@ -176,7 +179,8 @@ func (w walker) index(e ast.Expr, of, key value, safe bool) value {
 	}
 	v := value{shapes: of.shapes.elements(), optional: safe || of.optional, risks: slices.Concat(of.risks, key.risks)}
 	if position, ok := key.literal.(int64); ok && of.path != "" {
-		if v.path = fmt.Sprintf("%s[%d]", of.path, position); !of.shapes.mayBe(kinds.List) {
+		v.path = fmt.Sprintf("%s[%d]", of.path, position)
+		if !of.shapes.mayBe(kinds.List) {
 			w.errorf(e, "%s is %s, not a list", of.path, of.shapes)
 			v.shapes = anything
 		}

@@ -112,14 +112,10 @@ func isMarks(path string) bool {
 	return strings.HasSuffix(path, ".metadata.labels") || strings.HasSuffix(path, ".metadata.annotations")
 }
 
-// child returns the path of a key, spelt in one way however the expression spells it.
+// child returns the path of a key. What was computed has no path, and nor have its keys.
 func child(path, key string) string {
 	if path == "" {
 		return ""
 	}
-	step := fieldpath.At(key).String()
-	if !strings.HasPrefix(step, "[") {
-		step = "." + step
-	}
-	return path + step
+	return fieldpath.Join(path, key)
 }

@@ -266,6 +266,8 @@ func TestPaths(t *testing.T) {
 		{path("prune", "spec.whatever[a=b].c[*]"), ""},
 		{path("prune", "status.conditions"), "error: status is never sent"},
 		{path("retain", "metadata.uid"), "error: metadata.uid is never sent"},
+		{path("retain", `metadata.labels["karmada.io/managed"]`), "error: no rule can edit the marks"},
+		{path("prune", `metadata.annotations["work.karmada.io/name"]`), "error: no rule can edit the marks"},
 		{path("cleanup", "metadata.labels[name=a]"), "error: metadata.labels is a map, not a list"},
 		{deployment + path("prune", containers+".image"), "error: as in " + containers + "[name=*]"},
 		{deployment + path("prune", containers+"[nam=a].image"), `error: did you mean "name"?`},

@@ -20,6 +20,9 @@ func (c *checker) editedPath(field rules.Field, object shapes) shapes {
 			return anything
 		}
 	}
+	if len(field.Path) == 3 && c.Action != rules.Cleanup && !engine.Editable(field.Path) {
+		c.reportPath(Error, field, "no rule can edit the marks that say whose a copy is, so this has no effect")
+	}
 	return c.path(field, object)
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
-	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules"
@@ -83,14 +82,11 @@ func strippedBy(view func(*unstructured.Unstructured) map[string]any) []string {
 	return paths
 }
 
-func claimMarks() []string {
-	return []string{
-		child("metadata.labels", karmada.NamespacedClaim.IDLabel),
-		child("metadata.annotations", karmada.NamespacedClaim.NameAnnotation),
-		child("metadata.annotations", karmada.NamespacedClaim.NamespaceAnnotation),
-		child("metadata.labels", karmada.ClusterWideClaim.IDLabel),
-		child("metadata.annotations", karmada.ClusterWideClaim.NameAnnotation),
+func claimMarks() (paths []string) {
+	for _, mark := range engine.ClaimMarks() {
+		paths = append(paths, mark.String())
 	}
+	return paths
 }
 
 // asObjects adds what every object has, and a CRD's schema leaves unsaid.

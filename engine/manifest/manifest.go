@@ -5,9 +5,7 @@ package manifest
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +15,6 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
-	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/served"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
@@ -160,7 +157,8 @@ func (r *Reader) warn(n source.Node, format string, args ...any) {
 
 func checkMetadata(n source.Node) error {
 	errs := []error{n.OnlyFields("metadata", "name", "generateName", "namespace", "labels", "annotations", "finalizers", "ownerReferences",
-		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields", "selfLink")}
+		"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+		"deletionGracePeriodSeconds", "managedFields", "selfLink")}
 	text := func(n source.Node, what string) string {
 		text, ok := n.Value.(string)
 		if !ok && n.Value != nil {
@@ -188,44 +186,4 @@ func checkMetadata(n source.Node) error {
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// checkKarmada checks an object of one of Karmada's API groups.
-func (r *Reader) checkKarmada(object Object) error {
-	kind := object.GroupVersionKind()
-	crd := kinds.Karmada()[kind.GroupKind()]
-	if crd == nil {
-		return r.checkStranger(object)
-	}
-	version := crd.Spec.Versions[0]
-	if kind.Version != version.Name {
-		return object.Source.Field("apiVersion").Errorf("the apiVersion of a %s must be %s/%s", kind.Kind, kind.Group, version.Name)
-	}
-	if err := checkSchema(object.Source, kind.Kind, "", version.Schema.OpenAPIV3Schema); err != nil || kind.Group != policyapi.GroupVersion.Group {
-		return err
-	}
-	return r.checkPolicy(object)
-}
-
-// checkStranger catches a slip in the kind or group of a policy, which would otherwise pass for a template.
-func (r *Reader) checkStranger(object Object) error {
-	kind := object.GroupVersionKind()
-	policyKinds := []string{policyapi.Kind, policyapi.ClusterKind}
-	if slices.Contains(policyKinds, kind.Kind) && source.DidYouMean(kind.Group, []string{policyapi.GroupVersion.Group}) != "" {
-		return object.Source.Field("apiVersion").Errorf("the apiVersion of a %s must be %s", kind.Kind, policyapi.GroupVersion)
-	}
-	if !strings.HasSuffix(kind.Group, ".karmada.io") {
-		return nil
-	}
-	var known []string
-	for other := range maps.Keys(kinds.Karmada()) {
-		if other.Group == kind.Group {
-			known = append(known, other.Kind)
-		}
-	}
-	if hint := source.DidYouMean(kind.Kind, slices.Sorted(slices.Values(known))); hint != "" {
-		return object.Source.Field("kind").Errorf("unknown kind %q%s", kind.Kind, hint)
-	}
-	r.warn(object.Source, "Tenure does not implement %s, and ignores it", kind.Kind)
-	return nil
 }

@@ -9,12 +9,8 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
 
-	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -89,33 +85,4 @@ func checkValue(value any, schema *apiextensionsv1.JSONSchemaProps) string {
 		}
 	}
 	return ""
-}
-
-// checkPolicy finds what a policy's schema cannot.
-func (r *Reader) checkPolicy(object Object) error {
-	var policy policyapi.PropagationPolicy
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy); err != nil {
-		return object.Source.Errorf("%v", err)
-	}
-	var errs []error
-	if err := engine.CheckPlacement(&policy.Spec.Placement); err != nil {
-		errs = append(errs, fieldNamedIn(object.Source, err.Error()).Errorf("%v", err))
-	}
-	for i, selector := range policy.Spec.ResourceSelectors {
-		if _, err := metav1.LabelSelectorAsSelector(selector.LabelSelector); err != nil {
-			errs = append(errs, object.Source.At("spec.resourceSelectors").Items()[i].Field("labelSelector").Errorf("labelSelector: %v", err))
-		}
-	}
-	if len(errs) == 0 {
-		for _, warning := range engine.NewPolicy(policy.ObjectMeta, policy.Spec).Warnings() {
-			r.warn(fieldNamedIn(object.Source, warning), "%s", warning)
-		}
-	}
-	return errors.Join(errs...)
-}
-
-// fieldNamedIn returns the field whose path a message starts with.
-func fieldNamedIn(n source.Node, message string) source.Node {
-	path, _, _ := strings.Cut(message, " ")
-	return n.At(strings.TrimSuffix(path, ":"))
 }

@@ -1,10 +1,7 @@
 package preview
 
 import (
-	"cmp"
-	"errors"
 	"maps"
-	"reflect"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -12,8 +9,6 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
-	"tenure.dev/tenure/engine/karmada"
-	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // Proposal is a change to a hub.
@@ -113,7 +108,8 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 	d := &Diff{Objects: len(with.accounts)}
 	for _, ref := range slices.SortedFunc(maps.Keys(with.accounts), engine.Ref.Compare) {
 		size := d.size()
-		if (comparison{d, ref, without.side(ref), with.side(ref)}).run(); d.size() > size {
+		comparison{d, ref, without.side(ref), with.side(ref)}.run()
+		if d.size() > size {
 			d.Changed++
 		}
 	}
@@ -141,173 +137,4 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 		o.accounts[a.Ref] = a
 	}
 	return err
-}
-
-// side is one template in an outcome.
-type side struct {
-	*dryrun.Account
-	world *dryrun.World
-	works map[string]*workapi.Work
-	// ifWithdrawn is what the delete rules would say of each copy, and failures include theirs.
-	ifWithdrawn map[string]*engine.Verdict
-	failures    []*engine.RuleError
-}
-
-func (o *outcome) side(ref engine.Ref) side {
-	s := side{
-		Account: cmp.Or(o.accounts[ref], &dryrun.Account{Ref: ref}),
-		world:   o.world, works: byCluster(o.world.Works(ref)), ifWithdrawn: map[string]*engine.Verdict{},
-	}
-	s.failures = slices.Clone(s.Errors)
-	for _, cluster := range slices.Sorted(maps.Keys(s.works)) {
-		verdict, err := o.world.IfWithdrawn(s.works[cluster])
-		if failure, ok := errors.AsType[*engine.RuleError](err); ok && !s.fails(failure) {
-			s.failures = append(s.failures, failure)
-		}
-		s.ifWithdrawn[cluster] = verdict
-	}
-	return s
-}
-
-func (s side) fails(like *engine.RuleError) bool {
-	return slices.ContainsFunc(s.failures, func(e *engine.RuleError) bool { return e.Rule == like.Rule && e.Cause == like.Cause })
-}
-
-func (s side) copyIn(cluster string) dryrun.Copy { return *cmp.Or(s.Copy(cluster), &dryrun.Copy{}) }
-
-// comparison adds one template's differences to a Diff.
-type comparison struct {
-	*Diff
-	ref      engine.Ref
-	old, new side
-}
-
-func (c comparison) run() {
-	for _, failure := range c.new.failures {
-		if !c.old.fails(failure) {
-			c.Failures = append(c.Failures, failure)
-		}
-	}
-	if from, to := holderOf(c.old.Account), holderOf(c.new.Account); !reflect.DeepEqual(from, to) {
-		c.Claims = append(c.Claims, Move{Object: c.ref, From: from, To: to, Rules: whyMoved(&c.new.Trace, from)})
-	}
-	if c.answered() {
-		c.cleanups()
-		c.activation()
-		c.blockage("", c.old.Trace.Unscheduled, c.new.Trace.Unscheduled)
-	}
-	for _, cluster := range clustersOf(c.old.Account, c.new.Account) {
-		c.member(cluster)
-	}
-}
-
-// answered reports whether both sides have a whole trace.
-func (c comparison) answered() bool { return len(c.old.Errors)+len(c.new.Errors) == 0 }
-
-// whyMoved returns the rules that ended the old claim, or else those that made the new one.
-func whyMoved(t *engine.Trace, from *engine.Ref) (rules []string) {
-	for _, c := range t.Candidates {
-		switch {
-		case from != nil && c.Policy == *from && len(c.Claim.Denied) > 0:
-			return c.Claim.Denied
-		case t.Holder != nil && c.Policy == *t.Holder && c.Preempt.Yes():
-			rules = c.Preempt.Rules()
-		case t.Holder != nil && c.Policy == *t.Holder:
-			rules = c.Claim.Rules()
-		}
-	}
-	return rules
-}
-
-func rulesOf(verdicts ...*engine.Verdict) (rules []string) {
-	for _, v := range verdicts {
-		if v != nil {
-			rules = append(rules, v.Rules()...)
-		}
-	}
-	return rules
-}
-
-func (c comparison) add(list *[]Change, cluster string, effect Effect, verdicts ...*engine.Verdict) {
-	*list = append(*list, Change{Object: c.ref, Cluster: cluster, Effect: effect, Rules: rulesOf(verdicts...)})
-}
-
-func (c comparison) activation() {
-	switch was, is := waiting(c.old.Account), waiting(c.new.Account); {
-	case is && !was:
-		c.add(&c.Outlook, "", Waits, c.new.Trace.Activate)
-	case was && !is && c.new.Trace.Activate != nil:
-		c.add(&c.Outlook, "", Activated, c.new.Trace.Activate)
-	}
-}
-
-func (c comparison) blockage(cluster string, was, is *engine.Problem) {
-	switch {
-	case is != nil && (was == nil || was.Reason != is.Reason):
-		c.Outlook = append(c.Outlook, Change{Object: c.ref, Cluster: cluster, Effect: Blocked, Problem: is})
-	case is == nil && was != nil:
-		c.Outlook = append(c.Outlook, Change{Object: c.ref, Cluster: cluster, Effect: Unblocked, Problem: was})
-	}
-}
-
-// standing is what a member has of a template.
-type standing int
-
-const (
-	nothing standing = iota
-	unowned
-	owned
-)
-
-func standingOf(object *unstructured.Unstructured) standing {
-	switch {
-	case object == nil:
-		return nothing
-	case object.GetAnnotations()[karmada.WorkNameAnnotation] == "":
-		return unowned
-	}
-	return owned
-}
-
-func (c comparison) member(cluster string) {
-	before, after := c.old.world.Get(cluster, c.ref), c.new.world.Get(cluster, c.ref)
-	oldCopy, newCopy, trace := c.old.copyIn(cluster), c.new.copyIn(cluster), traceOf(c.new.Account, cluster)
-	if c.answered() && c.new.works[cluster] != nil {
-		c.blockage(cluster, oldCopy.Problem, newCopy.Problem)
-	}
-	switch was, is := standingOf(before), standingOf(after); {
-	case was == owned && is == owned:
-		c.fields(cluster, before, after)
-		c.outlook(cluster)
-	case was == is, c.old.works[cluster] == nil && oldCopy.Delete == nil && c.new.works[cluster] == nil:
-	case is == owned && oldCopy.Delete != nil:
-		c.add(&c.Additions, cluster, Spared, trace.Place, trace.Evict)
-	case is == owned && was == unowned:
-		c.add(&c.Additions, cluster, TakenOver, trace.Place)
-	case is == owned:
-		c.add(&c.Additions, cluster, Created, trace.Place)
-	case newCopy.Delete == nil:
-		c.add(&c.Removals, cluster, NotCreated, trace.Place)
-	case is == unowned:
-		c.add(&c.Removals, cluster, LetGo, trace.Evict, newCopy.Delete)
-	default:
-		c.add(&c.Removals, cluster, Deleted, trace.Evict, newCopy.Delete)
-	}
-}
-
-// outlook is for a copy that stays.
-func (c comparison) outlook(cluster string) {
-	switch was, is := traceOf(c.old.Account, cluster), traceOf(c.new.Account, cluster); {
-	case was.Place.Yes() && is.Place != nil && !is.Place.Yes():
-		c.add(&c.Outlook, cluster, OnlyKept, is.Place)
-	case is.Place.Yes() && was.Place != nil && !was.Place.Yes():
-		c.add(&c.Outlook, cluster, PlacedAgain, is.Place)
-	}
-	switch was, is := c.old.ifWithdrawn[cluster], c.new.ifWithdrawn[cluster]; {
-	case was == nil || is == nil || was.Yes() == is.Yes():
-	case is.Yes():
-		c.add(&c.Outlook, cluster, DeletedLater, is)
-	default:
-		c.add(&c.Outlook, cluster, LetGoLater, is)
-	}
 }

@@ -70,7 +70,7 @@ func (f Fleet) Explain(ref engine.Ref) (*Explanation, error) {
 	a := accounts[i]
 	x := &Explanation{
 		Object: ref, Revision: f.Rules.Rules().Revision(), Gone: a.After == nil, Settled: a.Writes == 0,
-		Trace: a.Trace, Waiting: waiting(a), Errors: a.Errors, Account: a,
+		Trace: a.Trace, Waiting: a.Trace.Waits(), Errors: a.Errors, Account: a,
 	}
 	x.Holder = holderOf(a)
 	names := clustersOf(a)
@@ -85,8 +85,6 @@ func (f Fleet) Explain(ref engine.Ref) (*Explanation, error) {
 	return x, nil
 }
 
-func waiting(a *dryrun.Account) bool { return a.Trace.Activate != nil && !a.Trace.Activate.Yes() }
-
 func byCluster(works []*workapi.Work) map[string]*workapi.Work {
 	all := map[string]*workapi.Work{}
 	for _, work := range works {
@@ -98,7 +96,7 @@ func byCluster(works []*workapi.Work) map[string]*workapi.Work {
 
 // memberOf adds to the dry run's account what only the real member can tell: a refusal, and a fight.
 func memberOf(a *dryrun.Account, name string, reported *workapi.Work) Member {
-	m := Member{ClusterTrace: traceOf(a, name)}
+	m := Member{ClusterTrace: a.Trace.Cluster(name)}
 	if c := a.Copy(name); c != nil {
 		m.Retained, m.Delete, m.Problem = c.Retained, c.Delete, c.Problem
 	}

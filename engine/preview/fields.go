@@ -39,7 +39,7 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 			c.Fields = append(c.Fields, FieldChange{Object: c.ref, Cluster: cluster, Effect: effect, Edit: edit, Before: before, After: after})
 		}
 	}
-	was, is := traceOf(c.old.Account, cluster), traceOf(c.new.Account, cluster)
+	was, is := c.old.Trace.Cluster(cluster), c.new.Trace.Cluster(cluster)
 	oldSent, newSent := c.old.sent(cluster), c.new.sent(cluster)
 	add(Pruned, dropped(is.Pruned, oldSent, newSent)...)
 	add(NotPruned, dropped(was.Pruned, newSent, oldSent)...)

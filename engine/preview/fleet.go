@@ -93,13 +93,6 @@ func holderOf(a *dryrun.Account) *engine.Ref {
 	return a.Trace.Holder
 }
 
-func traceOf(a *dryrun.Account, cluster string) engine.ClusterTrace {
-	if i := slices.IndexFunc(a.Trace.Clusters, func(c engine.ClusterTrace) bool { return c.Name == cluster }); i >= 0 {
-		return a.Trace.Clusters[i]
-	}
-	return engine.ClusterTrace{Name: cluster}
-}
-
 // clustersOf returns the clusters that the accounts speak of.
 func clustersOf(accounts ...*dryrun.Account) []string {
 	var names []string

@@ -66,7 +66,8 @@ func suggest(inForce *rules.Set, ref engine.Ref, members []Member) *RuleSet {
 			suggested = append(suggested, rule)
 		}
 	}
-	if rewritten = editable(rewritten); len(rewritten) > 0 {
+	rewritten = editable(rewritten)
+	if len(rewritten) > 0 {
 		rule := ruleFor(ref, freeName(inForce, suggested, "retain", ref.Kind, ref.Namespace, ref.Name))
 		who := strings.Join(slices.Compact(slices.Sorted(slices.Values(managers))), " or ")
 		rule.Description, rule.Retain = fmt.Sprintf("In the member, %s writes these fields.", cmp.Or(who, "somebody else")), rewritten

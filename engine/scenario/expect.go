@@ -8,10 +8,10 @@ import (
 
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/manifest"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -47,10 +47,9 @@ func (e expectation) check(got *unstructured.Unstructured) error {
 
 // contentOf returns whose values an object holds: a Work holds its manifest's.
 func contentOf(object *unstructured.Unstructured) engine.Ref {
-	if ref := engine.RefOf(object); ref.Group == workapi.GroupVersion.Group && ref.Kind == workapi.Kind {
-		var work workapi.Work
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &work) // What fails to convert has no manifest.
-		if manifest, err := engine.Manifest(&work); err == nil {
+	typed, _ := karmada.Decode(object) // What fails to decode has no manifest.
+	if work, ok := typed.(*workapi.Work); ok {
+		if manifest, err := engine.Manifest(work); err == nil {
 			return engine.RefOf(manifest)
 		}
 	}
@@ -87,11 +86,7 @@ func (m matcher) match(want source.Node, got any, path string) error {
 			return m.mismatch(want, got, path)
 		}
 		for _, key := range want.Keys() {
-			step := fieldpath.At(key).String()
-			if path != "" && step[0] != '[' {
-				step = "." + step
-			}
-			errs = append(errs, m.match(want.Field(key), fields[key], path+step))
+			errs = append(errs, m.match(want.Field(key), fields[key], fieldpath.Join(path, key)))
 		}
 	case []any:
 		items, ok := got.([]any)

@@ -120,7 +120,8 @@ func (l *loader) scenario(doc source.Node, always []source.File) *Scenario {
 func (l *loader) step(s *Scenario, n source.Node, index int) step {
 	l.check(n.OnlyFields("a step", "name", "cluster", "rules", "apply", "patch", "delete", "expect"))
 	st := step{pos: n.Pos(), name: cmp.Or(l.text(n.Field("name"), "name"), fmt.Sprint("step ", index+1)), cluster: l.cluster(s, n)}
-	if st.setsRules = slices.Contains(n.Keys(), "rules"); st.setsRules {
+	st.setsRules = slices.Contains(n.Keys(), "rules")
+	if st.setsRules {
 		st.rules = slices.Concat(s.rules, l.rules(l.list(n, "rules")))
 		_, err := engine.Compile(st.rules...)
 		l.check(err)
@@ -163,7 +164,8 @@ func (l *loader) rules(items []source.Node) []source.File {
 				path = filepath.Join(filepath.Dir(item.Pos().File), path)
 			}
 			files, err := source.Read([]string{path}, strings.NewReader(""))
-			if all = append(all, files...); err != nil {
+			all = append(all, files...)
+			if err != nil {
 				l.check(item.Errorf("%v", err))
 			}
 			continue

@@ -1,22 +1,15 @@
 // Package served lists the kinds of a hub, and finds one by any name that
-// kubectl takes for it. A live hub tells its own; [Offline] stands in for files.
+// kubectl takes for it. [Discovered] reads a live hub's own; [Offline] stands in for files.
 package served
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
-	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -28,6 +21,13 @@ type Kind struct {
 	Resource   string
 	ShortNames []string
 	Namespaced bool
+	// Verbs are those of the preferred version. Only a live hub tells them.
+	Verbs []string
+}
+
+// Can reports whether the hub offers all these verbs for the kind.
+func (k Kind) Can(verbs ...string) bool {
+	return !slices.ContainsFunc(verbs, func(verb string) bool { return !slices.Contains(k.Verbs, verb) })
 }
 
 // Kinds is in order of precedence: a name without a group means the first that has it.
@@ -58,67 +58,35 @@ func (ks Kinds) Find(text string) (Kind, error) {
 	return Kind{}, fmt.Errorf("there is no kind %q%s", text, source.DidYouMean(name, known))
 }
 
-// shortNames are those of Kubernetes' own kinds, which only a server has otherwise.
-var shortNames = map[string][]string{
-	"configmaps": {"cm"}, "cronjobs": {"cj"}, "customresourcedefinitions": {"crd", "crds"}, "daemonsets": {"ds"},
-	"deployments": {"deploy"}, "endpoints": {"ep"}, "events": {"ev"}, "horizontalpodautoscalers": {"hpa"},
-	"ingresses": {"ing"}, "limitranges": {"limits"}, "namespaces": {"ns"}, "networkpolicies": {"netpol"},
-	"nodes": {"no"}, "persistentvolumeclaims": {"pvc"}, "persistentvolumes": {"pv"}, "poddisruptionbudgets": {"pdb"},
-	"pods": {"po"}, "priorityclasses": {"pc"}, "replicasets": {"rs"}, "replicationcontrollers": {"rc"},
-	"resourcequotas": {"quota"}, "serviceaccounts": {"sa"}, "services": {"svc"}, "statefulsets": {"sts"}, "storageclasses": {"sc"},
-}
-
-// Offline returns the kinds of the objects and, after them, those that
-// Kubernetes, Karmada and the CRDs among the objects define.
-func Offline(objects []*unstructured.Unstructured) Kinds {
-	all, given := builtin(), map[schema.GroupKind]bool{}
-	for _, crd := range kinds.Karmada() {
-		define(all, crd)
+// Discovered returns the kinds in a server's answer to discovery, in the order of its groups.
+func Discovered(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) Kinds {
+	resources := map[string][]metav1.APIResource{}
+	for _, list := range lists {
+		resources[list.GroupVersion] = list.APIResources
 	}
-	for _, object := range objects {
-		kind := object.GroupVersionKind()
-		if given[kind.GroupKind()] = true; all[kind.GroupKind()].Resource == "" {
-			all[kind.GroupKind()] = guess(kind, object.GetNamespace() != "")
+	var all Kinds
+	for _, group := range groups {
+		var own Kinds
+		for _, version := range append([]metav1.GroupVersionForDiscovery{group.PreferredVersion}, group.Versions...) {
+			for _, r := range resources[version.GroupVersion] {
+				own = own.with(schema.GroupVersionKind{Group: group.Name, Version: version.Version, Kind: r.Kind}, r)
+			}
 		}
-		var crd apiextensionsv1.CustomResourceDefinition
-		if kind.GroupKind() == kinds.CRD && runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &crd) == nil {
-			define(all, &crd)
-		}
-	}
-	rank := map[bool]int{true: 0, false: 1}
-	return slices.SortedFunc(maps.Values(all), func(a, b Kind) int {
-		return cmp.Or(rank[given[a.GroupKind]]-rank[given[b.GroupKind]], cmp.Compare(a.Group, b.Group), cmp.Compare(a.Kind, b.Kind))
-	})
-}
-
-func builtin() map[schema.GroupKind]Kind {
-	all := map[schema.GroupKind]Kind{kinds.CRD: guess(kinds.CRD.WithVersion("v1"), false)}
-	var catalog kinds.Catalog
-	for kind := range scheme.Scheme.AllKnownTypes() {
-		if namespaced, known := catalog.Namespaced(kind.GroupKind()); known {
-			k := guess(kind, namespaced)
-			k.Versions = append(all[k.GroupKind].Versions, kind.Version)
-			all[k.GroupKind] = k
-		}
+		all = append(all, own...)
 	}
 	return all
 }
 
-func guess(kind schema.GroupVersionKind, namespaced bool) Kind {
-	plural, _ := meta.UnsafeGuessKindToResource(kind)
-	return Kind{GroupKind: kind.GroupKind(), Versions: []string{kind.Version}, Resource: plural.Resource, ShortNames: shortNames[plural.Resource], Namespaced: namespaced}
-}
-
-func define(all map[schema.GroupKind]Kind, crd *apiextensionsv1.CustomResourceDefinition) {
-	names := crd.Spec.Names
-	k := Kind{
-		GroupKind: schema.GroupKind{Group: crd.Spec.Group, Kind: names.Kind},
-		Resource:  names.Plural, ShortNames: names.ShortNames, Namespaced: crd.Spec.Scope != apiextensionsv1.ClusterScoped,
+func (ks Kinds) with(kind schema.GroupVersionKind, r metav1.APIResource) Kinds {
+	switch i := slices.IndexFunc(ks, func(k Kind) bool { return k.Kind == kind.Kind }); {
+	case strings.Contains(r.Name, "/"): // a subresource
+	case i < 0:
+		return append(ks, Kind{
+			GroupKind: kind.GroupKind(), Versions: []string{kind.Version},
+			Resource: r.Name, ShortNames: r.ShortNames, Namespaced: r.Namespaced, Verbs: r.Verbs,
+		})
+	case !slices.Contains(ks[i].Versions, kind.Version):
+		ks[i].Versions = append(ks[i].Versions, kind.Version)
 	}
-	for _, version := range crd.Spec.Versions {
-		if version.Served {
-			k.Versions = append(k.Versions, version.Name)
-		}
-	}
-	all[k.GroupKind] = k
+	return ks
 }

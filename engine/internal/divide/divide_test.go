@@ -67,7 +67,8 @@ func TestByCapacityMovesOnlyTheDifference(t *testing.T) {
 			for i, share := range shares {
 				c := clusters[i]
 				moved := total >= running && share < c.Current || total <= running && share > c.Current
-				if sum += share; share < 0 || share > c.Current+c.Free || moved && !afresh {
+				sum += share
+				if share < 0 || share > c.Current+c.Free || moved && !afresh {
 					t.Fatalf("%d replicas: got %v", total, shares)
 				}
 			}

@@ -116,7 +116,8 @@ func explain(message string, variables []string) string {
 	if !undeclared {
 		return message
 	}
-	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(variables, ", "), source.DidYouMean(strings.Trim(name, "'"), variables))
+	hint := source.DidYouMean(strings.Trim(name, "'"), variables)
+	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(variables, ", "), hint)
 }
 
 // ErrCost is the failure of an expression that ran into Kubernetes' cost limit.

@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
-	"tenure.dev/tenure/engine/internal/canonical"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -119,4 +118,7 @@ func project(fields map[string]any, names []string) string {
 	return text(values)
 }
 
-func text(value any) string { return string(canonical.Marshal(value)) }
+func text(value any) string {
+	encoded, _ := json.Marshal(value) // It came from JSON.
+	return string(encoded)
+}

@@ -1,0 +1,90 @@
+package dryrun
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+)
+
+// Account tells what settling did about one template.
+type Account struct {
+	Ref engine.Ref
+	// Before and After are the template, or nil if it is gone.
+	Before, After *unstructured.Unstructured
+	// Trace is of the plan that moved things, or of the one that found nothing to do.
+	Trace engine.Trace
+	// Writes counts those to the hub, other than to a status.
+	Writes int
+	Copies []*Copy
+	// Errors are the rules that failed.
+	Errors []*engine.RuleError
+}
+
+// Changed reports whether anything but a status was written.
+func (a *Account) Changed() bool {
+	return a.Writes > 0 || slices.ContainsFunc(a.Copies, func(c *Copy) bool { return c.Effect != Unchanged })
+}
+
+// Copy returns what happened in a cluster, or nil if the template had no Work for it.
+func (a *Account) Copy(cluster string) *Copy {
+	if i := slices.IndexFunc(a.Copies, func(c *Copy) bool { return c.Cluster == cluster }); i >= 0 {
+		return a.Copies[i]
+	}
+	return nil
+}
+
+func (a *Account) fail(err error) bool {
+	ruleErr, failed := errors.AsType[*engine.RuleError](err)
+	if failed && !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *ruleErr }) {
+		a.Errors = append(a.Errors, ruleErr)
+	}
+	return failed
+}
+
+// Effect is what settling did to a member's object.
+type Effect string
+
+// The effects.
+const (
+	Unchanged Effect = "unchanged"
+	Created   Effect = "created"
+	Updated   Effect = "updated"
+	Replaced  Effect = "replaced" // deleted, and created again
+	Deleted   Effect = "deleted"
+	LetGo     Effect = "let go"
+)
+
+// Copy tells what settling did in one member.
+type Copy struct {
+	Cluster string
+	Effect  Effect
+	// Before and After are the member's object, or nil if it has none.
+	Before, After *unstructured.Unstructured
+	Retained      []engine.Edit
+	// Delete is set if the delete rules were asked.
+	Delete *engine.Verdict
+	// Problem is why the member does not have what it should.
+	Problem *engine.Problem
+}
+
+func (c *Copy) record(result *unstructured.Unstructured, removes bool) {
+	c.After = result
+	switch {
+	case result == nil:
+		c.Effect = Deleted
+	case removes:
+		c.Effect = LetGo
+	case c.Before == nil:
+		c.Effect = Created
+	case c.Before.GetUID() != result.GetUID():
+		c.Effect = Replaced
+	case reflect.DeepEqual(engine.Content(c.Before), engine.Content(result)):
+		c.Effect = Unchanged
+	default:
+		c.Effect = Updated
+	}
+}
