@@ -5,8 +5,6 @@ import (
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -19,7 +17,6 @@ import (
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 )
 
@@ -44,11 +41,6 @@ type Options struct {
 
 // NewManager returns a manager for a hub, with probes and Tenure's scheme. Its leader holds the named Lease.
 func NewManager(config *rest.Config, options Options, lease string) (manager.Manager, error) {
-	scheme := runtime.NewScheme()
-	if err := clientgoscheme.AddToScheme(scheme); err != nil {
-		return nil, err
-	}
-	karmada.AddToScheme(scheme)
 
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS, config.WarningHandlerWithContext = engine.FieldManager, -1, rest.NoWarnings{}
@@ -56,20 +48,16 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 	if options.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(options.Burst, 1))
 	}
-	httpClient, err := rest.HTTPClientFor(config)
-	if err != nil {
-		return nil, err
-	}
-	api, err := kube.New(config, httpClient)
+	api, err := kube.New(config, nil)
 	if err != nil {
 		return nil, err
 	}
 	mgr, err := manager.New(config, manager.Options{
-		Scheme: scheme,
+		Scheme: kube.Scheme(),
 		Cache: cache.Options{
 			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: reload.Watched()},
 			DefaultTransform: hub.Trim,
-			NewInformer:      hub.Informers(api),
+			NewInformer:      hub.Informers{API: api}.New,
 		},
 		Metrics:                       metricsserver.Options{BindAddress: options.MetricsAddress},
 		HealthProbeBindAddress:        options.ProbeAddress,

@@ -103,7 +103,8 @@ func (c *certificates) loadSecret(ctx context.Context) (bundle []byte, err error
 	}
 	data, err := renew(secret.Data, hostOf(admission.Webhooks[0].ClientConfig), time.Now())
 	if data != nil {
-		if secret.Data = data; secret.ResourceVersion == "" {
+		secret.Data = data
+		if secret.ResourceVersion == "" {
 			err = c.writer.Create(ctx, secret)
 		} else {
 			err = c.writer.Update(ctx, secret)

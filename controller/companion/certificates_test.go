@@ -26,7 +26,8 @@ func TestRenewalLeavesNoGap(t *testing.T) {
 	renewals := 0
 	for now := start; err == nil && now.Before(start.Add(3*year)); now = now.Add(year / 12) {
 		var next map[string][]byte
-		if next, err = renew(data, host, now); next == nil {
+		next, err = renew(data, host, now)
+		if next == nil {
 			next = data
 		} else {
 			renewals++

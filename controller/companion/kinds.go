@@ -86,7 +86,8 @@ func shortfalls(rule rules.Rule) (reasons []string) {
 	}
 	for _, kind := range namedKinds(rule.Match) {
 		if among(karmadasKinds().WithStatus, kind) {
-			reasons = append(reasons, fmt.Sprintf("Karmada retains the status of a %s, which no rule can, so it alone says what members keep", kind.Kind))
+			reasons = append(reasons, fmt.Sprintf(
+				"Karmada retains the status of a %s, which no rule can, so it alone says what members keep", kind.Kind))
 		}
 	}
 	return reasons

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
@@ -43,7 +42,8 @@ func setupMarks(mgr manager.Manager, c *companion, grace time.Duration) error {
 			m.queue.Put(hub.Now, kinds.HeldBy(cmp.Or(after, before).Ref())...)
 		})
 	}
-	return builder.TypedControllerManagedBy[engine.Ref](mgr).Named("marks").WithOptions(m.queue.Options(1)).
+	options := m.queue.Options(1, mgr.GetLogger().WithValues("controller", "marks"), "object")
+	return builder.TypedControllerManagedBy[engine.Ref](mgr).Named("marks").WithOptions(options).
 		WatchesRawSource(source.TypedFunc[engine.Ref](func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[engine.Ref]) error {
 			go m.watch(ctx)
 			return nil
@@ -75,23 +75,10 @@ func (m *marks) cached(ref engine.Ref) (*unstructured.Unstructured, error) {
 	return nil, nil
 }
 
-// live returns an object past the cache, or nil.
-func (m *marks) live(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
-	object, err := m.hub.LiveObject(ctx, ref)
-	if meta.IsNoMatchError(err) {
-		return nil, nil
-	}
-	return object, err
-}
-
 // reconcile leaves stale marks to Karmada for the grace period, and then judges them again without a cache.
 func (m *marks) reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
-	object, err := m.cached(ref)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-	stale, err := m.judge(ctx, object, false)
-	if stale == nil {
+	stale, err := m.seemsStale(ctx, ref)
+	if !stale {
 		delete(m.staleSince, ref)
 		return reconcile.Result{}, err
 	}
@@ -99,55 +86,39 @@ func (m *marks) reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result
 	if left := m.grace - time.Since(m.staleSince[ref]); left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
-	return reconcile.Result{}, engine.Redact(ref, m.clean(ctx, ref))
+	return reconcile.Result{}, m.clean(ctx, ref)
 }
 
 func (m *marks) clean(ctx context.Context, ref engine.Ref) error {
-	object, err := m.live(ctx, ref)
-	if err != nil {
+	stale, err := m.hub.Live.RemoveStaleMarks(ctx, m.rules.Engine(), ref)
+	if stale == nil || len(stale.Removed) == 0 {
 		return err
-	}
-	stale, err := m.judge(ctx, object, true)
-	if stale == nil {
-		return err
-	}
-	resource, err := m.hub.API.Resource(object.GroupVersionKind())
-	if err != nil {
-		return err
-	}
-	// If the detector has claimed the object meanwhile, the patch fails.
-	if _, err := m.hub.API.Patch(ctx, resource, object, stale.Cleaned); err != nil {
-		return client.IgnoreNotFound(err)
 	}
 	count(rules.Cleanup, stale.Removed)
-	m.events.Normal(object, "StaleMarksRemoved", stale.Causes[0].Message)
-	log.FromContext(ctx).Info("Removed stale marks", "object", ref.String(), "cause", stale.Causes[0].Message)
+	m.events.Normal(stale.Cleaned, "StaleMarksRemoved", stale.Causes[0].Message)
+	log.FromContext(ctx).Info("Removed stale marks", "cause", stale.Causes[0].Message)
 	return nil
 }
 
-// judge returns nil unless the rules remove marks from the object.
-func (m *marks) judge(ctx context.Context, object *unstructured.Unstructured, live bool) (stale *engine.Stale, err error) {
-	if object == nil || object.GetDeletionTimestamp() != nil {
-		return nil, nil
+// seemsStale reports whether, going by the caches, the rules would remove marks from an object.
+func (m *marks) seemsStale(ctx context.Context, ref engine.Ref) (bool, error) {
+	object, err := m.cached(ref)
+	if object == nil {
+		return false, err
 	}
 	marked, subject := engine.Marked{Object: object, Policies: &m.hub.Policies}, engine.MarkSubject(object)
-	if subject != engine.RefOf(object) {
-		if marked.Template, err = m.cached(subject); live || marked.Template == nil {
-			marked.Template, err = m.live(ctx, subject)
-		}
+	// A template without marks is in no cache.
+	marked.Template, err = m.cached(subject)
+	if marked.Template == nil {
+		marked.Template, err = m.hub.Live.Object(ctx, subject)
 	}
-	if live && err == nil {
-		marked.Policies, _, err = m.hub.LiveHolders(ctx, object)
+	kind, kindErr := m.hub.API.Kind(subject.GroupKind())
+	if err := cmp.Or(kube.IgnoreNotServed(err), kube.IgnoreNotServed(kindErr)); err != nil {
+		return false, err
 	}
-	versions, versionsErr := m.hub.API.VersionNames(subject.GroupKind())
-	if err != nil || versionsErr != nil && !meta.IsNoMatchError(versionsErr) {
-		return nil, cmp.Or(err, versionsErr)
-	}
-	marked.Versions = versions
-	stale, err = m.rules.Engine().StaleMarks(marked)
+	marked.Versions = kind.Versions
+	stale, err := m.rules.Engine().StaleMarks(marked)
 	failure, _ := errors.AsType[*engine.RuleError](err)
-	if m.events.RuleError(ctx, object, failure); stale == nil || len(stale.Removed) == 0 {
-		return nil, nil
-	}
-	return stale, nil
+	m.events.RuleError(ctx, object, failure)
+	return stale != nil && len(stale.Removed) > 0, nil
 }

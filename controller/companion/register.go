@@ -2,29 +2,21 @@ package companion
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
-	"tenure.dev/tenure/rules"
 )
 
 // settle is the time given to other processes to hear of a write. They do not tell when they have.
@@ -52,31 +44,6 @@ func newRegistrar(c *companion) *registrar {
 		}
 	})
 	return r
-}
-
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-// repeat runs step at each resync and at each wake, until ctx ends.
-func repeat(ctx context.Context, wake <-chan struct{}, failure string, step func(context.Context) error) {
-	for last := ""; ; {
-		if err := step(ctx); err == nil {
-			last = ""
-		} else if err.Error() != last && ctx.Err() == nil {
-			last = err.Error()
-			log.FromContext(ctx).Error(err, failure)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		case <-time.After(resync):
-		}
-	}
 }
 
 // Start runs on the leader.
@@ -163,94 +130,4 @@ func (r *registrar) read(ctx context.Context, like *unstructured.Unstructured) (
 		return nil, client.IgnoreNotFound(err)
 	}
 	return have, nil
-}
-
-var interpreterKind = schema.GroupVersionKind{Group: "config.karmada.io", Version: "v1alpha1", Kind: "ResourceInterpreterWebhookConfiguration"}
-
-type interpreterWebhook struct {
-	Name         string                          `json:"name"`
-	ClientConfig admissionv1.WebhookClientConfig `json:"clientConfig"`
-	Rules        []interpreterRule               `json:"rules,omitempty"`
-	Timeout      int64                           `json:"timeoutSeconds"`
-	Versions     []string                        `json:"interpreterContextVersions"`
-}
-
-type interpreterRule struct {
-	Operations  []string `json:"operations"`
-	APIGroups   []string `json:"apiGroups"`
-	APIVersions []string `json:"apiVersions"`
-	Kinds       []string `json:"kinds"`
-}
-
-func retainRule(kind schema.GroupKind) interpreterRule {
-	return interpreterRule{Operations: []string{"Retain"}, APIGroups: []string{kind.Group}, APIVersions: []string{wildcard}, Kinds: []string{kind.Kind}}
-}
-
-// Interpreter returns the configuration of the Retain webhook, with only its name.
-func Interpreter() *unstructured.Unstructured {
-	return newObject(interpreterKind.GroupVersion().String(), interpreterKind.Kind, InterpreterName, nil)
-}
-
-// interpreterFor puts the Retain webhook beside the admission webhook.
-func interpreterFor(admission admissionv1.WebhookClientConfig, bundle []byte, kinds []schema.GroupKind) *unstructured.Unstructured {
-	webhook := interpreterWebhook{Name: "retain.tenure.dev", ClientConfig: *admission.DeepCopy(), Timeout: 5, Versions: []string{interpreterKind.Version}}
-	if webhook.ClientConfig.CABundle = bundle; admission.URL != nil {
-		webhook.ClientConfig.URL = new(strings.TrimSuffix(*admission.URL, prunePath) + RetainPath)
-	} else {
-		webhook.ClientConfig.Service.Path = new(RetainPath)
-	}
-	for _, kind := range kinds {
-		webhook.Rules = append(webhook.Rules, retainRule(kind))
-	}
-	tree, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&webhook)
-	utilruntime.Must(err)
-	configuration := Interpreter()
-	configuration.Object["webhooks"] = []any{tree}
-	return configuration
-}
-
-// Trigger returns an override policy for every object and no cluster. It changes
-// nothing, but when it comes, goes or gets another token, Karmada makes all Works
-// anew from their templates. Only that brings a pruned field back.
-func Trigger(token string) *unstructured.Unstructured {
-	noCluster := map[string]any{"clusterNames": []any{"none." + token}} // A cluster's name has no dot.
-	return newObject("policy.karmada.io/v1alpha1", "ClusterOverridePolicy", Name, map[string]any{
-		"spec": map[string]any{"overrideRules": []any{map[string]any{"targetCluster": noCluster, "overriders": map[string]any{}}}},
-	})
-}
-
-var builtinRules = sync.OnceValue(func() *rules.Set {
-	set, err := rules.Load()
-	utilruntime.Must(err)
-	return set.BesideKarmada()
-})
-
-// rerender keeps the Trigger for as long as pruning differs from the built-in rules', so that installing triggers nothing.
-func (r *registrar) rerender(ctx context.Context, pruning string) error {
-	if pruning != r.fingerprint(builtinRules()) {
-		_, err := r.ensure(ctx, Trigger(pruning), "spec")
-		return err
-	}
-	trigger, err := r.read(ctx, Trigger(pruning))
-	if trigger == nil {
-		return err
-	}
-	return client.IgnoreNotFound(r.client.Delete(ctx, trigger))
-}
-
-// fingerprint changes with the prune rules and, if they read the cluster, with the clusters' labels.
-func (r *registrar) fingerprint(set *rules.Set) string {
-	hash := sha256.New()
-	add := func(value any) { utilruntime.Must(json.NewEncoder(hash).Encode(value)) }
-	for _, rule := range set.Rules {
-		if rule.Action != rules.Prune || rule.Disabled {
-			continue
-		}
-		if add(rule.Written); reads(rule, "cluster") {
-			for _, cluster := range r.hub.Clusters() {
-				add([]any{cluster.Name(), cluster.Labels()})
-			}
-		}
-	}
-	return fmt.Sprintf("%.6x", hash.Sum(nil))
 }

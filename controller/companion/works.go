@@ -108,7 +108,8 @@ func setupWorks(mgr manager.Manager, r *registrar) error {
 func (c *companion) mend(ctx context.Context, e *engine.Engine, w *workapi.Work) (reconcile.Result, error) {
 	patch, edits, err := c.prune(e, w)
 	failure, _ := errors.AsType[*engine.RuleError](err)
-	if c.events.RuleError(ctx, w, failure); patch == nil {
+	c.events.RuleError(ctx, w, failure)
+	if patch == nil {
 		return reconcile.Result{}, nil
 	}
 	body, err := json.Marshal(append(patch, jsonpatch.NewOperation("replace", "/metadata/resourceVersion", w.ResourceVersion)))

@@ -10,18 +10,15 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/controller/internal/kube"
 )
 
 const (
@@ -46,11 +43,7 @@ func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*clus
 	if err := rest.LoadTLSFiles(config); err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}
-	scheme := runtime.NewScheme()
-	utilruntime.Must(clientgoscheme.AddToScheme(scheme))
-	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
-	karmada.AddToScheme(scheme)
-	c, err := client.New(config, client.Options{Scheme: scheme, FieldOwner: fieldManager, Log: klog.Background()})
+	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: fieldManager, Log: klog.Background()})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}

@@ -75,7 +75,8 @@ func (h *Hub) drain(ctx context.Context, clusters, works selection, patience tim
 		h.api.report(&c, "deleted")
 	}
 	if left > 0 {
-		h.api.remark("The controller did not release %d Works: it is down, or cannot reach the member. Their copies stay, with Tenure's marks on them.", left)
+		h.api.remark("The controller did not release %d Works: it is down, or cannot reach the member. "+
+			"Their copies stay, with Tenure's marks on them.", left)
 	}
 	return h.purge(ctx, works, patience)
 }
@@ -90,7 +91,8 @@ func (h *Hub) awaitController(ctx context.Context, clusters, works selection, pa
 			return false, err
 		}
 		held, err := h.list(ctx, works)
-		if left = len(held); fewest < 0 || left < fewest {
+		left = len(held)
+		if fewest < 0 || left < fewest {
 			fewest, since = left, time.Now()
 		}
 		return left == 0 || len(waiting) == 0 || time.Since(since) >= patience, err

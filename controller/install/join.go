@@ -113,7 +113,8 @@ func (h *Hub) admit(ctx context.Context, j joining) (joined bool, err error) {
 		case !j.is(&c):
 			return false, fmt.Errorf("the cluster %s is another member, at %q; unjoin it first", c.Name, c.Spec.APIEndpoint)
 		case !j.isAt(&c) && j.opts.Endpoint == "":
-			return false, fmt.Errorf("the cluster %s is reached at %q, not %q; say which with --cluster-endpoint", c.Name, c.Spec.APIEndpoint, j.endpoint)
+			return false, fmt.Errorf("the cluster %s is reached at %q, not %q; say which with --cluster-endpoint",
+				c.Name, c.Spec.APIEndpoint, j.endpoint)
 		default:
 			joined = true
 		}

@@ -99,7 +99,8 @@ func render(v values, files ...string) []*unstructured.Unstructured {
 				break
 			}
 			utilruntime.Must(err)
-			if markOwn(obj); v.Companion != nil {
+			markOwn(obj)
+			if v.Companion != nil {
 				obj.SetLabels(labels.Merge(obj.GetLabels(), companion.Labels()))
 			}
 			objects = append(objects, obj)

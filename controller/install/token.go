@@ -68,7 +68,8 @@ func (c *cluster) secretToken(ctx context.Context, account string) ([]byte, erro
 			return nil, err
 		}
 		if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
-			c.remark("The %s limits the life of tokens, so the token comes from its Secret %s/%s and does not expire.", c.role, namespace, secret.Name)
+			c.remark("The %s limits the life of tokens, so the token comes from its Secret %s/%s and does not expire.",
+				c.role, namespace, secret.Name)
 			return token, nil
 		}
 		time.Sleep(pollPeriod)

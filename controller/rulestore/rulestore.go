@@ -61,7 +61,8 @@ func Read(ctx context.Context, hub client.Reader) (*Store, error) {
 // Of sorts out the ConfigMaps of [rules.Namespace], such as those in a dump.
 func Of(configMaps []corev1.ConfigMap) *Store {
 	store := &Store{}
-	for _, configMap := range slices.SortedFunc(slices.Values(configMaps), func(a, b corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) }) {
+	byName := func(a, b corev1.ConfigMap) int { return cmp.Compare(a.Name, b.Name) }
+	for _, configMap := range slices.SortedFunc(slices.Values(configMaps), byName) {
 		if configMap.Name == StatusName {
 			store.Own = &configMap
 		} else if configMap.Labels[rules.Label] == "true" {

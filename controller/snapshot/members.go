@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
 
@@ -51,16 +52,17 @@ func (r *reading) withMembers(ctx context.Context, read readCopies) (*Snapshot, 
 }
 
 func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, read readCopies) ([]*unstructured.Unstructured, error) {
-	var cluster clusterapi.Cluster
-	if err := decode(object, &cluster); err != nil {
+	typed, err := karmada.Decode(object)
+	if err != nil {
 		return nil, err
 	}
+	cluster := typed.(*clusterapi.Cluster)
 	if meta.IsStatusConditionFalse(cluster.Status.Conditions, clusterapi.Ready) {
 		return nil, errors.New("the cluster is not ready")
 	}
 	ctx, disconnect := context.WithCancel(ctx)
 	defer disconnect()
-	config, err := member.Config(ctx, h.client, &cluster)
+	config, err := member.Config(ctx, h.live, cluster)
 	if err != nil {
 		return nil, err
 	}

@@ -3,22 +3,16 @@ package snapshot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	schedulingv1 "k8s.io/api/scheduling/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -48,16 +42,6 @@ var (
 // ownGroup reports whether an API group is that of those kinds. None of it is ever a template.
 func ownGroup(group string) bool {
 	return group == policyKind.Group || group == workKind.Group || group == clusterKind.Group
-}
-
-// reading gathers one Snapshot. It keeps the first error that leaves no answer, and then reads no more.
-type reading struct {
-	*Hub
-	objects []*unstructured.Unstructured
-	gaps    []string
-	// templates are the kinds that were read whole.
-	templates []served.Kind
-	err       error
 }
 
 // Fleet reads all that bears on propagation, also once the manifests are applied.
@@ -152,8 +136,8 @@ func (h *Hub) Marks(ctx context.Context) (*Snapshot, error) {
 		r.whole(ctx, kind)
 	}
 	namespaced, clusterWide := karmada.NamespacedClaim.IDLabel, karmada.ClusterWideClaim.IDLabel
-	for _, k := range h.markable {
-		if !slices.Contains(named, k.GroupKind) && !ownGroup(k.Group) {
+	for _, k := range h.Kinds {
+		if k.Can("list", "patch") && !slices.Contains(named, k.GroupKind) && !ownGroup(k.Group) {
 			_ = r.some(ctx, k, query{labels: namespaced}) && r.some(ctx, k, query{labels: clusterWide + ",!" + namespaced})
 		}
 	}
@@ -161,118 +145,10 @@ func (h *Hub) Marks(ctx context.Context) (*Snapshot, error) {
 	return r.snapshot()
 }
 
-func (r *reading) snapshot() (*Snapshot, error) {
-	if r.err != nil {
-		return nil, r.err
-	}
-	return &Snapshot{Objects: map[string][]*unstructured.Unstructured{dryrun.Hub: r.objects}, Gaps: r.gaps}, nil
-}
-
-// ownKind returns one of Karmada's kinds at the version that Tenure speaks.
-func (h *Hub) ownKind(kind schema.GroupVersionKind) (served.Kind, error) {
-	k, ok := h.Kinds.Get(kind.GroupKind())
-	if !ok || !slices.Contains(k.Versions, kind.Version) {
-		return k, fmt.Errorf("the server does not serve %s at %s; is it the hub?", kind.Kind, kind.GroupVersion())
-	}
-	k.Versions = []string{kind.Version}
-	return k, nil
-}
-
-// own reads kinds without which there is no answer.
-func (r *reading) own(ctx context.Context, q query, kinds ...schema.GroupVersionKind) {
-	for _, kind := range kinds {
-		k, err := r.ownKind(kind)
-		if r.err = cmp.Or(r.err, err); r.err != nil {
-			return
-		}
-		found, err := r.list(ctx, k, q)
-		if r.objects = append(r.objects, found...); err != nil {
-			r.err = fmt.Errorf("listing %s: %w", k.Resource, err)
-		}
-	}
-}
-
-// whole reads every object of a kind, and reports whether it could.
-func (r *reading) whole(ctx context.Context, kind schema.GroupKind) bool {
-	k, ok := r.Kinds.Get(kind)
-	if !ok {
-		r.gaps = append(r.gaps, fmt.Sprintf("the hub does not serve %s; its objects are left out", kind))
-		return false
-	}
-	if ok = r.some(ctx, k, query{}); ok {
-		r.templates = append(r.templates, k)
-	}
-	return ok
-}
-
-// some reads a kind that the hub may refuse without failing as a whole.
-func (r *reading) some(ctx context.Context, k served.Kind, q query) bool {
-	if r.err != nil {
-		return false
-	}
-	found, err := r.list(ctx, k, q)
-	switch {
-	case err == nil:
-		r.objects = append(r.objects, found...)
-	case apierrors.IsNotFound(err), apierrors.IsForbidden(err), apierrors.IsMethodNotSupported(err), apierrors.IsServiceUnavailable(err), apierrors.IsInternalError(err):
-		r.gaps = append(r.gaps, fmt.Sprintf("%s cannot be read, and its objects are left out: %v", k.GroupKind, err))
-	default:
-		r.err = fmt.Errorf("listing %s: %w", k.Resource, err)
-	}
-	return err == nil
-}
-
-func (r *reading) one(ctx context.Context, k served.Kind, ref engine.Ref) error {
-	object, err := r.api.get(ctx, k, ref)
-	if err != nil {
-		return fmt.Errorf("reading %s: %w", ref, err)
-	}
-	if object != nil {
-		r.objects = append(r.objects, object)
-	}
-	return nil
-}
-
-// definitions reads the CRDs of the templates, whose schemas say how a member merges their lists.
-func (r *reading) definitions(ctx context.Context) {
-	crds, ok := r.Kinds.Get(apiextensionsv1.Kind("CustomResourceDefinition"))
-	if !ok || r.err != nil || slices.ContainsFunc(r.templates, func(k served.Kind) bool { return k.GroupKind == crds.GroupKind }) {
-		return
-	}
-	for _, k := range r.templates {
-		if scheme.Scheme.IsGroupRegistered(k.Group) {
-			continue
-		}
-		if err := r.one(ctx, crds, engine.Ref{Kind: crds.Kind, Name: k.Resource + "." + k.Group}); err != nil {
-			r.gaps = append(r.gaps, fmt.Sprintf("the lists of a %s are taken to be replaced whole: %v", k.Kind, errors.Unwrap(err)))
-		}
-	}
-}
-
-// priorityClasses reads those that a policy's schedulePriority may name.
-func (r *reading) priorityClasses(ctx context.Context, manifests ...*unstructured.Unstructured) {
-	k, ok := r.Kinds.Get(schema.GroupKind{Group: schedulingv1.GroupName, Kind: "PriorityClass"})
-	named := map[string]bool{}
-	for _, object := range slices.Concat(r.objects, manifests) {
-		if name, _, _ := unstructured.NestedString(object.Object, "spec", "schedulePriority", "priorityClassName"); name != "" {
-			named[name] = true
-		}
-	}
-	if ok && len(named) > 0 {
-		r.some(ctx, k, query{keep: func(class *unstructured.Unstructured) bool { return named[class.GetName()] }})
-	}
-}
-
-func decode(object *unstructured.Unstructured, into engine.Object) error {
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, into); err != nil {
-		return fmt.Errorf("%s: %w", engine.RefOf(object), err)
-	}
-	return nil
-}
-
 // subjectOf returns the template of a binding or Work. Of a template it returns false, and the template.
 func subjectOf(object *unstructured.Unstructured) (engine.Ref, bool) {
-	if work := new(workapi.Work); object.GroupVersionKind() == workKind && decode(object, work) == nil {
+	typed, _ := karmada.Decode(object) // The dry run reports what does not decode.
+	if work, ok := typed.(*workapi.Work); ok {
 		return engine.WorkSubject(work)
 	}
 	subject := engine.MarkSubject(object)
@@ -286,8 +162,10 @@ func namedKinds(objects []*unstructured.Unstructured) []schema.GroupKind {
 		var refs []engine.Ref
 		if subject, ok := subjectOf(object); ok {
 			refs = append(refs, subject)
-		} else if policy, err := policyOf(object); policy != nil && err == nil {
-			refs = policy.Reach()
+		} else if typed, _ := karmada.Decode(object); typed != nil {
+			if policy := engine.AsPolicy(typed); policy != nil {
+				refs = policy.Reach()
+			}
 		}
 		for _, ref := range refs {
 			if !ownGroup(ref.Group) {
@@ -296,16 +174,4 @@ func namedKinds(objects []*unstructured.Unstructured) []schema.GroupKind {
 		}
 	}
 	return slices.SortedFunc(maps.Keys(named), func(a, b schema.GroupKind) int { return cmp.Compare(a.String(), b.String()) })
-}
-
-// policyOf returns nil for an object that is no policy.
-func policyOf(object *unstructured.Unstructured) (*engine.Policy, error) {
-	if ref := engine.RefOf(object); ref != engine.PolicyRef(ref.Namespace, ref.Name) {
-		return nil, nil
-	}
-	var policy policyapi.PropagationPolicy
-	if err := decode(object, &policy); err != nil {
-		return nil, err
-	}
-	return engine.NewPolicy(policy.ObjectMeta, policy.Spec), nil
 }

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -19,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/live"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -29,7 +29,7 @@ import (
 // Hub holds Karmada's kinds in the form that the engine takes. What it returns is shared, and must not be changed.
 type Hub struct {
 	// Live reads past the cache.
-	Live client.Reader
+	Live live.Hub
 	// API reaches objects of any kind.
 	API      *kube.API
 	Policies engine.Policies
@@ -67,7 +67,7 @@ func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{Live: mgr.GetAPIReader(), API: api, byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
+	h := &Hub{Live: live.New(mgr.GetAPIReader(), api), API: api, byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
 	h.clusters.Store(new([]*engine.Cluster))
 	var errs []error
 	follow := func(kind client.Object, handle kube.Handler[client.Object], subject func(client.Object) (engine.Ref, bool)) toolscache.Indexer {
@@ -101,7 +101,8 @@ func (h *Hub) follow(ctx context.Context, mgr manager.Manager, kind client.Objec
 	if err != nil {
 		return nil, err
 	}
-	if h.synced = append(h.synced, registration.HasSyncedChecker()); subject == nil {
+	h.synced = append(h.synced, registration.HasSyncedChecker())
+	if subject == nil {
 		return nil, nil
 	}
 	return indexed.GetIndexer(), informer.AddIndexers(toolscache.Indexers{bySubject: func(object any) ([]string, error) {
@@ -115,21 +116,12 @@ func (h *Hub) follow(ctx context.Context, mgr manager.Manager, kind client.Objec
 // WaitForSync returns false if ctx ends before the Hub has taken in all that there is.
 func (h *Hub) WaitForSync(ctx context.Context) bool { return toolscache.WaitFor(ctx, "", h.synced...) }
 
-// NewPolicy prepares a policy of either kind.
-func NewPolicy(object client.Object) *engine.Policy {
-	if clusterWide, ok := object.(*policyapi.ClusterPropagationPolicy); ok {
-		return engine.NewPolicy(clusterWide.ObjectMeta, clusterWide.Spec)
-	}
-	namespaced := object.(*policyapi.PropagationPolicy)
-	return engine.NewPolicy(namespaced.ObjectMeta, namespaced.Spec)
-}
-
 func (h *Hub) policyChanged(before, after client.Object, initial bool) {
 	var old, current *engine.Policy
 	if after == nil {
 		old = h.Policies.Delete(engine.PolicyRef(before.GetNamespace(), before.GetName()))
 	} else {
-		current = NewPolicy(after)
+		current = engine.AsPolicy(after)
 		old = h.Policies.Set(current)
 	}
 	for _, listener := range h.OnPolicy {
@@ -146,16 +138,11 @@ func (h *Hub) clusterChanged(beforeObject, afterObject client.Object, initial bo
 	} else {
 		h.byName[after.Name] = engine.NewCluster(after)
 	}
-	h.clusters.Store(new(sortedByName(slices.Collect(maps.Values(h.byName)))))
+	h.clusters.Store(new(slices.SortedFunc(maps.Values(h.byName), (*engine.Cluster).Compare)))
 	h.mu.Unlock()
 	for _, listener := range h.OnCluster {
 		listener(before, after, initial)
 	}
-}
-
-func sortedByName(clusters []*engine.Cluster) []*engine.Cluster {
-	slices.SortFunc(clusters, func(a, b *engine.Cluster) int { return cmp.Compare(a.Name(), b.Name()) })
-	return clusters
 }
 
 func (h *Hub) bindingChanged(before, after client.Object, initial bool) {
@@ -181,84 +168,4 @@ func (h *Hub) priorityClassChanged(before, after client.Object, _ bool) {
 	for _, listener := range h.OnPriorityClass {
 		listener()
 	}
-}
-
-// HasPriorityClass reports whether the hub has one of that name.
-func (h *Hub) HasPriorityClass(name string) bool {
-	_, ok := h.priorityClasses.Load(name)
-	return ok
-}
-
-// Clusters returns all clusters, by name.
-func (h *Hub) Clusters() []*engine.Cluster { return *h.clusters.Load() }
-
-// Cluster returns a cluster, or nil.
-func (h *Hub) Cluster(name string) *engine.Cluster {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.byName[name]
-}
-
-// Bindings returns what [engine.State] needs of them for a template.
-func (h *Hub) Bindings(ref engine.Ref) []*bindingapi.ResourceBinding {
-	indexer := h.bindings[ref.Namespace != ""]
-	found, _ := indexer.ByIndex(bySubject, subjectKey(ref))
-	if named, ok, _ := indexer.GetByKey(toolscache.NewObjectName(ref.Namespace, ref.BindingName()).String()); ok {
-		found = append(found, named)
-	}
-	var bindings []*bindingapi.ResourceBinding
-	for _, object := range found {
-		b := engine.AsBinding(object.(client.Object))
-		if !slices.ContainsFunc(bindings, func(other *bindingapi.ResourceBinding) bool { return other.Name == b.Name }) {
-			bindings = append(bindings, b)
-		}
-	}
-	return bindings
-}
-
-// AllBindings returns the bindings of both kinds.
-func (h *Hub) AllBindings() []*bindingapi.ResourceBinding {
-	var all []*bindingapi.ResourceBinding
-	for _, indexer := range h.bindings {
-		for _, object := range indexer.List() {
-			all = append(all, engine.AsBinding(object.(client.Object)))
-		}
-	}
-	return all
-}
-
-// Works returns the Works made from a template.
-func (h *Hub) Works(ref engine.Ref) []*workapi.Work { return h.worksBy(bySubject, subjectKey(ref)) }
-
-// WorksIn returns the Works in a namespace.
-func (h *Hub) WorksIn(namespace string) []*workapi.Work {
-	return h.worksBy(toolscache.NamespaceIndex, namespace)
-}
-
-func (h *Hub) worksBy(index, value string) []*workapi.Work {
-	found, _ := h.works.ByIndex(index, value)
-	works := make([]*workapi.Work, len(found))
-	for i, object := range found {
-		works[i] = object.(*workapi.Work)
-	}
-	return works
-}
-
-// Work returns a Work, or nil.
-func (h *Hub) Work(namespace, name string) *workapi.Work {
-	found, _, _ := h.works.GetByKey(toolscache.NewObjectName(namespace, name).String())
-	w, _ := found.(*workapi.Work)
-	return w
-}
-
-// Subjects returns the templates that bindings and Works are for. One may come twice.
-func (h *Hub) Subjects() []engine.Ref {
-	var refs []engine.Ref
-	for _, indexer := range []toolscache.Indexer{h.bindings[true], h.bindings[false], h.works} {
-		for _, key := range indexer.ListIndexFuncValues(bySubject) {
-			parts := strings.SplitN(key, "/", 4)
-			refs = append(refs, engine.Ref{Group: parts[0], Kind: parts[1], Namespace: parts[2], Name: parts[3]})
-		}
-	}
-	return refs
 }

@@ -7,7 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/cache"
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -35,17 +35,18 @@ func Trim(object any) (any, error) {
 	return object, nil
 }
 
-// Informers makes the manager's informers. It watches those kinds by [kube.API.Stream].
-func Informers(api *kube.API) func(toolscache.ListerWatcher, runtime.Object, time.Duration, toolscache.Indexers) toolscache.SharedIndexInformer {
-	return func(source toolscache.ListerWatcher, empty runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		if resource, own := ownResource(empty); own {
-			source = &toolscache.ListWatch{
-				ListWithContextFunc: toolscache.ToListerWithContext(source).ListWithContext,
-				WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-					return api.Stream(ctx, resource, options, empty.DeepCopyObject)
-				},
-			}
+// Informers makes the manager's informers.
+type Informers struct{ API *kube.API }
+
+// New watches Tenure's own kinds by [kube.API.Stream], and the others by the source given.
+func (i Informers) New(source cache.ListerWatcher, empty runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+	if resource, own := ownResource(empty); own {
+		source = &cache.ListWatch{
+			ListWithContextFunc: cache.ToListerWithContext(source).ListWithContext,
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				return i.API.Stream(ctx, resource, options, empty.DeepCopyObject)
+			},
 		}
-		return toolscache.NewSharedIndexInformer(kube.ListFirst(source), empty, resync, indexers)
 	}
+	return cache.NewSharedIndexInformer(kube.ListFirst(source), empty, resync, indexers)
 }

@@ -54,7 +54,8 @@ func (j *Journal[Key]) Note(key Key, done ...engine.Write) {
 	}
 	for _, write := range done {
 		e := entry{uid: write.Object().GetUID(), version: write.Object().GetResourceVersion(), created: write.Before == nil, at: time.Now()}
-		if e.leaving = write.After == nil || write.After.GetDeletionTimestamp() != nil; e.leaving && write.Before != nil {
+		e.leaving = write.After == nil || write.After.GetDeletionTimestamp() != nil
+		if e.leaving && write.Before != nil {
 			e.version = write.Before.GetResourceVersion()
 		}
 		j.entries[key] = append(slices.DeleteFunc(j.entries[key], func(old entry) bool { return old.uid == e.uid }), e)

@@ -18,7 +18,6 @@ import (
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/karmada"
 )
 
 const (
@@ -139,11 +138,11 @@ func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 	if k.Get(kind) != nil {
 		return nil
 	}
-	versions, err := k.hub.API.Versions(kind)
+	served, err := k.hub.API.Kind(kind)
 	if err != nil {
 		return err
 	}
-	if !versions[0].Watchable {
+	if !served.Can("watch") {
 		return errors.New("the hub offers no watch for it")
 	}
 	indexers := toolscache.Indexers{
@@ -154,7 +153,7 @@ func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 	// The lock keeps the first events from being reconciled before their cache can be found.
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.caches[kind] = k.hub.API.Watch(ctx, versions[0], k.label, indexers, func(before, after *kube.Item, initial bool) {
+	k.caches[kind] = k.hub.API.Watch(ctx, kube.Preferred(served), k.label, indexers, func(before, after *kube.Item, initial bool) {
 		k.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
 	})
 	return nil
@@ -162,18 +161,18 @@ func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 
 // compareVersions returns those at which a kind is served. If they are new, selectors may match anew, so its objects count as changed.
 func (k *Kinds) compareVersions(kind schema.GroupKind, last []string) []string {
-	now, err := k.hub.API.VersionNames(kind)
+	now, err := k.hub.API.Kind(kind)
 	cache := k.Get(kind)
 	if err != nil || cache == nil {
 		return last
 	}
-	if last != nil && !slices.Equal(last, now) {
+	if last != nil && !slices.Equal(last, now.Versions) {
 		for _, cached := range cache.Indexer().List() {
 			item := cached.(*kube.Item)
 			k.changed(refOf(kind, item), item, item, false)
 		}
 	}
-	return now
+	return now.Versions
 }
 
 func holderKeys(item *kube.Item) []string {
@@ -196,108 +195,9 @@ func (k *Kinds) dropUnused() {
 		if used.Has(kind) || watched && (!cache.HasSynced() || len(cache.Indexer().ListIndexFuncValues(byHolder)) > 0) {
 			continue
 		}
-		if delete(k.caches, kind); watched {
+		delete(k.caches, kind)
+		if watched {
 			cache.Stop()
 		}
 	}
-}
-
-// findMarked looks through every served kind for claim marks. A policy that was
-// deleted while no controller ran has left nothing else to find its claims by.
-func (k *Kinds) findMarked(ctx context.Context) {
-	searched := sets.New[schema.GroupKind]()
-	for wait := KindRetry; ; wait = min(2*wait, 5*time.Minute) {
-		resources, err := k.hub.API.All()
-		for _, resource := range resources {
-			kind := resource.GroupKind()
-			if !resource.Watchable || searched.Has(kind) || k.Get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
-				continue
-			}
-			if searchErr := k.search(ctx, resource); searchErr != nil {
-				err = searchErr
-			} else {
-				searched.Insert(kind)
-			}
-		}
-		if err == nil || ctx.Err() != nil {
-			return
-		}
-		log.FromContext(ctx).Info("Could not search every kind for claims; trying again", "cause", err.Error())
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
-	}
-}
-
-func (k *Kinds) search(ctx context.Context, resource kube.Resource) error {
-	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
-		if k.label != "" && k.label != family.IDLabel {
-			continue
-		}
-		marked, err := k.hub.API.Any(ctx, resource, family.IDLabel)
-		if marked {
-			k.Want(resource.GroupKind())
-		}
-		if marked || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Find returns the cached templates that fit a pattern of [engine.Policy.Reach].
-func (k *Kinds) Find(pattern engine.Ref) []engine.Ref {
-	cache := k.Get(pattern.GroupKind())
-	switch {
-	case cache == nil:
-		return nil
-	case pattern.Name != "" && pattern.Namespace != "":
-		if cache.Get(pattern.Namespace, pattern.Name) == nil {
-			return nil
-		}
-		return []engine.Ref{pattern}
-	case pattern.Name != "":
-		return indexed(cache, byName, pattern.Name)
-	case pattern.Namespace != "":
-		return indexed(cache, toolscache.NamespaceIndex, pattern.Namespace)
-	}
-	return refsOf(cache, cache.Indexer().List())
-}
-
-// All returns every cached object.
-func (k *Kinds) All() []engine.Ref {
-	var refs []engine.Ref
-	for _, kind := range k.wanted() {
-		refs = append(refs, k.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
-	}
-	return refs
-}
-
-// HeldBy returns the cached templates whose marks name a policy.
-func (k *Kinds) HeldBy(policy engine.Ref) []engine.Ref {
-	var refs []engine.Ref
-	for _, kind := range k.wanted() {
-		if cache := k.Get(kind); cache != nil {
-			refs = append(refs, indexed(cache, byHolder, policy.String())...)
-		}
-	}
-	return refs
-}
-
-func indexed(cache *kube.Cache, index, value string) []engine.Ref {
-	items, _ := cache.Indexer().ByIndex(index, value)
-	return refsOf(cache, items)
-}
-
-func refsOf(cache *kube.Cache, items []any) []engine.Ref {
-	refs := make([]engine.Ref, len(items))
-	for i, item := range items {
-		refs[i] = refOf(cache.GroupKind(), item.(*kube.Item))
-	}
-	return refs
-}
-
-func refOf(kind schema.GroupKind, item *kube.Item) engine.Ref {
-	return engine.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name}
 }

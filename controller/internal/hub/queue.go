@@ -1,15 +1,14 @@
 package hub
 
 import (
-	"sync"
+	"fmt"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-
-	"tenure.dev/tenure/engine"
 )
 
 // Priorities: what a user has just done overtakes a start, a rule reload or a policy's wide reach.
@@ -39,9 +38,15 @@ func (q Queue[Key]) Put(priority int, keys ...Key) {
 	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
 }
 
-// Options returns those of a controller that works off the queue.
-func (q Queue[Key]) Options(workers int) controller.TypedOptions[Key] {
+// Options returns those of a controller that works off the queue, and logs each key under a name.
+func (q Queue[Key]) Options(workers int, logger logr.Logger, keyName string) controller.TypedOptions[Key] {
 	return controller.TypedOptions[Key]{
+		LogConstructor: func(key *Key) logr.Logger {
+			if key == nil {
+				return logger
+			}
+			return logger.WithValues(keyName, fmt.Sprint(*key))
+		},
 		MaxConcurrentReconciles: workers,
 		SkipNameValidation:      new(true),
 		ReconciliationTimeout:   2 * time.Minute,
@@ -49,27 +54,4 @@ func (q Queue[Key]) Options(workers int) controller.TypedOptions[Key] {
 			return q.PriorityQueue
 		},
 	}
-}
-
-// urgentFor is long enough for a change to reach the members and be reported.
-const urgentFor = 30 * time.Second
-
-// Urgency passes a user's change on to the bindings and Works that follow from it. The zero value is ready to use.
-type Urgency struct {
-	refs sync.Map // engine.Ref to the timer that ends its urgency
-}
-
-// Raise makes a template urgent for a while.
-func (u *Urgency) Raise(ref engine.Ref) {
-	if old, ok := u.refs.Swap(ref, time.AfterFunc(urgentFor, func() { u.refs.Delete(ref) })); ok {
-		old.(*time.Timer).Stop()
-	}
-}
-
-// Priority returns that of all work for a template.
-func (u *Urgency) Priority(ref engine.Ref) int {
-	if _, urgent := u.refs.Load(ref); urgent {
-		return Now
-	}
-	return Backlog
 }

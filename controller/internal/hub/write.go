@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -94,18 +95,13 @@ func changeable(object engine.Object, verb engine.Verb) engine.Object {
 
 // workPatch is a JSON patch, because a server drops the nulls in a merge patch, even those inside a manifest.
 func workPatch(resourceVersion string, w *workapi.Work) ([]byte, error) {
-	type operation struct {
-		Op    string `json:"op"`
-		Path  string `json:"path"`
-		Value any    `json:"value"`
-	}
-	return json.Marshal([]operation{
-		{"add", "/metadata/resourceVersion", resourceVersion},
-		{"add", "/metadata/labels", w.Labels},
-		{"add", "/metadata/annotations", w.Annotations},
-		{"add", "/metadata/finalizers", w.Finalizers},
-		{"add", "/spec/workload", w.Spec.Workload},
-		{"add", "/spec/suspendDispatching", w.Spec.SuspendDispatching},
-		{"add", "/spec/preserveResourcesOnDeletion", w.Spec.PreserveResourcesOnDeletion},
+	return json.Marshal([]jsonpatch.Operation{
+		jsonpatch.NewOperation("add", "/metadata/resourceVersion", resourceVersion),
+		jsonpatch.NewOperation("add", "/metadata/labels", w.Labels),
+		jsonpatch.NewOperation("add", "/metadata/annotations", w.Annotations),
+		jsonpatch.NewOperation("add", "/metadata/finalizers", w.Finalizers),
+		jsonpatch.NewOperation("add", "/spec/workload", w.Spec.Workload),
+		jsonpatch.NewOperation("add", "/spec/suspendDispatching", w.Spec.SuspendDispatching),
+		jsonpatch.NewOperation("add", "/spec/preserveResourcesOnDeletion", w.Spec.PreserveResourcesOnDeletion),
 	})
 }

@@ -59,7 +59,8 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 
 	// These fail only on an informer that has started.
 	utilruntime.Must(c.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
-		if c.failed.Store(true); apierrors.IsNotFound(err) {
+		c.failed.Store(true)
+		if apierrors.IsNotFound(err) {
 			a.rediscover()
 			stop()
 			return

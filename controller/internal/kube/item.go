@@ -36,7 +36,9 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 	}
 	m := head.Metadata
 	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return !strings.Contains(key, ".karmada.io/") })
-	i.ObjectMeta = metav1.ObjectMeta{Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations}
+	i.ObjectMeta = metav1.ObjectMeta{
+		Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations,
+	}
 	i.text = bytes.Clone(text)
 	return nil
 }

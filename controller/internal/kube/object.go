@@ -80,7 +80,9 @@ func (a *API) Create(ctx context.Context, r Resource, object engine.Object) (*me
 }
 
 // PatchBriefly sends a patch to an object or its subresource, and returns the object's metadata.
-func (a *API) PatchBriefly(ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string) (*metav1.PartialObjectMetadata, error) {
+func (a *API) PatchBriefly(
+	ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string,
+) (*metav1.PartialObjectMetadata, error) {
 	return a.doBriefly(ctx, a.patch(r, object, patchType, body).SubResource(subresource...))
 }
 
@@ -91,9 +93,11 @@ func (a *API) Delete(ctx context.Context, r Resource, object engine.Object) erro
 		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
-	if err == nil {
-		_, err = a.send(ctx, a.request(http.MethodDelete, r, object.GetNamespace()).Name(object.GetName()).SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
+	if err != nil {
+		return err
 	}
+	request := a.request(http.MethodDelete, r, object.GetNamespace()).Name(object.GetName())
+	_, err = a.send(ctx, request.SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body))
 	return client.IgnoreNotFound(err)
 }
 

@@ -60,7 +60,8 @@ func (p *prober) run(ctx context.Context) {
 			failures = 0
 			p.publish(ctx, found)
 		case errors.As(err, &f):
-			if failures++; failures < probeTries && f.mayPass() {
+			failures++
+			if failures < probeTries && f.mayPass() {
 				p.wake()
 			} else {
 				p.publish(ctx, finding{fault: f})

@@ -33,7 +33,10 @@ type Events struct {
 
 // NewEvents returns a recorder for the manager's cluster.
 func NewEvents(mgr manager.Manager) *Events {
-	return &Events{outbox: &outbox{hub: mgr.GetClient(), log: mgr.GetLogger()}, hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
+	return &Events{
+		outbox: &outbox{hub: mgr.GetClient(), log: mgr.GetLogger()}, hub: mgr.GetAPIReader(),
+		warnings: map[types.UID]map[string]string{},
+	}
 }
 
 // Normal records that something happened.
@@ -46,7 +49,8 @@ func (e *Events) Warn(ctx context.Context, object engine.Object, reason, note st
 	if note != "" {
 		e.recall.Do(func() { e.recallWarnings(ctx) })
 	}
-	if note = shorten(note); !e.remember(object.GetUID(), reason, note) {
+	note = shorten(note)
+	if !e.remember(object.GetUID(), reason, note) {
 		return false
 	}
 	e.outbox.post(object, corev1.EventTypeWarning, reason, note)

@@ -43,11 +43,14 @@ func Decisions(all []engine.Decision) {
 
 // Rules notes which rules are in force, if any, and whether a later edit is refused.
 func Rules(inForce string, editRefused bool) {
-	if revision.Reset(); inForce != "" {
+	revision.Reset()
+	if inForce != "" {
 		revision.WithLabelValues(inForce).Set(1)
 	}
-	if refused.Set(0); editRefused {
+	if editRefused {
 		refused.Set(1)
+	} else {
+		refused.Set(0)
 	}
 }
 

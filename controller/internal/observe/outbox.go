@@ -82,7 +82,8 @@ func (o *outbox) drain() {
 	for l, ok := o.next(); ok; l, ok = o.next() {
 		event := &eventsv1.Event{
 			ObjectMeta: metav1.ObjectMeta{
-				Namespace: cmp.Or(l.regarding.Namespace, metav1.NamespaceDefault), Name: util.GenerateEventName(l.regarding.Name, l.at.UnixNano()),
+				Namespace: cmp.Or(l.regarding.Namespace, metav1.NamespaceDefault),
+				Name:      util.GenerateEventName(l.regarding.Name, l.at.UnixNano()),
 			},
 			EventTime: metav1.NewMicroTime(l.at), ReportingController: reporter, ReportingInstance: reporter + "-" + host,
 			Action: action, Regarding: l.regarding, Type: l.eventType, Reason: l.reason, Note: l.note,

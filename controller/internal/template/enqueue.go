@@ -95,7 +95,8 @@ func (r *Reconciler) bindingChanged(before, after *bindingapi.ResourceBinding, _
 }
 
 func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
-	if before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation && maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
+	if before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation &&
+		maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
 		before = nil // It has the same subject.
 	}
 	for _, w := range []*workapi.Work{before, after} {

@@ -25,7 +25,7 @@ func (r *Reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
 		return plan.Removes, nil
 	}
-	_, versions, err := r.hub.LiveHolders(ctx, markedOf(state)...)
+	_, versions, err := r.hub.Live.Holders(ctx, markedOf(state)...)
 	for ref, live := range versions {
 		if cached := state.Policies.Get(ref); cached == nil && live != "" || cached != nil && cached.ResourceVersion() != live {
 			return true, nil
@@ -43,8 +43,8 @@ func (r *Reconciler) confirmVersions(state engine.State, plan *engine.Plan) erro
 	if err := r.hub.API.Refresh(); err != nil {
 		return err
 	}
-	versions, err := r.hub.API.VersionNames(state.Ref.GroupKind())
-	if err == nil && !slices.Equal(versions, state.Versions) {
+	kind, err := r.hub.API.Kind(state.Ref.GroupKind())
+	if err == nil && !slices.Equal(kind.Versions, state.Versions) {
 		return errChanged
 	}
 	return err
@@ -79,14 +79,14 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 	if state.Bindings, err = r.liveBindings(ctx, state); err != nil {
 		return state, err
 	}
-	if state.Clusters, err = r.hub.LiveClusters(ctx); err != nil {
+	if state.Clusters, err = r.hub.Live.Clusters(ctx); err != nil {
 		return state, err
 	}
 	if state.Works, err = r.liveWorks(ctx, state); err != nil {
 		return state, err
 	}
 	// The template is read after its bindings, so that it is never older than they are.
-	if state.Template, err = r.hub.LiveObject(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
+	if state.Template, err = r.hub.Live.Object(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
 		return state, err
 	}
 	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
@@ -98,11 +98,11 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 // confirm reads again what was read before the policies. A user who labels a
 // cluster and then selects the label must not be seen to have done only the second.
 func (r *Reconciler) confirm(ctx context.Context, state engine.State) error {
-	clusters, err := r.hub.LiveClusters(ctx)
+	clusters, err := r.hub.Live.Clusters(ctx)
 	if err != nil {
 		return err
 	}
-	template, err := r.hub.LiveObject(ctx, state.Ref)
+	template, err := r.hub.Live.Object(ctx, state.Ref)
 	if err != nil {
 		return err
 	}
@@ -125,12 +125,13 @@ func (r *Reconciler) liveWorks(ctx context.Context, state engine.State) ([]*work
 				!slices.ContainsFunc(state.Clusters, func(c *engine.Cluster) bool { return c.Name() == target.Name }) {
 				continue
 			}
-			found, err := r.hub.GetLive(ctx, namespace, state.Ref.WorkName(), live)
+			found, err := r.hub.Live.Find(ctx, namespace, state.Ref.WorkName(), live)
 			if err != nil {
 				return nil, err
 			}
 			if subject, _ := engine.WorkSubject(live); found && subject == state.Ref {
-				works = append(slices.DeleteFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.Name == live.Name }), live)
+				works = slices.DeleteFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.Name == live.Name })
+				works = append(works, live)
 			}
 		}
 	}
@@ -146,15 +147,11 @@ func (r *Reconciler) liveBindings(ctx context.Context, state engine.State) ([]*b
 	var bindings []*bindingapi.ResourceBinding
 	for _, name := range slices.Compact(names) {
 		b := &bindingapi.ResourceBinding{ObjectMeta: metav1.ObjectMeta{Namespace: state.Ref.Namespace}}
-		if found, err := r.hub.GetLive(ctx, b.Namespace, name, engine.BindingObject(b)); err != nil {
+		if found, err := r.hub.Live.Find(ctx, b.Namespace, name, engine.BindingObject(b)); err != nil {
 			return nil, err
 		} else if found {
 			bindings = append(bindings, b)
 		}
 	}
 	return bindings, nil
-}
-
-func markedOf(state engine.State) []metav1.Object {
-	return objectsOf(engine.State{Template: state.Template, Bindings: state.Bindings})
 }

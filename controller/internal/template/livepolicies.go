@@ -36,7 +36,7 @@ type policyList struct {
 // could claim it, so all are listed. When thousands of templates leave a cluster
 // at once, a long list serves several: those that have not changed since, nor have their holders.
 func (l *livePolicies) read(ctx context.Context, state engine.State) (*engine.Policies, error) {
-	named, versions, err := l.hub.LiveHolders(ctx, markedOf(state)...)
+	named, versions, err := l.hub.Live.Holders(ctx, markedOf(state)...)
 	if err != nil || state.Template == nil {
 		return named, err
 	}
@@ -62,7 +62,7 @@ func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList,
 		}
 		items, _ := meta.ExtractList(list)
 		for _, item := range items {
-			policy := hub.NewPolicy(item.(client.Object))
+			policy := engine.AsPolicy(item.(client.Object))
 			result.policies.Set(policy)
 			result.versions[policy.Ref()] = item.(client.Object).GetResourceVersion()
 		}
@@ -85,7 +85,8 @@ func (l *livePolicies) confirm(ctx context.Context, first *policyapi.ClusterProp
 	if err := l.hub.Live.List(ctx, &again); err != nil {
 		return err
 	}
-	if !slices.EqualFunc(first.Items, again.Items, func(a, b policyapi.ClusterPropagationPolicy) bool { return a.ResourceVersion == b.ResourceVersion }) {
+	unchanged := func(a, b policyapi.ClusterPropagationPolicy) bool { return a.ResourceVersion == b.ResourceVersion }
+	if !slices.EqualFunc(first.Items, again.Items, unchanged) {
 		return errChanged
 	}
 	return nil

@@ -5,11 +5,8 @@ package template
 import (
 	"context"
 	"errors"
-	"time"
 
-	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -43,14 +40,8 @@ func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.E
 	h.Waiting = r.queue.Len
 	r.listen()
 
-	options, log := r.queue.Options(workers), mgr.GetLogger().WithValues("controller", "template")
+	options := r.queue.Options(workers, mgr.GetLogger().WithValues("controller", "template"), "object")
 	options.Reconciler = r
-	options.LogConstructor = func(ref *engine.Ref) logr.Logger {
-		if ref == nil {
-			return log
-		}
-		return log.WithValues("object", ref.String())
-	}
 	var err error
 	r.controller, err = controller.NewTypedUnmanaged("template", options)
 	return r, err
@@ -119,57 +110,4 @@ func (r *Reconciler) plan(ctx context.Context, cached engine.State) (engine.Stat
 func outdated(err error) bool {
 	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces" && !apierrors.IsUnexpectedServerError(err)
 	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
-}
-
-// errUnknown means that the template may or may not exist: its kind is not served, or not loaded yet.
-var errUnknown = errors.New("the template's kind is not available")
-
-func (r *Reconciler) cachedState(ref engine.Ref) (engine.State, error) {
-	state := engine.State{
-		Ref: ref, Policies: &r.hub.Policies, Clusters: r.hub.Clusters(),
-		Bindings: r.hub.Bindings(ref), Works: r.hub.Works(ref), HasPriorityClass: r.hub.HasPriorityClass, Now: time.Now(),
-	}
-	cache := r.kinds.Get(ref.GroupKind())
-	if cache != nil {
-		if item := cache.Get(ref.Namespace, ref.Name); item != nil {
-			var err error
-			if state.Versions, err = r.hub.API.VersionNames(ref.GroupKind()); err != nil {
-				return state, err // Without them, a holder might seem to select the template no more.
-			}
-			state.Template, err = item.Object(cache.Resource)
-			return state, err
-		}
-	}
-	if (cache == nil || !cache.HasSynced()) && !abandoned(state) {
-		return state, errUnknown
-	}
-	return state, nil
-}
-
-// abandoned reports whether nothing speaks for keeping the copies of a template
-// that cannot be read: there are none, or a user has deleted the binding.
-func abandoned(state engine.State) bool {
-	bound := false
-	for _, b := range state.Bindings {
-		if engine.BindingSubject(b) == state.Ref {
-			if bound = true; b.DeletionTimestamp == nil {
-				return false
-			}
-		}
-	}
-	return bound || len(state.Works) == 0
-}
-
-func objectsOf(state engine.State) []metav1.Object {
-	var objects []metav1.Object
-	if state.Template != nil {
-		objects = append(objects, state.Template)
-	}
-	for _, b := range state.Bindings {
-		objects = append(objects, b)
-	}
-	for _, w := range state.Works {
-		objects = append(objects, w)
-	}
-	return objects
 }

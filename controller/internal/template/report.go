@@ -4,10 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/controller/internal/observe"
@@ -54,53 +51,8 @@ func claimChange(trace *engine.Trace) (reason, note string) {
 	if trace.Previous != nil && *trace.Previous == *trace.Holder {
 		return "", ""
 	}
-	for _, c := range trace.Candidates {
-		if c.Policy == *trace.Holder && c.Preempt.Yes() {
-			return "Preempted", fmt.Sprintf("%s took the object from %s (%s)", trace.Holder, trace.Previous, c.Preempt)
-		}
+	if preempt := trace.Candidate(trace.Holder).Preempt; preempt.Yes() {
+		return "Preempted", fmt.Sprintf("%s took the object from %s (%s)", trace.Holder, trace.Previous, preempt)
 	}
 	return "Claimed", "Claimed by " + trace.Holder.String()
-}
-
-// policyWarnings puts on each policy an Event about what of it has no effect.
-// They wait until this replica leads.
-type policyWarnings struct {
-	mu      sync.Mutex
-	waiting map[types.UID]policyWarning
-	warn    func(policyWarning)
-}
-
-type policyWarning struct {
-	policy client.Object
-	note   string
-}
-
-// note takes a policy's present state, which is nil once it is deleted.
-func (w *policyWarnings) note(object client.Object, policy *engine.Policy) {
-	warning := policyWarning{policy: object}
-	if policy != nil {
-		warning.note = strings.Join(policy.Warnings(), "; ")
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	switch {
-	case w.warn != nil:
-		w.warn(warning)
-	case warning.note == "":
-		delete(w.waiting, object.GetUID())
-	case w.waiting == nil:
-		w.waiting = map[types.UID]policyWarning{object.GetUID(): warning}
-	default:
-		w.waiting[object.GetUID()] = warning
-	}
-}
-
-func (w *policyWarnings) start(ctx context.Context, events *observe.Events) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.warn = func(warning policyWarning) { events.Warn(ctx, warning.policy, "Ignored", warning.note) }
-	for _, warning := range w.waiting {
-		w.warn(warning)
-	}
-	w.waiting = nil
 }

@@ -14,6 +14,7 @@ import (
 	"tenure.dev/tenure/controller/internal/member"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/served"
 )
 
 // syncWait is how long after its start a watch is waited for, before copies are read one by one.
@@ -37,7 +38,9 @@ type copies struct {
 }
 
 // copies returns those of a kind at a version or, with anyVersion, at whichever is served.
-func (w *watches) copies(connection *member.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item]) (*copies, error) {
+func (w *watches) copies(
+	connection *member.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
+) (*copies, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.connection != connection {
@@ -49,9 +52,9 @@ func (w *watches) copies(connection *member.Connection, kind schema.GroupVersion
 	}
 	resource, err := w.api.Resource(kind)
 	if anyVersion && meta.IsNoMatchError(err) {
-		var versions []kube.Resource
-		if versions, err = w.api.Versions(kind.GroupKind()); err == nil {
-			resource = versions[0]
+		var other served.Kind
+		if other, err = w.api.Kind(kind.GroupKind()); err == nil {
+			resource = kube.Preferred(other)
 		}
 	}
 	if err != nil {

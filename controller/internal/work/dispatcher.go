@@ -8,7 +8,6 @@ import (
 	"maps"
 	"sync"
 
-	"github.com/go-logr/logr"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -84,7 +83,8 @@ func (d *Dispatcher) workChanged(before, after *workapi.Work, _ bool) {
 // onlyRefused reports whether a change just tells of a refusal. To act on it would cut
 // the backoff short, and for ever if the member words each refusal anew.
 func onlyRefused(before, after *workapi.Work) bool {
-	if before == nil || after == nil || before.UID != after.UID || before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) {
+	if before == nil || after == nil || before.UID != after.UID ||
+		before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) {
 		return false
 	}
 	answer := engine.Answer(after)
@@ -117,11 +117,13 @@ func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
 			Dispatcher: d, cluster: cluster, queue: hub.NewQueue[string]("work-" + cluster),
 			refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
 		}
-		if d.reconcilers[cluster] = r; d.ctx != nil {
+		d.reconcilers[cluster] = r
+		if d.ctx != nil {
 			d.start(r)
 		}
 	}
-	if r.queue.Put(priority, works...); d.vacant(cluster) {
+	r.queue.Put(priority, works...)
+	if d.vacant(cluster) {
 		r.queue.Put(hub.Last, retirement)
 	}
 }
@@ -147,14 +149,8 @@ func (d *Dispatcher) start(r *reconciler) {
 	ctx, stop := context.WithCancel(d.ctx)
 	r.stop = stop
 	logger := log.FromContext(ctx).WithValues("controller", "work", "cluster", r.cluster)
-	options := r.queue.Options(d.workers)
+	options := r.queue.Options(d.workers, logger, "work")
 	options.Reconciler = r
-	options.LogConstructor = func(name *string) logr.Logger {
-		if name == nil {
-			return logger
-		}
-		return logger.WithValues("work", *name)
-	}
 	d.running.Go(func() {
 		c, err := controller.NewTypedUnmanaged("work-"+r.cluster, options)
 		if err == nil {

@@ -47,7 +47,8 @@ func (p *pass) hold(plan *engine.WorkPlan) bool {
 	if h.byWork == nil {
 		h.byWork = map[string]*heldReport{}
 	}
-	if h.byWork[p.state.Work.Name] = (&heldReport{write: plan.Writes[0]}); !h.waiting {
+	h.byWork[p.state.Work.Name] = &heldReport{write: plan.Writes[0]}
+	if !h.waiting {
 		h.waiting = true
 		go p.releaseAfterBacklog()
 	}
@@ -76,7 +77,8 @@ func (h *heldReports) take(name string, w *workapi.Work) (due []engine.Write, wa
 	if current && !report.released {
 		return nil, true
 	}
-	if delete(h.byWork, name); current {
+	delete(h.byWork, name)
+	if current {
 		due = []engine.Write{report.write}
 	}
 	return due, false
@@ -85,7 +87,8 @@ func (h *heldReports) take(name string, w *workapi.Work) (due []engine.Write, wa
 // deliver writes a released report. Its event brings the Work back, for whatever happened meanwhile.
 func (r *reconciler) deliver(ctx context.Context, name string, report []engine.Write) reconcile.Result {
 	done, err := r.hub.Carry(ctx, report)
-	if r.journal.Note(name, done...); err != nil {
+	r.journal.Note(name, done...)
+	if err != nil {
 		return reconcile.Result{RequeueAfter: hub.CatchUp} // The next pass makes the report anew.
 	}
 	return reconcile.Result{}

@@ -24,7 +24,8 @@ func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
 	if err != nil {
 		return nil
 	}
-	if p.state.Manifest = manifest; cluster == nil {
+	p.state.Manifest = manifest
+	if cluster == nil {
 		return nil
 	}
 	connection, err := p.members.Get(p.cluster)
@@ -45,7 +46,8 @@ func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
 }
 
 func (p *pass) observe(object *unstructured.Unstructured, err error) {
-	if p.state.Copy = object; err != nil {
+	p.state.Copy = object
+	if err != nil {
 		p.failed(err)
 	}
 }
@@ -54,7 +56,8 @@ func (p *pass) observe(object *unstructured.Unstructured, err error) {
 func (p *pass) failed(err error) {
 	switch {
 	case meta.IsNoMatchError(err), errors.Is(err, kube.ErrNotServed):
-		p.state.Problem = &engine.Problem{Reason: engine.ReasonNotServed, Message: "the member does not serve " + p.state.Manifest.GetAPIVersion() + " " + p.state.Manifest.GetKind()}
+		kind := p.state.Manifest.GetAPIVersion() + " " + p.state.Manifest.GetKind()
+		p.state.Problem = &engine.Problem{Reason: engine.ReasonNotServed, Message: "the member does not serve " + kind}
 	case passing(err):
 		p.members.Recheck(p.cluster)
 		p.transient = engine.Redact(engine.RefOf(p.state.Manifest), err)
@@ -71,16 +74,17 @@ func passing(err error) bool {
 		return true
 	}
 	code := status.ErrStatus.Code
-	return code == http.StatusUnauthorized || code == http.StatusConflict || code == http.StatusTooManyRequests || code > http.StatusInternalServerError
+	return code == http.StatusUnauthorized || code == http.StatusConflict || code == http.StatusTooManyRequests ||
+		code > http.StatusInternalServerError
 }
 
 // readLive reads the whole state past the caches, and reports whether there is still a Work to go on with.
 func (p *pass) readLive(ctx context.Context) (bool, error) {
 	w, cluster := &workapi.Work{}, &clusterapi.Cluster{}
-	if exists, err := p.hub.GetLive(ctx, p.state.Work.Namespace, p.state.Work.Name, w); !exists {
+	if exists, err := p.hub.Live.Find(ctx, p.state.Work.Namespace, p.state.Work.Name, w); !exists {
 		return false, err
 	}
-	joined, err := p.hub.GetLive(ctx, "", p.cluster, cluster)
+	joined, err := p.hub.Live.Find(ctx, "", p.cluster, cluster)
 	if err != nil {
 		return false, err
 	}
@@ -94,7 +98,8 @@ func (p *pass) readLive(ctx context.Context) (bool, error) {
 	if err := p.prepare(w, prepared); err != nil {
 		return false, err
 	}
-	if p.live = true; p.copies != nil {
+	p.live = true
+	if p.copies != nil {
 		p.observe(p.copies.get(ctx, p.state.Manifest))
 	}
 	return true, nil

@@ -24,7 +24,8 @@ func (p *pass) run(ctx context.Context) (*engine.WorkPlan, error) {
 		switch {
 		case ruleErr != nil:
 			p.events.RuleError(ctx, p.state.Work, ruleErr)
-			if p.wait = hub.RuleRetry; p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
+			p.wait = hub.RuleRetry
+			if p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
 				return nil, nil
 			}
 			p.state.Problem = &engine.Problem{Reason: engine.ReasonRuleFailed, Message: ruleErr.Error()}
@@ -83,7 +84,7 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 func (p *pass) createNamespace(ctx context.Context) error {
 	onHub := &corev1.Namespace{}
 	name := p.state.Manifest.GetNamespace()
-	if _, err := p.hub.GetLive(ctx, "", name, onHub); err != nil {
+	if _, err := p.hub.Live.Find(ctx, "", name, onHub); err != nil {
 		return fmt.Errorf("reading the hub's namespace: %v", err) //nolint:errorlint // It must not pass for the member's answer.
 	}
 	err := p.copies.createNamespace(ctx, engine.Placeholder(name, onHub.Labels))

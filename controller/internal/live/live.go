@@ -1,7 +1,9 @@
-package hub
+// Package live reads a hub past every cache, for what cannot be taken back.
+package live
 
 import (
 	"context"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,12 +17,21 @@ import (
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
-// GetLive reads one of Karmada's objects past the cache, and reports whether it exists.
-func (h *Hub) GetLive(ctx context.Context, namespace, name string, into client.Object) (bool, error) {
+// Hub is a hub as it is now.
+type Hub struct {
+	client.Reader
+	api *kube.API
+}
+
+// New takes a reader that has no cache.
+func New(reader client.Reader, api *kube.API) Hub { return Hub{reader, api} }
+
+// Find reads an object whose Go type is known, and reports whether it exists.
+func (h Hub) Find(ctx context.Context, namespace, name string, into client.Object) (bool, error) {
 	if len(validation.IsDNS1123Subdomain(name)) > 0 {
 		return false, nil // Marks can name anything.
 	}
-	err := h.Live.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
+	err := h.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
 	// A hub that is starting may not serve its CRDs yet, which is a 404 too.
 	if kube.Missing(err) != "" && !apierrors.IsUnexpectedServerError(err) {
 		return false, nil
@@ -28,18 +39,18 @@ func (h *Hub) GetLive(ctx context.Context, namespace, name string, into client.O
 	return err == nil, err
 }
 
-// LiveObject reads an object of any kind past the cache, and returns nil if it does not exist.
-func (h *Hub) LiveObject(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
-	versions, err := h.API.Versions(ref.GroupKind())
+// Object reads an object of any kind, and returns nil if it does not exist.
+func (h Hub) Object(ctx context.Context, ref engine.Ref) (*unstructured.Unstructured, error) {
+	kind, err := h.api.Kind(ref.GroupKind())
 	if err != nil {
 		return nil, err
 	}
-	return h.API.Get(ctx, versions[0], ref.Namespace, ref.Name)
+	return h.api.Get(ctx, kube.Preferred(kind), ref.Namespace, ref.Name)
 }
 
-// LiveHolders reads past the cache the policies that the objects' marks name.
+// Holders reads the policies that the objects' marks name.
 // It also returns the version of each, which is empty if it does not exist.
-func (h *Hub) LiveHolders(ctx context.Context, marked ...metav1.Object) (*engine.Policies, map[engine.Ref]string, error) {
+func (h Hub) Holders(ctx context.Context, marked ...metav1.Object) (*engine.Policies, map[engine.Ref]string, error) {
 	policies, versions := &engine.Policies{}, map[engine.Ref]string{}
 	for _, object := range marked {
 		for _, ref := range engine.NamedPolicies(object) {
@@ -50,10 +61,10 @@ func (h *Hub) LiveHolders(ctx context.Context, marked ...metav1.Object) (*engine
 			if ref.Namespace == "" {
 				policy = &policyapi.ClusterPropagationPolicy{}
 			}
-			if found, err := h.GetLive(ctx, ref.Namespace, ref.Name, policy); err != nil {
+			if found, err := h.Find(ctx, ref.Namespace, ref.Name, policy); err != nil {
 				return nil, nil, err
 			} else if found {
-				policies.Set(NewPolicy(policy))
+				policies.Set(engine.AsPolicy(policy))
 			}
 			versions[ref] = policy.GetResourceVersion()
 		}
@@ -61,15 +72,16 @@ func (h *Hub) LiveHolders(ctx context.Context, marked ...metav1.Object) (*engine
 	return policies, versions, nil
 }
 
-// LiveClusters reads all clusters past the cache.
-func (h *Hub) LiveClusters(ctx context.Context) ([]*engine.Cluster, error) {
+// Clusters reads all clusters, by name.
+func (h Hub) Clusters(ctx context.Context) ([]*engine.Cluster, error) {
 	var list clusterapi.ClusterList
-	if err := h.Live.List(ctx, &list); err != nil {
+	if err := h.List(ctx, &list); err != nil {
 		return nil, err
 	}
 	clusters := make([]*engine.Cluster, len(list.Items))
 	for i := range list.Items {
 		clusters[i] = engine.NewCluster(&list.Items[i])
 	}
-	return sortedByName(clusters), nil
+	slices.SortFunc(clusters, (*engine.Cluster).Compare)
+	return clusters, nil
 }

@@ -1,0 +1,58 @@
+package hub
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// findMarked looks through every served kind for claim marks. A policy that was
+// deleted while no controller ran has left nothing else to find its claims by.
+func (k *Kinds) findMarked(ctx context.Context) {
+	searched := sets.New[schema.GroupKind]()
+	for wait := KindRetry; ; wait = min(2*wait, 5*time.Minute) {
+		all, err := k.hub.API.Kinds()
+		for _, served := range all {
+			kind := served.GroupKind
+			if !served.Can("watch") || searched.Has(kind) || k.Get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
+				continue
+			}
+			if searchErr := k.search(ctx, kube.Preferred(served)); searchErr != nil {
+				err = searchErr
+			} else {
+				searched.Insert(kind)
+			}
+		}
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		log.FromContext(ctx).Info("Could not search every kind for claims; trying again", "cause", err.Error())
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+		}
+	}
+}
+
+func (k *Kinds) search(ctx context.Context, resource kube.Resource) error {
+	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
+		if k.label != "" && k.label != family.IDLabel {
+			continue
+		}
+		marked, err := k.hub.API.Any(ctx, resource, family.IDLabel)
+		if marked {
+			k.Want(resource.GroupKind())
+		}
+		if marked || err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,65 @@
+package hub
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+)
+
+// Find returns the cached templates that fit a pattern of [engine.Policy.Reach].
+func (k *Kinds) Find(pattern engine.Ref) []engine.Ref {
+	cache := k.Get(pattern.GroupKind())
+	switch {
+	case cache == nil:
+		return nil
+	case pattern.Name != "" && pattern.Namespace != "":
+		if cache.Get(pattern.Namespace, pattern.Name) == nil {
+			return nil
+		}
+		return []engine.Ref{pattern}
+	case pattern.Name != "":
+		return indexed(cache, byName, pattern.Name)
+	case pattern.Namespace != "":
+		return indexed(cache, toolscache.NamespaceIndex, pattern.Namespace)
+	}
+	return refsOf(cache, cache.Indexer().List())
+}
+
+// All returns every cached object.
+func (k *Kinds) All() []engine.Ref {
+	var refs []engine.Ref
+	for _, kind := range k.wanted() {
+		refs = append(refs, k.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
+	}
+	return refs
+}
+
+// HeldBy returns the cached templates whose marks name a policy.
+func (k *Kinds) HeldBy(policy engine.Ref) []engine.Ref {
+	var refs []engine.Ref
+	for _, kind := range k.wanted() {
+		if cache := k.Get(kind); cache != nil {
+			refs = append(refs, indexed(cache, byHolder, policy.String())...)
+		}
+	}
+	return refs
+}
+
+func indexed(cache *kube.Cache, index, value string) []engine.Ref {
+	items, _ := cache.Indexer().ByIndex(index, value)
+	return refsOf(cache, items)
+}
+
+func refsOf(cache *kube.Cache, items []any) []engine.Ref {
+	refs := make([]engine.Ref, len(items))
+	for i, item := range items {
+		refs[i] = refOf(cache.GroupKind(), item.(*kube.Item))
+	}
+	return refs
+}
+
+func refOf(kind schema.GroupKind, item *kube.Item) engine.Ref {
+	return engine.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name}
+}

@@ -1,0 +1,70 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/engine"
+)
+
+// RemoveStaleMarks judges the marks of a template or binding afresh, and removes
+// what the cleanup rules remove. It returns nil if they are in order, or the object is gone.
+func (h Hub) RemoveStaleMarks(ctx context.Context, e *engine.Engine, ref engine.Ref) (stale *engine.Stale, err error) {
+	// A conflict may mean that the object has just been claimed.
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() (err error) {
+		stale, err = h.removeStaleMarks(ctx, e, ref)
+		return err
+	})
+	if _, ruleFailed := errors.AsType[*engine.RuleError](err); err != nil && !ruleFailed {
+		err = fmt.Errorf("removing the stale marks of %s: %w", ref, engine.Redact(ref, err))
+	}
+	return stale, err
+}
+
+func (h Hub) removeStaleMarks(ctx context.Context, e *engine.Engine, ref engine.Ref) (*engine.Stale, error) {
+	marked, err := h.marked(ctx, ref)
+	if marked.Object == nil || err != nil {
+		return nil, err
+	}
+	stale, err := e.StaleMarks(marked)
+	if stale == nil || len(stale.Removed) == 0 {
+		return stale, err
+	}
+	resource, err := h.api.Resource(marked.Object.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := h.api.Patch(ctx, resource, marked.Object, stale.Cleaned); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return stale, nil
+}
+
+// marked reads the object before its policies, so that a new claim cannot pass for a stale one.
+func (h Hub) marked(ctx context.Context, ref engine.Ref) (m engine.Marked, err error) {
+	m.Object, err = h.Object(ctx, ref)
+	if m.Object == nil {
+		return m, kube.IgnoreNotServed(err)
+	}
+	subject := engine.MarkSubject(m.Object)
+	if subject != ref {
+		if m.Template, err = h.Object(ctx, subject); kube.IgnoreNotServed(err) != nil {
+			return m, err
+		}
+	}
+	if m.Policies, _, err = h.Holders(ctx, m.Object); err != nil {
+		return m, err
+	}
+	// A selector may have moved to a version that a CRD has just gained.
+	if err := h.api.Refresh(); err != nil {
+		return m, err
+	}
+	kind, err := h.api.Kind(subject.GroupKind())
+	m.Versions = kind.Versions
+	return m, kube.IgnoreNotServed(err)
+}

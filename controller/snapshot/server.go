@@ -1,0 +1,59 @@
+package snapshot
+
+import (
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/tools/pager"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/served"
+)
+
+// server is the API server of the hub or of a member.
+type server struct{ dynamic.Interface }
+
+func (s server) resource(k served.Kind, namespace string) dynamic.ResourceInterface {
+	return s.Resource(schema.GroupVersionResource{Group: k.Group, Version: k.Versions[0], Resource: k.Resource}).Namespace(namespace)
+}
+
+// get returns nil for an object that does not exist.
+func (s server) get(ctx context.Context, k served.Kind, ref engine.Ref) (*unstructured.Unstructured, error) {
+	object, err := s.resource(k, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// query is a list request, and which of the answers to keep.
+type query struct {
+	namespace, labels string
+	keep              func(*unstructured.Unstructured) bool // nil for all
+}
+
+// list reads page by page, and tells after each how many objects it has seen.
+func (s server) list(ctx context.Context, k served.Kind, q query, progress func(seen int)) ([]*unstructured.Unstructured, error) {
+	var kept []*unstructured.Unstructured
+	seen := 0
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		progress(seen)
+		page, err := s.resource(k, q.namespace).List(ctx, options)
+		if err == nil {
+			seen += len(page.Items)
+		}
+		return page, err
+	})
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: q.labels}, func(item runtime.Object) error {
+		if object := item.(*unstructured.Unstructured); q.keep == nil || q.keep(object) {
+			kept = append(kept, object)
+		}
+		return nil
+	})
+	return kept, err
+}
