@@ -40,7 +40,7 @@ Karmada's or Tenure's, or a dump, and writes nothing unless --fix is given. It e
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.hub.kube.addTo(cmd)
-	o.hub.addDumpTo(cmd)
+	o.hub.input.addFilesTo(cmd)
 	o.rules.addTo(cmd)
 	o.output.addTo(cmd, "json", "yaml")
 	cmd.Flags().BoolVar(&o.fix, "fix", false, "remove stale marks, after reading the object and its policies again")
@@ -48,13 +48,6 @@ Karmada's or Tenure's, or a dump, and writes nothing unless --fix is given. It e
 		cmd.MarkFlagsMutuallyExclusive("filename", live)
 	}
 	return cmd
-}
-
-// addDumpTo adds -f for a command that has no use for members or a default namespace.
-func (f *hubFlags) addDumpTo(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVarP(&f.input.files, "filename", "f", nil, "file or folder of a dump of the hub, or - for standard input; repeatable")
-	cmd.Flags().BoolVarP(&f.input.recursive, "recursive", "R", false, "also read the folders below those given")
-	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 }
 
 func (o *auditOptions) run(cmd *cobra.Command) error {

@@ -80,10 +80,14 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 	}
 	hub.progress.Show("settling %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
 	diff, err := fleet.Diff(proposal)
-	if hub.progress.Clear(); err != nil {
+	hub.progress.Clear()
+	if err != nil {
 		return err
 	}
-	outcome := report.Preview{Diff: diff, Revision: inForce.Rules().Revision(), Proposed: proposal.Rules.Rules().Revision(), Gaps: gaps, All: o.all}
+	outcome := report.Preview{
+		Diff: diff, Revision: inForce.Rules().Revision(), Proposed: proposal.Rules.Rules().Revision(),
+		Gaps: gaps, All: o.all,
+	}
 	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || diff.Changed == 0 {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -9,10 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/spf13/cobra"
 
-	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/scenario"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -59,61 +57,100 @@ var (
 	listOfRules   = regexp.MustCompile(`\A(#.*\n)*- \{?name: `)
 )
 
-func TestDocsRulesCompileAndScenariosPass(t *testing.T) {
-	eachPage(t, func(t *testing.T, page, text string) {
+func TestDocsRulesAreSoundAndScenariosPass(t *testing.T) {
+	eachPage(t, func(t *testing.T, _, text string) {
 		for _, block := range fences(text, "yaml") {
-			var err error
+			args := []string{"check", "--strict", "-"}
 			switch {
 			case strings.Contains(block, "\nkind: Scenario\n"):
-				err = runScenario(block)
-			case wholeRuleFile.MatchString(block):
-				_, err = engine.Compile(source.File{Name: page, Data: []byte(block)})
+				args = []string{"test", "-"}
 			case listOfRules.MatchString(block):
-				_, err = engine.Compile(source.File{Name: page, Data: []byte("apiVersion: " + rules.APIVersion + "\nkind: RuleSet\nrules:\n" + block)})
+				block = ruleSetHeader + block
+			case !wholeRuleFile.MatchString(block):
+				args = []string{"eval", "-f", "-"}
 			}
-			if err != nil {
-				t.Errorf("%v\nin:\n%s", err, block)
+			if output, code := tenure(t, block, args...); code != 0 {
+				t.Errorf("tenure %s:\n%s\nin:\n%s", args[0], output, block)
 			}
 		}
 	})
 }
 
-func runScenario(text string) error {
-	scenarios, err := scenario.Load([]string{"-"}, strings.NewReader(text))
-	if err != nil {
-		return err
+const ruleSetHeader = "apiVersion: " + rules.APIVersion + "\nkind: RuleSet\nrules:\n"
+
+func TestDocsQuoteRulesAsTheyAre(t *testing.T) {
+	quoted, err := rules.Load(source.File{Name: "README.md", Data: []byte(ruleSetHeader + fences(readFile(t, "README.md"), "yaml")[0])})
+	builtin, builtinErr := rules.Load()
+	if err := errors.Join(err, builtinErr); err != nil {
+		t.Fatal(err)
 	}
-	return scenarios[0].Run(scenario.InMemory())
+	if quoted.Revision() != builtin.Revision() {
+		t.Error("the README's rule is not the built-in one")
+	}
+	const recipe = "examples/recipes/strip-argocd-tracking/rules.yaml"
+	if !strings.HasSuffix(readFile(t, recipe), fences(readFile(t, "docs/changing-a-rule.md"), "yaml")[0]) {
+		t.Errorf("docs/changing-a-rule.md does not quote %s", recipe)
+	}
 }
 
 var (
-	tenureCommand = regexp.MustCompile(`^(?:tenure|go run \./cmd/tenure) (.*)`)
+	tenureCommand = regexp.MustCompile(`(?m)(?:^ *|\| )(?:tenure|go run \./cmd/tenure) ([^|>#<\n]*)`)
 	shellWord     = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 )
+
+// commands returns the arguments of each call of tenure in a shell script.
+func commands(script string) (all [][]string) {
+	for _, found := range tenureCommand.FindAllStringSubmatch(strings.ReplaceAll(script, "\\\n", ""), -1) {
+		args := shellWord.FindAllString(found[1], -1)
+		for i, arg := range args {
+			args[i] = strings.Trim(arg, `'"`)
+		}
+		all = append(all, args)
+	}
+	return all
+}
 
 // A console block shows what a command prints, stderr included. Commands that need a cluster belong in sh blocks.
 func TestDocsShowWhatCommandsPrint(t *testing.T) {
 	eachPage(t, func(t *testing.T, _, text string) {
 		for _, block := range fences(text, "console") {
-			for _, session := range strings.Split("\n"+strings.ReplaceAll(block, "\\\n", ""), "\n$ ")[1:] {
+			for _, session := range strings.Split("\n"+block, "\n$ ")[1:] {
 				line, want, _ := strings.Cut(session, "\n")
-				command := tenureCommand.FindStringSubmatch(line)
-				if command == nil {
-					continue
+				stdin := ""
+				if strings.HasSuffix(line, "<<'EOF'") {
+					stdin, want, _ = strings.Cut(want, "EOF\n")
 				}
-				args := shellWord.FindAllString(command[1], -1)
-				for i, arg := range args {
-					if arg[0] == '\'' || arg[0] == '"' {
-						args[i] = arg[1 : len(arg)-1]
-					}
+				calls := commands(line)
+				if len(calls) != 1 {
+					t.Fatalf("%s is not one call of tenure", line)
 				}
-				got, _ := tenure(t, "", args...)
+				got, _ := tenure(t, stdin, calls[0]...)
 				if diff := cmp.Diff(strings.TrimSpace(want), strings.TrimSpace(got)); diff != "" {
 					t.Errorf("%s (-page +command):\n%s", line, diff)
 				}
 			}
 		}
 	})
+}
+
+func TestDocsCommandsParse(t *testing.T) {
+	eachPage(t, func(t *testing.T, _, text string) {
+		checkCommands(t, strings.Join(fences(text, "sh"), "\n"))
+	})
+}
+
+// checkCommands goes as far as a command does before it runs.
+func checkCommands(t *testing.T, script string) {
+	t.Helper()
+	for _, args := range commands(script) {
+		cmd, rest, err := newRootCommand().Find(args)
+		if err == nil {
+			err = errors.Join(cmd.ParseFlags(rest), cmd.ValidateArgs(cmd.Flags().Args()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		}
+		if err != nil {
+			t.Errorf("tenure %s: %v", strings.Join(args, " "), err)
+		}
+	}
 }
 
 var (
@@ -169,14 +206,11 @@ func TestDocsNameEveryBuiltinRule(t *testing.T) {
 }
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	var check func(*cobra.Command)
-	check = func(cmd *cobra.Command) {
+	root := newRootCommand()
+	for _, cmd := range append(root.Commands(), root) {
 		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s --help has no example of it", cmd.CommandPath())
 		}
-		for _, sub := range cmd.Commands() {
-			check(sub)
-		}
+		checkCommands(t, cmd.Example)
 	}
-	check(newRootCommand())
 }

@@ -11,6 +11,7 @@ import (
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/rules/source"
 )
 
 type evalOptions struct {
@@ -92,7 +93,8 @@ func failedRules(accounts []*dryrun.Account) error {
 	objects := map[fault]int{}
 	for _, account := range accounts {
 		for _, err := range account.Errors {
-			if objects[fault{err.Rule, err.Cause}]++; objects[fault{err.Rule, err.Cause}] == 1 {
+			objects[fault{err.Rule, err.Cause}]++
+			if objects[fault{err.Rule, err.Cause}] == 1 {
 				firsts = append(firsts, err)
 			}
 		}
@@ -109,4 +111,28 @@ func failedRules(accounts []*dryrun.Account) error {
 		return nil
 	}
 	return findings{errors.Join(errs...)}
+}
+
+// load reads manifests and rules, and reports the faults of both together. With no --rules, those among the manifests count.
+func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World, error) {
+	if err := stdinOnce(slices.Concat(in.files, in.members, ruleSet.paths)); err != nil {
+		return nil, err
+	}
+	objects, inputErr := in.read(cmd)
+	var found []source.File
+	if len(ruleSet.paths) == 0 {
+		store, err := objects.store()
+		if err == nil {
+			found, err = store.InForce()
+		}
+		inputErr = errors.Join(inputErr, err)
+		if len(found) > 0 {
+			report.To(cmd.ErrOrStderr()).Note("using the rules in the input's ConfigMaps; --rules replaces them")
+		}
+	}
+	e, err := ruleSet.compile(cmd, objects.located(found)...)
+	if err = errors.Join(inputErr, err); err != nil {
+		return nil, err
+	}
+	return objects.world(cmd, e)
 }

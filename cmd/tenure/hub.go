@@ -8,17 +8,13 @@ import (
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/controller/snapshot"
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/preview"
 	"tenure.dev/tenure/engine/served"
-	"tenure.dev/tenure/rules"
-	"tenure.dev/tenure/rules/source"
 )
 
 // hubFlags choose a hub to ask about: the one in the files of -f, or else a live one.
@@ -80,47 +76,6 @@ func (k *kubeFlags) hub() (*snapshot.Hub, error) {
 	return snapshot.Connect(config)
 }
 
-func (in input) onHub() []*unstructured.Unstructured {
-	objects := make([]*unstructured.Unstructured, len(in[dryrun.Hub]))
-	for i, object := range in[dryrun.Hub] {
-		objects[i] = object.Unstructured
-	}
-	return objects
-}
-
-// store returns the rule ConfigMaps among the hub's objects.
-func (in input) store() (*rulestore.Store, error) {
-	var configMaps []corev1.ConfigMap
-	for _, object := range in[dryrun.Hub] {
-		if ref := engine.RefOf(object); ref != (engine.Ref{Kind: "ConfigMap", Namespace: rules.Namespace, Name: ref.Name}) {
-			continue
-		}
-		var configMap corev1.ConfigMap
-		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &configMap); err != nil {
-			return nil, object.Source.Errorf("not a valid ConfigMap: %v", err)
-		}
-		configMaps = append(slices.DeleteFunc(configMaps, func(c corev1.ConfigMap) bool { return c.Name == configMap.Name }), configMap)
-	}
-	return rulestore.Of(configMaps), nil
-}
-
-// located gives rule files the lines that they have in the input, where that holds them.
-func (in input) located(files []source.File) []source.File {
-	files = slices.Clone(files)
-	for i, file := range files {
-		name, key := rulestore.Origin(file.Name)
-		for _, object := range in[dryrun.Hub] {
-			if engine.RefOf(object) != (engine.Ref{Kind: "ConfigMap", Namespace: rules.Namespace, Name: name}) {
-				continue
-			}
-			if written := object.Source.Field("data").Field(key); written.Value == string(file.Data) {
-				files[i] = written.File()
-			}
-		}
-	}
-	return files
-}
-
 // rules compiles those of the flag or, without any, those in force.
 func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine, error) {
 	if len(instead.paths) > 0 {
@@ -131,7 +86,8 @@ func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine
 		return nil, err
 	}
 	if status, _ := h.store.Status(); status.Error != "" {
-		report.To(cmd.ErrOrStderr()).Note("the hub refused the last edit of its rules, and goes by the set before it; tenure rules --live says why")
+		report.To(cmd.ErrOrStderr()).Note(
+			"the hub refused the last edit of its rules, and goes by the set before it; tenure rules --live says why")
 	}
 	e, err := engine.Compile(h.files.located(files)...)
 	if err != nil {
@@ -140,17 +96,21 @@ func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine
 	return e, nil
 }
 
+// reading is what a command needs of a live hub.
+type reading func(*snapshot.Hub) (*snapshot.Snapshot, error)
+
 // read reads the live hub, and says what it had to leave out.
-func (h *hubSource) read(cmd *cobra.Command, live func(*snapshot.Hub) (*snapshot.Snapshot, error)) (*snapshot.Snapshot, error) {
+func (h *hubSource) read(cmd *cobra.Command, live reading) (*snapshot.Snapshot, error) {
 	s, err := live(h.live)
-	if h.progress.Clear(); err == nil {
+	h.progress.Clear()
+	if err == nil {
 		report.To(cmd.ErrOrStderr()).Gaps(s.Gaps)
 	}
 	return s, err
 }
 
 // fleet returns all that the files describe, or what is read of the live hub and the gaps in that.
-func (h *hubSource) fleet(cmd *cobra.Command, e *engine.Engine, live func(*snapshot.Hub) (*snapshot.Snapshot, error)) (preview.Fleet, []string, error) {
+func (h *hubSource) fleet(cmd *cobra.Command, e *engine.Engine, live reading) (preview.Fleet, []string, error) {
 	if h.live != nil {
 		s, err := h.read(cmd, live)
 		if err != nil {

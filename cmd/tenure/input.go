@@ -18,25 +18,6 @@ import (
 	"tenure.dev/tenure/rules/source"
 )
 
-// ruleFlags is --rules.
-type ruleFlags struct{ paths []string }
-
-func (f *ruleFlags) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.paths, "rules", nil, "file or folder of RuleSets, or of ConfigMaps that hold them; repeatable")
-	_ = cmd.MarkFlagFilename("rules", "yaml", "yml", "json")
-}
-
-// compile layers the flag's rules, and any others, over the built-in ones.
-func (f *ruleFlags) compile(cmd *cobra.Command, others ...source.File) (*engine.Engine, error) {
-	files, readErr := source.Read(f.paths, cmd.InOrStdin())
-	e, err := engine.Compile(append(files, others...)...)
-	if err = errors.Join(readErr, err); err != nil {
-		return nil, err
-	}
-	report.To(cmd.ErrOrStderr()).Warnings(e.Rules().Warnings)
-	return e, nil
-}
-
 // inputFlags describe a hub and its members in files.
 type inputFlags struct {
 	files     []string
@@ -46,11 +27,17 @@ type inputFlags struct {
 }
 
 func (f *inputFlags) addTo(cmd *cobra.Command) {
+	f.addFilesTo(cmd)
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.members, "member", nil, "what a member holds now, as NAME=PATH; repeatable")
+	flags.StringVarP(&f.namespace, "namespace", "n", "", `namespace of the objects that name none (default "default")`)
+}
+
+// addFilesTo is for a command that has no use for members or a default namespace.
+func (f *inputFlags) addFilesTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringSliceVarP(&f.files, "filename", "f", nil, "file or folder of the hub's objects, or - for standard input; repeatable")
 	flags.BoolVarP(&f.recursive, "recursive", "R", false, "also read the folders below those given")
-	flags.StringArrayVar(&f.members, "member", nil, "what a member holds now, as NAME=PATH; repeatable")
-	flags.StringVarP(&f.namespace, "namespace", "n", "", `namespace of the objects that name none (default "default")`)
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml", "json")
 }
 
@@ -89,11 +76,8 @@ func (f *inputFlags) read(cmd *cobra.Command) (input, error) {
 // world builds the dry run, and says on stderr what it had to assume.
 func (in input) world(cmd *cobra.Command, e *engine.Engine) (*dryrun.World, error) {
 	trees := map[string][]*unstructured.Unstructured{}
-	for cluster, objects := range in {
-		trees[cluster] = make([]*unstructured.Unstructured, len(objects))
-		for i, object := range objects {
-			trees[cluster][i] = object.Unstructured
-		}
+	for cluster := range in {
+		trees[cluster] = in.objectsIn(cluster)
 	}
 	members := slices.Sorted(maps.Keys(in))[1:]
 	if assumed := dryrun.AssumedClusters(trees[dryrun.Hub], members); assumed != nil {
@@ -128,25 +112,12 @@ func stdinOnce(paths []string) error {
 	return nil
 }
 
-// load reads manifests and rules, and reports the faults of both together. With no --rules, those among the manifests count.
-func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World, error) {
-	if err := stdinOnce(slices.Concat(in.files, in.members, ruleSet.paths)); err != nil {
-		return nil, err
+func (in input) onHub() []*unstructured.Unstructured { return in.objectsIn(dryrun.Hub) }
+
+func (in input) objectsIn(cluster string) []*unstructured.Unstructured {
+	objects := make([]*unstructured.Unstructured, len(in[cluster]))
+	for i, object := range in[cluster] {
+		objects[i] = object.Unstructured
 	}
-	objects, inputErr := in.read(cmd)
-	var found []source.File
-	if len(ruleSet.paths) == 0 {
-		store, err := objects.store()
-		if err == nil {
-			found, err = store.InForce()
-		}
-		if inputErr = errors.Join(inputErr, err); len(found) > 0 {
-			report.To(cmd.ErrOrStderr()).Note("using the rules in the input's ConfigMaps; --rules replaces them")
-		}
-	}
-	e, err := ruleSet.compile(cmd, objects.located(found)...)
-	if err = errors.Join(inputErr, err); err != nil {
-		return nil, err
-	}
-	return objects.world(cmd, e)
+	return objects
 }

@@ -65,8 +65,10 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
 	cmd.Flags().BoolVar(&asCompanion, "companion", false, "install tenure companion beside Karmada, and no CRDs")
 	cmd.Flags().StringVar(&companion.URL, "webhook-url", "", "the `URL` at which Karmada reaches the companion (default its Service)")
-	cmd.Flags().StringVar(&companion.FailurePolicy, "failure-policy", "", "the `policy` for Works while the companion is down: Ignore or Fail (default Ignore)")
-	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "", "the `name` of a Secret with the companion's certificate (default one of its own)")
+	cmd.Flags().StringVar(&companion.FailurePolicy, "failure-policy", "",
+		"the `policy` for Works while the companion is down: Ignore or Fail (default Ignore)")
+	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "",
+		"the `name` of a Secret with the companion's certificate (default one of its own)")
 	cmd.MarkFlagsMutuallyExclusive("export", "host-context")
 	return cmd
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,22 @@ func newRootCommand() *cobra.Command {
 		newCompanionCommand(),
 		newVersionCommand(),
 	)
+	addExamplesToCobras(root)
 	return root
+}
+
+// addExamplesToCobras makes the commands that cobra brings along, which it otherwise does as it runs.
+func addExamplesToCobras(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	root.InitDefaultHelpCmd()
+	for name, example := range map[string]string{
+		"completion": "  # In the present shell\n  source <(tenure completion bash)",
+		"help":       "  tenure help eval",
+	} {
+		cmd, _, err := root.Find([]string{name})
+		cobra.CheckErr(err)
+		cmd.Example = example
+	}
 }
 
 func newVersionCommand() *cobra.Command {
@@ -55,27 +69,4 @@ func newVersionCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		Run:     func(cmd *cobra.Command, _ []string) { fmt.Fprintln(cmd.OutOrStdout(), "tenure", version) },
 	}
-}
-
-// outputFlag is -o. Its value is empty for the text that people read.
-type outputFlag struct {
-	format  string
-	formats []string
-}
-
-func (o *outputFlag) addTo(cmd *cobra.Command, formats ...string) {
-	o.formats = formats
-	cmd.Flags().VarP(o, "output", "o", "print "+strings.Join(formats, " or ")+" instead of text")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
-}
-
-func (o *outputFlag) String() string { return o.format }
-func (o *outputFlag) Type() string   { return "format" }
-
-func (o *outputFlag) Set(format string) error {
-	if !slices.Contains(o.formats, format) {
-		return fmt.Errorf("must be %s", strings.Join(o.formats, " or "))
-	}
-	o.format = format
-	return nil
 }

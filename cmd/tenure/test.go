@@ -36,11 +36,13 @@ func newTestCommand() *cobra.Command {
 			out, failed := report.To(cmd.OutOrStdout()), 0
 			for _, s := range scenarios {
 				err := s.Run(scenario.InMemory())
-				if out.Scenario(s, err); err != nil {
+				out.Scenario(s, err)
+				if err != nil {
 					failed++
 				}
 			}
-			if out.Line("%d passed, %d failed", len(scenarios)-failed, failed); failed > 0 {
+			out.Line("%d passed, %d failed", len(scenarios)-failed, failed)
+			if failed > 0 {
 				return findings{}
 			}
 			return nil

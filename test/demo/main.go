@@ -30,7 +30,7 @@ A hub, member1 and member2 are running. In another terminal, in this folder:
 
 Propagate a Deployment and a Service:
 
-  kubectl apply -f examples/quickstart
+  kubectl apply --server-side -f examples/quickstart
   kubectl wait --for=condition=FullyApplied resourcebinding/web-deployment
   kubectl get clusters,resourcebindings
   kubectl --context member1 get deployment web -o jsonpath='{.metadata.annotations}'
@@ -48,7 +48,8 @@ The controller's log is in %s. Ctrl-C here removes everything.
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		log.Fatal(err)
 	}
 }

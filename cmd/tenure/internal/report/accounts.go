@@ -27,7 +27,8 @@ func printAccounts(w io.Writer, accounts []*dryrun.Account, fold bool) error {
 	totals := newSummary()
 	var shown []*dryrun.Account
 	for _, a := range accounts {
-		if totals.add(a); listed(a) {
+		totals.add(a)
+		if listed(a) {
 			shown = append(shown, a)
 		}
 	}
@@ -86,7 +87,7 @@ func (p *Printer) account(a *dryrun.Account) {
 			p.because(red, "- cleaned "+edit.Path+" from the binding", edit.Rule)
 		}
 	}
-	if v := a.Trace.Activate; v != nil && !v.Yes() {
+	if a.Trace.Waits() {
 		p.because(yellow, "the policy is not activated: "+whyInactive(&a.Trace))
 	}
 	p.pruned(a)
@@ -111,15 +112,7 @@ func whyInactive(t *engine.Trace) string {
 
 func (p *Printer) claim(a *dryrun.Account) {
 	t := &a.Trace
-	var holder, previous engine.Candidate
-	for _, c := range t.Candidates {
-		if t.Holder != nil && c.Policy == *t.Holder {
-			holder = c
-		}
-		if t.Previous != nil && c.Policy == *t.Previous {
-			previous = c
-		}
-	}
+	holder, previous := t.Candidate(t.Holder), t.Candidate(t.Previous)
 	if previous.Claim != nil && !previous.Claim.Yes() {
 		p.because(plain, "released by "+p.policy(previous.Policy), previous.Claim.Denied...)
 	}
@@ -133,7 +126,7 @@ func (p *Printer) claim(a *dryrun.Account) {
 	case holder.Policy == previous.Policy:
 		p.because(plain, "held by "+p.policy(holder.Policy))
 	case holder.Preempt.Yes() && previous.Claim.Yes():
-		p.because(plain, fmt.Sprintf("claimed by %s, preempting %s", p.policy(holder.Policy), p.policy(previous.Policy)), holder.Preempt.Rules()...)
+		p.because(plain, "claimed by "+p.policy(holder.Policy)+", preempting "+p.policy(previous.Policy), holder.Preempt.Rules()...)
 	default:
 		p.because(plain, "claimed by "+p.policy(holder.Policy)+p.runnerUp(t), holder.Claim.Rules()...)
 	}
@@ -184,7 +177,8 @@ func (p *Printer) pruned(a *dryrun.Account) {
 		}
 		for _, edit := range prunedOfInput(a, c) {
 			key := edit.Rule + " " + edit.Path
-			if clusters[key] = append(clusters[key], c.Name); len(clusters[key]) == 1 {
+			clusters[key] = append(clusters[key], c.Name)
+			if len(clusters[key]) == 1 {
 				edits = append(edits, edit)
 			}
 		}

@@ -26,7 +26,8 @@ func Audit(w io.Writer, format string, r *audit.Report, gaps []string) error {
 			return f.Check == first.Check && f.Remedy == first.Remedy && f.Fixed == first.Fixed
 		}
 		group := slices.DeleteFunc(slices.Clone(rest), func(f audit.Finding) bool { return !alike(f) })
-		if rest = slices.DeleteFunc(rest, alike); first.Fixed {
+		rest = slices.DeleteFunc(rest, alike)
+		if first.Fixed {
 			fixed += len(group)
 		}
 		p.findings(group)

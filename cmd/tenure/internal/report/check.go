@@ -52,3 +52,19 @@ func (c Check) Print(stdout, stderr io.Writer) {
 	}
 	To(stdout).Line("failed: %s, %s", count(counts[lint.Error], "error"), count(counts[lint.Warning], "warning"))
 }
+
+// ruleCount prints in one line what a sound rule set does to the built-in rules.
+func (p *Printer) ruleCount(set *rules.Set) {
+	var added, replaced, disabled int
+	for _, r := range set.Rules {
+		switch {
+		case r.Disabled:
+			disabled++
+		case r.Replaces:
+			replaced++
+		case !r.Builtin:
+			added++
+		}
+	}
+	p.Line("ok: %s added, %d replaced, %d disabled; revision %s", count(added, "rule"), replaced, disabled, set.Revision())
+}

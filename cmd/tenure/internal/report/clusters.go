@@ -27,18 +27,13 @@ func clustersOf(a *dryrun.Account) []string {
 
 // cluster prints what happens in one member. diffs has the first member in which each diff was printed.
 func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]string) {
-	var trace engine.ClusterTrace
-	if i := slices.IndexFunc(a.Trace.Clusters, func(c engine.ClusterTrace) bool { return c.Name == name }); i >= 0 {
-		trace = a.Trace.Clusters[i]
-	}
+	trace := a.Trace.Cluster(name)
 	c := a.Copy(name)
 	if c == nil {
 		c = &dryrun.Copy{Effect: dryrun.Unchanged}
 	}
 	parts, rules := placement(trace)
-	if c.Delete != nil {
-		rules = append(rules, c.Delete.Rules()...)
-	}
+	rules = append(rules, c.Delete.Rules()...)
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
 	case c.Problem != nil && c.Effect == dryrun.Unchanged:
@@ -62,7 +57,8 @@ const takenOver = "taken over"
 
 // effect tells the update of a copy from the first write to an object that was not Tenure's.
 func effect(c *dryrun.Copy) string {
-	if c.Effect == dryrun.Updated && c.Before.GetAnnotations()[karmada.WorkNameAnnotation] != c.After.GetAnnotations()[karmada.WorkNameAnnotation] {
+	const work = karmada.WorkNameAnnotation
+	if c.Effect == dryrun.Updated && c.Before.GetAnnotations()[work] != c.After.GetAnnotations()[work] {
 		return takenOver
 	}
 	return string(c.Effect)

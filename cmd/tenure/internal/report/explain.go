@@ -48,12 +48,11 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 var selections = []string{"does not select it", "selects it by kind", "selects it by labels", "selects it by name"}
 
 func (p *Printer) holder(x *preview.Explanation) {
-	i := slices.IndexFunc(x.Candidates, func(c engine.Candidate) bool { return x.Holder != nil && c.Policy == *x.Holder })
+	c := x.Candidate(x.Holder)
 	switch {
 	case x.Gone:
 		p.because(plain, "gone from the hub")
-	case i >= 0:
-		c := x.Candidates[i]
+	case c.Claim != nil:
 		p.because(green, fmt.Sprintf("held by %s, which %s", c.Policy, selections[c.Specificity]), c.Claim.Rules()...)
 		if c.Preempt.Yes() && x.Previous != nil {
 			p.because(plain, "  it preempts "+x.Previous.String(), c.Preempt.Rules()...)

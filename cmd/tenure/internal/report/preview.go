@@ -12,7 +12,6 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/preview"
-	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // Preview is what a change would do.
@@ -47,14 +46,6 @@ type fieldValues struct {
 	After   any        `json:"after,omitempty"`
 
 	change preview.FieldChange
-}
-
-func maskedAt(object *unstructured.Unstructured, l fieldpath.Location) any {
-	value, ok := l.Get(object.Object)
-	if ok && engine.RefOf(object).IsSecret() && confidential(l) {
-		return hidden
-	}
-	return value
 }
 
 func fieldGroups(changes []preview.FieldChange) []fieldGroup {
@@ -123,7 +114,8 @@ func (p *Printer) section(s style, title string, entries []entry, limit int) {
 	clusters := map[string][]string{}
 	key := func(e entry) string { return fmt.Sprint(e.object.Group, e.object, e.text, e.rules) }
 	for _, e := range entries {
-		if clusters[key(e)] = append(clusters[key(e)], e.cluster); len(clusters[key(e)]) == 1 {
+		clusters[key(e)] = append(clusters[key(e)], e.cluster)
+		if len(clusters[key(e)]) == 1 {
 			distinct = append(distinct, e)
 		}
 	}

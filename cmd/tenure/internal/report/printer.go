@@ -47,7 +47,8 @@ const (
 
 // paint returns text that is safe to print.
 func (p *Printer) paint(s style, text string) string {
-	if text = escape(text); p.colour && s != plain && text != "" {
+	text = escape(text)
+	if p.colour && s != plain && text != "" {
 		return "\x1b[" + string(s) + "m" + text + "\x1b[0m"
 	}
 	return text
@@ -110,7 +111,8 @@ func (p *Printer) Errors(err error) {
 		first, rest, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
 		p.tagged(red, "error", first)
 		for line := range strings.Lines(rest) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				p.Line("  %s", line)
 			}
 		}
@@ -138,4 +140,11 @@ func count(n int, noun string) string {
 		return "1 " + noun
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Gaps prints what could not be read.
+func (p *Printer) Gaps(gaps []string) {
+	for _, gap := range gaps {
+		p.tagged(yellow, "warning", gap)
+	}
 }

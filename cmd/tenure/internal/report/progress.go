@@ -32,10 +32,3 @@ func (p *Progress) Show(format string, args ...any) {
 
 // Clear erases the line, as is due before anything else is printed.
 func (p *Progress) Clear() { p.Show("") }
-
-// Gaps prints what could not be read.
-func (p *Printer) Gaps(gaps []string) {
-	for _, gap := range gaps {
-		p.tagged(yellow, "warning", gap)
-	}
-}

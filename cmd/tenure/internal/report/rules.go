@@ -1,14 +1,11 @@
 package report
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"text/tabwriter"
 
-	"tenure.dev/tenure/engine/scenario"
 	"tenure.dev/tenure/rules"
-	"tenure.dev/tenure/rules/source"
 )
 
 // Rules prints rules as a table or, given a format, as a RuleSet that puts just them in force.
@@ -61,36 +58,4 @@ func origin(r rules.Rule) string {
 		return r.Pos.String() + " (replaces the built-in)"
 	}
 	return r.Pos.String()
-}
-
-// ruleCount prints in one line what a sound rule set does to the built-in rules.
-func (p *Printer) ruleCount(set *rules.Set) {
-	var added, replaced, disabled int
-	for _, r := range set.Rules {
-		switch {
-		case r.Disabled:
-			disabled++
-		case r.Replaces:
-			replaced++
-		case !r.Builtin:
-			added++
-		}
-	}
-	p.Line("ok: %s added, %d replaced, %d disabled; revision %s", count(added, "rule"), replaced, disabled, set.Revision())
-}
-
-// Scenario prints how a scenario went.
-func (p *Printer) Scenario(s *scenario.Scenario, err error) {
-	if err == nil {
-		fmt.Fprintln(p.w, p.paint(green, "ok  "), escape(s.Name))
-		return
-	}
-	fmt.Fprintln(p.w, p.paint(red, "FAIL"), escape(s.Name))
-	if step, ok := errors.AsType[*scenario.StepError](err); ok {
-		p.Line("     %s: %s", step.Pos, step.Step)
-		err = step.Err
-	}
-	for _, e := range source.Errors(err) {
-		p.Line("       %s", e)
-	}
 }

@@ -77,7 +77,7 @@ func standing(t *engine.Trace) []string {
 	if t.Holder == nil && len(t.Candidates) > 0 {
 		reasons = append(reasons, fmt.Sprintf("selected, but not claimed (claim: %s)", t.Candidates[0].Claim))
 	}
-	if t.Activate != nil && !t.Activate.Yes() {
+	if t.Waits() {
 		reasons = append(reasons, "whose policy is not activated: "+whyInactive(t))
 	}
 	for _, c := range t.Clusters {

@@ -1,0 +1,76 @@
+package report
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+const (
+	hidden   = "(hidden)"
+	maxValue = 60
+)
+
+// confidential reports whether a place in a Secret can hold one of its values. Annotations can:
+// kubectl and other tools keep whole manifests in them.
+func confidential(l fieldpath.Location) bool {
+	switch {
+	case l.Under("metadata", "annotations"):
+		return len(l) == 2 || !strings.Contains(l[2].Key, ".karmada.io/")
+	case l.Under("metadata"):
+		return len(l) == 1
+	}
+	return !l.Under("apiVersion") && !l.Under("kind") && !l.Under("type") && !l.Under("immutable")
+}
+
+// valueAt returns a short form of a field's value, or false if the object lacks it.
+func valueAt(object *unstructured.Unstructured, l fieldpath.Location) (string, bool) {
+	if object == nil {
+		return "", false
+	}
+	value, ok := l.Get(object.Object)
+	if !ok || engine.RefOf(object).IsSecret() && confidential(l) {
+		return hidden, ok
+	}
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	text := []rune(strings.TrimSpace(b.String()))
+	if len(text) > maxValue {
+		text = append(text[:maxValue-1], '…')
+	}
+	return string(text), true
+}
+
+// mask hides a Secret's values, and still shows which of them differ from the other version's.
+func mask(value, other any, at fieldpath.Location, differs string) any {
+	fields, isMap := value.(map[string]any)
+	switch {
+	case len(at) > 0 && !confidential(at):
+		return value
+	case !isMap && (other == nil || reflect.DeepEqual(value, other)):
+		return hidden
+	case !isMap:
+		return differs
+	}
+	others, _ := other.(map[string]any)
+	masked := map[string]any{}
+	for key, child := range fields {
+		masked[key] = mask(child, others[key], append(at, fieldpath.Segment{Key: key}), differs)
+	}
+	return masked
+}
+
+func maskedAt(object *unstructured.Unstructured, l fieldpath.Location) any {
+	value, ok := l.Get(object.Object)
+	if ok && engine.RefOf(object).IsSecret() && confidential(l) {
+		return hidden
+	}
+	return value
+}
