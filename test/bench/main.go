@@ -98,7 +98,9 @@ func run(o options) error {
 }
 
 // runPart measures a system on servers of its own. It returns nil for a part that was not asked for.
-func runPart[R any](ctx context.Context, o options, part string, install installer, measure func(context.Context, *trial) (*R, error)) (*R, error) {
+func runPart[R any](
+	ctx context.Context, o options, part string, install installer, measure func(context.Context, *trial) (*R, error),
+) (*R, error) {
 	if !o.parts[part] || ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

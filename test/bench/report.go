@@ -97,7 +97,9 @@ func table(header []string, rows [][]string) string {
 func comparisonTable(n int, karmada, tenure *backlogResult) string {
 	var rows [][]string
 	for _, r := range comparisonRows(n) {
-		rows = append(rows, []string{r.title, r.cell(karmada), r.cell(tenure), r.ratio(karmada, tenure), r.target.text, r.verdict(karmada, tenure)})
+		rows = append(rows, []string{
+			r.title, r.cell(karmada), r.cell(tenure), r.ratio(karmada, tenure), r.target.text, r.verdict(karmada, tenure),
+		})
 	}
 	return table([]string{"", "Karmada", "Tenure", "ratio", "target", ""}, rows)
 }

@@ -7,12 +7,9 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -37,6 +34,9 @@ func TestChaos(t *testing.T) {
 			}()
 			u.addTeams()
 			survive(t, u, func(ctx context.Context) error { return storm(ctx, u) })
+			if len(u.diary.counts["justified deletions"]) == 0 {
+				t.Error("the audit logs show no deletion at all, so they could not show a wrong one")
+			}
 		})
 	}
 	if len(seeds) > 1 {
@@ -98,69 +98,4 @@ func parseSeeds(list string) ([]uint64, error) {
 		}
 	}
 	return seeds, nil
-}
-
-// diary counts what a run did, and keeps the story for a failure. The zero value is ready to use.
-type diary struct {
-	mu     sync.Mutex
-	counts map[string]map[string]int // by heading and name
-	lines  []string
-}
-
-func (d *diary) count(heading, name string, n int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.counts == nil {
-		d.counts = map[string]map[string]int{}
-	}
-	if d.counts[heading] == nil {
-		d.counts[heading] = map[string]int{}
-	}
-	d.counts[heading][name] += n
-}
-
-func (d *diary) note(format string, args ...any) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.lines = append(d.lines, clock(time.Now())+" "+fmt.Sprintf(format, args...))
-}
-
-func clock(t time.Time) string { return t.Local().Format("15:04:05.000") }
-
-func (d *diary) add(other *diary) {
-	for heading, counts := range other.counts {
-		for name, n := range counts {
-			d.count(heading, name, n)
-		}
-	}
-}
-
-func (d *diary) summary() string {
-	var lines []string
-	for _, heading := range slices.Sorted(maps.Keys(d.counts)) {
-		var parts []string
-		sum := 0
-		for _, name := range slices.Sorted(maps.Keys(d.counts[heading])) {
-			sum += d.counts[heading][name]
-			parts = append(parts, fmt.Sprint(name, " ", d.counts[heading][name]))
-		}
-		lines = append(lines, fmt.Sprintf("%d %s: %s", sum, heading, strings.Join(parts, ", ")))
-	}
-	return strings.Join(lines, "\n")
-}
-
-// pause gives a fault its length, or the user a pace. It is no wait for an outcome.
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
-func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
-
-func shuffled[T any](random *rand.Rand, deck []T) []T {
-	deck = slices.Clone(deck)
-	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
-	return deck
 }

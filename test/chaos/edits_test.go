@@ -38,19 +38,19 @@ var edits = []edit{
 	{"break the rules", (*user).breakRules},
 }
 
-// editUntil makes every kind of edit once in each round, until the faults are over.
+// editUntil makes every kind of edit once in each round, until the faults are over and each has been made.
 func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
 	const stream = 1 << 32 // past those of the faults
+	made := map[string]bool{}
 	for round := uint64(0); ; round++ {
 		random := rand.New(rand.NewPCG(u.seed, stream+round))
 		for _, e := range shuffled(random, edits) {
 			// With numbers of its own, an edit that is left out shifts no other.
 			switch err := e.make(u, ctx, rand.New(rand.NewPCG(random.Uint64(), 0))); {
 			case err == nil:
+				made[e.name] = true
 				u.diary.count("edits", e.name, 1)
-			case errors.Is(err, errNotNow):
-				u.diary.count("edits", e.name, 0)
-			default:
+			case !errors.Is(err, errNotNow):
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
 			u.brokenFor--
@@ -58,7 +58,9 @@ func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
 		}
 		select {
 		case <-over:
-			return u.lastEdit(ctx)
+			if len(made) == len(edits) {
+				return u.lastEdit(ctx)
+			}
 		default:
 		}
 	}
@@ -174,7 +176,7 @@ func (u *user) rescue(ctx context.Context, random *rand.Rand) error {
 }
 
 func (u *user) spare(ctx context.Context, random *rand.Rand) error {
-	if u.brokenFor > 0 {
+	if u.brokenFor > 0 || u.aboutToBreak {
 		return errNotNow
 	}
 	t := last(u.templatesOf(spared))
@@ -193,7 +195,7 @@ func (u *user) succeed(ctx context.Context, random *rand.Rand, t *template) erro
 }
 
 func (u *user) changeRules(ctx context.Context, random *rand.Rand) error {
-	if u.brokenFor > 0 {
+	if u.brokenFor > 0 || u.aboutToBreak {
 		return errNotNow
 	}
 	u.rules.pruneNote, u.rules.failing = random.IntN(4) == 0, random.IntN(5) == 0
@@ -202,10 +204,15 @@ func (u *user) changeRules(ctx context.Context, random *rand.Rand) error {
 
 // breakRules leaves them broken for a while, so that a new leader may have to start from the stored set.
 func (u *user) breakRules(ctx context.Context, random *rand.Rand) error {
-	if u.brokenFor > 0 || u.rulesStored(ctx) != nil {
+	if u.brokenFor > 0 {
 		return errNotNow
 	}
-	u.brokenFor = random.IntN(50)
+	// Only once the last sound set is stored is it certain to be the one that stays.
+	if u.rulesStored(ctx) != nil {
+		u.aboutToBreak = u.aboutToBreak || random.IntN(4) == 0
+		return errNotNow
+	}
+	u.brokenFor, u.aboutToBreak = random.IntN(50), false
 	return u.writeRules(ctx, "break the rules", pick(random, brokenRules))
 }
 

@@ -5,16 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// A fault returns once it is over.
 type fault struct {
 	name   string
-	strike func(context.Context, *rand.Rand, *diary) error
+	strike strike
 }
+
+// A strike returns once its fault is over.
+type strike func(context.Context, *rand.Rand, *diary) error
 
 var (
 	policyResources  = []string{"propagationpolicies", "clusterpropagationpolicies"}
@@ -24,15 +27,15 @@ var (
 // lanes returns every fault. Those of one lane follow each other; the lanes overlap.
 func (f *fleet) lanes() [][]fault {
 	stale := func(what string, resources ...string) fault {
-		return fault{"stale " + what, onProxy(f.hubProxies, func(p *testbed.Proxy, _ *rand.Rand) { p.HoldWatches(resources...) })}
+		return fault{"stale " + what, onProxy(f.hubProxies, func(p *testbed.Proxy) { p.HoldWatches(resources...) })}
 	}
 	return [][]fault{{
 		{"kill the leader", f.depose((*replica).kill)},
 		{"hand over", f.depose((*replica).resign)},
 		{"restart the hub", f.restartHub},
 	}, {
-		{"hub errors", onProxy(f.hubProxies, failRequests(false))},
-		{"hub errors after the write", onProxy(f.hubProxies, failRequests(true))},
+		{"hub errors", failRequests(f.hubProxies, false)},
+		{"hub errors after the write", failRequests(f.hubProxies, true)},
 		stale("clusters", "clusters"),
 		stale("policies", policyResources...),
 		stale("templates and rules", "configmaps", "secrets", "deployments", "clusterroles"),
@@ -40,9 +43,9 @@ func (f *fleet) lanes() [][]fault {
 		stale("Works", "works"),
 		{"promote a stale standby", f.promoteStale},
 	}, {
-		{"member errors", onProxy(f.memberProxy, failRequests(false))},
-		{"member errors after the write", onProxy(f.memberProxy, failRequests(true))},
-		{"stall a member", onProxy(f.memberProxy, func(p *testbed.Proxy, _ *rand.Rand) { p.Stall() })},
+		{"member errors", failRequests(f.memberProxy, false)},
+		{"member errors after the write", failRequests(f.memberProxy, true)},
+		{"stall a member", onProxy(f.memberProxy, (*testbed.Proxy).Stall)},
 		{"stop a member", f.stopMember},
 		{"rotate a token", f.rotateToken},
 	}}
@@ -74,21 +77,22 @@ func (f *fleet) memberProxy(random *rand.Rand) []*testbed.Proxy {
 	return []*testbed.Proxy{pick(random, f.members).proxy}
 }
 
-func onProxy(choose func(*rand.Rand) []*testbed.Proxy, begin func(*testbed.Proxy, *rand.Rand)) func(context.Context, *rand.Rand, *diary) error {
-	return func(ctx context.Context, random *rand.Rand, d *diary) (err error) {
-		proxies, injected := choose(random), 0
+func onProxy(choose func(*rand.Rand) []*testbed.Proxy, begin func(*testbed.Proxy)) strike {
+	return func(ctx context.Context, random *rand.Rand, _ *diary) error {
+		proxies := choose(random)
 		for _, proxy := range proxies {
-			injected -= proxy.Injected()
-			begin(proxy, random)
+			begin(proxy)
 		}
 		pause(ctx, length(random))
-		for _, proxy := range proxies {
-			err = errors.Join(err, proxy.Heal())
-			injected += proxy.Injected()
-		}
-		d.count("failed requests", "409, 429 or 500", injected)
-		return err
+		return heal(proxies)
 	}
+}
+
+func heal(proxies []*testbed.Proxy) (err error) {
+	for _, proxy := range proxies {
+		err = errors.Join(err, proxy.Heal())
+	}
+	return err
 }
 
 // promoteStale hands over to a replica whose caches lack some of what the last leader knew and did.
@@ -107,13 +111,34 @@ func (f *fleet) promoteStale(ctx context.Context, random *rand.Rand, _ *diary) e
 	return standby.proxy.Heal()
 }
 
-func failRequests(afterWrite bool) func(*testbed.Proxy, *rand.Rand) {
-	return func(p *testbed.Proxy, random *rand.Rand) {
-		p.Fail(testbed.Failures{Seed: random.Uint64(), Fraction: 0.1 + 0.3*random.Float64(), AfterWrite: afterWrite})
+// enoughFailures is how many requests a fault must hit. A time would not do: another fault may have stopped the traffic.
+const enoughFailures = 25
+
+func failRequests(choose func(*rand.Rand) []*testbed.Proxy, afterWrite bool) strike {
+	return func(ctx context.Context, random *rand.Rand, d *diary) error {
+		proxies := choose(random)
+		injected := func() (sum int) {
+			for _, proxy := range proxies {
+				sum += proxy.Injected()
+			}
+			return sum
+		}
+		before := injected()
+		for _, proxy := range proxies {
+			proxy.Fail(testbed.Failures{Seed: random.Uint64(), Fraction: 0.1 + 0.3*random.Float64(), AfterWrite: afterWrite})
+		}
+		err := testbed.Eventually(ctx, patience, func(context.Context) error {
+			if n := injected() - before; n < enoughFailures {
+				return fmt.Errorf("only %d requests have failed", n)
+			}
+			return nil
+		})
+		d.count("failed requests", "409, 429 or 500", injected()-before)
+		return errors.Join(err, heal(proxies))
 	}
 }
 
-func (f *fleet) depose(end func(*replica) error) func(context.Context, *rand.Rand, *diary) error {
+func (f *fleet) depose(end func(*replica) error) strike {
 	return func(ctx context.Context, random *rand.Rand, _ *diary) error {
 		pause(ctx, length(random))
 		if err := f.replicas.withLeader(ctx, end); err != nil {
@@ -150,4 +175,20 @@ func (f *fleet) rotateToken(ctx context.Context, random *rand.Rand, _ *diary) er
 	}
 	pause(ctx, length(random))
 	return f.issueToken(ctx, m)
+}
+
+// pause gives a fault its length, or the user a pace. It is no wait for an outcome.
+func pause(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}
+
+func pick[T any](random *rand.Rand, from []T) T { return from[random.IntN(len(from))] }
+
+func shuffled[T any](random *rand.Rand, deck []T) []T {
+	deck = slices.Clone(deck)
+	random.Shuffle(len(deck), func(i, j int) { deck[i], deck[j] = deck[j], deck[i] })
+	return deck
 }

@@ -72,7 +72,8 @@ func useFleet(t *testing.T) *fleet {
 
 func stopFleet() error {
 	f := shared
-	if shared = nil; f == nil {
+	shared = nil
+	if f == nil {
 		return nil
 	}
 	if f.replicas != nil {

@@ -97,12 +97,29 @@ func TestStaleRules(t *testing.T) {
 	})
 }
 
-func (f *fleet) heal() (err error) {
-	for _, proxy := range f.replicas.proxies() {
-		err = errors.Join(err, proxy.Heal())
-	}
-	return err
+// A hub that has restarted can accept a watch and send nothing on it. A new replica must not wait for one to fill its caches.
+func TestStartWithSilentWatches(t *testing.T) {
+	u := newUser(useFleet(t), 0)
+	survive(t, u, func(ctx context.Context) error {
+		_, err := u.replicas.standby(ctx)
+		must(t, "finding the standby", err)
+		for _, proxy := range u.replicas.proxies() {
+			proxy.HoldWatches(append([]string{"clusters", "secrets"}, policyResources...)...)
+		}
+		p := u.addLoner(scaled, secret)
+		must(t, "creating", errors.Join(u.writePolicies(ctx, p), u.writeTemplates(ctx, p.only)))
+
+		// The first standby has never heard of the policy. The second starts now.
+		must(t, "killing the leader", u.replicas.withLeader(ctx, (*replica).kill))
+		_, err = u.replicas.standby(ctx)
+		must(t, "waiting for a new standby", err)
+		must(t, "killing the next leader", u.replicas.withLeader(ctx, (*replica).kill))
+		_, err = witness(ctx, u)
+		return errors.Join(err, u.heal())
+	})
 }
+
+func (f *fleet) heal() error { return heal(f.replicas.proxies()) }
 
 func (u *user) await(ctx context.Context, what string, done func(*snapshot) bool) error {
 	return testbed.Eventually(ctx, patience, func(ctx context.Context) error {

@@ -82,7 +82,8 @@ func (r *replicas) revive(ctx context.Context) {
 		if one.Running() || r.expireLease(ctx, one) != nil {
 			continue
 		}
-		if one.identity = ""; !slices.ContainsFunc(r.all, waiting) {
+		one.identity = ""
+		if !slices.ContainsFunc(r.all, waiting) {
 			one.started = len(one.log())
 			_ = one.Start()
 		}
@@ -138,7 +139,8 @@ func (r *replicas) proxies() []*testbed.Proxy {
 func (r *replicas) standby(ctx context.Context) (other *replica, err error) {
 	err = testbed.Eventually(ctx, patience, func(ctx context.Context) error {
 		return r.withLeader(ctx, func(leader *replica) error {
-			if other = r.all[0]; other == leader {
+			other = r.all[0]
+			if other == leader {
 				other = r.all[1]
 			}
 			if !other.Running() || !other.logged(standing) {

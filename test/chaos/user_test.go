@@ -57,6 +57,9 @@ type user struct {
 	tier      int               // numbers the label that the team renamed follows
 	rules     ruleSet           // the last sound set
 	brokenFor int               // edits until the rules may be mended
+
+	// aboutToBreak holds sound edits of the rules back, so that the controller can store the last.
+	aboutToBreak bool
 }
 
 func newUser(f *fleet, seed uint64) *user {
