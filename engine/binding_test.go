@@ -56,24 +56,27 @@ func TestBindings(t *testing.T) {
 			key := karmada.BindingMarksFor("").IDLabel
 			f.propagate(obj("ClusterRole one"))
 			f.apply(obj("ClusterRole two"))
-			before := f.list()
+			before, blanked := f.list(), 0
 			f.restart(func(all []object) []object {
 				for _, o := range all {
 					if labels := o.GetLabels(); labels[key] != "" {
 						labels[key] = ""
 						o.SetLabels(labels)
+						blanked++
 					}
 				}
 				return all
 			})
+			if blanked != 6 {
+				f.t.Fatalf("%d objects had an id, want two bindings and their four Works", blanked)
+			}
 			after := f.list()
 			for i, o := range before[hub] {
 				if got := after[hub][i]; got.GetUID() != o.GetUID() || got.GetLabels()[key] != o.GetLabels()[key] {
 					f.t.Errorf("%s was not repaired in place: %v", o.GetName(), got.GetLabels())
 				}
 			}
-			before[hub], after[hub] = nil, nil
-			f.same("a member changed", before, after)
+			f.sameInMembers(before)
 		},
 		"awkward and colliding names all propagate": func(f *fleet) {
 			names := []string{"team::reader", "team:reader", "team.reader", "Team.Reader", "ünï", strings.Repeat("x", 253)}

@@ -19,6 +19,7 @@ import (
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules/fieldpath"
 	"tenure.dev/tenure/rules/source"
@@ -120,6 +121,16 @@ func readiness(cluster, status string) object {
 func ruleSet(rules ...string) source.File {
 	return source.File{Name: "test.yaml", Data: []byte("apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [" + strings.Join(rules, ",\n  ") + "]")}
 }
+
+// firstWrites plans once, for a new template that a cluster-wide policy sends to the cluster a.
+func firstWrites(e *engine.Engine, template object) []engine.Write {
+	selector := policyapi.ResourceSelector{APIVersion: template.GetAPIVersion(), Kind: template.GetKind()}
+	var policies engine.Policies
+	policies.Set(engine.NewPolicy(metav1.ObjectMeta{Name: "all", UID: "policy-uid"}, policyapi.Spec{ResourceSelectors: []policyapi.ResourceSelector{selector}}))
+	return must(e.Plan(engine.State{Ref: engine.RefOf(template), Template: template, Policies: &policies, Clusters: []*engine.Cluster{clusterA}})).Writes
+}
+
+var clusterA = engine.NewCluster(typed[clusterapi.Cluster](readiness("a", "True")))
 
 // fleet is a dry run. Each change to it is settled twice, and the second time must change nothing.
 type fleet struct {
@@ -244,6 +255,14 @@ func (f *fleet) same(what string, before, after map[string][]object) {
 	if string(must(json.Marshal(before))) != string(must(json.Marshal(after))) {
 		f.t.Fatalf("%s (-before +after):\n%s", what, cmp.Diff(before, after))
 	}
+}
+
+// sameInMembers is same for all but the hub, between an earlier list and now.
+func (f *fleet) sameInMembers(before map[string][]object) {
+	f.t.Helper()
+	after := f.list()
+	after[hub] = before[hub]
+	f.same("a member changed", before, after)
 }
 
 func (f *fleet) settle() {

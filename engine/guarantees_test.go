@@ -59,9 +59,45 @@ func withKeys(id string, keys int) object {
 	return o
 }
 
+var anything = []string{"{name: any-claim, claim: allow}", "{name: any-preempt, preempt: allow}", "{name: any-place, place: allow}"}
+
+// The dry run never asks about these objects, so the engine is asked directly.
+func TestOwnObjectsNeverPropagate(t *testing.T) {
+	e := must(engine.Compile(ruleSet(anything...)))
+	for id, propagates := range map[string]bool{
+		"Secret default/s":         true,
+		"Secret tenure-system/s":   false,
+		"Secret karmada-cluster/s": false,
+		"Secret karmada-es-a/s":    false,
+		"Namespace team":           true,
+		"Namespace karmada-system": false,
+		"Cluster c":                false,
+
+		"CustomResourceDefinition widgets.example.com":   true,
+		"CustomResourceDefinition works.work.karmada.io": false,
+	} {
+		if writes := firstWrites(e, obj(id)); (len(writes) > 0) != propagates {
+			t.Errorf("%s: got %d writes, want some: %t", id, len(writes), propagates)
+		}
+	}
+}
+
 func TestGuarantees(t *testing.T) {
-	anything := []string{"{name: any-claim, claim: allow}", "{name: any-preempt, preempt: allow}", "{name: any-place, place: allow}"}
 	outcomes{
+		"a failing retain rule leaves the copies as they are": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			f.unseen(func() {
+				f.patchAs("a", "hpa", web, "spec: {replicas: 8}")
+				f.patch(web, "spec: {replicas: 2}")
+			})
+			before := f.list()
+			f.mayFail = true
+			f.setRules("{name: r, retain: [spec.replicas], " + failing + "}")
+			f.wantFailure("r", "no such key")
+			f.sameInMembers(before)
+			f.setRules()
+			f.wantIn(web, "a=2 b=2")
+		},
 		"a failing delete rule keeps the copy and its Work": func(f *fleet) {
 			f.mayFail = true
 			f.setRules("{name: r, delete: allow, " + failing + "}")
@@ -102,20 +138,13 @@ func TestGuarantees(t *testing.T) {
 			f.wantIn("Namespace default", "")
 		},
 		"a binding reaches no other namespace": func(f *fleet) {
-			f.propagate(obj("ConfigMap other/c"))
+			// The victim is held and has no binding, so one that reached it would send it on its way.
+			const victim = "ConfigMap other/c"
+			f.apply(obj(victim), policy("other/p", selecting("ConfigMap"), lazy))
+			f.wantHolder(victim, "p")
 			f.apply(obj("ResourceBinding forged", "spec: {resource: {apiVersion: v1, kind: ConfigMap, namespace: other, name: c}}"))
+			f.wantIn(victim, "")
 			f.want(hub, "ResourceBinding forged", "kind", gone)
-			f.wantIn("ConfigMap other/c", "a b")
-		},
-		"Tenure's and Karmada's own objects never propagate": func(f *fleet) {
-			f.setRules(anything...)
-			for _, id := range []string{
-				"Secret tenure-system/s", "Secret karmada-cluster/s", "Secret karmada-es-a/s", "Namespace karmada-system",
-				"Cluster c", "CustomResourceDefinition works.work.karmada.io",
-			} {
-				f.propagate(obj(id))
-				f.wantHolder(id, "")
-			}
 		},
 		"wildcards spare identity and ownership": func(f *fleet) {
 			everything := "['[*]', 'metadata[*]', 'metadata.labels[*]', 'metadata.annotations[*]']"
