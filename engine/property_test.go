@@ -184,12 +184,14 @@ func TestAnyHistorySettles(t *testing.T) {
 	})
 }
 
-func TestAFailingRuleNeverCausesADeletion(t *testing.T) {
+func TestAFailingRuleCausesNoChangeAndNoDeletion(t *testing.T) {
+	spared := 0 // objects that a failure kept from a change
 	rapid.Check(t, func(t *rapid.T) {
 		rules, start := drawRules(t), drawHub(t)
-		broken := append(slices.Clone(rules), drawRule(t, "broken", "object.missing == 1", "object.metadata.labels.tier == 'never'"))
-		changes := []func(*fleet){drawChange(t, web), drawChange(t, web)}
-		after := func(next []string) *fleet {
+		broken := drawRule(t, "broken", "object.missing == 1", "object.kind == 'Deployment' && object.missing == 1")
+		// Only the last may delete web. Were it created again, its predecessor would rightly be swept first.
+		changes := []func(*fleet){drawChange(t), drawChange(t, web)}
+		after := func(next ...string) *fleet {
 			f := newFleet(t, rules...)
 			f.apply(start...)
 			f.unseen(func() { changes[0](f); changes[1](f) })
@@ -197,14 +199,28 @@ func TestAFailingRuleNeverCausesADeletion(t *testing.T) {
 			f.setRules(next...)
 			return f
 		}
-		// The broken rule fails or says nothing, so all that stays without it must stay with it.
-		with, without := after(broken), after(rules)
+		with, without := after(append(slices.Clone(rules), broken)...), after(rules...)
+		// These two are asked about one copy, when the hub has been written. TestGuarantees has them.
+		aboutCopies := strings.Contains(broken, "retain:") || strings.Contains(broken, "delete:")
 		for _, account := range with.accounts {
+			// The broken rule fails or says nothing, so all that stays without it must stay with it.
 			for _, c := range account.Copies {
 				if c.Before != nil && c.After == nil && without.world.Get(c.Cluster, account.Ref) != nil {
 					t.Fatalf("%s was deleted from %s", account.Ref, c.Cluster)
 				}
 			}
+			if len(account.Errors) == 0 || aboutCopies {
+				continue
+			}
+			if account.Changed() {
+				t.Fatalf("%s was changed in spite of %v", account.Ref, account.Errors)
+			}
+			if slices.ContainsFunc(without.accounts, func(a *dryrun.Account) bool { return a.Ref == account.Ref && a.Changed() }) {
+				spared++
+			}
 		}
 	})
+	if spared == 0 {
+		t.Error("no rule failed on an object that was about to change")
+	}
 }
