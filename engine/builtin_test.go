@@ -197,3 +197,7 @@ func TestBuiltinRulesSpareWhatUsersMean(t *testing.T) {
 		})
 	}
 }
+
+func localCluster(name string) object {
+	return obj("Cluster "+name, "metadata: {labels: {type: local}}")
+}

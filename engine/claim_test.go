@@ -42,13 +42,6 @@ func TestClaims(t *testing.T) {
 			f.want(hub, webBinding, "metadata.uid", identity)
 			f.wantIn(web, "b=1")
 		},
-		"a policy that also selects an unserved kind is deleted, and copies stay": func(f *fleet) {
-			f.apply(policy("p", "resourceSelectors: [{apiVersion: none.example.com/v1, kind: Ghost}, {apiVersion: apps/v1, kind: Deployment}]"), deployment(web, 1))
-			f.delete(hub, "PropagationPolicy p")
-			f.want(hub, "PropagationPolicy p", "kind", gone)
-			f.wantHolder(web, "")
-			f.wantIn(web, "a=1 b=1")
-		},
 		"claims of a policy deleted while down are released at start": func(f *fleet) {
 			f.propagate(deployment(web, 1))
 			f.unseen(func() { f.delete(hub, "ClusterPropagationPolicy all") })

@@ -5,43 +5,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/karmada/clusterapi"
-	"tenure.dev/tenure/rules/source"
 )
-
-var companionCluster = engine.NewCluster(&clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "member1"}})
-
-func companionEngine(t *testing.T, rule string) *engine.Engine {
-	t.Helper()
-	e, err := engine.Compile(source.File{Name: "own.yaml", Data: []byte("apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [" + rule + "]")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return e
-}
-
-func companionObject(t *testing.T, kind, fields string) *unstructured.Unstructured {
-	t.Helper()
-	u := &unstructured.Unstructured{}
-	if err := yaml.Unmarshal([]byte("{"+fields+"}"), &u.Object); err != nil {
-		t.Fatal(err)
-	}
-	u.SetKind(kind)
-	u.SetName("x")
-	u.SetAPIVersion("v1")
-	if group, ok := map[string]string{
-		"Deployment": "apps", "DaemonSet": "apps", "StatefulSet": "apps", "Job": "batch", "HelmRelease": "helm.toolkit.fluxcd.io",
-		"ClusterRole": "rbac.authorization.k8s.io", "APIService": "apiregistration.k8s.io",
-	}[kind]; ok {
-		u.SetAPIVersion(group + "/v1")
-	}
-	return u
-}
 
 func TestPruneManifest(t *testing.T) {
 	for name, tc := range map[string]struct{ rule, kind, manifest, want string }{
@@ -60,19 +26,19 @@ func TestPruneManifest(t *testing.T) {
 		"an operator can bring a rule back": {rule: `{name: claim-marks, prune: ['metadata.labels[*]']}`, kind: "ConfigMap",
 			manifest: `metadata: {labels: {propagationpolicy.karmada.io/permanent-id: a, work.karmada.io/permanent-id: b}}`,
 			want:     `metadata: {labels: {work.karmada.io/permanent-id: b}}`},
-		"bookkeeping outlives its map": {rule: `{name: all, when: "cluster.metadata.name == 'member1'", prune: [metadata.labels]}`, kind: "ConfigMap",
+		"bookkeeping outlives its map": {rule: `{name: all, when: "cluster.metadata.name == 'a'", prune: [metadata.labels]}`, kind: "ConfigMap",
 			manifest: `metadata: {labels: {a: b, notkarmada.io/c: d, karmada.io/managed: "true"}}`, want: `metadata: {labels: {karmada.io/managed: "true"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			e, want := companionEngine(t, tc.rule), tc.want
+			e, want := must(engine.Compile(ruleSet(tc.rule))), tc.want
 			if want == "" {
 				want = tc.manifest
 			}
-			got, edits, err := e.PruneManifest(companionObject(t, tc.kind, tc.manifest), companionCluster)
-			if diff := cmp.Diff(companionObject(t, tc.kind, want), got); err != nil || diff != "" || (len(edits) > 0) != (tc.want != "") {
+			got, edits, err := e.PruneManifest(obj(tc.kind+" x", tc.manifest), clusterA)
+			if diff := cmp.Diff(obj(tc.kind+" x", want), got); err != nil || diff != "" || (len(edits) > 0) != (tc.want != "") {
 				t.Fatalf("edits %v, error %v, manifest (-want +got):\n%s", edits, err, diff)
 			}
-			if _, edits, _ := e.PruneManifest(got, companionCluster); len(edits) > 0 {
+			if _, edits, _ := e.PruneManifest(got, clusterA); len(edits) > 0 {
 				t.Errorf("a second pass prunes %v", edits)
 			}
 		})
@@ -126,8 +92,8 @@ func TestRetainObserved(t *testing.T) {
 			if want == "" {
 				want = tc.desired
 			}
-			got, _, err := companionEngine(t, tc.rule).RetainObserved(companionObject(t, tc.kind, tc.desired), companionObject(t, tc.kind, tc.observed), companionCluster)
-			if diff := cmp.Diff(companionObject(t, tc.kind, want), got); err != nil || diff != "" {
+			got, _, err := must(engine.Compile(ruleSet(tc.rule))).RetainObserved(obj(tc.kind+" x", tc.desired), obj(tc.kind+" x", tc.observed), clusterA)
+			if diff := cmp.Diff(obj(tc.kind+" x", want), got); err != nil || diff != "" {
 				t.Errorf("error %v, object (-want +got):\n%s", err, diff)
 			}
 		})
@@ -135,9 +101,9 @@ func TestRetainObserved(t *testing.T) {
 }
 
 func TestBesideKarmadaAFailingRuleGivesNoAnswer(t *testing.T) {
-	e, object := companionEngine(t, `{name: r, when: object.missing == 1, prune: [data]}`), companionObject(t, "ConfigMap", "")
-	_, _, pruneErr := e.PruneManifest(object, companionCluster)
-	_, _, retainErr := e.RetainObserved(object, object, companionCluster)
+	e, object := must(engine.Compile(ruleSet(`{name: r, when: object.missing == 1, prune: [data]}`))), obj(settings)
+	_, _, pruneErr := e.PruneManifest(object, clusterA)
+	_, _, retainErr := e.RetainObserved(object, object, clusterA)
 	for _, err := range []error{pruneErr, retainErr} {
 		if failure, ok := errors.AsType[*engine.RuleError](err); !ok || failure.Rule != "r" {
 			t.Errorf("got %v, want a failure of rule r", err)

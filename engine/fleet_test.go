@@ -45,8 +45,8 @@ const (
 var (
 	namespacedKinds = map[string]string{
 		"ConfigMap": "v1", "Secret": "v1", "Service": "v1", "ServiceAccount": "v1", "Pod": "v1", "Event": "v1", "PersistentVolumeClaim": "v1",
-		"Deployment": "apps/v1", "DaemonSet": "apps/v1", "Job": "batch/v1", "Lease": "coordination.k8s.io/v1",
-		"Role": "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1",
+		"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "Job": "batch/v1", "Lease": "coordination.k8s.io/v1",
+		"Role": "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v1",
 		"PropagationPolicy": "policy.karmada.io/v1alpha1", "ResourceBinding": "work.karmada.io/v1alpha2", "Work": "work.karmada.io/v1alpha1",
 	}
 	clusterKinds = map[string]string{

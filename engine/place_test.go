@@ -15,10 +15,6 @@ const (
 		"{targetCluster: {clusterNames: [a]}, weight: 2}, {targetCluster: {clusterNames: [b]}, weight: 1}]}}}"
 )
 
-func localCluster(name string) object {
-	return obj("Cluster "+name, "metadata: {labels: {type: local}}")
-}
-
 func withCPUs(name string, cpus int) object {
 	return obj("Cluster "+name, fmt.Sprintf("status: {resourceSummary: {allocatable: {cpu: '%d'}}}", cpus))
 }
@@ -69,12 +65,6 @@ func TestPlacementOverTime(t *testing.T) {
 			f.wantIn(web, "")
 			f.apply(obj("PriorityClass high", "value: 1"))
 			f.wantIn(web, "a=1")
-		},
-		"a labelled cluster gets the object, and an unlabelled one keeps it": func(f *fleet) {
-			f.apply(localCluster("a"))
-			f.propagate(deployment(web, 1), local)
-			f.apply(localCluster("c"), obj("Cluster a"))
-			f.wantIn(web, "a=1 c=1")
 		},
 		"divided replicas stay when a cluster joins or capacity changes": func(f *fleet) {
 			f.propagate(deployment(web, 6), dynamic)

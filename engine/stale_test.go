@@ -7,12 +7,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/policyapi"
-	"tenure.dev/tenure/rules/source"
 )
 
 func TestStaleMarks(t *testing.T) {
@@ -23,39 +21,34 @@ func TestStaleMarks(t *testing.T) {
 			metav1.ObjectMeta{Namespace: p.namespace, Name: p.name, Labels: map[string]string{karmada.ClaimMarksFor(p.namespace).IDLabel: p.name}},
 			policyapi.Spec{ResourceSelectors: []policyapi.ResourceSelector{{APIVersion: "v1", Kind: "ConfigMap", Name: p.selects}}}))
 	}
-	type marks map[string]any
+	type marks map[string]string
 	own, wide := karmada.NamespacedClaim, karmada.ClusterWideClaim
-	object := func(apiVersion, kind string, labels, annotations marks) *unstructured.Unstructured {
-		return &unstructured.Unstructured{Object: map[string]any{
-			"apiVersion": apiVersion, "kind": kind,
-			"metadata": map[string]any{"namespace": "shop", "name": "web", "labels": map[string]any(labels), "annotations": map[string]any(annotations)},
-			"spec":     map[string]any{"resource": map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "name": "web"}},
-		}}
+	marked := func(kind string, labels, annotations marks) object {
+		o := obj(kind+" shop/web", "spec: {resource: {apiVersion: v1, kind: ConfigMap, name: web}}")
+		o.SetLabels(labels)
+		o.SetAnnotations(annotations)
+		return o
 	}
-	template := func(labels, annotations marks) *unstructured.Unstructured {
-		return object("v1", "ConfigMap", labels, annotations)
-	}
-	binding := func(labels, annotations marks) *unstructured.Unstructured {
-		return object("work.karmada.io/v1alpha2", "ResourceBinding", labels, annotations)
-	}
+	template := func(labels, annotations marks) object { return marked("ConfigMap", labels, annotations) }
+	binding := func(labels, annotations marks) object { return marked("ResourceBinding", labels, annotations) }
 	bothIDs, bothNames := marks{own.IDLabel: "team", wide.IDLabel: "fleet"}, marks{own.NameAnnotation: "team", wide.NameAnnotation: "fleet"}
 	movedID, movedName := marks{own.IDLabel: "moved"}, marks{own.NameAnnotation: "moved"}
 
 	tests := map[string]struct {
-		object, template *unstructured.Unstructured
-		rules            string
+		object, template object
+		rule             string
 		reasons, left    []string
 	}{
 		"sound":                    {object: template(marks{own.IDLabel: "team"}, marks{own.NameAnnotation: "team"})},
 		"a label copied elsewhere": {object: template(marks{own.IDLabel: "team"}, nil)},
-		"a policy's own id":        {object: object("policy.karmada.io/v1alpha1", "PropagationPolicy", bothIDs, bothNames)},
+		"a policy's own id":        {object: marked("PropagationPolicy", bothIDs, bothNames)},
 		"gone": {
 			object:  template(marks{own.IDLabel: "old", "app": "web"}, marks{own.NameAnnotation: "old", own.NamespaceAnnotation: "shop"}),
 			reasons: []string{engine.ReasonPolicyGone}, left: []string{"app"},
 		},
 		"recreated":          {object: template(marks{wide.IDLabel: "earlier"}, marks{wide.NameAnnotation: "fleet"}), reasons: []string{engine.ReasonPolicyRecreated}},
 		"no longer selected": {object: template(movedID, movedName), reasons: []string{engine.ReasonNotSelected}},
-		"kept by a rule":     {object: template(movedID, movedName), rules: "[{name: sticky, claim: allow}]"},
+		"kept by a rule":     {object: template(movedID, movedName), rule: "{name: sticky, claim: allow}"},
 		"both families": {
 			object:  template(bothIDs, bothNames),
 			reasons: []string{engine.ReasonBothFamilies}, left: []string{own.NameAnnotation, own.IDLabel},
@@ -67,20 +60,13 @@ func TestStaleMarks(t *testing.T) {
 		"a binding whose template is unknown":    {object: binding(movedID, movedName)},
 		"a binding whose template is unselected": {object: binding(movedID, movedName), template: template(nil, nil), reasons: []string{engine.ReasonNotSelected}},
 		"cleanup is switched off": {
-			object: template(movedID, movedName), rules: "[{name: cleanup-namespaced, disabled: true}]",
+			object: template(movedID, movedName), rule: "{name: cleanup-namespaced, disabled: true}",
 			reasons: []string{engine.ReasonNotSelected}, left: []string{own.NameAnnotation, own.IDLabel},
 		},
 	}
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
-			var files []source.File
-			if test.rules != "" {
-				files = append(files, source.File{Name: "rules.yaml", Data: []byte("apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: " + test.rules)})
-			}
-			e, err := engine.Compile(files...)
-			if err != nil {
-				t.Fatal(err)
-			}
+			e := must(engine.Compile(ruleSet(test.rule)))
 			stale, err := e.StaleMarks(engine.Marked{Object: test.object, Template: test.template, Policies: &policies})
 			if err != nil {
 				t.Fatal(err)
