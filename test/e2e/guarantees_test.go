@@ -4,7 +4,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	eventsv1 "k8s.io/api/events/v1"
@@ -163,6 +165,55 @@ func TestReplacedCopyIsNotOurs(t *testing.T) {
 	s.hub.awaitGone(s.workOf(deleted, "member1"))
 	s.member1.expectLetGo(edited, "data: {key: theirs}")
 	s.member1.expectLetGo(deleted, "data: {key: theirs}")
+}
+
+// The copy changes after the controller's last read of it, so only the request itself can be careful.
+func TestCopyChangesJustBeforeItsDeletion(t *testing.T) {
+	for name, test := range map[string]struct {
+		replaced bool
+		answer   int
+		failures float64
+	}{
+		"a replacement survives": {replaced: true, answer: http.StatusConflict, failures: 1},
+		"not found is done":      {answer: http.StatusNotFound},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSandbox(t)
+			s.hub.apply(configMapYAML("app", "ours"))
+			s.policy("app", selectConfigMaps+toMember1)
+			s.awaitApplied(app)
+			s.awaitRest()
+			failedDeletes := []string{`cluster="member1"`, `verb="delete"`, `result="error"`}
+			failures, err := s.metric("tenure_member_writes_total", failedDeletes...)
+			must(t, err)
+
+			ours, theirs := s.member1.get(app), s.member1.locate(app)
+			interfere := sync.OnceValue(func() error {
+				if err := s.member1.Client.Delete(t.Context(), ours); err != nil || !test.replaced {
+					return err
+				}
+				return s.member1.Client.Create(t.Context(), theirs)
+			})
+			s.member1.faulty().Before(func(r *http.Request) {
+				if r.Method == http.MethodDelete {
+					_ = interfere() // Its error is checked below, where the test may end.
+				}
+			})
+			writes := s.member1.writesTo(app)
+			s.hub.delete(app)
+			s.hub.awaitGone(s.workOf(app, "member1"))
+			must(t, interfere())
+			s.awaitRest()
+
+			if test.replaced {
+				s.member1.expect(app, fmt.Sprintf("metadata: {resourceVersion: %q}", theirs.GetResourceVersion()))
+			}
+			if got := writes(); len(got) != 1 || got[0].Code != test.answer {
+				t.Errorf("want one delete, answered with %d, got %v", test.answer, got)
+			}
+			must(t, s.wantMetric(failures+test.failures, "tenure_member_writes_total", failedDeletes...))
+		})
+	}
 }
 
 func TestForgedMarks(t *testing.T) {
