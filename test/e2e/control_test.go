@@ -134,8 +134,9 @@ func (s *sandbox) awaitCounted(name string, labels ...string) {
 	})
 }
 
-// settle returns once the controller has dealt with all that happened before.
-// It pushes a sentinel through to each member, and waits for empty queues.
+// settle pushes a sentinel through to each member, and waits for empty queues.
+// The sentinel can overtake a change that comes by another watch, and a retry
+// that is not yet due does not count. So wait first for a sign that the change was seen.
 // The sentinel is a PodTemplate, a kind that tests have no other use for.
 func (s *sandbox) settle() {
 	s.t.Helper()

@@ -160,17 +160,6 @@ spec: {template: {spec: {containers: [{image: new, env: null, ports: [{container
 	}
 }
 
-func TestPreservedCopyIsLetGo(t *testing.T) {
-	t.Parallel()
-	s := newSandbox(t)
-	s.hub.apply(configMapYAML("app", "1"))
-	s.policy("app", selectConfigMaps+"preserveResourcesOnDeletion: true, "+toMember1)
-	s.awaitApplied(app)
-	s.hub.delete(app)
-	s.hub.awaitGone(s.workOf(app, "member1"))
-	s.member1.expectLetGo(app, `data: {key: "1"}`)
-}
-
 func TestRefusalIsReported(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)

@@ -3,10 +3,14 @@ package e2e
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"path"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	eventsv1 "k8s.io/api/events/v1"
@@ -65,6 +69,11 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		return "placement: {clusterAffinity: {labelSelector: {matchLabels: {" + key + ": x}}}}"
 	}
 	unlabel := func(s *sandbox) { s.hub.patch("cluster/member1", "metadata: {labels: {a: null}}") }
+	expectPreserved := func(s *sandbox) {
+		s.hub.delete(web)
+		s.hub.awaitGone(s.workOf(web, "member1"))
+		s.member1.expectLetGo(web, "spec: {replicas: 1}")
+	}
 	for _, test := range []struct {
 		name, stale  string
 		before, then func(*sandbox)
@@ -88,8 +97,13 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		name: "policy that preserves", stale: "propagationpolicies",
 		then: func(s *sandbox) {
 			s.hub.patch("propagationpolicy/web", "spec: {preserveResourcesOnDeletion: true}")
-			s.hub.delete(web)
-			s.hub.awaitGone(s.workOf(web, "member1"))
+			expectPreserved(s)
+		},
+	}, {
+		name: "binding that preserves", stale: "resourcebindings",
+		then: func(s *sandbox) {
+			s.hub.patch(s.bindingOf(web), "spec: {preserveResourcesOnDeletion: true}")
+			expectPreserved(s)
 		},
 	}, {
 		name: "policy that takes over", stale: "clusterpropagationpolicies",
@@ -135,10 +149,24 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 			s.awaitRest()
 			same := fmt.Sprintf("metadata: {uid: %s}", s.member1.get(web).GetUID())
 
-			s.hub.faulty().HoldWatches(test.stale)
+			// Only a removal makes the controller read the template or the Work past its cache.
+			var readLive atomic.Bool
+			names, proxy := []string{"web", path.Base(s.workOf(web, "member1"))}, s.hub.faulty()
+			proxy.Before(func(r *http.Request) {
+				if r.Method == http.MethodGet && slices.Contains(names, path.Base(r.URL.Path)) {
+					readLive.Store(true)
+				}
+			})
+			proxy.HoldWatches(test.stale)
 			test.then(s)
+			s.eventually(func() error {
+				s.member1.expect(web, same)
+				if !readLive.Load() {
+					return errors.New("the controller has not looked past its cache")
+				}
+				return nil
+			})
 			s.settle()
-			s.settle() // The first may have overtaken the change.
 			s.member1.expect(web, same)
 			must(t, s.heal())
 			s.awaitRest()
