@@ -3,6 +3,7 @@ package e2e
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,19 +93,14 @@ func TestNodePorts(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	service := "{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {type: NodePort, ports: [{port: 80%s}]}}"
-	nodePort := func(c *cluster) any {
-		ports, _, _ := unstructured.NestedSlice(c.get("service/web").Object, "spec", "ports")
-		return ports[0].(map[string]any)["nodePort"]
-	}
 	s.hub.apply(fmt.Sprintf(service, "web", ""))
+	ports, _, _ := unstructured.NestedSlice(s.hub.get("service/web").Object, "spec", "ports")
+	// The hub's port is taken in the member, which would refuse a copy that asked for it.
 	s.member1.createNamespace()
-	s.member1.apply(fmt.Sprintf(service, "local", fmt.Sprint(", nodePort: ", nodePort(s.hub))))
+	s.member1.apply(fmt.Sprintf(service, "local", fmt.Sprint(", nodePort: ", ports[0].(map[string]any)["nodePort"])))
 	t.Cleanup(s.member1.wipe)
 	s.policy("web", "resourceSelectors: [{apiVersion: v1, kind: Service}], "+toMember1)
 	s.awaitApplied("service/web")
-	if nodePort(s.member1) == nodePort(s.hub) {
-		t.Error("the member has the hub's port")
-	}
 
 	s.hub.apply(fmt.Sprintf(service, "web", ", nodePort: 30007")) // Servers allocate from the top of the range.
 	s.member1.await("service/web", "spec: {ports: [{nodePort: 30007}]}")
@@ -283,9 +279,13 @@ func TestRefusalInNewWordsBacksOff(t *testing.T) {
 	writes := s.member1.writesTo(app)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
+	s.hub.awaitCondition(s.workOf(app, "member1"), "Applied=False Refused")
 	s.eventually(func() error {
-		// A load on the machine can only lengthen the pauses.
+		// The pauses start at a second and double. A load on the machine can only lengthen them.
 		tries := writes()
+		if len(tries) > 5 {
+			t.Fatalf("%d tries, and still no pause of two seconds", len(tries))
+		}
 		if n := len(tries); n < 2 || tries[n-1].Time.Sub(tries[n-2].Time) < 2*time.Second {
 			return fmt.Errorf("no pause after %d tries", n)
 		}
@@ -308,4 +308,11 @@ func TestSelectorMovesToANewVersion(t *testing.T) {
 	must(t, s.hub.Apply(t.Context(), s.expand(strings.Replace(crd, "versions: [", beta, 1))))
 	s.policy("widgets", "resourceSelectors: [{apiVersion: $NS.example.com/v1beta1, kind: Widget}], "+toBoth)
 	s.hub.awaitCondition(s.workOf(widget, "member2"), "Applied=False KindNotServed")
+
+	// Events of one type arrive in order, so a release would come before this claim.
+	s.hub.apply("{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: later}}")
+	s.hub.awaitEvent("widgets.$NS.example.com/later", "Claimed")
+	if events := s.hub.events(widget); slices.ContainsFunc(events, func(e string) bool { return strings.HasPrefix(e, "Released") }) {
+		t.Errorf("the policy let go in between: %q", events)
+	}
 }

@@ -45,18 +45,29 @@ func TestFailingRuleLeavesItsObjectAlone(t *testing.T) {
 
 func TestNothingIsWrittenWithoutRules(t *testing.T) {
 	s := newSandbox(t)
+	const damaged = "configmap/damaged"
+	s.hub.apply(configMapYAML("damaged", "1"))
+	s.policy("app", selectConfigMaps+toMember1)
+	s.awaitApplied(damaged)
 	s.awaitRest()
+
+	writes := s.writes()
 	s.whileDown(func() {
 		s.hub.delete(rulesStatusRef)
 		s.hub.apply(rulesYAML(testbed.TenureNamespace, "{name: broken}"), configMapYAML("app", "1"))
-		s.policy("app", selectConfigMaps+toMember1)
+		s.member1.patch(damaged, "data: null")
 	})
 	s.hub.awaitEvent(rulesRef, "RulesRefused")
 	s.awaitCounted("workqueue_depth", `name="template"`)
-	s.hub.expect(app, unclaimed)
+	s.awaitCounted("workqueue_depth", `name="work-member1"`)
+	s.awaitCounted("controller_runtime_reconcile_total", `controller="cluster"`)
+	s.expectNone(slices.DeleteFunc(writes(), func(w testbed.Write) bool {
+		return w.Namespace == testbed.TenureNamespace // the report of the refusal
+	}))
 
 	s.hub.delete(rulesRef)
 	s.awaitApplied(app)
+	s.member1.await(damaged, `data: {key: "1"}`)
 }
 
 // In each case the controller's cache says that the copy must go, and the hub that it must not.

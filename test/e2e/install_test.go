@@ -327,7 +327,9 @@ func (b *installBed) joinsWithShortTokens(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: installNamed("tenure-member-two-token")}
 	manager, err := b.two.StartControllerManager("serviceaccount-token")
 	if errors.Is(err, testbed.ErrNoControllerManager) {
-		secret.Data = map[string][]byte{"token": []byte(b.storedAccess(t, "two").BearerToken)}
+		access, err := b.two.ServiceAccount(ctx, testbed.TenureNamespace, "tenure-member-two")
+		installOK(t, err)
+		secret.Data = map[string][]byte{"token": []byte(access.Token)}
 		installOK(t, b.two.Client.Create(ctx, secret))
 	} else {
 		installOK(t, err)

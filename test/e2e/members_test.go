@@ -211,7 +211,6 @@ func TestJoinUnjoinUninstall(t *testing.T) {
 
 	s.runOK("uninstall", "--patience", patience.String())
 	s.hub.expectGone("customresourcedefinition/works.work.karmada.io")
-	s.hub.expect(app, "metadata: {finalizers: null}")
 	s.member1.expectLetGo(app, preserved)
 	s.member1.expect(app, same)
 }

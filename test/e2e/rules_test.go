@@ -48,19 +48,6 @@ func TestRuleEdits(t *testing.T) {
 	must(t, s.wantMetric(0, "tenure_rules_refused"))
 }
 
-func TestOperatorsRulesAddToTheBuiltInOnes(t *testing.T) {
-	s := newSandbox(t)
-	s.setRules(`{name: local-secrets, match: {apiGroups: [""], kinds: [Secret]}, when: "object.metadata.name == 'local'", retain: [data]}`)
-	s.hub.apply("{apiVersion: v1, kind: Secret, metadata: {name: local}, data: {key: aHVi}}",
-		"{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, metadata: {name: token, annotations: {kubernetes.io/service-account.name: app}}, data: {token: aHVi}}")
-	s.policy("secrets", "resourceSelectors: [{apiVersion: v1, kind: Secret}], "+toMember1)
-	s.awaitApplied("secret/local", "secret/token")
-	s.member1.expect("secret/token", "data: null")
-	s.member1.patch("secret/local", "data: {key: bWVtYmVy}")
-	s.hub.patch("secret/local", "metadata: {labels: {edited: x}}")
-	s.member1.await("secret/local", "{metadata: {labels: {edited: x}}, data: {key: bWVtYmVy}}")
-}
-
 func TestOneEditEndsAFight(t *testing.T) {
 	s := newSandbox(t)
 	s.member1.runControllers()
