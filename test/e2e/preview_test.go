@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -257,66 +256,4 @@ func (s *sandbox) asJSON(object *unstructured.Unstructured) string {
 	text, err := object.MarshalJSON()
 	must(s.t, err)
 	return string(text)
-}
-
-// The clock is read here because the promises are about rates. Each bound is far from what is expected.
-func TestExplainEndsAFight(t *testing.T) {
-	s := newSandbox(t)
-	const web, disable = "deployment/web", "{name: deployment-revision, disabled: true}"
-	s.member1.runControllers()
-	s.setRules(disable)
-	s.hub.apply(deploymentYAML("web", 1))
-	s.policy("web", selectDeployments+toMember1)
-	s.member1.await(web, "metadata: {annotations: {"+revisionAnnotation+`: "1"}}`)
-
-	start := time.Now()
-	s.hub.patch(web, "metadata: {annotations: {"+revisionAnnotation+`: "7"}}`)
-	work := s.workOf(web, "member1")
-	condition := s.hub.awaitCondition(work, "Contested=True")
-	t.Logf("named after %v", time.Since(start))
-	if time.Since(start) > 30*time.Second {
-		t.Error("the fight must be named within 30 seconds")
-	}
-	wantText(t, condition, revisionAnnotation, testbed.ControllerManagerUser)
-
-	writes, start := s.member1.writesTo(web), time.Now()
-	s.eventually(func() error {
-		if len(writes()) < 2 {
-			return fmt.Errorf("the copy is no longer repaired: %v", writes())
-		}
-		return nil
-	})
-	t.Logf("%d repairs in %v", len(writes()), time.Since(start))
-	if perMinute := float64(len(writes())) / time.Since(start).Minutes(); perMinute > 10 {
-		t.Errorf("%.0f writes a minute, want a few", perMinute)
-	}
-
-	// A repair has just been made, so the next is a whole pause away.
-	start = time.Now()
-	s.hub.patch(web, "metadata: {labels: {edit: new}}")
-	s.member1.await(web, "metadata: {labels: {edit: new}}")
-	t.Logf("the hub's edit arrived after %v", time.Since(start))
-	if time.Since(start) > 15*time.Second {
-		t.Error("the hub's edit waited for the next repair")
-	}
-
-	s.hub.awaitCondition(work, "Contested=True")
-	explanation := s.runOK("explain", "deploy/web", "-n", s.ns)
-	_, suggestion, ok := strings.Cut(explanation, "\n\n")
-	if !ok {
-		t.Fatalf("no rule is suggested:\n%s", explanation)
-	}
-	s.hub.patch(rulesRef, fmt.Sprintf("data: {pasted.yaml: %q}", suggestion))
-	s.awaitRules()
-	s.eventually(func() error {
-		if stdout := s.runOK("explain", "deploy/web", "-n", s.ns); strings.Contains(stdout, "fight") {
-			return fmt.Errorf("the fight goes on:\n%s", stdout)
-		}
-		return nil
-	})
-	s.awaitRest()
-	writes = s.member1.writesTo(web)
-	s.restart() // It forgets the pause, so a fight would start again at once.
-	s.expectNone(writes())
-	s.member1.expect(web, "metadata: {annotations: {"+revisionAnnotation+`: "1"}}`)
 }

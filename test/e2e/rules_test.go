@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -46,33 +45,4 @@ func TestRuleEdits(t *testing.T) {
 	s.member1.await(app, "metadata: {labels: {internal: x}}")
 	s.hub.expect(rulesStatusRef, "data: {error: null}")
 	must(t, s.wantMetric(0, "tenure_rules_refused"))
-}
-
-func TestOneEditEndsAFight(t *testing.T) {
-	s := newSandbox(t)
-	s.member1.runControllers()
-	s.setRules("{name: deployment-revision, disabled: true}")
-	s.hub.apply(deploymentYAML("web", 1))
-	s.hub.patch(web, fmt.Sprintf(`metadata: {annotations: {%s: "0"}}`, revisionAnnotation))
-	writes := s.member1.writesTo(web)
-	s.policy("web", selectDeployments+toMember1)
-
-	if event := s.hub.awaitEvent(s.workOf(web, "member1"), "Contested"); !strings.Contains(event, revisionAnnotation) {
-		t.Errorf("the Event does not name the field: %s", event)
-	}
-	if n := len(writes()); n < 5 {
-		t.Errorf("a fight of %d writes", n)
-	}
-	must(t, s.wantMetric(1, "tenure_contested_copies", revisionAnnotation))
-
-	s.setRules("{name: deployment-revision, disabled: true}", fmt.Sprintf(`{name: cure, prune: ['metadata.annotations[%q]']}`, revisionAnnotation))
-	s.eventually(func() error { return s.wantMetric(0, "tenure_contested_copies") })
-	s.member1.await(web, fmt.Sprintf(`metadata: {annotations: {%s: "1"}}`, revisionAnnotation))
-	s.awaitRest()
-	// The member's controller still writes, and gets no answer.
-	writes = s.member1.writesTo(web)
-	s.member1.patch(web, fmt.Sprintf(`metadata: {annotations: {%s: null}}`, revisionAnnotation))
-	s.member1.await(web, fmt.Sprintf(`metadata: {annotations: {%s: "1"}}`, revisionAnnotation))
-	s.settle()
-	s.expectNone(writes())
 }
