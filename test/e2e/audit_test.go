@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"tenure.dev/tenure/engine/audit"
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 func TestAuditFindsAndFixes(t *testing.T) {
@@ -59,23 +60,16 @@ webhooks:
 				"WebhookScope MutatingWebhookConfiguration false",
 			}
 		}
-		mark, err := s.hub.Audit.Mark()
-		must(t, err)
-		written := func() (all []string) {
-			writes, _, err := s.hub.Audit.Since(mark)
-			must(t, err)
-			for _, w := range writes {
-				if w.Namespace == s.ns {
-					all = append(all, w.Resource+"/"+w.Name)
-				}
-			}
-			return all
-		}
+		writes := follow(t, s.hub.Server, func(w testbed.Write) bool { return w.Namespace == s.ns })
 		expectFindings(findings(false), 1)
 		expectFindings(findings(true), 1, "--fix")
 		s.eventually(func() error {
+			var written []string
+			for _, w := range writes() {
+				written = append(written, w.Resource+"/"+w.Name)
+			}
 			want := []string{"configmaps/dropped", "resourcebindings/dropped-configmap", "deployments/web", "limitranges/forgotten"}
-			if diff := cmp.Diff(want, written()); diff != "" {
+			if diff := cmp.Diff(want, written); diff != "" {
 				return fmt.Errorf("writes (-want +got):\n%s", diff)
 			}
 			return nil

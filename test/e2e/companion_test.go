@@ -2,9 +2,9 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,16 +13,12 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
-	corev1 "k8s.io/api/core/v1"
-	eventsv1 "k8s.io/api/events/v1"
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/cert"
@@ -36,37 +32,40 @@ import (
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// Objects, as "apiVersion kind namespace/name".
 const (
-	companionAdmission   = "admissionregistration.k8s.io/v1 MutatingWebhookConfiguration /" + companion.AdmissionName
-	companionInterpreter = "config.karmada.io/v1alpha1 ResourceInterpreterWebhookConfiguration /" + companion.InterpreterName
-	companionTrigger     = "policy.karmada.io/v1alpha1 ClusterOverridePolicy /" + companion.Name
-	companionSecret      = "v1 Secret tenure-system/" + companion.SecretName
-	companionWork        = "work.karmada.io/v1alpha1 Work karmada-es-one/"
-	companionGone        = "not found"
+	companionAdmission   = "mutatingwebhookconfiguration/" + companion.AdmissionName
+	companionInterpreter = "resourceinterpreterwebhookconfiguration/" + companion.InterpreterName
+	companionTrigger     = "clusteroverridepolicy/" + companion.Name
+	companionDeployment  = "deployment/tenure-system/" + companion.Name
+	companionWork        = "work/karmada-es-one/"
+
+	companionGrace = 2 * time.Second
 )
 
-const companionGrace = 2 * time.Second
+// What a Work of these tests has, before and after the prune rule.
+const (
+	unpruned = "spec: {workload: {manifests: [{metadata: {annotations: {note: hub}}}]}}"
+	pruned   = "spec: {workload: {manifests: [{metadata: {annotations: {note: null}}}]}}"
+)
 
-// companionBed is a hub with Karmada's API and none of its controllers.
+// companionBed is a hub with Karmada's API and none of its controllers. Its one member is a host for pods.
 type companionBed struct {
-	hub, host *testbed.Server
-	*testbed.Companion
+	*sandbox      // of the present step
+	installed     *testbed.Companion
 	first, second *testbed.Process
 	secondAddress netip.AddrPort
 }
 
 // TestCompanion follows one hub through its life, so each step needs those before it.
 func TestCompanion(t *testing.T) {
-	bed, err := testbed.Start(t.Context(), "hub", "host")
-	companionOK(t, err)
-	b := &companionBed{hub: bed.Servers[0], host: bed.Servers[1]}
+	f, b := &fleet{}, &companionBed{}
 	t.Cleanup(func() {
 		if t.Failed() && b.first != nil {
 			t.Log(b.first.Tail(30))
 		}
-		companionOK(t, bed.Stop())
+		must(t, f.stop())
 	})
+	must(t, f.startServers(t.Context(), "host"))
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
@@ -84,7 +83,11 @@ func TestCompanion(t *testing.T) {
 		{"uninstall removes all, while the companion runs", b.uninstalls},
 		{"pods on a host are reached by their Service's name", b.installsOnHost},
 	} {
-		if !t.Run(step.name, step.run) {
+		passed := t.Run(step.name, func(t *testing.T) {
+			b.sandbox = f.view(t, metav1.NamespaceDefault)
+			step.run(t)
+		})
+		if !passed {
 			return
 		}
 	}
@@ -103,43 +106,31 @@ func (b *companionBed) refuses(t *testing.T) {
 	}
 }
 
-func companionCRD(group, kind, plural string) *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: plural + "." + group},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: group, Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: kind, Plural: plural}, Scope: apiextensionsv1.ClusterScoped,
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1alpha1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)}},
-			}},
-		},
-	}
-}
-
 func (b *companionBed) starts(t *testing.T) {
 	ctx := t.Context()
 	_, err := envtest.InstallCRDs(b.hub.Config, envtest.CRDInstallOptions{MaxTime: time.Minute, CRDs: append(karmada.CRDs(),
-		companionCRD("config.karmada.io", "ResourceInterpreterWebhookConfiguration", "resourceinterpreterwebhookconfigurations"),
-		companionCRD("config.karmada.io", "ResourceInterpreterCustomization", "resourceinterpretercustomizations"),
-		companionCRD("policy.karmada.io", "ClusterOverridePolicy", "clusteroverridepolicies"),
+		testbed.SchemalessCRD("config.karmada.io", "ResourceInterpreterWebhookConfiguration", "resourceinterpreterwebhookconfigurations"),
+		testbed.SchemalessCRD("config.karmada.io", "ResourceInterpreterCustomization", "resourceinterpretercustomizations"),
+		testbed.SchemalessCRD("policy.karmada.io", "ClusterOverridePolicy", "clusteroverridepolicies"),
 	)})
-	companionOK(t, err)
-	b.apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: karmada-es-one}}`, companionCluster("edge"),
+	must(t, err)
+	b.hub.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: karmada-es-one}}`, companionCluster("edge"),
 		companionWorkOf("before", "a"), companionMarked("orphan", "gone", "1"))
-	b.Companion, err = testbed.InstallCompanion(ctx, b.hub)
-	companionOK(t, err)
+	b.installed, err = testbed.InstallCompanion(ctx, b.hub.Server)
+	must(t, err)
 	b.secondAddress, err = testbed.ReserveAddress()
-	companionOK(t, err)
-	b.first = b.start(t, b.Address)
-	b.second = b.start(t, b.secondAddress)
+	must(t, err)
+	b.first = b.startReplica(t, b.installed.Address)
+	b.second = b.startReplica(t, b.secondAddress)
 
-	b.await(t, companionAdmission, `"resources":["works"]`)
-	b.await(t, companionInterpreter, `"kinds":["ClusterRole"]`, `/retain"`, `!"Deployment"`, `!"Service"`, `!"HelmRelease"`)
-	b.await(t, companionTrigger, companionGone)
-	if !bytes.Equal(b.served(t, b.Address), b.served(t, b.secondAddress)) {
+	b.hub.await(companionAdmission, "webhooks: [{rules: [{resources: [works]}]}]")
+	b.hub.await(companionInterpreter, fmt.Sprintf(`webhooks: [{clientConfig: {url: "https://%s/retain"}}]`, b.installed.Address))
+	b.awaitRetained(map[string]bool{"ClusterRole": true, "Deployment": false, "Service": false, "HelmRelease": false})
+	b.hub.awaitGone(companionTrigger)
+	if !bytes.Equal(b.served(t, b.installed.Address), b.served(t, b.secondAddress)) {
 		t.Error("the replicas serve different certificates")
 	}
-	if out, err := b.hub.Tenure(ctx, "install", "--companion", "--webhook-url=https://"+b.Address.String()); err != nil || strings.Contains(out, "configured") {
+	if out, err := b.hub.Tenure(ctx, "install", "--companion", "--webhook-url=https://"+b.installed.Address.String()); err != nil || strings.Contains(out, "configured") {
 		t.Errorf("a second install: %v\n%s", err, out)
 	}
 }
@@ -147,37 +138,34 @@ func (b *companionBed) starts(t *testing.T) {
 const companionPruneRule = `{name: no-note, when: "cluster.metadata.labels.tier == 'edge'", prune: ["metadata.annotations[*]"]}`
 
 func (b *companionBed) prunes(t *testing.T) {
-	b.await(t, companionWork+"before", `"note"`)
-	b.setRules(t, companionPruneRule)
-	b.await(t, companionWork+"before", `!"note"`, `"work.karmada.io/name"`, `"empty":null`, `9007199254740993`)
-	b.await(t, companionTrigger, `"none.`)
+	b.hub.await(companionWork+"before", unpruned)
+	b.applyRules(companionPruneRule)
+	wantText(t, b.asJSON(b.hub.await(companionWork+"before", pruned)), `"work.karmada.io/name"`, `"empty":null`, `9007199254740993`)
+	wantText(t, b.asJSON(b.hub.await(companionTrigger, "")), `"none.`)
 	b.awaitAdmission(t)
-	b.apply(t, companionWorkOf("after", "a"))
-	if stored := b.read(t, companionWork+"after"); strings.Contains(stored, `"note"`) || !strings.Contains(stored, `"generation":1,`) {
-		t.Errorf("not pruned at admission: %s", stored)
-	}
+	b.hub.apply(companionWorkOf("after", "a"))
+	b.hub.expect(companionWork+"after", "{metadata: {generation: 1}, "+pruned+"}") // at admission, that is
 
 	// Only Karmada can bring a field back, so it must hear of it.
-	b.apply(t, companionCluster("core"))
-	b.await(t, companionTrigger, `"generation":2`)
-	b.apply(t, companionWorkOf("after", "b"))
-	b.await(t, companionWork+"after", `"note"`)
-	b.apply(t, companionCluster("edge"))
-	b.await(t, companionWork+"after", `!"note"`)
+	b.hub.apply(companionCluster("core"))
+	b.hub.await(companionTrigger, "metadata: {generation: 2}")
+	b.hub.apply(companionWorkOf("after", "b"))
+	b.hub.await(companionWork+"after", unpruned)
+	b.hub.apply(companionCluster("edge"))
+	b.hub.await(companionWork+"after", pruned)
 }
 
 func (b *companionBed) fails(t *testing.T) {
-	b.setRules(t, `{name: broken, when: "object.missing == 1", prune: [metadata.labels.a]}`)
-	b.awaitEvent(t, "RuleFailed", `rule "broken" failed on ConfigMap default/after`)
+	b.applyRules(`{name: broken, when: "object.missing == 1", prune: [metadata.labels.a]}`)
+	wantText(t, b.hub.awaitEvent(companionWork+"after", "RuleFailed"), `rule "broken" failed on ConfigMap default/after`)
 	if err := b.hub.Apply(t.Context(), companionWorkOf("after", "c")); err == nil || !strings.Contains(err.Error(), `rule "broken" failed`) {
 		t.Errorf("a new manifest: got %v, want the rule's failure", err)
 	}
-	finalizer := client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":["example.com/hold"]}}`))
-	companionOK(t, b.hub.Client.Patch(t.Context(), companionNamed(companionWork+"after"), finalizer))
+	b.hub.patch(companionWork+"after", "metadata: {finalizers: [example.com/hold]}")
 }
 
 func (b *companionBed) retains(t *testing.T) {
-	b.setRules(t, companionPruneRule,
+	b.applyRules(companionPruneRule,
 		`{name: edge-scales, match: {apiGroups: [apps], kinds: [Deployment]}, when: "cluster.metadata.labels.tier == 'edge'", retain: [spec.replicas]}`,
 		`{name: leaky, match: {apiGroups: [""], kinds: [Secret]}, when: "object.data[observed.data.key] == ''", retain: [data]}`)
 	object := func(kind, fields string) string {
@@ -209,46 +197,45 @@ func (b *companionBed) retains(t *testing.T) {
 			t.Errorf("%s: got %+v", name, answer)
 		} else if tc.want != "" {
 			patch, err := jsonpatch.DecodePatch(r.Patch)
-			companionOK(t, err)
+			must(t, err)
 			if got, err := patch.Apply(desired); err != nil || !jsonpatch.Equal(got, companionJSON(t, object(tc.kind, tc.want))) {
 				t.Errorf("%s: got %s, %v", name, got, err)
 			}
 		}
 	}
 	b.post(t, `{"request": `, http.StatusBadRequest, nil)
-	b.await(t, companionInterpreter, `"kinds":["Deployment"]`, `"kinds":["Secret"]`)
+	b.awaitRetained(map[string]bool{"Deployment": true, "Secret": true})
 	if log := b.second.Tail(100); strings.Contains(log, "hunter2") || !strings.Contains(log, "leaky") {
 		t.Errorf("the log should name the rule and no value:\n%s", log)
 	}
 }
 
 func (b *companionBed) warns(t *testing.T) {
-	b.apply(t, `{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: lua},
+	b.hub.apply(`{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterCustomization, metadata: {name: lua},
   spec: {target: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}, customizations: {retention: {luaScript: x}}}}`,
 		`{apiVersion: config.karmada.io/v1alpha1, kind: ResourceInterpreterWebhookConfiguration, metadata: {name: other},
   webhooks: [{rules: [{operations: ["*"], apiGroups: [apiregistration.k8s.io], kinds: ["*"]}]}]}`)
-	b.setRules(t, companionPruneRule, `{name: pinned, preempt: deny}`)
-	b.awaitEvent(t, "RuleIneffective", `key rules.yaml, line 5: rule "pinned": Karmada makes its own preempt decisions`)
-	b.awaitEvent(t, "RetainHidden", "ClusterRole")
-	b.awaitEvent(t, "RetainHidden", "APIService")
-	b.await(t, companionInterpreter, `!"Deployment"`)
+	b.applyRules(companionPruneRule, `{name: pinned, preempt: deny}`)
+	b.hub.awaitEvent(rulesRef, `RuleIneffective: key rules.yaml, line 5: rule "pinned": Karmada makes its own preempt decisions`)
+	wantText(t, b.hub.awaitEvent("resourceinterpretercustomization/lua", "RetainHidden"), "ClusterRole")
+	wantText(t, b.hub.awaitEvent("resourceinterpreterwebhookconfiguration/other", "RetainHidden"), "APIService")
+	b.awaitRetained(map[string]bool{"Deployment": false})
 }
 
 func (b *companionBed) cleans(t *testing.T) {
-	b.await(t, "v1 ConfigMap default/orphan", "!propagationpolicy", `"own":"label"`)
+	b.awaitCleaned("configmap/orphan")
 	policy := func(selectors string) string {
 		return `{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, spec: {placement: {}, resourceSelectors: [` + selectors + `]},
   metadata: {name: p, namespace: default, labels: {propagationpolicy.karmada.io/permanent-id: "2"}}}`
 	}
-	const binding = "work.karmada.io/v1alpha2 ResourceBinding default/dropped-configmap"
-	b.apply(t, policy(`{apiVersion: v1, kind: ConfigMap}`), companionMarked("held", "p", "2"), companionMarked("dropped", "p", "2"),
+	b.hub.apply(policy(`{apiVersion: v1, kind: ConfigMap}`), companionMarked("held", "p", "2"), companionMarked("dropped", "p", "2"),
 		strings.Replace(companionMarked("dropped-configmap", "p", "2"), "apiVersion: v1, kind: ConfigMap", `apiVersion: work.karmada.io/v1alpha2,
   kind: ResourceBinding, spec: {resource: {apiVersion: v1, kind: ConfigMap, namespace: default, name: dropped}}`, 1))
-	writes, changed := b.writes(t), time.Now()
-	b.apply(t, policy(`{apiVersion: v1, kind: ConfigMap, name: held}`))
-	b.await(t, "v1 ConfigMap default/dropped", "!propagationpolicy", `"own"`)
-	b.await(t, binding, "!propagationpolicy", `"own"`)
-	b.await(t, "v1 ConfigMap default/held", karmada.NamespacedClaim.IDLabel)
+	writes, changed := b.ownWrites(t), time.Now()
+	b.hub.apply(policy(`{apiVersion: v1, kind: ConfigMap, name: held}`))
+	b.awaitCleaned("configmap/dropped")
+	b.awaitCleaned("resourcebinding/dropped-configmap")
+	b.hub.expect("configmap/held", heldBy("p"))
 	for _, write := range writes() {
 		if write.Namespace == "default" && write.Time.Before(changed.Add(companionGrace)) {
 			t.Errorf("%s, within the grace period", write)
@@ -257,15 +244,15 @@ func (b *companionBed) cleans(t *testing.T) {
 }
 
 func (b *companionBed) restarts(t *testing.T) {
-	companionOK(t, b.second.Stop())
-	companionOK(t, b.first.Stop())
-	b.apply(t, companionWorkOf("meanwhile", "a"))
-	b.await(t, companionWork+"meanwhile", `"note"`)
-	writes := b.writes(t)
-	b.first = b.start(t, b.Address)
-	b.await(t, companionWork+"meanwhile", `!"note"`)
-	b.apply(t, companionMarked("last", "gone", "1")) // Its grace period lets any other write show.
-	b.await(t, "v1 ConfigMap default/last", "!propagationpolicy")
+	must(t, b.second.Stop())
+	must(t, b.first.Stop())
+	b.hub.apply(companionWorkOf("meanwhile", "a"))
+	b.hub.await(companionWork+"meanwhile", unpruned)
+	writes := b.ownWrites(t)
+	b.first = b.startReplica(t, b.installed.Address)
+	b.hub.await(companionWork+"meanwhile", pruned)
+	b.hub.apply(companionMarked("last", "gone", "1")) // Its grace period lets any other write show.
+	b.awaitCleaned("configmap/last")
 	var names []string
 	for _, write := range writes() {
 		names = append(names, write.Name)
@@ -276,33 +263,31 @@ func (b *companionBed) restarts(t *testing.T) {
 }
 
 func (b *companionBed) failsClosed(t *testing.T) {
-	companionOK(t, b.first.Stop())
-	_, err := b.hub.Tenure(t.Context(), "install", "--companion", "--webhook-url=https://"+b.Address.String(), "--failure-policy=Fail")
-	companionOK(t, err)
-	b.eventually(t, func(ctx context.Context) error {
-		if err := b.hub.Apply(ctx, companionWorkOf("meanwhile", "b")); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
+	must(t, b.first.Stop())
+	_, err := b.hub.Tenure(t.Context(), "install", "--companion", "--webhook-url=https://"+b.installed.Address.String(), "--failure-policy=Fail")
+	must(t, err)
+	b.eventually(func() error {
+		if err := b.hub.Apply(t.Context(), companionWorkOf("meanwhile", "b")); err == nil || !strings.Contains(err.Error(), "failed calling webhook") {
 			return errors.Join(errors.New("the write was not stopped by the webhook"), err)
 		}
 		return nil
 	})
-	held := companionNamed(companionWork + "after")
-	companionOK(t, b.hub.Client.Delete(t.Context(), held))
-	companionOK(t, b.hub.Client.Patch(t.Context(), held, client.RawPatch("application/merge-patch+json", []byte(`{"metadata":{"finalizers":null}}`))))
-	b.await(t, companionWork+"after", companionGone)
+	b.hub.delete(companionWork + "after")
+	b.hub.patch(companionWork+"after", "metadata: {finalizers: null}")
+	b.hub.awaitGone(companionWork + "after")
 }
 
 func (b *companionBed) takesCertificate(t *testing.T) {
 	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
-	companionOK(t, err)
+	must(t, err)
 	dir := t.TempDir()
 	for name, data := range map[string][]byte{"tls.crt": certPEM, "tls.key": keyPEM, "ca.crt": certPEM} {
-		companionOK(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
+		must(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 	}
-	b.first = b.start(t, b.Address, "--cert-dir="+dir)
-	bundle, err := json.Marshal(certPEM)
-	companionOK(t, err)
-	b.await(t, companionInterpreter, string(bundle))
-	b.await(t, companionAdmission, string(bundle))
+	b.first = b.startReplica(t, b.installed.Address, "--cert-dir="+dir)
+	trusted := fmt.Sprintf("webhooks: [{clientConfig: {caBundle: %s}}]", base64.StdEncoding.EncodeToString(certPEM))
+	b.hub.await(companionInterpreter, trusted)
+	b.hub.await(companionAdmission, trusted)
 	b.awaitAdmission(t)
 }
 
@@ -312,14 +297,13 @@ func (b *companionBed) uninstalls(t *testing.T) {
 		t.Errorf("Karmada was not told to restore its Works: %v\n%s", err, out)
 	}
 	for _, object := range []string{
-		companionAdmission, companionInterpreter, companionTrigger, companionSecret,
-		"apps/v1 Deployment tenure-system/" + companion.Name, "v1 Service tenure-system/" + companion.Name,
-		"rbac.authorization.k8s.io/v1 ClusterRole /" + companion.Name, "coordination.k8s.io/v1 Lease tenure-system/" + companion.Name,
+		companionAdmission, companionInterpreter, companionTrigger, companionDeployment, "secret/tenure-system/" + companion.SecretName,
+		"service/tenure-system/" + companion.Name, "clusterrole/" + companion.Name, "lease/tenure-system/" + companion.Name,
 	} {
-		b.await(t, object, companionGone)
+		b.hub.awaitGone(object)
 	}
-	b.apply(t, companionWorkOf("before", "z"))
-	b.await(t, companionWork+"before", `"note"`)
+	b.hub.apply(companionWorkOf("before", "z"))
+	b.hub.await(companionWork+"before", unpruned)
 	if out, err := b.hub.Tenure(t.Context(), "uninstall", "--companion"); err != nil || strings.Contains(out, "hub: ") {
 		t.Errorf("a second uninstall: %v\n%s", err, out)
 	}
@@ -327,30 +311,24 @@ func (b *companionBed) uninstalls(t *testing.T) {
 
 func (b *companionBed) installsOnHost(t *testing.T) {
 	hub, err := install.NewHub(b.hub.Config, io.Discard, io.Discard)
-	companionOK(t, err)
-	companionOK(t, hub.Install(t.Context(), install.Options{Image: "image", Host: b.host.Config, Companion: &install.CompanionOptions{TLSSecret: "own"}}))
-	const deployment, secret = "apps/v1 Deployment tenure-system/" + companion.Name, "v1 Secret tenure-system/tenure-companion-hub"
-	host := &companionBed{hub: b.host}
-	b.await(t, companionAdmission, `"url":"https://tenure-companion.tenure-system.svc/prune"`, `!"rules"`)
-	b.await(t, deployment, companionGone)
-	host.await(t, deployment, `"secretName":"tenure-companion-hub"`, `"secretName":"own"`, "--cert-dir=/etc/tenure/tls", `"mountPath":"/etc/tenure/tls"`)
-	host.await(t, secret, `"token"`)
-	companionOK(t, hub.Uninstall(t.Context(), install.UninstallOptions{Host: b.host.Config}))
-	host.await(t, deployment, companionGone)
-	host.await(t, secret, companionGone)
-}
-
-func companionOK(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
+	must(t, hub.Install(t.Context(), install.Options{Image: "image", Host: b.member1.Config, Companion: &install.CompanionOptions{TLSSecret: "own"}}))
+	const secret = "secret/tenure-system/tenure-companion-hub"
+	host := b.member1
+	b.hub.expect(companionAdmission, `webhooks: [{clientConfig: {url: "https://tenure-companion.tenure-system.svc/prune"}, rules: null}]`)
+	b.hub.expectGone(companionDeployment)
+	wantText(t, b.asJSON(host.expect(companionDeployment, "")),
+		`"secretName":"tenure-companion-hub"`, `"secretName":"own"`, "--cert-dir=/etc/tenure/tls", `"mountPath":"/etc/tenure/tls"`)
+	wantText(t, b.asJSON(host.expect(secret, "")), `"token"`)
+	must(t, hub.Uninstall(t.Context(), install.UninstallOptions{Host: b.member1.Config}))
+	host.awaitGone(companionDeployment)
+	host.awaitGone(secret)
 }
 
 func companionJSON(t *testing.T, text string) []byte {
 	t.Helper()
 	data, err := yaml.YAMLToJSON([]byte(text))
-	companionOK(t, err)
+	must(t, err)
 	return data
 }
 
@@ -372,100 +350,24 @@ func companionMarked(name, policy, id string) string {
   labels: {own: label, propagationpolicy.karmada.io/permanent-id: %q}}}`, name, policy, id)
 }
 
-func companionNamed(object string) *unstructured.Unstructured {
-	parts := strings.Fields(object)
-	namespace, name, _ := strings.Cut(parts[2], "/")
-	return &unstructured.Unstructured{Object: map[string]any{
-		"apiVersion": parts[0], "kind": parts[1], "metadata": map[string]any{"namespace": namespace, "name": name},
-	}}
-}
-
-func (b *companionBed) start(t *testing.T, address netip.AddrPort, args ...string) *testbed.Process {
+func (b *companionBed) startReplica(t *testing.T, address netip.AddrPort, args ...string) *testbed.Process {
 	t.Helper()
-	p, err := b.Start(t.Context(), address, append(args, "--leader-elect", "--grace="+companionGrace.String())...)
-	companionOK(t, err)
+	p, err := b.installed.Start(t.Context(), address, append(args, "--leader-elect", "--grace="+companionGrace.String())...)
+	must(t, err)
 	return p
-}
-
-func (b *companionBed) apply(t *testing.T, objects ...string) {
-	t.Helper()
-	companionOK(t, b.hub.Apply(t.Context(), strings.Join(objects, "\n---\n")))
-}
-
-func (b *companionBed) setRules(t *testing.T, rules ...string) {
-	t.Helper()
-	b.apply(t, fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {rules.yaml: %q},
-  metadata: {name: own, namespace: tenure-system, labels: {tenure.dev/rules: "true"}}}`,
-		"apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules:\n- "+strings.Join(rules, "\n- ")))
-}
-
-// read returns an object as JSON, or the error's text.
-func (b *companionBed) read(t *testing.T, object string) string {
-	u := companionNamed(object)
-	if err := b.hub.Client.Get(t.Context(), client.ObjectKeyFromObject(u), u); err != nil {
-		return err.Error()
-	}
-	u.SetManagedFields(nil)
-	data, err := u.MarshalJSON()
-	companionOK(t, err)
-	return string(data)
-}
-
-func (b *companionBed) eventually(t *testing.T, check func(context.Context) error) {
-	t.Helper()
-	companionOK(t, testbed.Eventually(t.Context(), time.Minute, check))
-}
-
-// await waits until an object has each text, and none that starts with "!".
-func (b *companionBed) await(t *testing.T, object string, texts ...string) {
-	t.Helper()
-	b.eventually(t, func(context.Context) error {
-		got := b.read(t, object)
-		for _, want := range texts {
-			if text, absent := strings.CutPrefix(want, "!"); strings.Contains(got, text) == absent || strings.HasSuffix(got, companionGone) != (want == companionGone) {
-				return fmt.Errorf("want %s in %s", want, got)
-			}
-		}
-		return nil
-	})
 }
 
 // awaitAdmission waits until a dry run comes back pruned, which only the webhook can do.
 func (b *companionBed) awaitAdmission(t *testing.T) {
 	t.Helper()
-	b.eventually(t, func(ctx context.Context) error {
+	b.eventually(func() error {
 		work := &unstructured.Unstructured{}
-		companionOK(t, work.UnmarshalJSON(companionJSON(t, companionWorkOf("dry", "a"))))
-		if err := b.hub.Client.Create(ctx, work, client.DryRunAll); err != nil || strings.Contains(fmt.Sprint(work.Object["spec"]), "note") {
+		must(t, work.UnmarshalJSON(companionJSON(t, companionWorkOf("dry", "a"))))
+		if err := b.hub.Client.Create(t.Context(), work, client.DryRunAll); err != nil || strings.Contains(fmt.Sprint(work.Object["spec"]), "note") {
 			return errors.Join(err, errors.New("the dry run was not pruned"))
 		}
 		return nil
 	})
-}
-
-func (b *companionBed) awaitEvent(t *testing.T, reason, note string) {
-	t.Helper()
-	b.eventually(t, func(ctx context.Context) error {
-		var events eventsv1.EventList
-		err := b.hub.Client.List(ctx, &events, client.MatchingFields{"reason": reason, "type": corev1.EventTypeWarning})
-		if err == nil && !slices.ContainsFunc(events.Items, func(e eventsv1.Event) bool { return strings.Contains(e.Note, note) }) {
-			return fmt.Errorf("none of %d %s Events says %q", len(events.Items), reason, note)
-		}
-		return err
-	})
-}
-
-// writes returns a function that gives the companion's writes from now on, without Leases and Events.
-func (b *companionBed) writes(t *testing.T) func() []testbed.Write {
-	mark, err := b.hub.Audit.Mark()
-	companionOK(t, err)
-	return func() []testbed.Write {
-		writes, _, err := b.hub.Audit.Since(mark)
-		companionOK(t, err)
-		return slices.DeleteFunc(writes, func(w testbed.Write) bool {
-			return w.User != b.Access.User || w.Resource == "leases" || w.Resource == "events"
-		})
-	}
 }
 
 // trust is what Karmada goes by: the bundle in the Retain webhook's configuration.
@@ -473,14 +375,14 @@ func (b *companionBed) trust(t *testing.T) *tls.Config {
 	var configuration struct {
 		Webhooks []struct{ ClientConfig struct{ CABundle []byte } }
 	}
-	companionOK(t, json.Unmarshal([]byte(b.read(t, companionInterpreter)), &configuration))
+	must(t, json.Unmarshal([]byte(b.asJSON(b.hub.get(companionInterpreter))), &configuration))
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(configuration.Webhooks[0].ClientConfig.CABundle)
 	return &tls.Config{RootCAs: roots}
 }
 
 func (b *companionBed) served(t *testing.T, address netip.AddrPort) (certificate []byte) {
-	b.eventually(t, func(context.Context) error {
+	b.eventually(func() error {
 		conn, err := tls.Dial("tcp", address.String(), b.trust(t))
 		if err != nil {
 			return err
@@ -496,12 +398,40 @@ func (b *companionBed) post(t *testing.T, body string, status int, answer any) {
 	t.Helper()
 	https := http.Client{Transport: &http.Transport{TLSClientConfig: b.trust(t), DisableKeepAlives: true}}
 	response, err := https.Post("https://"+b.secondAddress.String()+companion.RetainPath, "application/json", strings.NewReader(body))
-	companionOK(t, err)
+	must(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != status {
 		t.Fatalf("got %s, want %d", response.Status, status)
 	}
 	if answer != nil {
-		companionOK(t, json.NewDecoder(response.Body).Decode(answer))
+		must(t, json.NewDecoder(response.Body).Decode(answer))
 	}
+}
+
+// ownWrites returns a function that gives the companion's writes from now on, without Leases and Events.
+func (b *companionBed) ownWrites(t *testing.T) func() []testbed.Write {
+	return follow(t, b.hub.Server, func(w testbed.Write) bool {
+		return w.User == b.installed.Access.User && w.Resource != "leases" && w.Resource != "events"
+	})
+}
+
+// awaitCleaned waits until an object from companionMarked has lost its marks, and only those.
+func (b *companionBed) awaitCleaned(ref string) {
+	b.t.Helper()
+	b.hub.await(ref, unclaimed)
+	b.hub.expect(ref, "metadata: {labels: {own: label}}")
+}
+
+// awaitRetained waits until Karmada is to ask the companion about the kinds that are true, and not about the others.
+func (b *companionBed) awaitRetained(kinds map[string]bool) {
+	b.t.Helper()
+	b.eventually(func() error {
+		configuration := b.asJSON(b.hub.await(companionInterpreter, ""))
+		for kind, want := range kinds {
+			if strings.Contains(configuration, `"kinds":["`+kind+`"]`) != want {
+				return fmt.Errorf("want %t for %s in %s", want, kind, configuration)
+			}
+		}
+		return nil
+	})
 }

@@ -1,17 +1,15 @@
 package e2e
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
+	"testing"
 
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/engine"
@@ -22,15 +20,9 @@ import (
 // run runs the tenure binary against the hub, as its admin.
 func (s *sandbox) run(args ...string) (stdout, stderr string, code int) {
 	s.t.Helper()
-	binary, err := testbed.TenureBinary()
+	outcome, err := s.hub.RunTenure(s.t.Context(), args...)
 	must(s.t, err)
-	var out, remarks bytes.Buffer
-	cmd := exec.CommandContext(s.t.Context(), binary, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+s.hub.Kubeconfig), &out, &remarks
-	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
-		must(s.t, err)
-	}
-	return out.String(), remarks.String(), cmd.ProcessState.ExitCode()
+	return outcome.Stdout, outcome.Stderr, outcome.Code
 }
 
 // runOK is run for a command that must succeed.
@@ -71,14 +63,19 @@ const (
 
 // rulesYAML returns a rule ConfigMap named $NS, with one rule on each line from the fourth on.
 func rulesYAML(namespace string, rules ...string) string {
-	return fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, metadata: {name: $NS, namespace: %s, labels: {tenure.dev/rules: "true"}}, data: {rules.yaml: %q}}`,
-		namespace, "apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules:\n- "+strings.Join(rules, "\n- "))
+	return testbed.RuleConfigMap(namespace, "$NS", rules...)
 }
 
-// setRules replaces the sandbox's rules, each a YAML flow mapping, and waits until they are in force.
-func (s *sandbox) setRules(rules ...string) {
+// applyRules replaces the sandbox's rules, each a YAML flow mapping.
+func (s *sandbox) applyRules(rules ...string) {
 	s.t.Helper()
 	s.hub.apply(rulesYAML(testbed.TenureNamespace, rules...))
+}
+
+// setRules is applyRules, and waits until they are in force.
+func (s *sandbox) setRules(rules ...string) {
+	s.t.Helper()
+	s.applyRules(rules...)
 	s.awaitRules()
 }
 
@@ -162,21 +159,25 @@ func (s *sandbox) awaitIdle() {
 	})
 }
 
+// follow is [testbed.AuditLog.Follow] for a test.
+func follow(t *testing.T, server *testbed.Server, keep func(testbed.Write) bool) func() []testbed.Write {
+	list := server.Audit.Follow(keep)
+	return func() []testbed.Write {
+		t.Helper()
+		writes, err := list()
+		must(t, err)
+		return writes
+	}
+}
+
 // writes returns a function that lists the write requests that the controller
 // has sent to the cluster from now on, for any test. Sentinels are left out.
 func (c *cluster) writes() func() []testbed.Write {
 	c.s.t.Helper()
-	mark, err := c.Audit.Mark()
-	must(c.s.t, err)
-	return func() []testbed.Write {
-		c.s.t.Helper()
-		writes, _, err := c.Audit.Since(mark)
-		must(c.s.t, err)
-		return slices.DeleteFunc(writes, func(w testbed.Write) bool {
-			return !strings.HasPrefix(w.User, "system:serviceaccount:") || strings.HasPrefix(w.Name, "sentinel") ||
-				w.Resource == "namespaces" && w.Name == c.s.ns
-		})
-	}
+	return follow(c.s.t, c.Server, func(w testbed.Write) bool {
+		forSentinel := strings.HasPrefix(w.Name, "sentinel") || w.Resource == "namespaces" && w.Name == c.s.ns
+		return strings.HasPrefix(w.User, "system:serviceaccount:") && !forSentinel
+	})
 }
 
 // writesTo is writes for one object.

@@ -59,8 +59,8 @@ type server struct {
 	mapper *restmapper.DeferredDiscoveryRESTMapper
 }
 
-func (f *fleet) start(members ...string) (err error) {
-	ctx := context.Background()
+// startServers starts only a hub and the members.
+func (f *fleet) startServers(ctx context.Context, members ...string) (err error) {
 	if f.bed, err = testbed.Start(ctx, append([]string{"hub"}, members...)...); err != nil {
 		return err
 	}
@@ -71,6 +71,14 @@ func (f *fleet) start(members ...string) (err error) {
 		}
 		kinds := memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(s.Config))
 		f.servers = append(f.servers, &server{s, proxy, restmapper.NewDeferredDiscoveryRESTMapper(kinds)})
+	}
+	return nil
+}
+
+func (f *fleet) start(members ...string) (err error) {
+	ctx := context.Background()
+	if err := f.startServers(ctx, members...); err != nil {
+		return err
 	}
 	hub := f.servers[0]
 	if f.tenure, err = testbed.InstallTenure(ctx, hub.Server); err != nil {

@@ -135,14 +135,14 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		name: "rules that keep", stale: "configmaps",
 		before: func(s *sandbox) { s.hub.patch("propagationpolicy/web", follow) },
 		then: func(s *sandbox) {
-			s.hub.apply(rulesYAML(testbed.TenureNamespace, "{name: never, evict: deny}"))
+			s.applyRules("{name: never, evict: deny}")
 			unlabel(s)
 			s.awaitRules()
 		},
 	}, {
 		name: "rules that let go", stale: "configmaps",
 		then: func(s *sandbox) {
-			s.hub.apply(rulesYAML(testbed.TenureNamespace, "{name: never, match: {apiGroups: [apps], kinds: [Deployment]}, delete: deny}"))
+			s.applyRules("{name: never, match: {apiGroups: [apps], kinds: [Deployment]}, delete: deny}")
 			s.hub.delete(s.workOf(web, "member1"))
 			s.awaitRules()
 		},

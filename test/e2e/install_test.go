@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -51,8 +50,8 @@ type installBed struct {
 // TestInstall follows one hub through its life, so each step needs those before it.
 func TestInstall(t *testing.T) {
 	bed, err := testbed.Start(t.Context(), "hub", "one", "two")
-	installOK(t, err)
-	t.Cleanup(func() { installOK(t, bed.Stop()) })
+	must(t, err)
+	t.Cleanup(func() { must(t, bed.Stop()) })
 	b := &installBed{hub: bed.Servers[0], one: bed.Servers[1], two: bed.Servers[2]}
 	b.client = installClient(t, b.hub.Config)
 
@@ -84,7 +83,7 @@ func (b *installBed) tenure(t *testing.T) *install.Hub {
 	b.out.Reset()
 	b.remarks.Reset()
 	hub, err := install.NewHub(b.hub.Config, &b.out, &b.remarks)
-	installOK(t, err)
+	must(t, err)
 	return hub
 }
 
@@ -93,7 +92,7 @@ func (b *installBed) sparesKarmada(t *testing.T) {
 	installFails(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}), "run tenure install")
 
 	crd := karmada.CRDs()[0]
-	installOK(t, b.client.Create(ctx, crd))
+	must(t, b.client.Create(ctx, crd))
 	writes := installWrites(t, b.hub)
 	for _, err := range []error{
 		b.tenure(t).Install(ctx, install.Options{Image: installImage}),
@@ -107,16 +106,16 @@ func (b *installBed) sparesKarmada(t *testing.T) {
 	if got := writes(); len(got) > 0 {
 		t.Errorf("refused, yet wrote %v", got)
 	}
-	installOK(t, b.tenure(t).Uninstall(ctx, install.UninstallOptions{}))
+	must(t, b.tenure(t).Uninstall(ctx, install.UninstallOptions{}))
 	for _, w := range writes() {
 		if w.Resource != "leases" {
 			t.Errorf("uninstall over Karmada: %v", w)
 		}
 	}
-	installOK(t, b.client.Delete(ctx, crd))
-	installOK(t, testbed.Eventually(ctx, time.Minute, func(ctx context.Context) error { return installGone(ctx, b.client, crd) }))
+	must(t, b.client.Delete(ctx, crd))
+	must(t, testbed.Eventually(ctx, time.Minute, func(ctx context.Context) error { return installGone(ctx, b.client, crd) }))
 
-	installOK(t, b.two.Apply(ctx, `
+	must(t, b.two.Apply(ctx, `
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1alpha1.cluster.karmada.io}
@@ -128,27 +127,27 @@ spec:
   service: {name: aggregated, namespace: karmada-system}
 `))
 	aggregating, err := install.NewHub(b.two.Config, io.Discard, io.Discard)
-	installOK(t, err)
+	must(t, err)
 	installFails(t, aggregating.Install(ctx, install.Options{Image: installImage}), "APIService")
 }
 
 func (b *installBed) installs(t *testing.T) {
 	ctx, opts := t.Context(), install.Options{Image: installImage}
-	installOK(t, b.tenure(t).Install(ctx, opts))
-	installOK(t, installClient(t, b.hub.Config).List(ctx, &workapi.WorkList{}))
+	must(t, b.tenure(t).Install(ctx, opts))
+	must(t, installClient(t, b.hub.Config).List(ctx, &workapi.WorkList{}))
 	if b.remarks.Len() > 0 {
 		t.Errorf("remarks: %s", &b.remarks)
 	}
-	installOK(t, b.tenure(t).Install(ctx, opts))
+	must(t, b.tenure(t).Install(ctx, opts))
 	b.wantUnchanged(t)
 
 	var exported bytes.Buffer
-	installOK(t, install.Export(&exported, opts))
+	must(t, install.Export(&exported, opts))
 	if got, want := strings.Count(exported.String(), "\nkind: "), strings.Count(b.out.String(), "\n"); got != want {
 		t.Errorf("exported %d objects, installed %d", got, want)
 	}
-	installOK(t, b.hub.Apply(ctx, exported.String()))
-	installOK(t, b.tenure(t).Install(ctx, opts))
+	must(t, b.hub.Apply(ctx, exported.String()))
+	must(t, b.tenure(t).Install(ctx, opts))
 	b.wantUnchanged(t)
 }
 
@@ -161,7 +160,7 @@ func (b *installBed) wantUnchanged(t *testing.T) {
 
 func (b *installBed) grantsLittle(t *testing.T) {
 	ctx := t.Context()
-	installOK(t, b.hub.Apply(ctx, `
+	must(t, b.hub.Apply(ctx, `
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: mighty}
@@ -177,7 +176,7 @@ kind: ConfigMap
 metadata: {name: mighty, namespace: default}
 `))
 	access, err := b.hub.ServiceAccount(ctx, testbed.TenureNamespace, "tenure")
-	installOK(t, err)
+	must(t, err)
 	controller := installClient(t, access.Config())
 	mark := client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"labels":{"claimed":"yes"}}}`))
 	for _, template := range []client.Object{
@@ -185,12 +184,12 @@ metadata: {name: mighty, namespace: default}
 		&rbacv1.RoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "mighty", Namespace: "default"}},
 		&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "mighty", Namespace: "default"}},
 	} {
-		installOK(t, controller.Patch(ctx, template, mark))
+		must(t, controller.Patch(ctx, template, mark))
 		if err := controller.Delete(ctx, template); !apierrors.IsForbidden(err) {
 			t.Errorf("deleting a %T: got %v, want forbidden", template, err)
 		}
 	}
-	installOK(t, controller.Create(ctx, &corev1.ConfigMap{ObjectMeta: installNamed("state")}))
+	must(t, controller.Create(ctx, &corev1.ConfigMap{ObjectMeta: installNamed("state")}))
 	err = controller.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "state", Namespace: "default"}})
 	if !apierrors.IsForbidden(err) {
 		t.Errorf("creating a ConfigMap elsewhere: got %v, want forbidden", err)
@@ -201,7 +200,7 @@ func (b *installBed) hardensPods(t *testing.T) {
 	deployment := &appsv1.Deployment{ObjectMeta: installNamed("tenure")}
 	installGet(t, b.client, deployment)
 	pod := &corev1.Pod{ObjectMeta: installNamed("tenure"), Spec: deployment.Spec.Template.Spec}
-	installOK(t, b.client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
+	must(t, b.client.Create(t.Context(), pod.DeepCopy(), client.DryRunAll))
 	pod.Spec.SecurityContext = nil
 	installFails(t, b.client.Create(t.Context(), pod, client.DryRunAll), "PodSecurity")
 }
@@ -210,12 +209,12 @@ func (b *installBed) installsOnHost(t *testing.T) {
 	ctx := t.Context()
 	installFails(t, b.tenure(t).Install(ctx, install.Options{Image: installImage, Host: b.hub.Config}), "the hub itself")
 	opts := install.Options{Image: installImage, Host: b.one.Config}
-	installOK(t, b.tenure(t).Install(ctx, opts))
-	installOK(t, b.tenure(t).Install(ctx, opts))
+	must(t, b.tenure(t).Install(ctx, opts))
+	must(t, b.tenure(t).Install(ctx, opts))
 	b.wantUnchanged(t)
 
 	deployment := &appsv1.Deployment{ObjectMeta: installNamed("tenure")}
-	installOK(t, installGone(ctx, b.client, deployment))
+	must(t, installGone(ctx, b.client, deployment))
 	installGet(t, b.one.Client, deployment)
 	pod := deployment.Spec.Template.Spec
 	secret := &corev1.Secret{ObjectMeta: installNamed(pod.Volumes[0].Secret.SecretName)}
@@ -224,26 +223,26 @@ func (b *installBed) installsOnHost(t *testing.T) {
 	// Do what the kubelet would.
 	root := t.TempDir()
 	mount := filepath.Join(root, pod.Containers[0].VolumeMounts[0].MountPath)
-	installOK(t, os.MkdirAll(mount, 0o700))
+	must(t, os.MkdirAll(mount, 0o700))
 	for key, value := range secret.Data {
-		installOK(t, os.WriteFile(filepath.Join(mount, key), value, 0o600))
+		must(t, os.WriteFile(filepath.Join(mount, key), value, 0o600))
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(root, pod.Containers[0].Env[0].Value))
-	installOK(t, err)
+	must(t, err)
 	installWantUser(t, config, "tenure")
 }
 
 func (b *installBed) joins(t *testing.T) {
 	ctx, labels := t.Context(), map[string]string{"region": "eu"}
-	installOK(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config, Labels: labels}))
+	must(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config, Labels: labels}))
 	first := b.storedAccess(t, "one")
 	installWantUser(t, first, "tenure-member-one")
-	installOK(t, installClient(t, first).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Namespace: "default"}}))
+	must(t, installClient(t, first).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Namespace: "default"}}))
 	if !strings.Contains(b.remarks.String(), "expires at") || strings.Contains(b.out.String()+b.remarks.String(), first.BearerToken) {
 		t.Error("want the token's expiry in the output, and not the token")
 	}
 
-	installOK(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
+	must(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
 	b.wantUnchanged(t)
 	cluster := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "one"}}
 	installGet(t, b.client, cluster)
@@ -251,8 +250,8 @@ func (b *installBed) joins(t *testing.T) {
 		t.Errorf("labels (-want +got):\n%s", diff)
 	}
 
-	installOK(t, b.one.Client.Delete(ctx, &corev1.ServiceAccount{ObjectMeta: installNamed("tenure-member-one")}))
-	installOK(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
+	must(t, b.one.Client.Delete(ctx, &corev1.ServiceAccount{ObjectMeta: installNamed("tenure-member-one")}))
+	must(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
 	second := b.storedAccess(t, "one")
 	if second.BearerToken == first.BearerToken {
 		t.Error("the revoked token was kept")
@@ -271,7 +270,7 @@ func (b *installBed) storedAccess(t *testing.T, name string) *rest.Config {
 
 func (b *installBed) refusesToJoin(t *testing.T) {
 	proxy, err := b.one.StartProxy()
-	installOK(t, err)
+	must(t, err)
 	elsewhere := b.one.Admin.Via(proxy).Config()
 	onHub, onOne, onTwo := installWrites(t, b.hub), installWrites(t, b.one), installWrites(t, b.two)
 	for _, tc := range []struct {
@@ -296,7 +295,7 @@ func (b *installBed) refusesToJoin(t *testing.T) {
 		t.Errorf("refused, yet wrote %v", writes)
 	}
 
-	installOK(t, b.tenure(t).Join(t.Context(), "one", install.JoinOptions{Member: b.one.Config, Endpoint: proxy.URL}))
+	must(t, b.tenure(t).Join(t.Context(), "one", install.JoinOptions{Member: b.one.Config, Endpoint: proxy.URL}))
 	if got := b.storedAccess(t, "one").Host; got != proxy.URL {
 		t.Errorf("the endpoint is %s, want %s", got, proxy.URL)
 	}
@@ -318,7 +317,7 @@ func (s installShortTokens) RoundTrip(r *http.Request) (*http.Response, error) {
 func (b *installBed) joinsWithShortTokens(t *testing.T) {
 	ctx, opts := t.Context(), install.JoinOptions{Member: rest.CopyConfig(b.two.Config)}
 	opts.Member.Wrap(func(next http.RoundTripper) http.RoundTripper { return installShortTokens{next} })
-	installOK(t, b.tenure(t).Join(ctx, "two", opts))
+	must(t, b.tenure(t).Join(ctx, "two", opts))
 	if !strings.Contains(b.remarks.String(), "runs no token controller") {
 		t.Errorf("no warning of a short token in %q", &b.remarks)
 	}
@@ -328,15 +327,15 @@ func (b *installBed) joinsWithShortTokens(t *testing.T) {
 	manager, err := b.two.StartControllerManager("serviceaccount-token")
 	if errors.Is(err, testbed.ErrNoControllerManager) {
 		access, err := b.two.ServiceAccount(ctx, testbed.TenureNamespace, "tenure-member-two")
-		installOK(t, err)
+		must(t, err)
 		secret.Data = map[string][]byte{"token": []byte(access.Token)}
-		installOK(t, b.two.Client.Create(ctx, secret))
+		must(t, b.two.Client.Create(ctx, secret))
 	} else {
-		installOK(t, err)
+		must(t, err)
 		defer manager.Kill()
 	}
-	installOK(t, testbed.Eventually(ctx, 2*time.Minute, func(ctx context.Context) error {
-		installOK(t, b.tenure(t).Join(ctx, "two", opts))
+	must(t, testbed.Eventually(ctx, 2*time.Minute, func(ctx context.Context) error {
+		must(t, b.tenure(t).Join(ctx, "two", opts))
 		return b.two.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret)
 	}))
 	stored := b.storedAccess(t, "two")
@@ -350,12 +349,12 @@ func (b *installBed) joinsWithShortTokens(t *testing.T) {
 func (b *installBed) leaveWork(t *testing.T, cluster string, finalizers ...string) *workapi.Work {
 	ctx, namespace := t.Context(), karmada.WorkNamespace(cluster)
 	hold := fmt.Appendf(nil, `{"metadata":{"finalizers":[%q]}}`, karmada.ClusterFinalizer)
-	installOK(t, b.client.Patch(ctx, &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: cluster}}, client.RawPatch(types.MergePatchType, hold)))
-	installOK(t, client.IgnoreAlreadyExists(b.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
+	must(t, b.client.Patch(ctx, &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: cluster}}, client.RawPatch(types.MergePatchType, hold)))
+	must(t, client.IgnoreAlreadyExists(b.client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}})))
 	work := &workapi.Work{ObjectMeta: metav1.ObjectMeta{
 		GenerateName: "work-", Namespace: namespace, Finalizers: append(finalizers, karmada.WorkFinalizer),
 	}}
-	installOK(t, b.client.Create(ctx, work))
+	must(t, b.client.Create(ctx, work))
 	return work
 }
 
@@ -372,19 +371,19 @@ func (b *installBed) unjoins(t *testing.T) {
 	work, others := b.leaveWork(t, "one"), b.leaveWork(t, "two")
 	writes := installWrites(t, b.hub)
 	opts := install.UnjoinOptions{Member: b.one.Config, Patience: 300 * time.Millisecond}
-	installOK(t, b.tenure(t).Unjoin(ctx, "one", opts))
+	must(t, b.tenure(t).Unjoin(ctx, "one", opts))
 	installWantClustersFirst(t, writes())
-	installOK(t, installGone(ctx, b.client, work,
+	must(t, installGone(ctx, b.client, work,
 		&clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "one"}},
 		&corev1.Secret{ObjectMeta: installNamed("tenure-member-one")}))
-	installOK(t, installGone(ctx, b.one.Client,
+	must(t, installGone(ctx, b.one.Client,
 		&corev1.ServiceAccount{ObjectMeta: installNamed("tenure-member-one")},
 		&rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: "tenure-member-one"}}))
 	installGet(t, b.client, others)
 	installGet(t, b.one.Client, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Namespace: "default"}})
 
-	installOK(t, b.tenure(t).Unjoin(ctx, "one", opts))
-	installOK(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
+	must(t, b.tenure(t).Unjoin(ctx, "one", opts))
+	must(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
 }
 
 func (b *installBed) unjoinsDead(t *testing.T) {
@@ -392,9 +391,9 @@ func (b *installBed) unjoinsDead(t *testing.T) {
 	work := b.leaveWork(t, "two", "example.com/hold")
 	b.two.Stop()
 	installFails(t, b.tenure(t).Unjoin(ctx, "two", opts), "example.com/hold")
-	installOK(t, b.client.Patch(ctx, work, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
-	installOK(t, b.tenure(t).Unjoin(ctx, "two", opts))
-	installOK(t, installGone(ctx, b.client, work, &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "two"}}))
+	must(t, b.client.Patch(ctx, work, client.RawPatch(types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`))))
+	must(t, b.tenure(t).Unjoin(ctx, "two", opts))
+	must(t, installGone(ctx, b.client, work, &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "two"}}))
 	if !strings.Contains(b.remarks.String(), "serviceaccount/tenure-member-two") {
 		t.Errorf("the remarks do not say how to revoke the account: %s", &b.remarks)
 	}
@@ -413,7 +412,7 @@ kind: ClusterResourceBinding
 metadata: {name: mighty-clusterrole, finalizers: [%s]}
 spec: {resource: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, name: mighty}}
 `, karmada.BindingMarksFor("default").Finalizer, karmada.BindingMarksFor("").Finalizer)
-	installOK(t, b.hub.Apply(ctx, bindings))
+	must(t, b.hub.Apply(ctx, bindings))
 	b.leaveWork(t, "one")
 
 	running, stop := context.WithCancel(ctx)
@@ -428,29 +427,27 @@ spec: {resource: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, n
 	err := b.tenure(t).Uninstall(ctx, opts)
 	stop()
 	rebinding.Wait()
-	installOK(t, err)
+	must(t, err)
 	installWantClustersFirst(t, writes())
 
 	for _, crd := range karmada.CRDs() {
-		installOK(t, installGone(ctx, b.client, crd))
+		must(t, installGone(ctx, b.client, crd))
 	}
-	installOK(t, installGone(ctx, b.client,
+	must(t, installGone(ctx, b.client,
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "tenure"}},
 		&corev1.ServiceAccount{ObjectMeta: installNamed("tenure")},
 		&corev1.Secret{ObjectMeta: installNamed("tenure-member-one")}))
-	installOK(t, installGone(ctx, b.one.Client,
+	must(t, installGone(ctx, b.one.Client,
 		&appsv1.Deployment{ObjectMeta: installNamed("tenure")},
 		&corev1.Secret{ObjectMeta: installNamed("tenure-hub")}))
 	installGet(t, b.client, &corev1.ConfigMap{ObjectMeta: installNamed("state")})
 
-	installOK(t, b.tenure(t).Uninstall(ctx, opts))
-	installOK(t, b.tenure(t).Install(ctx, install.Options{Image: installImage}))
+	must(t, b.tenure(t).Uninstall(ctx, opts))
+	must(t, b.tenure(t).Install(ctx, install.Options{Image: installImage}))
 }
 
 func (b *installBed) runsCommands(t *testing.T) {
-	binary, err := testbed.TenureBinary()
-	installOK(t, err)
-	// The current context is not the hub's, so a flag that is ignored shows.
+	// Neither KUBECONFIG nor the current context is the hub's, so a flag that is ignored shows.
 	config := clientcmdapi.NewConfig()
 	config.CurrentContext = b.one.Name
 	for _, s := range []*testbed.Server{b.hub, b.one} {
@@ -459,7 +456,7 @@ func (b *installBed) runsCommands(t *testing.T) {
 		config.Contexts[s.Name] = &clientcmdapi.Context{Cluster: s.Name, AuthInfo: s.Name}
 	}
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
-	installOK(t, clientcmd.WriteToFile(*config, kubeconfig))
+	must(t, clientcmd.WriteToFile(*config, kubeconfig))
 
 	for _, tc := range []struct {
 		args string
@@ -476,10 +473,10 @@ func (b *installBed) runsCommands(t *testing.T) {
 		{"unjoin one --cluster-context one", 0, "member: serviceaccount/tenure-member-one deleted"},
 		{"uninstall --host-context one", 0, "host: deployment/tenure deleted"},
 	} {
-		cmd := exec.CommandContext(t.Context(), binary, append(strings.Fields(tc.args), "--kubeconfig", kubeconfig, "--context", "hub")...)
-		out, err := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != tc.code || !strings.Contains(string(out), tc.want) {
-			t.Errorf("tenure %s: %v, want exit %d and %q in:\n%s", tc.args, err, tc.code, tc.want, out)
+		got, err := b.one.RunTenure(t.Context(), append(strings.Fields(tc.args), "--kubeconfig", kubeconfig, "--context", "hub")...)
+		must(t, err)
+		if out := got.Stdout + got.Stderr; got.Code != tc.code || !strings.Contains(out, tc.want) {
+			t.Errorf("tenure %s: exit %d, want %d and %q in:\n%s", tc.args, got.Code, tc.code, tc.want, out)
 		}
 	}
 }
@@ -491,28 +488,22 @@ func installNamed(name string) metav1.ObjectMeta {
 func installClient(t *testing.T, config *rest.Config) client.Client {
 	t.Helper()
 	scheme := runtime.NewScheme()
-	installOK(t, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
+	must(t, errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme)))
 	karmada.AddToScheme(scheme)
 	c, err := client.New(config, client.Options{Scheme: scheme})
-	installOK(t, err)
+	must(t, err)
 	return c
 }
 
 // installWrites returns a function that lists the admin's writes from now on.
 func installWrites(t *testing.T, server *testbed.Server) func() []testbed.Write {
-	mark, err := server.Audit.Mark()
-	installOK(t, err)
-	return func() []testbed.Write {
-		writes, _, err := server.Audit.Since(mark)
-		installOK(t, err)
-		return slices.DeleteFunc(writes, func(w testbed.Write) bool { return w.User != testbed.AdminUser })
-	}
+	return follow(t, server, func(w testbed.Write) bool { return w.User == testbed.AdminUser })
 }
 
 func installWantUser(t *testing.T, config *rest.Config, account string) {
 	t.Helper()
 	review := &authenticationv1.SelfSubjectReview{}
-	installOK(t, installClient(t, config).Create(t.Context(), review))
+	must(t, installClient(t, config).Create(t.Context(), review))
 	if got, want := review.Status.UserInfo.Username, testbed.ServiceAccountUser(testbed.TenureNamespace, account); got != want {
 		t.Errorf("the user is %s, want %s", got, want)
 	}
@@ -520,7 +511,7 @@ func installWantUser(t *testing.T, config *rest.Config, account string) {
 
 func installGet(t *testing.T, c client.Client, obj client.Object) {
 	t.Helper()
-	installOK(t, c.Get(t.Context(), client.ObjectKeyFromObject(obj), obj))
+	must(t, c.Get(t.Context(), client.ObjectKeyFromObject(obj), obj))
 }
 
 func installGone(ctx context.Context, c client.Client, objects ...client.Object) error {
@@ -532,13 +523,6 @@ func installGone(ctx context.Context, c client.Client, objects ...client.Object)
 		}
 	}
 	return nil
-}
-
-func installOK(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func installFails(t *testing.T, err error, want string) {

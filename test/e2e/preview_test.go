@@ -225,7 +225,7 @@ func TestExplainAndRulesOnALiveHub(t *testing.T) {
 	}
 	s.runJSON(&live, 0, "rules", "--live")
 	must(t, s.wantMetric(1, "tenure_rules_info", live.Metadata.Revision))
-	s.hub.apply(rulesYAML(testbed.TenureNamespace, `{name: broken, when: "(", claim: deny}`))
+	s.applyRules(`{name: broken, when: "(", claim: deny}`)
 	s.eventually(func() error {
 		if s.hub.get(rulesStatusRef).Object["data"].(map[string]any)["error"] == nil {
 			return fmt.Errorf("%s has no error", rulesStatusRef)

@@ -3,8 +3,6 @@ package e2e
 import (
 	"strings"
 	"testing"
-
-	"tenure.dev/tenure/test/internal/testbed"
 )
 
 func TestRuleEdits(t *testing.T) {
@@ -27,7 +25,7 @@ func TestRuleEdits(t *testing.T) {
 	s.awaitCounted("tenure_member_writes_total", `cluster="member1"`, `result="success"`)
 
 	t.Log("a broken edit is refused, also after a restart")
-	s.hub.apply(rulesYAML(testbed.TenureNamespace, "{name: fine, claim: deny}", `{name: broken, when: "objet.kind == ''", claim: deny}`))
+	s.applyRules("{name: fine, claim: deny}", `{name: broken, when: "objet.kind == ''", claim: deny}`)
 	if event := s.hub.awaitEvent(rulesRef, "RulesRefused: key rules.yaml, line 5:"); !strings.Contains(event, "objet") {
 		t.Errorf("the Event does not give the cause: %s", event)
 	}

@@ -47,14 +47,20 @@ func newFleet(t *testing.T, members ...string) *fleet {
 	return f
 }
 
-func (f *fleet) sandbox(t *testing.T) *sandbox {
-	t.Helper()
-	s := &sandbox{fleet: f, t: t, ns: fmt.Sprint("test-", sandboxes.Add(1))}
+// view returns a sandbox in a namespace that exists, which cleans up nothing.
+func (f *fleet) view(t *testing.T, namespace string) *sandbox {
+	s := &sandbox{fleet: f, t: t, ns: namespace}
 	s.hub = &cluster{server: f.servers[0], s: s}
 	for i, member := range f.servers[1:] {
 		s.members = append(s.members, &cluster{server: member, s: s})
 		*[]**cluster{&s.member1, &s.member2, &s.member3}[i] = s.members[i]
 	}
+	return s
+}
+
+func (f *fleet) sandbox(t *testing.T) *sandbox {
+	t.Helper()
+	s := f.view(t, fmt.Sprint("test-", sandboxes.Add(1)))
 	must(t, s.hub.Apply(t.Context(), s.expand("{apiVersion: v1, kind: Namespace, metadata: {name: $NS, labels: {team: $NS}}}")))
 	t.Cleanup(func() {
 		if t.Failed() {

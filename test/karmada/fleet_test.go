@@ -50,23 +50,23 @@ func start(t *testing.T) *fleet {
 	}
 	log.SetLogger(logr.Discard())
 	bed, err := testbed.Start(t.Context(), "hub", "member1")
-	ok(t, err)
+	must(t, err)
 	f := &fleet{hub: bed.Servers[0], member: bed.Servers[1]}
 	t.Cleanup(func() {
 		if t.Failed() && f.companion != nil {
 			t.Log(f.companion.Tail(30))
 		}
-		ok(t, bed.Stop())
+		must(t, bed.Stop())
 	})
 	_, err = f.member.StartControllerManager("deployment", "clusterrole-aggregation", "serviceaccount", "serviceaccount-token")
-	ok(t, err)
+	must(t, err)
 	k, err := testbed.InstallKarmada(t.Context(), options, f.hub, f.member)
-	ok(t, err)
-	ok(t, k.Start(t.Context()))
+	must(t, err)
+	must(t, k.Start(t.Context()))
 	return f
 }
 
-func ok(t *testing.T, err error) {
+func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +75,7 @@ func ok(t *testing.T, err error) {
 
 func eventually(t *testing.T, check func(context.Context) error) {
 	t.Helper()
-	ok(t, testbed.Eventually(t.Context(), 2*time.Minute, check))
+	must(t, testbed.Eventually(t.Context(), 2*time.Minute, check))
 }
 
 // named returns an object with only its name. A client drops the namespace for a kind that has none.
@@ -89,7 +89,7 @@ func named(kind, name string) *unstructured.Unstructured {
 
 func patch(t *testing.T, server *testbed.Server, object *unstructured.Unstructured, body string) {
 	t.Helper()
-	ok(t, server.Client.Patch(t.Context(), object, client.RawPatch(types.StrategicMergePatchType, []byte(body))))
+	must(t, server.Client.Patch(t.Context(), object, client.RawPatch(types.StrategicMergePatchType, []byte(body))))
 }
 
 // await waits until an object's JSON, or the error of reading it, has a text or lacks it.
@@ -113,7 +113,7 @@ func await(t *testing.T, server *testbed.Server, object *unstructured.Unstructur
 func list(t *testing.T, server *testbed.Server, kind schema.GroupVersionKind) []unstructured.Unstructured {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind)
-	ok(t, server.Client.List(t.Context(), list))
+	must(t, server.Client.List(t.Context(), list))
 	return list.Items
 }
 
@@ -162,26 +162,20 @@ func (f *fleet) works(t *testing.T) map[string]any {
 	return all
 }
 
-func (f *fleet) setRules(t *testing.T, rules string) {
-	ok(t, f.hub.Apply(t.Context(), fmt.Sprintf(`{apiVersion: v1, kind: ConfigMap, data: {rules.yaml: %q},
- metadata: {name: own, namespace: tenure-system, labels: {tenure.dev/rules: "true"}}}`,
-		"apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: ["+rules+"]")))
+func (f *fleet) setRules(t *testing.T, rules ...string) {
+	must(t, f.hub.Apply(t.Context(), testbed.RuleConfigMap(testbed.TenureNamespace, "own", rules...)))
 }
 
 // observe returns, for one window, Karmada's writes to the member and everybody's to Works.
 func (f *fleet) observe(t *testing.T) []testbed.Write {
-	hubMark, err := f.hub.Audit.Mark()
-	ok(t, err)
-	memberMark, err := f.member.Audit.Mark()
-	ok(t, err)
+	followHub := f.hub.Audit.Follow(func(w testbed.Write) bool { return w.Resource == "works" })
+	followMember := f.member.Audit.Follow(func(w testbed.Write) bool { return w.User == testbed.MemberUser })
 	time.Sleep(window)
-	onHub, _, err := f.hub.Audit.Since(hubMark)
-	ok(t, err)
-	inMember, _, err := f.member.Audit.Since(memberMark)
-	ok(t, err)
-	return slices.Concat(
-		slices.DeleteFunc(onHub, func(w testbed.Write) bool { return w.Resource != "works" }),
-		slices.DeleteFunc(inMember, func(w testbed.Write) bool { return w.User != testbed.MemberUser }))
+	onHub, err := followHub()
+	must(t, err)
+	inMember, err := followMember()
+	must(t, err)
+	return slices.Concat(onHub, inMember)
 }
 
 // awaitRest waits for a window without writes.

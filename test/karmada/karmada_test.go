@@ -46,17 +46,17 @@ func TestBesideKarmada(t *testing.T) {
 
 func (f *fleet) healthy(t *testing.T) {
 	app, err := os.ReadFile("testdata/apps.yaml")
-	ok(t, err)
+	must(t, err)
 	selectors := []string{}
 	for _, kind := range append(appKinds, webhookKind) {
 		selectors = append(selectors, fmt.Sprintf("{apiVersion: %s, kind: %s, labelSelector: {matchLabels: {suite: apps}}}", kind.GroupVersion(), kind.Kind))
 	}
-	ok(t, f.hub.Apply(t.Context(), `{apiVersion: v1, kind: Namespace, metadata: {name: apps}}
+	must(t, f.hub.Apply(t.Context(), `{apiVersion: v1, kind: Namespace, metadata: {name: apps}}
 ---
 {apiVersion: policy.karmada.io/v1alpha1, kind: ClusterPropagationPolicy, metadata: {name: apps},
  spec: {placement: {}, resourceSelectors: [`+strings.Join(selectors, ", ")+`]}}`))
 	for i := range apps {
-		ok(t, f.hub.Apply(t.Context(), strings.ReplaceAll(string(app), "NAME", fmt.Sprint("app-", i))))
+		must(t, f.hub.Apply(t.Context(), strings.ReplaceAll(string(app), "NAME", fmt.Sprint("app-", i))))
 	}
 	f.labelApps(t, "suite", `"apps"`)
 	f.awaitCopies(t, "is there", func(*unstructured.Unstructured) bool { return true })
@@ -68,7 +68,7 @@ func (f *fleet) healthy(t *testing.T) {
 	f.awaitRest(t)
 
 	out, err := f.hub.Tenure(t.Context(), "audit")
-	ok(t, err)
+	must(t, err)
 	t.Logf("audit of %d propagated objects exits 0: %s", len(f.copies(t)), out)
 }
 
@@ -89,21 +89,21 @@ func (f *fleet) inject(t *testing.T) {
 
 // strand has a Lazy policy claim an older template, and then select another.
 func (f *fleet) strand(t *testing.T, name string) {
-	ok(t, f.hub.Apply(t.Context(), `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: apps, name: `+name+`}}`))
+	must(t, f.hub.Apply(t.Context(), `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: apps, name: `+name+`}}`))
 	f.awaitRest(t)
-	ok(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, name)))
+	must(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, name)))
 	await(t, f.hub, named("ConfigMap", name), karmada.NamespacedClaim.IDLabel, true)
-	ok(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, "another")))
+	must(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, "another")))
 }
 
 func (f *fleet) faulty(t *testing.T) {
 	f.strand(t, "lazy")
-	ok(t, f.hub.Apply(t.Context(), webhook))
+	must(t, f.hub.Apply(t.Context(), webhook))
 	await(t, f.member, named(webhookKind.Kind, "injected"), "a.example.com", true)
 	f.inject(t)
 	await(t, f.member, named(webhookKind.Kind, "injected"), bundle, false)
 
-	ok(t, f.hub.Apply(t.Context(), aggregatedRole))
+	must(t, f.hub.Apply(t.Context(), aggregatedRole))
 	await(t, f.member, named("ClusterRole", "aggregated"), "aggregationRule", true)
 	writes := slices.DeleteFunc(f.observe(t), func(w testbed.Write) bool { return w.Resource != "clusterroles" })
 	t.Logf("without the companion: %d writes to the role in %s", len(writes), window)
@@ -122,9 +122,9 @@ func (f *fleet) installs(t *testing.T) {
 	f.before = f.works(t)
 	copies := f.copies(t)
 	installed, err := testbed.InstallCompanion(t.Context(), f.hub)
-	ok(t, err)
+	must(t, err)
 	f.companion, err = installed.Start(t.Context(), installed.Address, "--grace=2s")
-	ok(t, err)
+	must(t, err)
 	await(t, f.hub, companion.Interpreter(), "ClusterRole", true)
 	f.awaitRest(t)
 	if diff := cmp.Diff(copies, f.copies(t)); diff != "" {
@@ -152,7 +152,7 @@ func (f *fleet) cleans(t *testing.T) {
 	await(t, f.hub, named("ConfigMap", "lazy-again"), "propagationpolicy", false)
 	t.Logf("with --grace=2s, the marks went after %s", time.Since(start).Round(100*time.Millisecond))
 	_, err := f.hub.Tenure(t.Context(), "audit")
-	ok(t, err)
+	must(t, err)
 }
 
 func (f *fleet) retainsAsKarmada(t *testing.T) {
@@ -199,7 +199,7 @@ func (f *fleet) prunes(t *testing.T) {
 	f.expectRest(t)
 	await(t, f.member, named("Deployment", "app-0"), `"example.com/note":"local"`, true)
 
-	f.setRules(t, "")
+	f.setRules(t)
 	f.awaitNotes(t, true)
 	f.setRules(t, rule)
 	f.awaitNotes(t, false)
@@ -207,7 +207,7 @@ func (f *fleet) prunes(t *testing.T) {
 
 func (f *fleet) uninstalls(t *testing.T) {
 	_, err := f.hub.Tenure(t.Context(), "uninstall")
-	ok(t, err)
+	must(t, err)
 	f.awaitNotes(t, true)
 	eventually(t, func(context.Context) error {
 		if diff := cmp.Diff(f.before, f.works(t)); diff != "" {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"slices"
 	"time"
 )
 
@@ -34,7 +35,7 @@ type Mark int64
 
 // A Write is one request in an audit log.
 type Write struct {
-	User, UserAgent              string
+	User                         string
 	Verb                         string // create, update, patch, delete or deletecollection
 	Group, Resource, Subresource string
 	Namespace, Name              string
@@ -54,6 +55,15 @@ func (l AuditLog) Mark() (Mark, error) {
 		return 0, err
 	}
 	return Mark(info.Size()), nil
+}
+
+// Follow returns a function that lists the writes from now on for which keep is true.
+func (l AuditLog) Follow(keep func(Write) bool) func() ([]Write, error) {
+	mark, markErr := l.Mark()
+	return func() ([]Write, error) {
+		writes, _, err := l.Since(mark)
+		return slices.DeleteFunc(writes, func(w Write) bool { return !keep(w) }), errors.Join(markErr, err)
+	}
 }
 
 // Since returns the writes after a mark, and the mark from which to read on.
@@ -90,7 +100,7 @@ func (l AuditLog) Since(mark Mark) ([]Write, Mark, error) {
 
 func parseWrite(line []byte) (Write, error) {
 	var event struct {
-		Verb, UserAgent          string
+		Verb                     string
 		User                     struct{ Username string }
 		ObjectRef                struct{ APIGroup, Resource, Subresource, Namespace, Name string }
 		ResponseStatus           struct{ Code int }
@@ -99,7 +109,7 @@ func parseWrite(line []byte) (Write, error) {
 	err := json.Unmarshal(line, &event)
 	ref := event.ObjectRef
 	return Write{
-		User: event.User.Username, UserAgent: event.UserAgent, Verb: event.Verb,
+		User: event.User.Username, Verb: event.Verb,
 		Group: ref.APIGroup, Resource: ref.Resource, Subresource: ref.Subresource,
 		Namespace: ref.Namespace, Name: ref.Name,
 		Code: event.ResponseStatus.Code, Time: event.RequestReceivedTimestamp,

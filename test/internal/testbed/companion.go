@@ -2,9 +2,7 @@ package testbed
 
 import (
 	"context"
-	"fmt"
 	"net/netip"
-	"os/exec"
 	"slices"
 )
 
@@ -16,19 +14,6 @@ type Companion struct {
 	Address netip.AddrPort
 
 	hub *Server
-}
-
-// Tenure runs a command of the tenure binary as the server's admin, and returns what it printed.
-func (s *Server) Tenure(ctx context.Context, args ...string) (string, error) {
-	binary, err := TenureBinary()
-	if err != nil {
-		return "", err
-	}
-	out, err := exec.CommandContext(ctx, binary, append(args, "--kubeconfig", s.Kubeconfig)...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("tenure %s: %w\n%s", args[0], err, out)
-	}
-	return string(out), err
 }
 
 // InstallCompanion runs `tenure install --companion` for webhooks on loopback. It starts no companion.

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 )
@@ -100,33 +99,16 @@ func installKarmadaAPI(ctx context.Context, hub *Server, manifests string) error
 	if len(files) == 0 {
 		return fmt.Errorf("%s is not a checkout of Karmada: nothing matches %s", manifests, pattern)
 	}
+	// It stands in for the aggregated API server from which Karmada serves Clusters.
+	clusters := SchemalessCRD("cluster.karmada.io", "Cluster", "clusters")
 	if _, err := envtest.InstallCRDs(hub.Config, envtest.CRDInstallOptions{
 		Paths:   files,
-		CRDs:    []*apiextensionsv1.CustomResourceDefinition{clusterCRD()},
+		CRDs:    []*apiextensionsv1.CustomResourceDefinition{clusters},
 		MaxTime: startTimeout,
 	}); err != nil {
 		return err
 	}
 	return hub.apply(ctx, corev1ac.Namespace("karmada-system"), corev1ac.Namespace(karmadaSecretNamespace))
-}
-
-// clusterCRD stands in for the aggregated API server from which Karmada serves Clusters.
-func clusterCRD() *apiextensionsv1.CustomResourceDefinition {
-	return &apiextensionsv1.CustomResourceDefinition{
-		ObjectMeta: metav1.ObjectMeta{Name: "clusters.cluster.karmada.io"},
-		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
-			Group: "cluster.karmada.io",
-			Names: apiextensionsv1.CustomResourceDefinitionNames{Kind: "Cluster", Plural: "clusters"},
-			Scope: apiextensionsv1.ClusterScoped,
-			Versions: []apiextensionsv1.CustomResourceDefinitionVersion{{
-				Name: "v1alpha1", Served: true, Storage: true,
-				Schema: &apiextensionsv1.CustomResourceValidation{
-					OpenAPIV3Schema: &apiextensionsv1.JSONSchemaProps{Type: "object", XPreserveUnknownFields: new(true)},
-				},
-				Subresources: &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}},
-			}},
-		},
-	}
 }
 
 // registerWebhook applies Karmada's webhook configurations, pointed at loopback.
@@ -162,11 +144,4 @@ func (k *Karmada) Start(ctx context.Context) error {
 		}
 	}
 	return errors.Join(k.ControllerManager.Start(), k.Scheduler.Start())
-}
-
-// Stop kills all three processes.
-func (k *Karmada) Stop() {
-	k.ControllerManager.Kill()
-	k.Scheduler.Kill()
-	k.Webhook.Kill()
 }

@@ -2,7 +2,6 @@ package testbed
 
 import (
 	"context"
-	"os/exec"
 	"slices"
 )
 
@@ -25,7 +24,7 @@ func InstallTenure(ctx context.Context, hub *Server, members ...*Server) (*Tenur
 	if err != nil {
 		return nil, err
 	}
-	if _, err := output(exec.CommandContext(ctx, binary, "install", "--kubeconfig", hub.Kubeconfig)); err != nil {
+	if _, err := hub.Tenure(ctx, "install"); err != nil {
 		return nil, err
 	}
 	access, err := hub.ServiceAccount(ctx, TenureNamespace, "tenure")

@@ -76,19 +76,19 @@ func TestAuditLogListsOnlyWritesSinceTheMark(t *testing.T) {
 	must(t, err)
 	maps := configMapsOf(t, access, "audit")
 	must(t, Eventually(ctx, time.Minute, func(ctx context.Context) error { return maps.create(ctx, "before") }))
-	mark, err := server.Audit.Mark()
-	must(t, err)
+	writes := server.Audit.Follow(func(w Write) bool { return w.User == access.User })
+	must(t, server.Apply(ctx, "{apiVersion: v1, kind: ConfigMap, metadata: {name: admins, namespace: audit}}"))
 	must(t, maps.get(ctx, "before"))
 	must(t, maps.Delete(ctx, "before", metav1.DeleteOptions{}))
 	_ = maps.Delete(ctx, "before", metav1.DeleteOptions{})
 
-	got, _, err := server.Audit.Since(mark)
+	got, err := writes()
 	must(t, err)
 	want := []Write{
 		{User: access.User, Verb: "delete", Resource: "configmaps", Namespace: "audit", Name: "before", Code: 200},
 		{User: access.User, Verb: "delete", Resource: "configmaps", Namespace: "audit", Name: "before", Code: 404},
 	}
-	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Write{}, "UserAgent", "Time")); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Write{}, "Time")); diff != "" {
 		t.Error(diff)
 	}
 }
