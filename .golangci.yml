@@ -1,4 +1,7 @@
 version: "2"
+run:
+  build-tags:
+    - karmada
 linters:
   default: standard
   enable:

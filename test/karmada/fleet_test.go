@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -39,6 +40,7 @@ var (
 // fleet is a Karmada with one member, whose controllers fight back.
 type fleet struct {
 	hub, member *testbed.Server
+	karmada     *testbed.Karmada
 	companion   *testbed.Process
 	before      map[string]any // the Works, before the companion came
 }
@@ -60,9 +62,10 @@ func start(t *testing.T) *fleet {
 	})
 	_, err = f.member.StartControllerManager("deployment", "clusterrole-aggregation", "serviceaccount", "serviceaccount-token")
 	must(t, err)
-	k, err := testbed.InstallKarmada(t.Context(), options, f.hub, f.member)
+	options.ControllerManagerArgs = []string{"--vmodule=policy=4"} // for awaitUnmatched
+	f.karmada, err = testbed.InstallKarmada(t.Context(), options, f.hub, f.member)
 	must(t, err)
-	must(t, k.Start(t.Context()))
+	must(t, f.karmada.Start(t.Context()))
 	return f
 }
 
@@ -150,6 +153,19 @@ func (f *fleet) awaitCopies(t *testing.T, what string, holds func(*unstructured.
 			}
 		}
 		return nil
+	})
+}
+
+// awaitUnmatched waits until Karmada has stopped looking for a ConfigMap's policy. Only its log tells.
+func (f *fleet) awaitUnmatched(t *testing.T, name string) {
+	t.Helper()
+	gaveUp := regexp.MustCompile(`No matched policy for object: .*ConfigMap.*apps/` + name + `\n`)
+	eventually(t, func(context.Context) error {
+		logged, err := os.ReadFile(f.karmada.ControllerManager.LogFile)
+		if err == nil && !gaveUp.Match(logged) {
+			err = fmt.Errorf("the controller manager has not logged %q", gaveUp)
+		}
+		return err
 	})
 }
 

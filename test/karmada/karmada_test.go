@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,7 +89,7 @@ func (f *fleet) inject(t *testing.T) {
 // strand has a Lazy policy claim an older template, and then select another.
 func (f *fleet) strand(t *testing.T, name string) {
 	must(t, f.hub.Apply(t.Context(), `{apiVersion: v1, kind: ConfigMap, metadata: {namespace: apps, name: `+name+`}}`))
-	f.awaitRest(t)
+	f.awaitUnmatched(t, name)
 	must(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, name)))
 	await(t, f.hub, named("ConfigMap", name), karmada.NamespacedClaim.IDLabel, true)
 	must(t, f.hub.Apply(t.Context(), fmt.Sprintf(lazyPolicy, name, "another")))
@@ -103,13 +102,17 @@ func (f *fleet) faulty(t *testing.T) {
 	f.inject(t)
 	await(t, f.member, named(webhookKind.Kind, "injected"), bundle, false)
 
+	toRole := f.member.Audit.Follow(func(w testbed.Write) bool {
+		return w.User == testbed.MemberUser && w.Resource == "clusterroles" && w.Name == "aggregated"
+	})
 	must(t, f.hub.Apply(t.Context(), aggregatedRole))
-	await(t, f.member, named("ClusterRole", "aggregated"), "aggregationRule", true)
-	writes := slices.DeleteFunc(f.observe(t), func(w testbed.Write) bool { return w.Resource != "clusterroles" })
-	t.Logf("without the companion: %d writes to the role in %s", len(writes), window)
-	if len(writes) < 10 {
-		t.Errorf("no fight: %v", writes)
-	}
+	eventually(t, func(context.Context) error {
+		writes, err := toRole()
+		if err == nil && len(writes) < 10 {
+			err = fmt.Errorf("no fight over a role that nobody edits: %v", writes)
+		}
+		return err
+	})
 
 	await(t, f.hub, named("ConfigMap", "lazy"), karmada.NamespacedClaim.IDLabel, true)
 	out, err := f.hub.Tenure(t.Context(), "audit")
