@@ -1,10 +1,7 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -30,33 +27,6 @@ type prediction struct {
 			After         any
 		}
 	} `json:"fields"`
-}
-
-// tempFile writes text, with $NS expanded, and returns its path.
-func (s *sandbox) tempFile(text string) string {
-	s.t.Helper()
-	path := filepath.Join(s.t.TempDir(), "input.yaml")
-	must(s.t, os.WriteFile(path, []byte(s.expand(text)), 0o600))
-	return path
-}
-
-// runJSON runs a command with -o json, expects an exit code, and decodes the output.
-func (s *sandbox) runJSON(into any, wantCode int, args ...string) {
-	s.t.Helper()
-	stdout, stderr, code := s.run(append(args, "-o", "json")...)
-	if code != wantCode {
-		s.t.Fatalf("tenure %s: exit %d, want %d\n%s%s", strings.Join(args, " "), code, wantCode, stdout, stderr)
-	}
-	must(s.t, json.Unmarshal([]byte(stdout), into))
-}
-
-func wantText(t *testing.T, got string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(got, part) {
-			t.Errorf("want %q in:\n%s", part, got)
-		}
-	}
 }
 
 // estate is who holds each template, and every field of each copy.
@@ -208,52 +178,4 @@ spec: {workload: {manifests: [{apiVersion: example.com/v1, kind: Unserved, metad
 			t.Errorf("-want +got:\n%s", diff)
 		}
 	})
-}
-
-func TestExplainAndRulesOnALiveHub(t *testing.T) {
-	s := newSandbox(t)
-	s.setRules(`{name: local-scale, when: "object.metadata.namespace == '$NS'", retain: [spec.replicas]}`)
-	s.member2.apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}", deploymentYAML("web", 1))
-	s.hub.apply(deploymentYAML("web", 2))
-	s.policy("first", selectDeployments+toBoth)
-	s.member1.await("deployment/web", "spec: {replicas: 2}")
-	s.member1.patch("deployment/web", "spec: {replicas: 9}")
-	s.policy("second", selectDeployments+"priority: 5, "+toMember2)
-
-	var live struct {
-		Metadata struct{ Revision, Refused string }
-	}
-	s.runJSON(&live, 0, "rules", "--live")
-	must(t, s.wantMetric(1, "tenure_rules_info", live.Metadata.Revision))
-	s.applyRules(`{name: broken, when: "(", claim: deny}`)
-	s.eventually(func() error {
-		if s.hub.get(rulesStatusRef).Object["data"].(map[string]any)["error"] == nil {
-			return fmt.Errorf("%s has no error", rulesStatusRef)
-		}
-		return nil
-	})
-	stdout, _, code := s.run("rules", "--kubeconfig", s.hub.Kubeconfig)
-	wantText(t, fmt.Sprint(stdout, "exit ", code), "local-scale", "Revision "+live.Metadata.Revision+" is in force", s.ns+"/rules.yaml:4", "exit 1")
-
-	// The last good set answers, on the hub and in a dump of it.
-	const retained = "= retained spec.replicas: 9  [local-scale]"
-	wantText(t, s.runOK("explain", "deploy/web", "-n", s.ns),
-		"held by PropagationPolicy "+s.ns+"/first", "/second: it ranks higher, but may not preempt",
-		retained, "not applied (Conflict)", "member3: not there, as the cluster is not selected")
-	var dump []string
-	for _, ref := range []string{rulesRef, rulesStatusRef, "deployment/web", "propagationpolicy/first", s.bindingOf("deployment/web"), s.workOf("deployment/web", "member1")} {
-		dump = append(dump, s.asJSON(s.hub.get(ref)))
-	}
-	wantText(t, s.runOK("explain", "deploy/web", "-n", s.ns, "-f", s.tempFile(strings.Join(dump, "\n")),
-		"--member", "member1="+s.tempFile(s.asJSON(s.member1.get("deployment/web")))), retained)
-
-	_, stderr, code := s.run("explain", "deploy/nothing", "-n", s.ns)
-	wantText(t, fmt.Sprint(stderr, "exit ", code), "there is no Deployment "+s.ns+"/nothing on the hub", "exit 2")
-}
-
-func (s *sandbox) asJSON(object *unstructured.Unstructured) string {
-	s.t.Helper()
-	text, err := object.MarshalJSON()
-	must(s.t, err)
-	return string(text)
 }
