@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -19,46 +21,45 @@ func clusterOf(w *workapi.Work) string {
 
 var errManifest = errors.New("a Work must have exactly one manifest, with apiVersion, kind and name")
 
-// decodeManifest reads a Work's one manifest into an object.
-func decodeManifest(w *workapi.Work, into Object) error {
-	manifests := w.Spec.Workload.Manifests
-	if len(manifests) != 1 {
-		return errManifest
-	}
-	var target any = into
-	if u, ok := into.(*unstructured.Unstructured); ok {
-		target = &u.Object // Its own decoder would read the text twice.
-	}
-	err := json.Unmarshal(manifests[0].Raw, target)
-	if kind := into.GetObjectKind().GroupVersionKind(); err != nil || kind.Version == "" || kind.Kind == "" || into.GetName() == "" {
-		return errManifest
-	}
-	return nil
-}
-
 // Manifest returns the object that a Work holds.
 func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) {
 	manifest := &unstructured.Unstructured{}
-	if err := decodeManifest(w, manifest); err != nil {
-		return nil, err
+	if all := w.Spec.Workload.Manifests; len(all) != 1 || json.Unmarshal(all[0].Raw, &manifest.Object) != nil || !identified(manifest) {
+		return nil, errManifest
 	}
 	return manifest, nil
 }
 
+// manifestHead is [Manifest] without all but the metadata, or nil. Every event of a Work needs it.
+func manifestHead(w *workapi.Work) *metav1.PartialObjectMetadata {
+	head := &metav1.PartialObjectMetadata{}
+	all := w.Spec.Workload.Manifests
+	if len(all) != 1 || jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
+		return nil
+	}
+	return head
+}
+
+func identified(object Object) bool {
+	kind := object.GetObjectKind().GroupVersionKind()
+	return kind.Version != "" && kind.Kind != "" && object.GetName() != ""
+}
+
 // WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.
 func WorkSubject(w *workapi.Work) (Ref, bool) {
-	var manifest metav1.PartialObjectMetadata
-	if _, ok := karmada.ClusterOf(w.Namespace); !ok || decodeManifest(w, &manifest) != nil {
+	manifest := manifestHead(w)
+	if _, ok := karmada.ClusterOf(w.Namespace); !ok || manifest == nil {
 		return Ref{}, false
 	}
 	marks := karmada.BindingMarksFor(manifest.Namespace)
 	_, hasID := w.Labels[marks.IDLabel]
-	ref := RefOf(&manifest)
+	ref := RefOf(manifest)
 	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
 }
 
 func templateUID(w *workapi.Work) types.UID {
-	var manifest metav1.PartialObjectMetadata
-	_ = decodeManifest(w, &manifest) // A broken manifest has no UID.
-	return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
+	if manifest := manifestHead(w); manifest != nil {
+		return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
+	}
+	return ""
 }

@@ -74,7 +74,7 @@ func (p *planner) remark(tree map[string]any, holder *claimant) (map[string]any,
 	set := func(mark fieldpath.Location, value string) {
 		protected = append(protected, mark)
 		if mark.Key() != "" && textAt(tree, mark) != value {
-			tree = withMarks(tree, mark[1].Key, mark.Key(), value)
+			tree = editMetadata(tree, func(metadata map[string]any) { addMarks(metadata, mark[1].Key, mark.Key(), value) })
 		}
 	}
 	if holder != nil {

@@ -3,10 +3,10 @@ package engine
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"regexp"
 	"strings"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	"github.com/google/uuid"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
@@ -30,13 +30,19 @@ func (r Ref) uniqueName() string {
 	return strings.TrimPrefix(readable+"-"+hash(r)[:10], "-")
 }
 
-// hash returns a short digest of values that JSON can hold. Stored names and receipts depend on it.
+// hash returns a short digest of values. Stored names and receipts depend on it.
 func hash(values ...any) string {
 	digest := sha256.New()
 	for _, value := range values {
-		_ = json.NewEncoder(digest).Encode(value) // A hash takes every write.
+		digest.Write(append(encode(value), '\n'))
 	}
 	return hex.EncodeToString(digest.Sum(nil)[:12])
+}
+
+// encode gives what encoding/json gives, with a third of the garbage. Every plan encodes its template several times.
+func encode(value any) []byte {
+	text, _ := jsonv1.Marshal(value) // It came from JSON.
+	return text
 }
 
 // idSpace is the namespace of the UUIDs that Tenure derives. Stored ids depend on it.

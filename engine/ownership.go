@@ -26,13 +26,21 @@ func WithoutOwnership(object *unstructured.Unstructured) *unstructured.Unstructu
 	return &unstructured.Unstructured{Object: fieldpath.Remove(object.Object, ownershipMarks...)}
 }
 
-// ownedBy returns a manifest with the marks that make a copy the Work's own.
+// ownedBy returns a manifest with the marks that make a copy the Work's own. A Work written by hand may lack them.
 func ownedBy(w *workapi.Work, manifest map[string]any) map[string]any {
 	if namesWork(manifest, w) && textAt(manifest, label(karmada.ManagedLabel)) == "true" {
 		return manifest
 	}
-	manifest = withMarks(manifest, "labels", karmada.ManagedLabel, "true")
-	return withMarks(manifest, "annotations", karmada.WorkNamespaceAnnotation, w.Namespace, karmada.WorkNameAnnotation, w.Name)
+	return withOwnership(manifest, w)
+}
+
+// withOwnership takes further annotations as keys and values in turn.
+func withOwnership(manifest map[string]any, w *workapi.Work, annotations ...string) map[string]any {
+	return editMetadata(manifest, func(metadata map[string]any) {
+		addMarks(metadata, "labels", karmada.ManagedLabel, "true")
+		addMarks(metadata, "annotations",
+			append(annotations, karmada.WorkNamespaceAnnotation, w.Namespace, karmada.WorkNameAnnotation, w.Name)...)
+	})
 }
 
 func namesWork(tree map[string]any, w *workapi.Work) bool {

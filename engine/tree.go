@@ -23,17 +23,14 @@ func with(tree map[string]any, location fieldpath.Location, value any) map[strin
 	return tree
 }
 
-// withMarks returns the tree with more labels or annotations, given as keys and values in turn.
-func withMarks(tree map[string]any, section string, pairs ...string) map[string]any {
-	return editMetadata(tree, func(metadata map[string]any) {
-		old, _ := metadata[section].(map[string]any)
-		marks := make(map[string]any, len(old)+len(pairs)/2)
-		maps.Copy(marks, old)
-		for pair := range slices.Chunk(pairs, 2) {
-			marks[pair[0]] = pair[1]
-		}
-		metadata[section] = marks
-	})
+// addMarks gives metadata that the caller owns more labels or annotations, as keys and values in turn.
+func addMarks(metadata map[string]any, section string, pairs ...string) {
+	old, _ := metadata[section].(map[string]any)
+	marks := writable(old)
+	for pair := range slices.Chunk(pairs, 2) {
+		marks[pair[0]] = pair[1]
+	}
+	metadata[section] = marks
 }
 
 // editMetadata returns the tree after edit has changed a copy of its metadata.

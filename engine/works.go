@@ -98,10 +98,9 @@ func (p *planner) prune(template map[string]any, load workload, cluster *Cluster
 }
 
 func (p *planner) workSpec(b *bindingapi.ResourceBinding, w *workapi.Work, manifest map[string]any) workapi.Spec {
-	manifest = withMarks(ownedBy(w, manifest), "annotations",
+	manifest = withOwnership(manifest, w,
 		karmada.TemplateUIDAnnotation, string(p.Template.GetUID()), karmada.ConflictResolutionAnnotation, p.conflictResolution(b))
-	raw, _ := json.Marshal(manifest) // It came from JSON.
-	spec := workapi.Spec{Workload: workapi.Workload{Manifests: []runtime.RawExtension{{Raw: raw}}}}
+	spec := workapi.Spec{Workload: workapi.Workload{Manifests: []runtime.RawExtension{{Raw: encode(manifest)}}}}
 	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) {
 		spec.PreserveResourcesOnDeletion = new(true)
 	}

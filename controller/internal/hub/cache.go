@@ -159,6 +159,13 @@ func (h *Hub) workChanged(beforeObject, afterObject client.Object, initial bool)
 	}
 }
 
+// OnlyAnswered reports whether a change of a Work leaves all but its status as it was.
+func OnlyAnswered(before, after *workapi.Work) bool {
+	return before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation &&
+		maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) &&
+		slices.Equal(before.Finalizers, after.Finalizers)
+}
+
 func (h *Hub) priorityClassChanged(before, after client.Object, _ bool) {
 	if after == nil {
 		h.priorityClasses.Delete(before.GetName())

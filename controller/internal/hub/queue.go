@@ -38,6 +38,11 @@ func (q Queue[Key]) Put(priority int, keys ...Key) {
 	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
 }
 
+// PutLater enqueues a key for the backlog after a while, so that what else concerns it meanwhile costs no pass of its own.
+func (q Queue[Key]) PutLater(key Key) {
+	q.AddWithOpts(priorityqueue.AddOpts{Priority: new(Backlog), After: CatchUp}, key)
+}
+
 // Options returns those of a controller that works off the queue, and logs each key under a name.
 func (q Queue[Key]) Options(workers int, logger logr.Logger, keyName string) controller.TypedOptions[Key] {
 	return controller.TypedOptions[Key]{

@@ -4,10 +4,10 @@ import (
 	"context"
 	"sync/atomic"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
@@ -80,7 +80,7 @@ func (a *API) list(ctx context.Context, request *rest.Request) (*itemList, error
 	}
 	body, _ := result.Raw()
 	list := &itemList{}
-	return list, json.Unmarshal(body, list)
+	return list, jsonv2.Unmarshal(body, list, trusting)
 }
 
 // Synced is closed once the Cache has had every object.

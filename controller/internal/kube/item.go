@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	jsonv2 "github.com/go-json-experiment/json"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -31,7 +32,7 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 			Annotations     map[string]string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	if err := json.Unmarshal(text, &head); err != nil {
+	if err := jsonv2.Unmarshal(text, &head, trusting); err != nil {
 		return err
 	}
 	m := head.Metadata

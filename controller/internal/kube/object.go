@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -44,7 +45,7 @@ func (a *API) Apply(ctx context.Context, r Resource, object *unstructured.Unstru
 		tree, _ := fieldpath.Set(object.Object, fieldpath.At("metadata", "resourceVersion"), "1")
 		object = &unstructured.Unstructured{Object: tree}
 	}
-	body, err := json.Marshal(object.Object)
+	body, err := jsonv1.Marshal(object.Object)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func asTenure(request *rest.Request, contentType string, body []byte) *rest.Requ
 
 // Create stores a new object, and returns its metadata.
 func (a *API) Create(ctx context.Context, r Resource, object engine.Object) (*metav1.PartialObjectMetadata, error) {
-	body, err := json.Marshal(object)
+	body, err := jsonv1.Marshal(object)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (a *API) PatchBriefly(
 
 // Delete deletes this very object, as it was read, and its dependents after it. Not found is done.
 func (a *API) Delete(ctx context.Context, r Resource, object engine.Object) error {
-	body, err := json.Marshal(metav1.DeleteOptions{
+	body, err := jsonv1.Marshal(metav1.DeleteOptions{
 		TypeMeta:          metav1.TypeMeta{APIVersion: "v1", Kind: "DeleteOptions"},
 		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
 		PropagationPolicy: new(metav1.DeletePropagationBackground),

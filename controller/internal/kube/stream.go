@@ -2,14 +2,15 @@ package kube
 
 import (
 	"context"
-	stdjson "encoding/json"
+	"errors"
 	"io"
 	"net/http"
 
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
@@ -28,12 +29,12 @@ func (a *API) Stream(ctx context.Context, r Resource, options metav1.ListOptions
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcher(&eventDecoder{body, stdjson.NewDecoder(body), empty}, reporter), nil
+	return watch.NewStreamWatcher(&eventDecoder{body, jsontext.NewDecoder(body, trusting), empty}, reporter), nil
 }
 
 type eventDecoder struct {
 	body    io.Closer
-	decoder *stdjson.Decoder
+	decoder *jsontext.Decoder
 	empty   func() runtime.Object
 }
 
@@ -41,21 +42,23 @@ func (d *eventDecoder) Close() { _ = d.body.Close() }
 
 func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	var event struct {
-		Type   watch.EventType    `json:"type"`
-		Object stdjson.RawMessage `json:"object"`
+		Type   watch.EventType `json:"type"`
+		Object jsontext.Value  `json:"object"`
 	}
-	if err := d.decoder.Decode(&event); err != nil {
+	if err := jsonv2.UnmarshalDecode(d.decoder, &event); errors.Is(err, io.ErrUnexpectedEOF) {
+		return "", nil, io.ErrUnexpectedEOF // Wrapped, it would cost a new list, and not just a new watch.
+	} else if err != nil {
 		return "", nil, err
 	}
 	object := d.empty()
 	if event.Type == watch.Error {
 		object = &metav1.Status{}
 	}
-	if item, ok := object.(*Item); ok {
-		return event.Type, item, item.UnmarshalJSON(event.Object)
-	}
-	return event.Type, object, json.Unmarshal(event.Object, object)
+	return event.Type, object, jsonv2.Unmarshal(event.Object, object, trusting)
 }
+
+// trusting saves checks that the server has made.
+var trusting = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // ListFirst makes an informer start with a list, not with a streaming watch. A server
 // that was restarted on an etcd without progress notifications can accept such a

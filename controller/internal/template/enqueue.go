@@ -2,7 +2,6 @@ package template
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -95,9 +94,14 @@ func (r *Reconciler) bindingChanged(before, after *bindingapi.ResourceBinding, _
 }
 
 func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
-	if before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation &&
-		maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) {
-		before = nil // It has the same subject.
+	if hub.OnlyAnswered(before, after) {
+		// One plan sums up the answers of all members.
+		if ref, ok := engine.WorkSubject(after); ok && r.hub.Urgent.Priority(ref) == hub.Now {
+			r.queue.Put(hub.Now, ref)
+		} else if ok {
+			r.queue.PutLater(ref)
+		}
+		return
 	}
 	for _, w := range []*workapi.Work{before, after} {
 		if w == nil {

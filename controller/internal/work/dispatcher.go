@@ -67,28 +67,21 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 }
 
 func (d *Dispatcher) workChanged(before, after *workapi.Work, _ bool) {
-	if onlyRefused(before, after) {
-		return
-	}
 	w := cmp.Or(after, before)
-	if cluster, ok := karmada.ClusterOf(w.Namespace); ok {
+	cluster, ok := karmada.ClusterOf(w.Namespace)
+	switch answer := engine.Answer(w); {
+	case !ok:
+	case !hub.OnlyAnswered(before, after):
 		subject, _ := engine.WorkSubject(w)
 		d.enqueue(cluster, d.hub.Urgent.Priority(subject), w.Name)
+	case answer != nil && answer.Reason == engine.ReasonRefused:
+		// To act on it would cut the backoff short, and for ever if the member words each refusal anew.
+	default:
+		d.enqueue(cluster, hub.Backlog, w.Name)
 	}
 	if after == nil {
 		d.events.Forget(w.UID)
 	}
-}
-
-// onlyRefused reports whether a change just tells of a refusal. To act on it would cut
-// the backoff short, and for ever if the member words each refusal anew.
-func onlyRefused(before, after *workapi.Work) bool {
-	if before == nil || after == nil || before.UID != after.UID ||
-		before.Generation != after.Generation || len(before.Finalizers) != len(after.Finalizers) {
-		return false
-	}
-	answer := engine.Answer(after)
-	return answer != nil && answer.Reason == engine.ReasonRefused
 }
 
 // clusterChanged passes over the status, which changes often; the pool tells when a member comes or goes.

@@ -2,6 +2,8 @@ package work
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -62,8 +64,9 @@ func (r *reconciler) releaseAfterBacklog() {
 	r.held.mu.Lock()
 	defer r.held.mu.Unlock()
 	r.held.waiting = false
-	for name, report := range r.held.byWork {
-		report.released = true
+	// In the same order for every member, so that a template hears from all at about the same time.
+	for _, name := range slices.Sorted(maps.Keys(r.held.byWork)) {
+		r.held.byWork[name].released = true
 		r.queue.Put(hub.Last, name)
 	}
 }
