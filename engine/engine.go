@@ -6,6 +6,9 @@
 // [Engine.PlanWork] decides what one Work means for its member. Both give the
 // writes to make, and a trace of the rules that asked for them. Neither changes
 // its input, and results share memory with it, so treat both as read-only.
+//
+// Where Karmada does the planning, [Engine.PruneManifest], [Engine.RetainObserved]
+// and [Engine.StaleMarks] ask the three kinds of rule that can still apply.
 package engine
 
 import (

@@ -31,6 +31,7 @@ const (
 type options struct {
 	n, probes      int
 	quiet, timeout time.Duration
+	delay          time.Duration
 	parts          map[string]bool
 	tenureArgs     []string
 	karmada        testbed.KarmadaOptions
@@ -55,6 +56,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.probes, "probes", 15, "new objects to time when idle")
 	flag.DurationVar(&o.quiet, "quiet", 5*time.Second, "time without writes or work after which a system is at rest")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "limit for each part")
+	flag.DurationVar(&o.delay, "delay", 0, "time that a proxy adds to each of Tenure's requests, as distance would")
 	flag.StringVar(&o.karmada.Binaries, "karmada-bin", "", "`folder` with Karmada's controller-manager, scheduler and webhook")
 	flag.StringVar(&o.karmada.Manifests, "karmada-manifests", "", "`folder` at the root of a Karmada checkout")
 	only := flag.String("only", "", "`parts` to run, with commas: karmada, tenure, one-policy (default all that can run)")
@@ -80,6 +82,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.n < 1 || o.probes < 1 || o.quiet <= 0:
 		return o, errors.New("-n, -probes and -quiet must be positive")
+	case o.parts[partKarmada] && o.delay > 0:
+		return o, errors.New("-delay would slow only Tenure; leave Karmada out with -only")
 	case o.parts[partKarmada] && (o.karmada.Binaries == "" || o.karmada.Manifests == ""):
 		return o, errors.New("measuring Karmada takes both -karmada-bin and -karmada-manifests")
 	}

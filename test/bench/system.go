@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"net/http"
 	"slices"
+	"time"
 
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -26,8 +28,40 @@ func installTenure(ctx context.Context, t *trial) (system, error) {
 	if err != nil {
 		return system{}, err
 	}
-	controller, err := tenure.Controller(tenure.Access, t.tenureArgs...)
-	return system{user: tenure.Access.User, controllers: []*testbed.Process{controller}}, err
+	access := tenure.Access
+	if t.delay > 0 {
+		if access, err = t.moveAway(ctx, tenure); err != nil {
+			return system{}, err
+		}
+	}
+	controller, err := tenure.Controller(access, t.tenureArgs...)
+	return system{user: access.User, controllers: []*testbed.Process{controller}}, err
+}
+
+// moveAway joins the members again through proxies that delay, and returns such a way to the hub.
+func (t *trial) moveAway(ctx context.Context, tenure *testbed.Tenure) (testbed.Access, error) {
+	for _, member := range t.members {
+		access, err := member.ClusterAdmin(ctx, testbed.MemberAccount)
+		if err == nil {
+			access, err = t.delayed(member, access)
+		}
+		if err == nil {
+			err = tenure.Join(ctx, member.Name, access)
+		}
+		if err != nil {
+			return access, err
+		}
+	}
+	return t.delayed(t.hub, tenure.Access)
+}
+
+func (t *trial) delayed(server *testbed.Server, access testbed.Access) (testbed.Access, error) {
+	proxy, err := server.StartProxy()
+	if err != nil {
+		return access, err
+	}
+	proxy.Before(func(*http.Request) { time.Sleep(t.delay) })
+	return access.Via(proxy), nil
 }
 
 func installKarmada(ctx context.Context, t *trial) (system, error) {
