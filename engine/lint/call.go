@@ -44,10 +44,10 @@ func (w walker) apply(e ast.Expr, function string, args []value) value {
 		return w.equals(e, args[0], args[1])
 	case operators.NotEquals:
 		return not(w.equals(e, args[0], args[1]))
+	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
+		w.compare(e, args[0], args[1], "cannot be compared with")
 	case operators.In:
-		if name, ok := args[0].literal.(string); ok && len(args[1].shapes.only(kinds.List)) == 0 {
-			return w.has(e, args[1], name)
-		}
+		return w.in(e, args[0], args[1])
 	case operators.Add:
 		result.shapes = args[0].shapes.or(args[1].shapes...)
 		if len(result.shapes.only(kinds.List)) < len(result.shapes) {
@@ -73,13 +73,46 @@ func (w walker) apply(e ast.Expr, function string, args []value) value {
 	return result
 }
 
-func (w walker) equals(e ast.Expr, a, b value) value {
-	if !a.optional && !b.optional && !b.shapes.unknown() && !a.shapes.mayBe(b.shapes.forms()...) && !b.shapes.mayBe(a.shapes.forms()...) {
-		if a.path == "" {
-			a, b = b, a
-		}
-		w.errorf(e, "%s is %s, so it never equals %s", a.name(), a.shapes, b.shapes)
+// compare objects to two values that are surely of different types.
+func (w walker) compare(e ast.Expr, a, b value, consequence string) {
+	if b.optional || !a.optional && a.path == "" {
+		a, b = b, a
 	}
+	switch {
+	case b.optional || b.shapes.unknown():
+	case a.optional:
+		w.errorf(e, "%s is read with ?, so it is an optional and %s %s; add .orValue(…)", a.name(), consequence, b.shapes)
+	case !a.shapes.mayBe(b.shapes.forms()...) && !b.shapes.mayBe(a.shapes.forms()...):
+		w.errorf(e, "%s is %s, so it %s %s", a.name(), a.shapes, consequence, b.shapes)
+	}
+}
+
+func (w walker) in(e ast.Expr, item, of value) value {
+	lists := of.shapes.only(kinds.List)
+	if name, ok := item.literal.(string); ok && len(lists) == 0 {
+		return w.has(e, of, name)
+	}
+	if len(lists) == len(of.shapes) && !of.optional {
+		element := value{shapes: lists.elements()}
+		if of.path != "" {
+			element.path = "an item of " + of.path
+		}
+		w.compare(e, item, element, "never equals")
+	}
+	result := condition(slices.Concat(item.risks, of.risks))
+	if item.fallback != nil && slices.Contains(of.literals, item.fallback) {
+		result.ifFalse = item.present()
+	} else if item.fallback != nil {
+		result.ifTrue = item.present()
+	}
+	if of.fallback != nil {
+		result.ifTrue = slices.Concat(result.ifTrue, of.present())
+	}
+	return result
+}
+
+func (w walker) equals(e ast.Expr, a, b value) value {
+	w.compare(e, a, b, "never equals")
 	ofA, ofB := equal(a, b), equal(b, a)
 	result := condition(slices.Concat(a.risks, b.risks))
 	result.ifTrue, result.ifFalse = slices.Concat(ofA.ifTrue, ofB.ifTrue), slices.Concat(ofA.ifFalse, ofB.ifFalse)

@@ -27,6 +27,8 @@ type value struct {
 	nullable, mark bool
 	// literal is a constant's value, and fallback the constant that orValue gives for an absent path.
 	literal, fallback any
+	// literals are the constants in a list that is written out.
+	literals []any
 
 	// risks are the reads in the expression that it does not guard itself.
 	risks []risk
@@ -102,6 +104,7 @@ func (w walker) walk(e ast.Expr, variables scope) value {
 		for _, item := range e.AsList().Elements() {
 			v := w.walk(item, variables)
 			list.shapes, list.risks = list.shapes.or(v.shapes.listed()...), slices.Concat(list.risks, v.risks)
+			list.literals = append(list.literals, v.literal)
 		}
 		return list
 	case ast.MapKind:

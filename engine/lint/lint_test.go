@@ -161,6 +161,15 @@ func TestTypes(t *testing.T) {
 		{when("claim", "object.spec.enabled"), ""},
 		{when("place", "ready && !cluster.spec.region"), "error: is text, not a bool"},
 		{when("claim", "policy.spec.priority == '1'"), "error: is a number, so it never equals text"},
+		{when("claim", "policy.spec.priority > '1'"), "error: is a number, so it cannot be compared with text"},
+		{when("claim", "policy.spec.priority >= 1.5 && object.metadata.name < 'm'"), ""},
+		{when("place", "cluster.metadata.labels[?'a'] == 'x'"), "error: is an optional and never equals text; add .orValue"},
+		{when("place", "'x' != cluster.spec[?'region']"), "error: cluster.spec.region is read with ?"},
+		{when("place", "cluster.metadata.labels[?'a'] in ['x']"), "error: is an optional and never equals text"},
+		{when("place", "cluster.metadata.labels[?'a'] == optional.of('x')"), ""},
+		{when("place", "cluster.metadata.labels[?'a'] == object.metadata.labels[?'a']"), ""},
+		{when("place", "'x' in cluster.spec.taints"), "error: an item of cluster.spec.taints is a map, so it never equals text"},
+		{when("place", "'x' in cluster.spec.zones && 'x' in cluster.?spec.?zones.orValue([])"), ""},
 		{when("claim", "true != object.metadata.name"), "error: is text, so it never equals a bool"},
 		{when("claim", "policy.spec.priority == 1.0 && object.metadata.creationTimestamp != ''"), ""},
 		{service + when("claim", "object.spec.ports.exists(p, p.targetPort == 80 || 'http' == p.targetPort)"), ""},
@@ -193,9 +202,11 @@ func TestGuards(t *testing.T) {
 	const null = "warning: where policy is null"
 	var tests []test
 	for condition, want := range map[string]string{
-		"L.a == 'x'":             unguarded,
-		"L['a'] == 'x'":          unguarded,
-		"'b' in L && L.a == 'x'": unguarded,
+		"L.a == 'x'": unguarded,
+		"L[?'a'].orValue('') in ['', 'y'] && L.a == 'x'":  unguarded,
+		"L[?'a'].orValue('') in ['x', 'y'] && L.a == 'x'": "",
+		"L['a'] == 'x'":                                        unguarded,
+		"'b' in L && L.a == 'x'":                               unguarded,
 		"'a' in object.metadata.labels && L.a == 'x'":          unguarded,
 		"'a' in L || L.a == 'x'":                               unguarded,
 		"!('a' in L) && L.a == 'x'":                            unguarded,
@@ -265,6 +276,7 @@ func TestPaths(t *testing.T) {
 		{path("prune", "metadata.anotations.x"), `error: did you mean "annotations"?`},
 		{path("prune", "spec.whatever[a=b].c[*]"), ""},
 		{path("prune", "status.conditions"), "error: status is never sent"},
+		{deployment + "replicas: {path: status.replicas}", "error: status is never sent"},
 		{path("retain", "metadata.uid"), "error: metadata.uid is never sent"},
 		{path("retain", `metadata.labels["karmada.io/managed"]`), "error: no rule can edit the marks"},
 		{path("prune", `metadata.annotations["work.karmada.io/name"]`), "error: no rule can edit the marks"},
@@ -312,6 +324,13 @@ func TestMatch(t *testing.T) {
 		{match("apiGroups: ['', apps], kinds: [Service, Deployment]"), ""},
 		{match("kinds: [APIService]"), ""},
 	})
+}
+
+func TestAResourcesNameIsCaughtWithoutASchema(t *testing.T) {
+	findings := check(t, ruleFile("match: {apiGroups: [example.org], kinds: [routes]}\nclaim: deny"))
+	if got := fmt.Sprint(findings); !strings.Contains(got, `"routes" looks like the name of a resource`) {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestFindingsNameTheirLines(t *testing.T) {

@@ -21,6 +21,7 @@ func (c *checker) matched() shapes {
 		uncovered = !c.checkGroup(group, known) || uncovered
 	}
 	if uncovered {
+		c.checkKindNames()
 		return asObjects(anything)
 	}
 	matching := filter(known, c.Match)
@@ -42,6 +43,15 @@ func (c *checker) matched() shapes {
 		found = found.or(versions...)
 	}
 	return asObjects(found)
+}
+
+// checkKindNames catches a resource's name where no schema tells what the kinds are.
+func (c *checker) checkKindNames() {
+	for _, name := range c.Match.Kinds {
+		if name == strings.ToLower(name) {
+			c.report(Warning, c.Match.Pos, "match: %q looks like the name of a resource; give the kind, which starts with a capital", name)
+		}
+	}
 }
 
 // checkGroup reports whether some schema is of the group.

@@ -27,7 +27,7 @@ func (c *checker) editedPath(field rules.Field, object shapes) shapes {
 }
 
 func (c *checker) replicaPaths(object shapes) {
-	if count := c.path(c.Replicas.Path, object); !count.mayBe(kinds.Number) {
+	if count := c.editedPath(c.Replicas.Path, object); !count.mayBe(kinds.Number) {
 		c.reportPath(Error, c.Replicas.Path, "this is %s, not a number", count)
 	}
 	if field := c.Replicas.PodSpec; field != nil {
