@@ -55,6 +55,11 @@ var allMarks = append(slices.Clone(claimMarks), annotation(LastEditAnnotation))
 
 func withoutMarks(tree map[string]any) map[string]any { return fieldpath.Remove(tree, allMarks...) }
 
+// WithoutMarks returns a template without what Tenure has put on it.
+func WithoutMarks(template *unstructured.Unstructured) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: withoutMarks(template.Object)}
+}
+
 // mark returns the template with the holder's marks on it, and cleaned up.
 func (p *planner) mark(holder *claimant) map[string]any {
 	var marked map[string]any

@@ -75,6 +75,16 @@ func (s WorkState) Refused(err error) WorkState {
 	return s
 }
 
+// Failed returns the state in which a rule's failure is put on the Work. It returns
+// false if there is nothing to plan: the Work is going, or has another problem to tell.
+func (s WorkState) Failed(err *RuleError) (WorkState, bool) {
+	if s.Problem != nil || s.Work.DeletionTimestamp != nil {
+		return s, false
+	}
+	s.Problem = &Problem{ReasonRuleFailed, err.Error()}
+	return s, true
+}
+
 // workPlanner builds one WorkPlan.
 type workPlanner struct {
 	*inquiry

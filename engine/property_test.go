@@ -212,10 +212,11 @@ func TestAFailingRuleCausesNoChangeAndNoDeletion(t *testing.T) {
 			if len(account.Errors) == 0 || aboutCopies {
 				continue
 			}
-			if account.Changed() {
+			// Its Works stand, and so a copy that a member has changed is still repaired.
+			if account.Writes > 0 || slices.ContainsFunc(account.Copies, func(c *dryrun.Copy) bool { return c.Delete != nil }) {
 				t.Fatalf("%s was changed in spite of %v", account.Ref, account.Errors)
 			}
-			if slices.ContainsFunc(without.accounts, func(a *dryrun.Account) bool { return a.Ref == account.Ref && a.Changed() }) {
+			if slices.ContainsFunc(without.accounts, func(a *dryrun.Account) bool { return a.Ref == account.Ref && a.Writes > 0 }) {
 				spared++
 			}
 		}

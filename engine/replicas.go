@@ -42,7 +42,8 @@ func (p *planner) workload() workload {
 			p.fail(load.rule, path.Pos, fmt.Sprintf("%s is not a whole number from 0 to %d", path.Path, math.MaxInt32))
 			return workload{}
 		}
-		load.at, load.count, p.Trace.ReplicasRule = found[0].Location, int32(count), load.rule.Name
+		load.at, load.count = found[0].Location, int32(count)
+		p.Trace.ReplicasRule, p.Trace.ReplicasAt = load.rule.Name, load.at
 	}
 	return load
 }

@@ -63,8 +63,9 @@ type Trace struct {
 
 	// Binding is the binding's name, if there is one.
 	Binding string `json:"binding,omitempty"`
-	// ReplicasRule found the replica count, if there is one.
-	ReplicasRule string `json:"replicasRule,omitempty"`
+	// ReplicasRule found the replica count, if there is one, at ReplicasAt.
+	ReplicasRule string             `json:"replicasRule,omitempty"`
+	ReplicasAt   fieldpath.Location `json:"-"`
 	// Unscheduled says why the placement could not be met.
 	Unscheduled      *Problem       `json:"unscheduled,omitempty"`
 	PlacementChanged bool           `json:"placementChanged,omitempty"`

@@ -37,12 +37,13 @@ func (a *Account) Copy(cluster string) *Copy {
 	return nil
 }
 
-func (a *Account) fail(err error) bool {
-	ruleErr, failed := errors.AsType[*engine.RuleError](err)
-	if failed && !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *ruleErr }) {
-		a.Errors = append(a.Errors, ruleErr)
+// fail notes and returns the failure of a rule, if err is one.
+func (a *Account) fail(err error) *engine.RuleError {
+	failure, failed := errors.AsType[*engine.RuleError](err)
+	if failed && !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *failure }) {
+		a.Errors = append(a.Errors, failure)
 	}
-	return failed
+	return failure
 }
 
 // Effect is what settling did to a member's object.

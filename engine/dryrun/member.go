@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
@@ -26,11 +27,17 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	}
 	for range maxRounds {
 		plan, err := w.engine.PlanWork(state)
-		if a.fail(err) {
-			return false
+		if failure := a.fail(err); failure != nil {
+			var toReport bool
+			if state, toReport = state.Failed(failure); !toReport {
+				return false
+			}
+			continue
 		}
 		a.Trace.Unmanaged = a.Trace.Unmanaged || plan.Unmanaged
-		c.Problem = plan.Problem
+		if plan.Problem == nil || plan.Problem.Reason != engine.ReasonRuleFailed { // The account has that already.
+			c.Problem = plan.Problem
+		}
 		if plan.Delete != nil {
 			c.Delete = plan.Delete
 		}
@@ -106,10 +113,24 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 		if _, ok := described[member]; ok || state.Manifest == nil || state.Cluster == nil {
 			continue
 		}
-		if meta.IsStatusConditionTrue(work.Status.Conditions, workapi.Applied) || len(work.Status.ManifestStatuses) > 0 {
-			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest}) // A refusal shows once the Work changes.
+		// A refusal shows once the Work changes.
+		switch applied := meta.FindStatusCondition(work.Status.Conditions, workapi.Applied); {
+		case applied != nil && applied.Reason == engine.ReasonConflict:
+			_ = w.put(member, w.namesake(member, state.Manifest))
+		case applied != nil && applied.Status == metav1.ConditionTrue, len(work.Status.ManifestStatuses) > 0:
+			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
 		}
 		leaving := work.DeletionTimestamp != nil || w.objects[Hub][clusterRef(member)].GetDeletionTimestamp() != nil
 		w.trusted[ref] = engine.Answer(work) != nil && !leaving
 	}
+}
+
+// namesake stands for a member's own object, of which a conflict tells no more than the name.
+func (w *World) namesake(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(manifest.GroupVersionKind())
+	object.SetNamespace(manifest.GetNamespace())
+	object.SetName(manifest.GetName())
+	w.complete(member, object)
+	return object
 }

@@ -2,9 +2,7 @@ package dryrun
 
 import (
 	"cmp"
-	"maps"
 	"reflect"
-	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	corev1 "k8s.io/api/core/v1"
@@ -16,21 +14,30 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
-// edit does to an object what kubectl apply of a manifest would.
+// edit does to an object what kubectl apply of a manifest would: on the server's side, if that is how it was applied.
 func (w *World) edit(cluster string, live, manifest *unstructured.Unstructured) error {
-	w.tick()
 	manifest.SetUID("")
 	unstructured.RemoveNestedField(manifest.Object, "metadata", "creationTimestamp")
-	data, err := threeWayMerge(live, manifest)
+	original, noted := lastApplied(live)
+	if !noted && owners.Applied(owners.Of(live.Object), "kubectl") != nil {
+		return w.Apply(cluster, manifest, "kubectl")
+	}
+	w.tick()
+	manifest.Object = fieldpath.Remove(manifest.Object, lastAppliedNote)
+	data, err := threeWayMerge(original, manifest, live)
 	edited := &unstructured.Unstructured{}
 	if err = cmp.Or(err, json.Unmarshal(data, &edited.Object)); err != nil {
 		return engine.Redact(engine.RefOf(manifest), err)
 	}
 	if reflect.DeepEqual(edited.Object, live.Object) {
 		return nil
+	}
+	if noted || len(live.GetManagedFields()) > 0 {
+		edited.Object, _ = fieldpath.Set(edited.Object, lastAppliedNote, string(marshal(manifest.Object)))
 	}
 	edited = w.update(live, edited, "kubectl-client-side-apply")
 	if len(edited.GetManagedFields()) == 0 {
@@ -40,8 +47,8 @@ func (w *World) edit(cluster string, live, manifest *unstructured.Unstructured) 
 	return w.put(cluster, edited)
 }
 
-func threeWayMerge(live, manifest *unstructured.Unstructured) ([]byte, error) {
-	original, modified, current := lastApplied(live), marshal(manifest.Object), marshal(live.Object)
+func threeWayMerge(original []byte, manifest, live *unstructured.Unstructured) ([]byte, error) {
+	modified, current := marshal(manifest.Object), marshal(live.Object)
 	typed, err := scheme.Scheme.New(manifest.GroupVersionKind())
 	if err != nil {
 		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
@@ -61,25 +68,19 @@ func threeWayMerge(live, manifest *unstructured.Unstructured) ([]byte, error) {
 	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, keys)
 }
 
-// lastApplied returns the manifest that an object came from. Where kubectl has
-// left no note of it, that is taken to be all but status, server metadata and marks.
-func lastApplied(live *unstructured.Unstructured) []byte {
-	if text := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; text != "" {
-		return []byte(text)
-	}
-	tree := fieldpath.Remove(live.Object, fieldpath.At("status"), fieldpath.At("metadata"))
-	metadata := map[string]any{}
-	for section, marks := range map[string]map[string]string{"labels": live.GetLabels(), "annotations": live.GetAnnotations()} {
-		maps.DeleteFunc(marks, func(key, _ string) bool { return isMark(key) })
-		if len(marks) > 0 {
-			metadata[section] = marks
-		}
-	}
-	tree["metadata"] = metadata
-	return marshal(tree)
-}
+var lastAppliedNote = fieldpath.At("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 
-func isMark(key string) bool {
-	return key == engine.LastEditAnnotation ||
-		slices.ContainsFunc(engine.ClaimMarks(), func(mark fieldpath.Location) bool { return mark.Key() == key })
+// lastApplied returns the manifest that an object came from, and whether kubectl has left a note of it. Without one, kubectl
+// removes nothing. But an object that no server has written stands for its own manifest: all but status, server metadata and marks.
+func lastApplied(live *unstructured.Unstructured) (manifest []byte, noted bool) {
+	if text := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; text != "" {
+		return []byte(text), true
+	}
+	if len(live.GetManagedFields()) > 0 {
+		return []byte("{}"), false
+	}
+	unmarked := &unstructured.Unstructured{Object: engine.Content(engine.WithoutMarks(live))}
+	tree := fieldpath.Remove(unmarked.Object, fieldpath.At("metadata"))
+	tree["metadata"] = metav1.ObjectMeta{Labels: unmarked.GetLabels(), Annotations: unmarked.GetAnnotations()}
+	return marshal(tree), false
 }

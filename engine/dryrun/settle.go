@@ -44,11 +44,10 @@ func (w *World) settle(ref engine.Ref) (*Account, error) {
 	a := &Account{Ref: ref, Before: w.objects[Hub][ref]}
 	settled := map[engine.Ref]string{}
 	for round := range maxRounds {
-		again := w.planTemplate(a, round == 0)
-		if len(a.Errors) == 0 && w.settleWorks(a, settled) {
-			again = true
-		}
-		if !again || len(a.Errors) > 0 {
+		// As on a hub, a rule that fails on the template or on a Work holds up only that.
+		planned := w.planTemplate(a, round == 0)
+		dispatched := w.settleWorks(a, settled)
+		if !planned && !dispatched {
 			a.After = w.objects[Hub][ref]
 			return a, nil
 		}
@@ -87,7 +86,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 		state.Bindings = append(state.Bindings, b)
 	}
 	plan, err := w.engine.Plan(state)
-	if a.fail(err) {
+	if a.fail(err) != nil {
 		return false
 	}
 	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) {

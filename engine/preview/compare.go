@@ -134,7 +134,8 @@ func standingOf(object *unstructured.Unstructured) standing {
 }
 
 func (c comparison) member(cluster string) {
-	before, after := c.old.world.Get(cluster, c.ref), c.new.world.Get(cluster, c.ref)
+	ref := c.copyRef(cluster)
+	before, after := c.old.world.Get(cluster, ref), c.new.world.Get(cluster, ref)
 	oldCopy, newCopy, trace := c.old.copyIn(cluster), c.new.copyIn(cluster), c.new.Trace.Cluster(cluster)
 	if c.answered() && c.new.works[cluster] != nil {
 		c.blockage(cluster, oldCopy.Problem, newCopy.Problem)
@@ -157,6 +158,16 @@ func (c comparison) member(cluster string) {
 	default:
 		c.add(&c.Removals, cluster, Deleted, trace.Evict, newCopy.Delete)
 	}
+}
+
+// copyRef is the template's identity, unless the comparison is about a Work that no binding made.
+func (c comparison) copyRef(cluster string) engine.Ref {
+	for _, s := range []side{c.new, c.old} {
+		if sent := s.sent(cluster); sent != nil {
+			return engine.RefOf(&unstructured.Unstructured{Object: sent})
+		}
+	}
+	return c.ref
 }
 
 // outlook is for a copy that stays.

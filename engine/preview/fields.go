@@ -1,8 +1,6 @@
 package preview
 
 import (
-	"cmp"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -52,16 +50,38 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	for _, change := range c.Fields[first:] {
 		told = append(told, change.Location)
 	}
-	oldRest, newRest := fieldpath.Remove(engine.Content(before), told...), fieldpath.Remove(engine.Content(after), told...)
-	for _, at := range differences(oldRest, newRest, nil) {
+	for _, at := range otherDifferences(engine.Content(before), engine.Content(after), told) {
 		edit := engine.Edit{Path: at.String(), Location: at}
-		if value, _ := at.Get(newRest); !reflect.DeepEqual(was.Replicas, is.Replicas) && is.Replicas != nil && value == int64(*is.Replicas) {
-			edit.Rule = cmp.Or(c.new.Trace.ReplicasRule, c.old.Trace.ReplicasRule)
+		if trace := c.replicasTrace(); at.Equal(trace.ReplicasAt) {
+			edit.Rule = trace.ReplicasRule
 			add(Scaled, edit)
 		} else {
 			add(Edited, edit)
 		}
 	}
+}
+
+// replicasTrace returns the trace of a side that has found a replica count, if one has.
+func (c comparison) replicasTrace() *engine.Trace {
+	if c.new.Trace.ReplicasAt != nil {
+		return &c.new.Trace
+	}
+	return &c.old.Trace
+}
+
+// otherDifferences leaves out the places that are told of already, and the maps that only they had filled.
+func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {
+	a, b = fieldpath.Remove(a, told...), fieldpath.Remove(b, told...)
+	return slices.DeleteFunc(differences(a, b, nil), func(at fieldpath.Location) bool {
+		around := func(l fieldpath.Location) bool { return len(l) > len(at) && at.Equal(l[:len(at)]) }
+		return slices.ContainsFunc(told, around) && hollow(a, at) && hollow(b, at)
+	})
+}
+
+func hollow(tree map[string]any, at fieldpath.Location) bool {
+	value, _ := at.Get(tree)
+	fields, isMap := value.(map[string]any)
+	return value == nil || isMap && len(fields) == 0
 }
 
 // sent returns the manifest in a cluster's Work, or nil.
@@ -107,46 +127,4 @@ func beyond(edits, others []engine.Edit) []engine.Edit {
 		paths[other.Path] = true
 	}
 	return slices.DeleteFunc(slices.Clone(edits), func(edit engine.Edit) bool { return paths[edit.Path] })
-}
-
-// differences returns the innermost places where two values differ. It goes into a list only if its items have names.
-func differences(a, b any, at fieldpath.Location) (all []fieldpath.Location) {
-	if reflect.DeepEqual(a, b) {
-		return nil
-	}
-	aParts, aList, aOK := parts(a)
-	bParts, bList, bOK := parts(b)
-	if !aOK || !bOK || a != nil && b != nil && aList != bList || (a == nil || b == nil) && len(at) > 0 && at[len(at)-1].InList {
-		return []fieldpath.Location{at}
-	}
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(aParts)), maps.Keys(bParts))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
-		segment := fieldpath.Segment{Key: key}
-		if aList || bList {
-			segment.InList, segment.By = true, "name"
-		}
-		all = append(all, differences(aParts[key], bParts[key], append(slices.Clip(at), segment))...)
-	}
-	return all
-}
-
-// parts returns a map's fields, or a list's items by their distinct names. What is absent has no parts.
-func parts(value any) (byKey map[string]any, list, ok bool) {
-	switch v := value.(type) {
-	case nil:
-		return nil, false, true
-	case map[string]any:
-		return v, false, true
-	case []any:
-		byKey = map[string]any{}
-		for _, item := range v {
-			fields, _ := item.(map[string]any)
-			if name, named := fields["name"].(string); named {
-				byKey[name] = item
-			}
-		}
-		return byKey, true, len(byKey) == len(v)
-	}
-	return nil, false, false
 }

@@ -60,8 +60,8 @@ func (f Fleet) HasBindings() bool {
 	})
 }
 
-// Running returns the fleet once its manifests have been propagated. What
-// members were said to hold stands, as if they had changed it since.
+// Running returns the fleet once its manifests have been propagated. What members
+// were said to hold stands, as if they had changed it since, unless it was taken over.
 func (f Fleet) Running() (Fleet, error) {
 	w, err := f.world(f.Rules)
 	if err == nil {
@@ -72,12 +72,19 @@ func (f Fleet) Running() (Fleet, error) {
 	}
 	objects := map[string][]*unstructured.Unstructured{dryrun.Hub: w.List(dryrun.Hub)}
 	for _, member := range w.Clusters() {
-		given := map[engine.Ref]bool{}
-		for _, object := range f.Objects[member] {
-			given[engine.RefOf(object)] = true
+		held := map[engine.Ref]*unstructured.Unstructured{}
+		for _, object := range w.List(member) {
+			held[engine.RefOf(object)] = object
 		}
-		created := slices.DeleteFunc(w.List(member), func(object *unstructured.Unstructured) bool { return given[engine.RefOf(object)] })
-		objects[member] = append(created, f.Objects[member]...)
+		for _, given := range f.Objects[member] {
+			ref := engine.RefOf(given)
+			if takenOver := standingOf(given) == unowned && standingOf(held[ref]) == owned; !takenOver {
+				held[ref] = given
+			}
+		}
+		objects[member] = slices.SortedFunc(maps.Values(held), func(a, b *unstructured.Unstructured) int {
+			return engine.RefOf(a).Compare(engine.RefOf(b))
+		})
 	}
 	f.Objects = objects
 	return f, nil
