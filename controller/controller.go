@@ -16,6 +16,7 @@ import (
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/member"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/controller/internal/template"
 	"tenure.dev/tenure/controller/internal/work"
@@ -49,12 +50,12 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	workers := cmp.Or(options.Workers, DefaultWorkers)
-	templates, err := template.New(mgr, h, rules, events, workers)
+	waiting, workers := queue.NewTemplates(), cmp.Or(options.Workers, DefaultWorkers)
+	templates, err := template.New(mgr, h, waiting, rules, events, workers)
 	if err != nil {
 		return err
 	}
-	works := work.New(h, rules, members, events, workers)
+	works := work.New(h, waiting, rules, members, events, workers)
 
 	// Nothing is written before the caches and the rules are loaded.
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {

@@ -5,6 +5,8 @@ package rules
 
 import (
 	"slices"
+	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -95,6 +97,22 @@ type Rule struct {
 
 	// Written is the rule's own tree, for printing it again.
 	Written map[string]any
+}
+
+// Reads reports whether the rule is in force, and one of its expressions may read a variable or field of that name.
+func (r Rule) Reads(name string) bool {
+	expressions := slices.Clone(r.Rank)
+	if r.When != nil {
+		expressions = append(expressions, *r.When)
+	}
+	for _, field := range r.Fields {
+		if field.Where != nil {
+			expressions = append(expressions, *field.Where)
+		}
+	}
+	return !r.Disabled && slices.ContainsFunc(expressions, func(e Expression) bool {
+		return slices.Contains(strings.FieldsFunc(e.Text, func(c rune) bool { return !unicode.IsLetter(c) }), name)
+	})
 }
 
 // Match narrows a rule to some kinds. An empty list stands for all.

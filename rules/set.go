@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -64,7 +63,7 @@ func overBuiltin(r Rule) (Rule, error) {
 		builtin, exists = restated()[r.Name]
 	}
 	if !exists {
-		hint := source.DidYouMean(r.Name, slices.Sorted(maps.Keys(builtins())))
+		hint := source.DidYouMean(r.Name, slices.Concat(slices.Sorted(maps.Keys(builtins())), slices.Sorted(maps.Keys(restated()))))
 		return r, r.Pos.Errorf("no built-in rule %q exists to disable%s", r.Name, hint)
 	}
 	return builtin.disabledAt(r.Pos), nil
@@ -131,9 +130,4 @@ func (s *Set) Named(names ...string) ([]Rule, error) {
 		named = append(named, s.Rules[i])
 	}
 	return named, nil
-}
-
-// Mention reports whether a word occurs in any rule in force.
-func (s *Set) Mention(word string) bool {
-	return slices.ContainsFunc(s.Rules, func(r Rule) bool { return !r.Disabled && strings.Contains(fmt.Sprint(r.Written), word) })
 }

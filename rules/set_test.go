@@ -26,6 +26,7 @@ var faults = map[string]string{
 	"- {name: r, replicas: {path: 'a[*]'}}":              "the path of one field",
 	"- {name: r, claim: deny}\n- {name: r, claim: deny}": `r.yaml:5: rule name "r" is already used at r.yaml:4`,
 	"- {name: lease, disabled: true}":                    `exists to disable; did you mean "leases"?`,
+	"- {name: karmada-flux-suspnd, disabled: true}":      `did you mean "karmada-flux-suspend"?`,
 	"- {name: r, rank: [1]}":                             `exactly one rank rule must be in force, and "policy-order" is`,
 	"- {name: policy-order, disabled: true}":             "r.yaml:4: exactly one rank rule must be in force, and this leaves none",
 }
@@ -80,6 +81,23 @@ func TestOperatorsHaveTheLastWordBesideKarmada(t *testing.T) {
 		got, err := set.BesideKarmada().Named(name)
 		if err != nil || got[0].Action != want.action || got[0].Disabled != want.disabled {
 			t.Errorf("%s: got %+v, %v; want %+v", name, got, err, want)
+		}
+	}
+}
+
+func TestReadsLooksOnlyAtExpressionsInForce(t *testing.T) {
+	for rule, want := range map[string]bool{
+		"when: has(cluster.status.resourceSummary), place: deny":                  true,
+		"prune: [{path: a, where: \"'x' in cluster.status['resourceSummary']\"}]": true,
+		"description: resourceSummary, when: resourceSummaryOf, place: deny":      false,
+		"when: resourceSummary, place: deny, disabled: true":                      false,
+	} {
+		set, err := load(header + "- {name: r, " + rule + "}")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if named, _ := set.Named("r"); named[0].Reads("resourceSummary") != want {
+			t.Errorf("%s: want %t", rule, want)
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -71,7 +70,7 @@ func shortfalls(rule rules.Rule) (reasons []string) {
 	}
 	switch rule.Action {
 	case rules.Prune:
-		if !rule.Disabled && reads(rule, "managers") {
+		if rule.Reads("managers") {
 			reasons = append(reasons, "it reads managers, which is always null in a Work")
 		}
 	case rules.Retain, rules.Cleanup:
@@ -92,13 +91,3 @@ func shortfalls(rule rules.Rule) (reasons []string) {
 	}
 	return reasons
 }
-
-// reads reports whether one of the rule's conditions may read a variable.
-func reads(rule rules.Rule, variable string) bool {
-	mentions := func(e *rules.Expression) bool {
-		return e != nil && slices.Contains(strings.FieldsFunc(e.Text, endsName), variable)
-	}
-	return mentions(rule.When) || slices.ContainsFunc(rule.Fields, func(f rules.Field) bool { return mentions(f.Where) })
-}
-
-func endsName(r rune) bool { return !unicode.IsLetter(r) }

@@ -15,8 +15,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kinds"
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
@@ -25,21 +26,21 @@ import (
 // marks removes stale claim marks from templates and bindings. It watches only marked objects.
 type marks struct {
 	*companion
-	grace time.Duration
-	queue hub.Queue[engine.Ref]
-	kinds []*hub.Kinds // one for each claim label
+	grace    time.Duration
+	queue    queue.Queue[engine.Ref]
+	watchers []*kinds.Watcher // one for each claim label
 
 	staleSince map[engine.Ref]time.Time // of the one worker
 }
 
 func setupMarks(mgr manager.Manager, c *companion, grace time.Duration) error {
-	m := &marks{companion: c, grace: grace, queue: hub.NewQueue[engine.Ref]("marks"), staleSince: map[engine.Ref]time.Time{}}
+	m := &marks{companion: c, grace: grace, queue: queue.New[engine.Ref]("marks"), staleSince: map[engine.Ref]time.Time{}}
 	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
-		kinds := c.hub.NewKinds(family.IDLabel, m.changed, engine.BindingRef("", "").GroupKind(), engine.BindingRef("any", "").GroupKind())
-		m.kinds = append(m.kinds, kinds)
-		c.rules.OnChange(func() { m.queue.Put(hub.Backlog, kinds.All()...) })
+		watcher := kinds.NewWatcher(c.hub, family.IDLabel, m.changed, engine.BindingRef("", "").GroupKind(), engine.BindingRef("any", "").GroupKind())
+		m.watchers = append(m.watchers, watcher)
+		c.rules.OnChange(func() { m.queue.Put(queue.Backlog, watcher.All()...) })
 		c.hub.OnPolicy = append(c.hub.OnPolicy, func(before, after *engine.Policy, _ client.Object, _ bool) {
-			m.queue.Put(hub.Now, kinds.HeldBy(cmp.Or(after, before).Ref())...)
+			m.queue.Put(queue.Now, watcher.HeldBy(cmp.Or(after, before).Ref())...)
 		})
 	}
 	options := m.queue.Options(1, mgr.GetLogger().WithValues("controller", "marks"), "object")
@@ -53,20 +54,20 @@ func setupMarks(mgr manager.Manager, c *companion, grace time.Duration) error {
 
 func (m *marks) watch(ctx context.Context) {
 	if m.awaitRules(ctx) {
-		for _, kinds := range m.kinds {
-			kinds.Start(ctx)
+		for _, watcher := range m.watchers {
+			watcher.Start(ctx)
 		}
 	}
 }
 
 func (m *marks) changed(ref engine.Ref, _, _ *kube.Item, _ bool) {
-	m.queue.Put(hub.Now, ref, engine.BindingRef(ref.Namespace, ref.BindingName()))
+	m.queue.Put(queue.Now, ref, engine.BindingRef(ref.Namespace, ref.BindingName()))
 }
 
 // cached returns a marked object, or nil.
 func (m *marks) cached(ref engine.Ref) (*unstructured.Unstructured, error) {
-	for _, kinds := range m.kinds {
-		if cache := kinds.Get(ref.GroupKind()); cache != nil {
+	for _, watcher := range m.watchers {
+		if cache := watcher.Get(ref.GroupKind()); cache != nil {
 			if item := cache.Get(ref.Namespace, ref.Name); item != nil {
 				return item.Object(cache.Resource)
 			}

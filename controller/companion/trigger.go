@@ -52,7 +52,7 @@ func (r *registrar) fingerprint(set *rules.Set) string {
 			continue
 		}
 		add(rule.Written)
-		if reads(rule, "cluster") {
+		if rule.Reads("cluster") {
 			for _, cluster := range r.hub.Clusters() {
 				add([]any{cluster.Name(), cluster.Labels()})
 			}

@@ -93,8 +93,8 @@ func (r *reading) some(ctx context.Context, k served.Kind, q query) bool {
 	return err == nil
 }
 
-func (r *reading) one(ctx context.Context, k served.Kind, ref engine.Ref) error {
-	object, err := r.api.get(ctx, k, ref)
+func (r *reading) one(ctx context.Context, ref engine.Ref) error {
+	object, err := r.live.Object(ctx, ref)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", ref, err)
 	}
@@ -114,7 +114,7 @@ func (r *reading) definitions(ctx context.Context) {
 		if scheme.Scheme.IsGroupRegistered(k.Group) {
 			continue
 		}
-		if err := r.one(ctx, crds, engine.Ref{Kind: crds.Kind, Name: k.Resource + "." + k.Group}); err != nil {
+		if err := r.one(ctx, engine.Ref{Group: crds.Group, Kind: crds.Kind, Name: k.Resource + "." + k.Group}); err != nil {
 			r.gaps = append(r.gaps, fmt.Sprintf("the lists of a %s are taken to be replaced whole: %v", k.Kind, errors.Unwrap(err)))
 		}
 	}

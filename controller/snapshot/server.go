@@ -3,7 +3,6 @@ package snapshot
 import (
 	"context"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -11,7 +10,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
-	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/served"
 )
 
@@ -20,15 +18,6 @@ type server struct{ dynamic.Interface }
 
 func (s server) resource(k served.Kind, namespace string) dynamic.ResourceInterface {
 	return s.Resource(schema.GroupVersionResource{Group: k.Group, Version: k.Versions[0], Resource: k.Resource}).Namespace(namespace)
-}
-
-// get returns nil for an object that does not exist.
-func (s server) get(ctx context.Context, k served.Kind, ref engine.Ref) (*unstructured.Unstructured, error) {
-	object, err := s.resource(k, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return object, err
 }
 
 // query is a list request, and which of the answers to keep.

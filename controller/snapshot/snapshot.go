@@ -9,8 +9,10 @@ import (
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
@@ -101,14 +103,14 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 	}
 	r.own(ctx, query{}, clusterPolicyKind, clusterKind)
 	if r.err == nil {
-		r.err = r.one(ctx, k, ref)
+		r.err = r.one(ctx, ref)
 	}
 	r.definitions(ctx)
 	r.priorityClasses(ctx)
 	return r.withMembers(ctx, func(ctx context.Context, _ string, member server) ([]*unstructured.Unstructured, error) {
-		found, err := member.get(ctx, k, ref)
-		if found == nil || err != nil {
-			return nil, err
+		found, err := member.resource(k, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, client.IgnoreNotFound(err) // A member that lacks the kind has no copy either.
 		}
 		return []*unstructured.Unstructured{found}, nil
 	})

@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,7 @@ var edits = []edit{
 // editUntil makes every kind of edit once in each round, until the faults are over and each has been made.
 func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
 	const stream = 1 << 32 // past those of the faults
-	made := map[string]bool{}
+	made, deadline := map[string]bool{}, time.Time{}
 	for round := uint64(0); ; round++ {
 		random := rand.New(rand.NewPCG(u.seed, stream+round))
 		for _, e := range shuffled(random, edits) {
@@ -60,6 +61,10 @@ func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
 		case <-over:
 			if len(made) == len(edits) {
 				return u.lastEdit(ctx)
+			}
+			deadline = cmp.Or(deadline, time.Now().Add(patience))
+			if time.Now().After(deadline) {
+				return errors.Join(errors.New("some edits never had their turn"), u.rulesStored(ctx))
 			}
 		default:
 		}

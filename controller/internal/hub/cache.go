@@ -1,6 +1,5 @@
-// Package hub is what the template and Work reconcilers share: the cached
-// policies, clusters, bindings and Works, the carrying out of a plan's writes,
-// and the order in which work is done.
+// Package hub holds the hub's policies, clusters, bindings and Works in the form
+// that the engine takes, and carries out a plan's writes to them.
 package hub
 
 import (
@@ -26,17 +25,13 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Hub holds Karmada's kinds in the form that the engine takes. What it returns is shared, and must not be changed.
+// Hub is a cached hub. What it returns is shared, and must not be changed.
 type Hub struct {
 	// Live reads past the cache.
 	Live live.Hub
 	// API reaches objects of any kind.
 	API      *kube.API
 	Policies engine.Policies
-	// Urgent are the templates that a user has just changed.
-	Urgent Urgency
-	// Waiting returns how many templates wait to be reconciled. Their reconciler sets it.
-	Waiting func() int
 
 	// Listeners hear of each change after the Hub has taken it in. Add them before the manager starts.
 	OnPolicy        []func(before, after *engine.Policy, object client.Object, initial bool)

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -27,22 +29,35 @@ func (h Hub) RemoveStaleMarks(ctx context.Context, e *engine.Engine, ref engine.
 }
 
 func (h Hub) removeStaleMarks(ctx context.Context, e *engine.Engine, ref engine.Ref) (*engine.Stale, error) {
-	marked, err := h.marked(ctx, ref)
-	if marked.Object == nil || err != nil {
-		return nil, err
+	object, stale, err := h.judge(ctx, e, ref)
+	notSelected := func(cause engine.Problem) bool { return cause.Reason == engine.ReasonNotSelected }
+	if stale != nil && slices.ContainsFunc(stale.Causes, notSelected) {
+		// The selector may have moved to a version that a CRD has just gained.
+		if err := h.api.Refresh(); err != nil {
+			return nil, err
+		}
+		object, stale, err = h.judge(ctx, e, ref)
 	}
-	stale, err := e.StaleMarks(marked)
 	if stale == nil || len(stale.Removed) == 0 {
 		return stale, err
 	}
-	resource, err := h.api.Resource(marked.Object.GroupVersionKind())
+	resource, err := h.api.Resource(object.GroupVersionKind())
 	if err != nil {
 		return nil, err
 	}
-	if _, err := h.api.Patch(ctx, resource, marked.Object, stale.Cleaned); err != nil {
+	if _, err := h.api.Patch(ctx, resource, object, stale.Cleaned); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return stale, nil
+}
+
+func (h Hub) judge(ctx context.Context, e *engine.Engine, ref engine.Ref) (*unstructured.Unstructured, *engine.Stale, error) {
+	marked, err := h.marked(ctx, ref)
+	if marked.Object == nil || err != nil {
+		return nil, nil, err
+	}
+	stale, err := e.StaleMarks(marked)
+	return marked.Object, stale, err
 }
 
 // marked reads the object before its policies, so that a new claim cannot pass for a stale one.
@@ -58,10 +73,6 @@ func (h Hub) marked(ctx context.Context, ref engine.Ref) (m engine.Marked, err e
 		}
 	}
 	if m.Policies, _, err = h.Holders(ctx, m.Object); err != nil {
-		return m, err
-	}
-	// A selector may have moved to a version that a CRD has just gained.
-	if err := h.api.Refresh(); err != nil {
 		return m, err
 	}
 	kind, err := h.api.Kind(subject.GroupKind())

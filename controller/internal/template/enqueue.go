@@ -10,10 +10,12 @@ import (
 
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
 )
 
 // wideReach is from how many templates on a policy's change is backlog.
@@ -36,9 +38,9 @@ func (r *Reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, i
 	relisted := both && before.ResourceVersion == after.ResourceVersion
 	remarked := both && !slices.Equal(engine.NamedPolicies(before), engine.NamedPolicies(after))
 	if !initial && !relisted && !remarked {
-		r.hub.Urgent.Raise(ref)
+		r.queue.Raise(ref)
 	}
-	r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+	r.queue.Enqueue(ref)
 }
 
 func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.Object, initial bool) {
@@ -55,9 +57,9 @@ func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.O
 	refs = slices.Compact(refs)
 	for _, ref := range refs {
 		if !initial && len(refs) < wideReach {
-			r.hub.Urgent.Raise(ref)
+			r.queue.Raise(ref)
 		}
-		r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+		r.queue.Enqueue(ref)
 	}
 	r.warnings.note(object, after)
 }
@@ -68,13 +70,14 @@ func (r *Reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 		return
 	}
 	// Capacity changes all the time, and moves nothing that is placed, unless a rule reads it.
-	if rules := r.rules.Engine(); rules != nil && rules.Rules().Mention("resourceSummary") {
+	readsCapacity := func(rule rules.Rule) bool { return rule.Reads("resourceSummary") }
+	if e := r.rules.Engine(); e != nil && slices.ContainsFunc(e.Rules().Rules, readsCapacity) {
 		r.enqueueAll()
 		return
 	}
 	for _, b := range r.hub.AllBindings() {
 		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == engine.ReasonUnschedulable {
-			r.queue.Put(hub.Backlog, engine.BindingSubject(b))
+			r.queue.Put(queue.Backlog, engine.BindingSubject(b))
 		}
 	}
 }
@@ -96,10 +99,8 @@ func (r *Reconciler) bindingChanged(before, after *bindingapi.ResourceBinding, _
 func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
 	if hub.OnlyAnswered(before, after) {
 		// One plan sums up the answers of all members.
-		if ref, ok := engine.WorkSubject(after); ok && r.hub.Urgent.Priority(ref) == hub.Now {
-			r.queue.Put(hub.Now, ref)
-		} else if ok {
-			r.queue.PutLater(ref)
+		if ref, ok := engine.WorkSubject(after); ok {
+			r.queue.EnqueueSoon(ref)
 		}
 		return
 	}
@@ -115,10 +116,10 @@ func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
 
 func (r *Reconciler) enqueueSubject(ref engine.Ref) {
 	r.kinds.Want(ref.GroupKind())
-	r.queue.Put(r.hub.Urgent.Priority(ref), ref)
+	r.queue.Enqueue(ref)
 }
 
 func (r *Reconciler) enqueueAll() {
-	r.queue.Put(hub.Backlog, r.kinds.All()...)
-	r.queue.Put(hub.Backlog, r.hub.Subjects()...)
+	r.queue.Put(queue.Backlog, r.kinds.All()...)
+	r.queue.Put(queue.Backlog, r.hub.Subjects()...)
 }

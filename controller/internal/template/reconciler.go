@@ -12,8 +12,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kinds"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
 )
@@ -24,9 +26,9 @@ type Reconciler struct {
 	rules  *reload.Rules
 	events *observe.Events
 
-	queue    hub.Queue[engine.Ref]
-	kinds    *hub.Kinds
-	journal  hub.Journal[engine.Ref]
+	queue    *queue.Templates
+	kinds    *kinds.Watcher
+	journal  queue.Journal[engine.Ref]
 	policies livePolicies
 	warnings policyWarnings
 
@@ -34,10 +36,9 @@ type Reconciler struct {
 }
 
 // New returns a Reconciler that listens to the hub and the rules, and works once it is Run.
-func New(mgr manager.Manager, h *hub.Hub, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
-	r := &Reconciler{hub: h, rules: rules, events: events, queue: hub.NewQueue[engine.Ref]("template"), policies: livePolicies{hub: h}}
-	r.kinds = h.NewKinds("", r.templateChanged)
-	h.Waiting = r.queue.Len
+func New(mgr manager.Manager, h *hub.Hub, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
+	r := &Reconciler{hub: h, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
+	r.kinds = kinds.NewWatcher(h, "", r.templateChanged)
 	r.listen()
 
 	options := r.queue.Options(workers, mgr.GetLogger().WithValues("controller", "template"), "object")
@@ -60,12 +61,12 @@ func (r *Reconciler) Run(ctx context.Context) error {
 func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
 	state, err := r.cachedState(ref)
 	if errors.Is(err, errUnknown) {
-		return reconcile.Result{RequeueAfter: hub.KindRetry, Priority: new(hub.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: kinds.Retry, Priority: new(queue.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	if r.journal.Behind(ref, objectsOf(state)...) {
-		return reconcile.Result{RequeueAfter: hub.CatchUp, Priority: new(hub.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}
 
 	state, plan, err := r.plan(ctx, state)
@@ -73,14 +74,14 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 		err = r.confirmVersions(state, plan)
 	}
 	if errors.Is(err, errChanged) {
-		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
+		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
 	ruleErr, ruleFailed := errors.AsType[*engine.RuleError](err)
 	if state.Template != nil && (err == nil || ruleFailed) {
 		r.events.RuleError(ctx, state.Template, ruleErr)
 	}
 	if ruleFailed {
-		return reconcile.Result{RequeueAfter: hub.RuleRetry, Priority: new(hub.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: queue.RuleRetry, Priority: new(queue.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -89,7 +90,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	r.journal.Note(ref, done...)
 	r.report(ctx, state, plan, done, err)
 	if outdated(err) {
-		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
+		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
 	return reconcile.Result{}, engine.Redact(ref, err)
 }

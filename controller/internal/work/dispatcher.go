@@ -15,6 +15,7 @@ import (
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/member"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
@@ -24,11 +25,12 @@ import (
 
 // Dispatcher runs a reconciler for each cluster that has Works.
 type Dispatcher struct {
-	hub     *hub.Hub
-	rules   *reload.Rules
-	members *member.Pool
-	events  *observe.Events
-	workers int
+	hub       *hub.Hub
+	templates *queue.Templates // for their urgency, and the length of their backlog
+	rules     *reload.Rules
+	members   *member.Pool
+	events    *observe.Events
+	workers   int // for each member
 
 	mu          sync.Mutex
 	reconcilers map[string]*reconciler
@@ -37,8 +39,11 @@ type Dispatcher struct {
 }
 
 // New returns a Dispatcher that listens to the hub, the rules and the members, and works once it is Run.
-func New(h *hub.Hub, rules *reload.Rules, members *member.Pool, events *observe.Events, workersPerMember int) *Dispatcher {
-	d := &Dispatcher{hub: h, rules: rules, members: members, events: events, workers: workersPerMember, reconcilers: map[string]*reconciler{}}
+func New(h *hub.Hub, templates *queue.Templates, rules *reload.Rules, members *member.Pool, events *observe.Events, workers int) *Dispatcher {
+	d := &Dispatcher{
+		hub: h, templates: templates, rules: rules, members: members, events: events,
+		workers: workers, reconcilers: map[string]*reconciler{},
+	}
 	h.OnWork = append(h.OnWork, d.workChanged)
 	h.OnCluster = append(h.OnCluster, d.clusterChanged)
 	members.OnChange(d.enqueueCluster)
@@ -73,11 +78,11 @@ func (d *Dispatcher) workChanged(before, after *workapi.Work, _ bool) {
 	case !ok:
 	case !hub.OnlyAnswered(before, after):
 		subject, _ := engine.WorkSubject(w)
-		d.enqueue(cluster, d.hub.Urgent.Priority(subject), w.Name)
+		d.enqueue(cluster, d.templates.Priority(subject), w.Name)
 	case answer != nil && answer.Reason == engine.ReasonRefused:
 		// To act on it would cut the backoff short, and for ever if the member words each refusal anew.
 	default:
-		d.enqueue(cluster, hub.Backlog, w.Name)
+		d.enqueue(cluster, queue.Backlog, w.Name)
 	}
 	if after == nil {
 		d.events.Forget(w.UID)
@@ -97,7 +102,7 @@ func (d *Dispatcher) enqueueCluster(cluster string) {
 	for _, w := range d.hub.WorksIn(karmada.WorkNamespace(cluster)) {
 		names = append(names, w.Name)
 	}
-	d.enqueue(cluster, hub.Backlog, names...)
+	d.enqueue(cluster, queue.Backlog, names...)
 }
 
 // enqueue also makes the cluster's reconciler when it is first needed.
@@ -107,7 +112,7 @@ func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
 	r := d.reconcilers[cluster]
 	if r == nil {
 		r = &reconciler{
-			Dispatcher: d, cluster: cluster, queue: hub.NewQueue[string]("work-" + cluster),
+			Dispatcher: d, cluster: cluster, queue: queue.New[string]("work-" + cluster),
 			refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
 		}
 		d.reconcilers[cluster] = r
@@ -117,7 +122,7 @@ func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
 	}
 	r.queue.Put(priority, works...)
 	if d.vacant(cluster) {
-		r.queue.Put(hub.Last, retirement)
+		r.queue.Put(queue.Last, retirement)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 )
 
@@ -21,7 +21,7 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	done, err := p.hub.Carry(ctx, writes)
 	p.journal.Note(w.Name, done...)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
-		return reconcile.Result{RequeueAfter: hub.CatchUp}, nil
+		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
 	if err != nil && p.state.Manifest != nil {
 		err = engine.Redact(engine.RefOf(p.state.Manifest), err)
@@ -40,7 +40,7 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	case engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonTerminating:
 		p.wait = pollWait
 	}
-	return reconcile.Result{RequeueAfter: p.wait, Priority: new(hub.Backlog)}, nil
+	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
 }
 
 // warn records a problem that needs a person, and returns the reason of any.

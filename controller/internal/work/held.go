@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -35,12 +35,12 @@ type heldReport struct {
 	released bool
 }
 
-func (r *reconciler) backlogged() bool { return r.hub.Waiting()+r.queue.Len() > longBacklog }
+func (r *reconciler) backlogged() bool { return r.templates.Len()+r.queue.Len() > longBacklog }
 
 // hold keeps a plan's report back, if it can wait.
 func (p *pass) hold(plan *engine.WorkPlan) bool {
 	if len(plan.Writes) != 1 || plan.Writes[0].Verb != engine.PatchStatus || plan.Problem != nil ||
-		p.hub.Urgent.Priority(engine.RefOf(p.state.Manifest)) == hub.Now || !p.backlogged() {
+		p.templates.Priority(engine.RefOf(p.state.Manifest)) == queue.Now || !p.backlogged() {
 		return false
 	}
 	h := &p.held
@@ -67,7 +67,7 @@ func (r *reconciler) releaseAfterBacklog() {
 	// In the same order for every member, so that a template hears from all at about the same time.
 	for _, name := range slices.Sorted(maps.Keys(r.held.byWork)) {
 		r.held.byWork[name].released = true
-		r.queue.Put(hub.Last, name)
+		r.queue.Put(queue.Last, name)
 	}
 }
 
@@ -92,7 +92,7 @@ func (r *reconciler) deliver(ctx context.Context, name string, report []engine.W
 	done, err := r.hub.Carry(ctx, report)
 	r.journal.Note(name, done...)
 	if err != nil {
-		return reconcile.Result{RequeueAfter: hub.CatchUp} // The next pass makes the report anew.
+		return reconcile.Result{RequeueAfter: queue.CatchUp} // The next pass makes the report anew.
 	}
 	return reconcile.Result{}
 }

@@ -9,9 +9,9 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -31,10 +31,10 @@ const (
 type reconciler struct {
 	*Dispatcher
 	cluster  string
-	queue    hub.Queue[string]
+	queue    queue.Queue[string]
 	stop     func()
 	refusals workqueue.TypedRateLimiter[string]
-	journal  hub.Journal[string]
+	journal  queue.Journal[string]
 	fights   fights
 	held     heldReports
 	watches  watches
@@ -76,7 +76,7 @@ func (r *reconciler) Reconcile(ctx context.Context, name string) (reconcile.Resu
 	}
 	cached := p.copies.cached(ctx, p.state.Manifest)
 	if r.journal.Behind(name, present(w, cached)...) {
-		return reconcile.Result{RequeueAfter: hub.CatchUp, Priority: new(hub.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}
 	switch {
 	case p.copies == nil:
@@ -110,7 +110,7 @@ func present(w *workapi.Work, cached *kube.Item) []metav1.Object {
 func (r *reconciler) copyChanged(before, after *kube.Item, _ bool) {
 	for _, item := range []*kube.Item{before, after} {
 		if item != nil && item.Annotations[karmada.WorkNamespaceAnnotation] == karmada.WorkNamespace(r.cluster) {
-			r.queue.Put(hub.Backlog, item.Annotations[karmada.WorkNameAnnotation])
+			r.queue.Put(queue.Backlog, item.Annotations[karmada.WorkNameAnnotation])
 		}
 	}
 }

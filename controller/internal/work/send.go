@@ -9,9 +9,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 )
 
@@ -24,11 +24,11 @@ func (p *pass) run(ctx context.Context) (*engine.WorkPlan, error) {
 		switch {
 		case ruleErr != nil:
 			p.events.RuleError(ctx, p.state.Work, ruleErr)
-			p.wait = hub.RuleRetry
-			if p.state.Problem != nil || p.state.Work.DeletionTimestamp != nil {
+			p.wait = queue.RuleRetry
+			var toReport bool
+			if p.state, toReport = p.state.Failed(ruleErr); !toReport {
 				return nil, nil
 			}
-			p.state.Problem = &engine.Problem{Reason: engine.ReasonRuleFailed, Message: ruleErr.Error()}
 		case plan.Removes && p.transient != nil:
 			return nil, p.transient
 		case plan.Removes && !p.live:

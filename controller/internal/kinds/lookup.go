@@ -1,4 +1,4 @@
-package hub
+package kinds
 
 import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -9,8 +9,8 @@ import (
 )
 
 // Find returns the cached templates that fit a pattern of [engine.Policy.Reach].
-func (k *Kinds) Find(pattern engine.Ref) []engine.Ref {
-	cache := k.Get(pattern.GroupKind())
+func (w *Watcher) Find(pattern engine.Ref) []engine.Ref {
+	cache := w.Get(pattern.GroupKind())
 	switch {
 	case cache == nil:
 		return nil
@@ -28,19 +28,19 @@ func (k *Kinds) Find(pattern engine.Ref) []engine.Ref {
 }
 
 // All returns every cached object.
-func (k *Kinds) All() []engine.Ref {
+func (w *Watcher) All() []engine.Ref {
 	var refs []engine.Ref
-	for _, kind := range k.wanted() {
-		refs = append(refs, k.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
+	for _, kind := range w.wanted() {
+		refs = append(refs, w.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
 	}
 	return refs
 }
 
 // HeldBy returns the cached templates whose marks name a policy.
-func (k *Kinds) HeldBy(policy engine.Ref) []engine.Ref {
+func (w *Watcher) HeldBy(policy engine.Ref) []engine.Ref {
 	var refs []engine.Ref
-	for _, kind := range k.wanted() {
-		if cache := k.Get(kind); cache != nil {
+	for _, kind := range w.wanted() {
+		if cache := w.Get(kind); cache != nil {
 			refs = append(refs, indexed(cache, byHolder, policy.String())...)
 		}
 	}

@@ -1,4 +1,4 @@
-package hub
+package queue
 
 import (
 	"slices"
@@ -45,7 +45,7 @@ func (e entry) shownBy(cached []metav1.Object) bool {
 	return err != nil || order > 0 || order == 0 && !e.leaving
 }
 
-// Note remembers writes as [Hub.Carry] returns them.
+// Note remembers writes as the hub's Carry returns them.
 func (j *Journal[Key]) Note(key Key, done ...engine.Write) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

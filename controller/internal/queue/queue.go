@@ -1,4 +1,6 @@
-package hub
+// Package queue decides when a reconciler looks at something: a user's change
+// before a backlog, and nothing before the caches show the last write to it.
+package queue
 
 import (
 	"fmt"
@@ -26,8 +28,8 @@ type Queue[Key comparable] struct {
 	priorityqueue.PriorityQueue[Key]
 }
 
-// NewQueue returns a queue that retries a failure within half a minute.
-func NewQueue[Key comparable](name string) Queue[Key] {
+// New returns a queue that retries a failure within half a minute.
+func New[Key comparable](name string) Queue[Key] {
 	return Queue[Key]{priorityqueue.New(name, func(o *priorityqueue.Opts[Key]) {
 		o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[Key](20*time.Millisecond, 30*time.Second)
 	})}
@@ -36,11 +38,6 @@ func NewQueue[Key comparable](name string) Queue[Key] {
 // Put enqueues keys.
 func (q Queue[Key]) Put(priority int, keys ...Key) {
 	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
-}
-
-// PutLater enqueues a key for the backlog after a while, so that what else concerns it meanwhile costs no pass of its own.
-func (q Queue[Key]) PutLater(key Key) {
-	q.AddWithOpts(priorityqueue.AddOpts{Priority: new(Backlog), After: CatchUp}, key)
 }
 
 // Options returns those of a controller that works off the queue, and logs each key under a name.

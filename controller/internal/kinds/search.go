@@ -1,4 +1,4 @@
-package hub
+package kinds
 
 import (
 	"context"
@@ -15,16 +15,16 @@ import (
 
 // findMarked looks through every served kind for claim marks. A policy that was
 // deleted while no controller ran has left nothing else to find its claims by.
-func (k *Kinds) findMarked(ctx context.Context) {
+func (w *Watcher) findMarked(ctx context.Context) {
 	searched := sets.New[schema.GroupKind]()
-	for wait := KindRetry; ; wait = min(2*wait, 5*time.Minute) {
-		all, err := k.hub.API.Kinds()
+	for wait := Retry; ; wait = min(2*wait, 5*time.Minute) {
+		all, err := w.hub.API.Kinds()
 		for _, served := range all {
 			kind := served.GroupKind
-			if !served.Can("watch") || searched.Has(kind) || k.Get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
+			if !served.Can("watch") || searched.Has(kind) || w.Get(kind) != nil || (engine.Ref{Group: kind.Group}).Reserved() {
 				continue
 			}
-			if searchErr := k.search(ctx, kube.Preferred(served)); searchErr != nil {
+			if searchErr := w.search(ctx, kube.Preferred(served)); searchErr != nil {
 				err = searchErr
 			} else {
 				searched.Insert(kind)
@@ -41,14 +41,14 @@ func (k *Kinds) findMarked(ctx context.Context) {
 	}
 }
 
-func (k *Kinds) search(ctx context.Context, resource kube.Resource) error {
+func (w *Watcher) search(ctx context.Context, resource kube.Resource) error {
 	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
-		if k.label != "" && k.label != family.IDLabel {
+		if w.label != "" && w.label != family.IDLabel {
 			continue
 		}
-		marked, err := k.hub.API.Any(ctx, resource, family.IDLabel)
+		marked, err := w.hub.API.Any(ctx, resource, family.IDLabel)
 		if marked {
-			k.Want(resource.GroupKind())
+			w.Want(resource.GroupKind())
 		}
 		if marked || err != nil {
 			return err

@@ -1,4 +1,6 @@
-package hub
+// Package kinds watches the hub's templates: the kinds that policies, bindings,
+// Works or marks name, and no others.
+package kinds
 
 import (
 	"cmp"
@@ -16,15 +18,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
 )
 
 const (
-	// KindRetry is how often a kind that is named and not served is looked for.
-	KindRetry = 2 * time.Second
-	// kindReview is how often the kinds that nothing names any more are dropped.
-	kindReview = time.Minute
+	// Retry is how often a kind that is named and not served is looked for.
+	Retry = 2 * time.Second
+	// reviewPeriod is how often the kinds that nothing names any more are dropped.
+	reviewPeriod = time.Minute
 )
 
 // The indexes of a kind's cache, beside that by namespace.
@@ -33,11 +36,11 @@ const (
 	byHolder = "holder"
 )
 
-// Kinds watches the kinds that policies, bindings, Works or marks name, and no others.
-type Kinds struct {
-	hub     *Hub
+// Watcher has a cache for each of those kinds.
+type Watcher struct {
+	hub     *hub.Hub
 	label   string
-	changed func(ref engine.Ref, before, after *kube.Item, initial bool)
+	changed Handler
 	wake    chan struct{}
 	pinned  []schema.GroupKind
 	// doubt is set when a policy changes, as it may name a version that a CRD has just gained.
@@ -47,73 +50,76 @@ type Kinds struct {
 	caches map[schema.GroupKind]*kube.Cache // nil for a kind that is wanted, and not watched yet
 }
 
-// NewKinds returns a watcher of all objects or, given a claim label, of those that have it.
+// Handler is a [kube.Handler] for objects of any kind.
+type Handler func(ref engine.Ref, before, after *kube.Item, initial bool)
+
+// NewWatcher returns a watcher of all objects or, given a claim label, of those that have it.
 // The pinned kinds are watched whether or not anything names them.
-func (h *Hub) NewKinds(label string, changed func(ref engine.Ref, before, after *kube.Item, initial bool), pinned ...schema.GroupKind) *Kinds {
-	k := &Kinds{hub: h, label: label, changed: changed, pinned: pinned, wake: make(chan struct{}, 1), caches: map[schema.GroupKind]*kube.Cache{}}
+func NewWatcher(h *hub.Hub, label string, changed Handler, pinned ...schema.GroupKind) *Watcher {
+	w := &Watcher{hub: h, label: label, changed: changed, pinned: pinned, wake: make(chan struct{}, 1), caches: map[schema.GroupKind]*kube.Cache{}}
 	for _, kind := range pinned {
-		k.Want(kind)
+		w.Want(kind)
 	}
 	h.OnPolicy = append(h.OnPolicy, func(_, after *engine.Policy, _ client.Object, initial bool) {
 		if after == nil {
 			return
 		}
 		if !initial {
-			k.doubt.Store(true)
+			w.doubt.Store(true)
 		}
 		for _, pattern := range after.Reach() {
 			if !(engine.Ref{Group: pattern.Group}).Reserved() {
-				k.Want(pattern.GroupKind())
+				w.Want(pattern.GroupKind())
 			}
 		}
 	})
-	return k
+	return w
 }
 
 // Want asks for a kind to be watched. It never blocks.
-func (k *Kinds) Want(kind schema.GroupKind) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if _, known := k.caches[kind]; known {
+func (w *Watcher) Want(kind schema.GroupKind) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if _, known := w.caches[kind]; known {
 		return
 	}
-	k.caches[kind] = nil
+	w.caches[kind] = nil
 	select {
-	case k.wake <- struct{}{}:
+	case w.wake <- struct{}{}:
 	default:
 	}
 }
 
 // Get returns a kind's cache, or nil if it is not watched.
-func (k *Kinds) Get(kind schema.GroupKind) *kube.Cache {
-	k.mu.RLock()
-	defer k.mu.RUnlock()
-	if cache := k.caches[kind]; cache != nil && !cache.Stopped() {
+func (w *Watcher) Get(kind schema.GroupKind) *kube.Cache {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	if cache := w.caches[kind]; cache != nil && !cache.Stopped() {
 		return cache
 	}
 	return nil
 }
 
-func (k *Kinds) wanted() []schema.GroupKind {
-	k.mu.RLock()
-	defer k.mu.RUnlock()
-	return slices.Collect(maps.Keys(k.caches))
+func (w *Watcher) wanted() []schema.GroupKind {
+	w.mu.RLock()
+	defer w.mu.RUnlock()
+	return slices.Collect(maps.Keys(w.caches))
 }
 
 // Start begins to watch, until ctx ends.
-func (k *Kinds) Start(ctx context.Context) {
-	go k.run(ctx)
-	go k.findMarked(ctx)
+func (w *Watcher) Start(ctx context.Context) {
+	go w.run(ctx)
+	go w.findMarked(ctx)
 }
 
-func (k *Kinds) run(ctx context.Context) {
-	retry, review := time.Tick(KindRetry), time.Tick(kindReview)
+func (w *Watcher) run(ctx context.Context) {
+	retry, review := time.Tick(Retry), time.Tick(reviewPeriod)
 	failures, versions := map[schema.GroupKind]string{}, map[schema.GroupKind][]string{}
 	for {
-		for _, kind := range k.wanted() {
-			if err := k.watch(ctx, kind); err == nil {
+		for _, kind := range w.wanted() {
+			if err := w.watch(ctx, kind); err == nil {
 				delete(failures, kind)
-				versions[kind] = k.compareVersions(kind, versions[kind])
+				versions[kind] = w.compareVersions(kind, versions[kind])
 			} else if failures[kind] != err.Error() {
 				failures[kind] = err.Error()
 				log.FromContext(ctx).Info("Cannot watch a kind; its objects wait", "kind", kind.String(), "cause", err.Error())
@@ -123,22 +129,22 @@ func (k *Kinds) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-review:
-			k.dropUnused()
-			k.doubt.Store(true)
+			w.dropUnused()
+			w.doubt.Store(true)
 		case <-retry:
-			if k.doubt.Swap(false) {
-				_ = k.hub.API.Refresh() // The next review tries again.
+			if w.doubt.Swap(false) {
+				_ = w.hub.API.Refresh() // The next review tries again.
 			}
-		case <-k.wake:
+		case <-w.wake:
 		}
 	}
 }
 
-func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
-	if k.Get(kind) != nil {
+func (w *Watcher) watch(ctx context.Context, kind schema.GroupKind) error {
+	if w.Get(kind) != nil {
 		return nil
 	}
-	served, err := k.hub.API.Kind(kind)
+	served, err := w.hub.API.Kind(kind)
 	if err != nil {
 		return err
 	}
@@ -151,25 +157,25 @@ func (k *Kinds) watch(ctx context.Context, kind schema.GroupKind) error {
 		byHolder:                  func(item any) ([]string, error) { return holderKeys(item.(*kube.Item)), nil },
 	}
 	// The lock keeps the first events from being reconciled before their cache can be found.
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.caches[kind] = k.hub.API.Watch(ctx, kube.Preferred(served), k.label, indexers, func(before, after *kube.Item, initial bool) {
-		k.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.caches[kind] = w.hub.API.Watch(ctx, kube.Preferred(served), w.label, indexers, func(before, after *kube.Item, initial bool) {
+		w.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
 	})
 	return nil
 }
 
 // compareVersions returns those at which a kind is served. If they are new, selectors may match anew, so its objects count as changed.
-func (k *Kinds) compareVersions(kind schema.GroupKind, last []string) []string {
-	now, err := k.hub.API.Kind(kind)
-	cache := k.Get(kind)
+func (w *Watcher) compareVersions(kind schema.GroupKind, last []string) []string {
+	now, err := w.hub.API.Kind(kind)
+	cache := w.Get(kind)
 	if err != nil || cache == nil {
 		return last
 	}
 	if last != nil && !slices.Equal(last, now.Versions) {
 		for _, cached := range cache.Indexer().List() {
 			item := cached.(*kube.Item)
-			k.changed(refOf(kind, item), item, item, false)
+			w.changed(refOf(kind, item), item, item, false)
 		}
 	}
 	return now.Versions
@@ -183,19 +189,19 @@ func holderKeys(item *kube.Item) []string {
 	return keys
 }
 
-func (k *Kinds) dropUnused() {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	used := sets.New(k.hub.Policies.Kinds()...).Insert(k.pinned...)
-	for _, ref := range k.hub.Subjects() {
+func (w *Watcher) dropUnused() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	used := sets.New(w.hub.Policies.Kinds()...).Insert(w.pinned...)
+	for _, ref := range w.hub.Subjects() {
 		used.Insert(ref.GroupKind())
 	}
-	for kind, cache := range k.caches {
+	for kind, cache := range w.caches {
 		watched := cache != nil && !cache.Stopped()
 		if used.Has(kind) || watched && (!cache.HasSynced() || len(cache.Indexer().ListIndexFuncValues(byHolder)) > 0) {
 			continue
 		}
-		delete(k.caches, kind)
+		delete(w.caches, kind)
 		if watched {
 			cache.Stop()
 		}

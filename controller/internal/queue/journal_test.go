@@ -1,4 +1,4 @@
-package hub
+package queue
 
 import (
 	"testing"

@@ -1,0 +1,50 @@
+package queue
+
+import (
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"tenure.dev/tenure/engine"
+)
+
+// urgentFor is long enough for a change to reach the members and be reported.
+const urgentFor = 30 * time.Second
+
+// Templates is the queue of templates. It passes the urgency of a user's change
+// on to the bindings and Works that follow from it.
+type Templates struct {
+	Queue[engine.Ref]
+	urgent sync.Map // engine.Ref to the timer that ends its urgency
+}
+
+// NewTemplates returns an empty queue.
+func NewTemplates() *Templates { return &Templates{Queue: New[engine.Ref]("template")} }
+
+// Raise makes a template urgent for a while.
+func (t *Templates) Raise(ref engine.Ref) {
+	if old, ok := t.urgent.Swap(ref, time.AfterFunc(urgentFor, func() { t.urgent.Delete(ref) })); ok {
+		old.(*time.Timer).Stop()
+	}
+}
+
+// Priority returns that of all work for a template.
+func (t *Templates) Priority(ref engine.Ref) int {
+	if _, urgent := t.urgent.Load(ref); urgent {
+		return Now
+	}
+	return Backlog
+}
+
+// Enqueue puts a template in at its priority.
+func (t *Templates) Enqueue(ref engine.Ref) { t.Put(t.Priority(ref), ref) }
+
+// EnqueueSoon is Enqueue, but has a template that is not urgent wait a moment, so that further news of it cost no pass of their own.
+func (t *Templates) EnqueueSoon(ref engine.Ref) {
+	if t.Priority(ref) == Now {
+		t.Put(Now, ref)
+	} else {
+		t.AddWithOpts(priorityqueue.AddOpts{Priority: new(Backlog), After: CatchUp}, ref)
+	}
+}
