@@ -2,7 +2,10 @@ package engine
 
 import (
 	"encoding/json"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -30,10 +33,25 @@ func (p *planner) schedule(b *bindingapi.ResourceBinding, holder *claimant, load
 	p.setClusters(b)
 	setKey(&b.Annotations, karmada.AppliedPlacementAnnotation, string(applied))
 	if len(b.Spec.Clusters) == 0 {
-		p.Trace.Unscheduled = &Problem{ReasonNoClusterFit,
-			"the place rules allow no cluster; by default one must be selected, tolerated and ready"}
+		p.Trace.Unscheduled = &Problem{ReasonNoClusterFit, whyNone(p.Trace.Clusters)}
 	}
 	return true
+}
+
+// whyNone counts the clusters by what keeps the object out of them.
+func whyNone(clusters []ClusterTrace) string {
+	if len(clusters) == 0 {
+		return "there is no cluster"
+	}
+	counts := map[string]int{}
+	for _, c := range clusters {
+		counts[c.Obstacle()]++
+	}
+	var parts []string
+	for _, obstacle := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%d of %d)", obstacle, counts[obstacle], len(clusters)))
+	}
+	return "the place rules allow no cluster: " + strings.Join(parts, "; ")
 }
 
 // placementChanged reports whether the binding's clusters follow from another placement than this one.

@@ -139,6 +139,23 @@ type ClusterTrace struct {
 // Present reports whether the template is in the cluster.
 func (c ClusterTrace) Present() bool { return c.Presence == Placed || c.Presence == Kept }
 
+// Obstacle says why place did not say yes.
+func (c ClusterTrace) Obstacle() string {
+	switch {
+	case c.Presence == Leaving:
+		return "the cluster is being unjoined"
+	case c.Place != nil && len(c.Place.Denied) > 0:
+		return "place is " + c.Place.String()
+	case !c.Selected:
+		return "the cluster is not selected"
+	case !c.Tolerated:
+		return "a taint is not tolerated"
+	case !c.Ready:
+		return "the cluster is not ready"
+	}
+	return "no place rule allows it"
+}
+
 // Decision is one rule's say in a plan.
 type Decision struct {
 	Action rules.Action

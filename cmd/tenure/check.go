@@ -13,7 +13,7 @@ import (
 
 func newCheckCommand() *cobra.Command {
 	var crds []string
-	var strict bool
+	var strict, recursive bool
 	var output outputFlag
 	cmd := &cobra.Command{
 		Use:   "check PATH...",
@@ -27,6 +27,9 @@ The exit code is 1 for errors, and 2 for files that do not compile.`,
   tenure check my-rules/ --crds crds/ --strict`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if recursive {
+				paths, crds = source.Below(paths...), source.Below(crds...)
+			}
 			files, readErr := source.Read(paths, cmd.InOrStdin())
 			e, compileErr := engine.Compile(files...)
 			definitions, crdReadErr := source.Read(crds, cmd.InOrStdin())
@@ -50,6 +53,7 @@ The exit code is 1 for errors, and 2 for files that do not compile.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&crds, "crds", nil, "file or folder of the CRDs of custom kinds, or - for standard input; repeatable")
+	cmd.Flags().BoolVarP(&recursive, "recursive", "R", false, "also read the folders below those given")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	_ = cmd.MarkFlagFilename("crds", "yaml", "yml", "json")
 	output.addTo(cmd, "json")

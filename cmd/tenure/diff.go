@@ -112,7 +112,9 @@ func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engi
 	if len(files)+len(replaced) == 0 {
 		return p, nil
 	}
-	if !plain {
+	if plain && len(hub.store.Edited()) > 0 {
+		report.To(cmd.ErrOrStderr()).Note("a plain RuleSet takes the place of all the hub's own rules; to add to them, put it in a ConfigMap")
+	} else if !plain {
 		files = append(files, slices.DeleteFunc(hub.store.Edited(), func(file source.File) bool {
 			configMap, _ := rulestore.Origin(file.Name)
 			return slices.Contains(replaced, configMap)

@@ -94,7 +94,7 @@ func TestDocsQuoteRulesAsTheyAre(t *testing.T) {
 }
 
 var (
-	tenureCommand = regexp.MustCompile(`(?m)(?:^ *|\| )(?:tenure|go run \./cmd/tenure) ([^|>#<\n]*)`)
+	tenureCommand = regexp.MustCompile(`(?m)(?:^ *|\| )tenure ([^|>#<\n]*)`)
 	shellWord     = regexp.MustCompile(`'[^']*'|"[^"]*"|\S+`)
 )
 

@@ -81,10 +81,13 @@ func (in input) world(cmd *cobra.Command, e *engine.Engine) (*dryrun.World, erro
 	}
 	members := slices.Sorted(maps.Keys(in))[1:]
 	if assumed := dryrun.AssumedClusters(trees[dryrun.Hub], members); assumed != nil {
-		report.To(cmd.ErrOrStderr()).Note("the input has no Cluster; assuming %s", strings.Join(assumed, ", "))
+		report.To(cmd.ErrOrStderr()).Note("the input has no Cluster; assuming %s, without labels", strings.Join(assumed, ", "))
 		for _, name := range assumed {
 			trees[dryrun.Hub] = append(trees[dryrun.Hub], dryrun.NewCluster(name))
 		}
+	}
+	for _, kind := range dryrun.KindsLeftOut(trees[dryrun.Hub]) {
+		report.To(cmd.ErrOrStderr()).Note("the input has bindings for the kind %s, and no such object; those templates count as deleted", kind)
 	}
 	world, err := dryrun.New(e, trees)
 	if invalid, ok := errors.AsType[*dryrun.ObjectError](err); ok {

@@ -25,11 +25,11 @@ func newInstallCommand() *cobra.Command {
 		Long: `Install applies the CRDs, the namespace tenure-system, the controller's
 ServiceAccount and RBAC, and its Deployment. Run it again to upgrade.
 It refuses to install over Karmada; beside Karmada, use --companion.`,
-		Example: `  # Install on the current cluster
-  tenure install --image example.com/tenure:v1
-
-  # The hub runs no pods: put the controller on another cluster
+		Example: `  # The hub runs no pods: put the controller on the cluster ops
   tenure install --context hub --host-context ops --image example.com/tenure:v1
+
+  # The current cluster is the hub, and runs the controller too
+  tenure install --image example.com/tenure:v1
 
   # Beside a Karmada that runs on the cluster ops
   tenure install --companion --context karmada --host-context ops --image example.com/tenure:v1
@@ -46,7 +46,9 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 			} else if companion != (install.CompanionOptions{}) {
 				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
 			}
-			if export {
+			if export && flags.host != "" {
+				return errors.New("--export cannot go with --host-context: that installation spans two clusters, and holds a token")
+			} else if export {
 				return install.Export(cmd.OutOrStdout(), opts)
 			}
 			hub, err := openHub(cmd, &flags.hub)
@@ -69,7 +71,6 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 		"the `policy` for Works while the companion is down: Ignore or Fail (default Ignore)")
 	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "",
 		"the `name` of a Secret with the companion's certificate (default one of its own)")
-	cmd.MarkFlagsMutuallyExclusive("export", "host-context")
 	return cmd
 }
 

@@ -52,9 +52,9 @@ func newUnjoinCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unjoin NAME",
 		Short: "Remove a member from the hub, leaving its objects in place",
-		Long: `Unjoin deletes the Cluster, its Works and its Secret. It works while the
-controller is down or the member is dead. Given access to the member, it also
-deletes the ServiceAccount that join created there.`,
+		Long: `Unjoin deletes the Cluster, its Works and the Secret that join made. It works
+while the controller is down or the member is dead. Given access to the member,
+it also deletes the ServiceAccount that join created there.`,
 		Example: `  # Unjoin, and revoke Tenure's access
   tenure unjoin member1 --context hub --cluster-context member1
 

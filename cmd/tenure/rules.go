@@ -73,6 +73,9 @@ func (o *rulesOptions) listLive(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
+	if _, err := hub.Kinds.Find("works.work.karmada.io"); err != nil {
+		report.To(cmd.ErrOrStderr()).Note("this cluster serves no Works, so nothing goes by these rules: it is not the hub, or Tenure is not installed")
+	}
 	if own := e.Rules().Revision(); status.Revision != "" && own != status.Revision {
 		report.To(cmd.ErrOrStderr()).Note("the controller is another version of Tenure, whose built-in rules differ from those listed")
 	}

@@ -36,16 +36,16 @@ const (
 	Name = "tenure-companion"
 	// SecretName is that of the Secret with the certificates.
 	SecretName = Name + "-tls"
-	// AdmissionName sorts before Karmada's mutating-config, which must not see a pruned key: it would record it as Karmada's.
-	AdmissionName = "00-" + Name
-	// InterpreterName sorts last, so that another Retain webhook for a kind keeps it.
-	InterpreterName = "zz-" + Name
+	// admissionName sorts before Karmada's mutating-config, which must not see a pruned key: it would record it as Karmada's.
+	admissionName = "00-" + Name
+	// interpreterName sorts last, so that another Retain webhook for a kind keeps it.
+	interpreterName = "zz-" + Name
 )
 
 // Where the webhooks are, below the address that installing gave.
 const (
 	prunePath  = "/prune"
-	RetainPath = "/retain"
+	retainPath = "/retain"
 )
 
 // Defaults of the Options.

@@ -36,7 +36,7 @@ func retainRule(kind schema.GroupKind) interpreterRule {
 
 // Interpreter returns the configuration of the Retain webhook, with only its name.
 func Interpreter() *unstructured.Unstructured {
-	return newObject(interpreterKind.GroupVersion().String(), interpreterKind.Kind, InterpreterName, nil)
+	return newObject(interpreterKind.GroupVersion().String(), interpreterKind.Kind, interpreterName, nil)
 }
 
 // interpreterFor puts the Retain webhook beside the admission webhook.
@@ -47,9 +47,9 @@ func interpreterFor(admission admissionv1.WebhookClientConfig, bundle []byte, ki
 	}
 	webhook.ClientConfig.CABundle = bundle
 	if admission.URL != nil {
-		webhook.ClientConfig.URL = new(strings.TrimSuffix(*admission.URL, prunePath) + RetainPath)
+		webhook.ClientConfig.URL = new(strings.TrimSuffix(*admission.URL, prunePath) + retainPath)
 	} else {
-		webhook.ClientConfig.Service.Path = new(RetainPath)
+		webhook.ClientConfig.Service.Path = new(retainPath)
 	}
 	for _, kind := range kinds {
 		webhook.Rules = append(webhook.Rules, retainRule(kind))

@@ -83,11 +83,11 @@ func (r *registrar) register(ctx context.Context) error {
 	return errors.Join(r.rerender(ctx, pruning), r.warnOfRules(ctx, set), r.warnOfHiding(ctx, kinds))
 }
 
-var errNotInstalled = errors.New("the hub lacks the webhook configuration " + AdmissionName + "; run tenure install --companion")
+var errNotInstalled = errors.New("the hub lacks the webhook configuration " + admissionName + "; run tenure install --companion")
 
 func readAdmission(ctx context.Context, hub client.Reader) (*admissionv1.MutatingWebhookConfiguration, error) {
 	admission := &admissionv1.MutatingWebhookConfiguration{}
-	if err := hub.Get(ctx, client.ObjectKey{Name: AdmissionName}, admission); client.IgnoreNotFound(err) != nil {
+	if err := hub.Get(ctx, client.ObjectKey{Name: admissionName}, admission); client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
 	if len(admission.Webhooks) == 0 {

@@ -29,7 +29,7 @@ func (c *companion) serve(mgr manager.Manager, address *net.TCPAddr) error {
 	server := webhook.NewServer(options)
 	for path, handler := range map[string]http.Handler{
 		prunePath:  &admission.Webhook{Handler: admission.HandlerFunc(c.admit)},
-		RetainPath: http.HandlerFunc(c.retain),
+		retainPath: http.HandlerFunc(c.retain),
 	} {
 		server.Register(path, http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 			if err := c.ready(request); err != nil {

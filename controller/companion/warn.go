@@ -89,7 +89,7 @@ func (c *companion) warnOfHiding(ctx context.Context, kinds []schema.GroupKind) 
 			}
 			var notes []string
 			for _, hidden := range kinds {
-				if other.retains(hidden) && (other.Webhooks == nil || item.GetName() < InterpreterName) {
+				if other.retains(hidden) && (other.Webhooks == nil || item.GetName() < interpreterName) {
 					notes = append(notes, fmt.Sprintf("Karmada asks this, and not Tenure's rules, what members keep of a %s", hidden.Kind))
 				}
 			}

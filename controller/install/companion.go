@@ -98,7 +98,7 @@ func (h *Hub) uninstallCompanion(ctx context.Context, host *cluster) error {
 			return err
 		}
 	}
-	if err := host.remove(ctx, render(v, "controller.yaml")); err != nil {
+	if err := h.removePods(ctx, host, v); err != nil {
 		return err
 	}
 	lease := &coordinationv1.Lease{ObjectMeta: named(companion.Name)}

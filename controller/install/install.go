@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -94,13 +95,30 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if opts.Host != nil {
 		return h.installHosted(ctx, opts)
 	}
-	if err := h.installAPI(ctx, opts.values()); err != nil {
+	return h.installOnHub(ctx, opts.values())
+}
+
+func (h *Hub) installOnHub(ctx context.Context, v values) error {
+	installed, accountErr := h.api.find(ctx, &corev1.ServiceAccount{ObjectMeta: named(v.Name())})
+	hasPods, podsErr := h.api.find(ctx, &appsv1.Deployment{ObjectMeta: named(v.Name())})
+	if err := errors.Join(accountErr, podsErr); err != nil {
 		return err
 	}
-	if opts.Companion != nil {
-		h.api.remark("A Karmada API server usually runs no pods. If this one does not, name a cluster that does with --host-context.")
+	if err := h.installAPI(ctx, v); err != nil {
+		return err
 	}
-	return h.api.apply(ctx, render(opts.values(), "controller.yaml"))
+	if err := h.api.apply(ctx, render(v, "controller.yaml")); err != nil {
+		return err
+	}
+	switch {
+	case hasPods:
+	case installed:
+		h.api.remark("Warning: an earlier installation may have its pods on another cluster, where they go on as they are. " +
+			"To upgrade those instead, run this command again with that cluster's --host-context.")
+	default:
+		h.api.remark("The pods are to run on the hub. If it runs none, run this command again with the --host-context of a cluster that does.")
+	}
+	return nil
 }
 
 // installAPI waits for discovery, which clients ask and which lists only established CRDs.

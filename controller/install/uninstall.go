@@ -56,7 +56,7 @@ func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 			return err
 		}
 	}
-	if err := host.remove(ctx, render(values{Hosted: true}, "controller.yaml")); err != nil {
+	if err := h.removePods(ctx, host, values{Hosted: true}); err != nil {
 		return err
 	}
 	if err := h.api.remove(ctx, render(values{}, "rbac.yaml")); err != nil {
@@ -87,6 +87,12 @@ func (h *Hub) findPods(ctx context.Context, config *rest.Config) (host *cluster,
 		h.api.remark("The %s has no Deployment of Tenure. If another cluster has, run this command again with its --host-context.", host.role)
 	}
 	return host, err
+}
+
+// removePods also looks on the hub, where an installation that left the host out has put some.
+func (h *Hub) removePods(ctx context.Context, host *cluster, v values) error {
+	pods := render(v, "controller.yaml")
+	return errors.Join(host.remove(ctx, pods), h.api.remove(ctx, pods))
 }
 
 func kindOf(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersionKind {
@@ -138,8 +144,8 @@ func (h *Hub) removeLeftovers(ctx context.Context) error {
 		if _, err := h.api.removeOwn(ctx, &secret); err != nil {
 			return err
 		}
-		if strings.HasPrefix(secret.Name, memberAccount("")) {
-			h.remarkAccount(secret.Name)
+		if name, ok := strings.CutPrefix(secret.Name, memberAccount("")); ok {
+			h.remarkAccount(name)
 		}
 	}
 	return nil

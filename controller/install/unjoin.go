@@ -50,9 +50,12 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err != nil {
 		return err
 	}
+	if secret := c.Spec.SecretRef; secret != nil && !removed {
+		h.api.remark("tenure join did not make the Secret %s/%s, so it stays, and so does the account that it is for.", secret.Namespace, secret.Name)
+	}
 	if member == nil {
 		if removed {
-			h.remarkAccount(account)
+			h.remarkAccount(name)
 		}
 		return nil
 	}
@@ -82,7 +85,7 @@ func (h *Hub) reachLeaving(ctx context.Context, c *clusterapi.Cluster, config *r
 	return member, nil
 }
 
-func (h *Hub) remarkAccount(account string) {
-	h.api.remark("The member still has Tenure's account. To revoke it, run there:\n"+
-		"  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[2]s", namespace, account)
+func (h *Hub) remarkAccount(member string) {
+	h.api.remark("The member %s still has Tenure's account. To revoke it, run there:\n"+
+		"  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[3]s", member, namespace, memberAccount(member))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
@@ -61,4 +62,14 @@ func AssumedClusters(hub []*unstructured.Unstructured, members []string) []strin
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// KindsLeftOut returns the kinds that bindings are for and of which there is no object, as in a dump that forgot them.
+func KindsLeftOut(hub []*unstructured.Unstructured) []string {
+	bound, present := sets.New[string](), sets.New[string]()
+	for _, object := range hub {
+		bound.Insert(engine.MarkSubject(object).GroupKind().String())
+		present.Insert(engine.RefOf(object).GroupKind().String())
+	}
+	return sets.List(bound.Difference(present))
 }

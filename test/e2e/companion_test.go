@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	companionAdmission   = "mutatingwebhookconfiguration/" + companion.AdmissionName
-	companionInterpreter = "resourceinterpreterwebhookconfiguration/" + companion.InterpreterName
+	companionAdmission   = "mutatingwebhookconfiguration/00-tenure-companion"
+	companionInterpreter = "resourceinterpreterwebhookconfiguration/zz-tenure-companion"
 	companionTrigger     = "clusteroverridepolicy/" + companion.Name
 	companionDeployment  = "deployment/tenure-system/" + companion.Name
 	companionWork        = "work/karmada-es-one/"

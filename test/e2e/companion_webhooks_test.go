@@ -12,8 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"tenure.dev/tenure/controller/companion"
 )
 
 const companionPruneRule = `{name: no-note, when: "cluster.metadata.labels.tier == 'edge'", prune: ["metadata.annotations[*]"]}`
@@ -149,7 +147,7 @@ func (b *companionBed) awaitRetained(kinds map[string]bool) {
 func (b *companionBed) post(t *testing.T, body string, status int, answer any) {
 	t.Helper()
 	https := http.Client{Transport: &http.Transport{TLSClientConfig: b.trust(t), DisableKeepAlives: true}}
-	response, err := https.Post("https://"+b.secondAddress.String()+companion.RetainPath, "application/json", strings.NewReader(body))
+	response, err := https.Post("https://"+b.secondAddress.String()+"/retain", "application/json", strings.NewReader(body))
 	must(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != status {

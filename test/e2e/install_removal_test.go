@@ -60,6 +60,11 @@ func (b *installBed) unjoins(t *testing.T) {
 	installGet(t, b.client, others)
 	installGet(t, b.one.Client, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "copy", Namespace: "default"}})
 
+	must(t, b.hub.Apply(ctx, `{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: one}, spec: {secretRef: {namespace: a, name: b}}}`))
+	must(t, b.tenure(t).Unjoin(ctx, "one", opts))
+	if !strings.Contains(b.remarks.String(), "the Secret a/b, so it stays") {
+		t.Errorf("the remarks do not tell of a Secret written by hand: %s", &b.remarks)
+	}
 	must(t, b.tenure(t).Unjoin(ctx, "one", opts))
 	must(t, b.tenure(t).Join(ctx, "one", install.JoinOptions{Member: b.one.Config}))
 }

@@ -108,11 +108,14 @@ func (b *installBed) installs(t *testing.T) {
 	ctx, opts := t.Context(), install.Options{Image: installImage}
 	must(t, b.tenure(t).Install(ctx, opts))
 	must(t, installClient(t, b.hub.Config).List(ctx, &workapi.WorkList{}))
-	if b.remarks.Len() > 0 {
+	if !strings.HasPrefix(b.remarks.String(), "The pods are to run on the hub.") {
 		t.Errorf("remarks: %s", &b.remarks)
 	}
 	must(t, b.tenure(t).Install(ctx, opts))
 	b.wantUnchanged(t)
+	if b.remarks.Len() > 0 {
+		t.Errorf("remarks of an upgrade: %s", &b.remarks)
+	}
 
 	var exported bytes.Buffer
 	must(t, install.Export(&exported, opts))
@@ -223,7 +226,9 @@ func (b *installBed) runsCommands(t *testing.T) {
 		{"join one --cluster-kubeconfig " + b.one.Kubeconfig, 0, "hub: cluster/one created"},
 		{"join one --cluster-context one --labels a=b,c=d", 0, "hub: cluster/one configured"},
 		{"unjoin one --cluster-context one", 0, "member: serviceaccount/tenure-member-one deleted"},
-		{"uninstall --host-context one", 0, "host: deployment/tenure deleted"},
+		{"install", 0, "an earlier installation may have its pods on another cluster"},
+		{"uninstall --host-context one", 0, "hub: deployment/tenure deleted"},
+		{"rules", 0, "Tenure is not installed"},
 	} {
 		got, err := b.one.RunTenure(t.Context(), append(strings.Fields(tc.args), "--kubeconfig", kubeconfig, "--context", "hub")...)
 		must(t, err)

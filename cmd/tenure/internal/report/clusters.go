@@ -100,7 +100,7 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 		return append(parts, "as the cluster is being unjoined"), nil
 	case engine.Absent:
 		if c.Place != nil && len(c.Place.Denied) == 0 && !c.Place.Yes() {
-			return append(parts, "not placed, as "+obstacle(c)), nil
+			return append(parts, "not placed, as "+c.Obstacle()), nil
 		} else if c.Place != nil {
 			rules = slices.Clone(c.Place.Denied)
 		}
@@ -118,20 +118,5 @@ func keptAlthough(c engine.ClusterTrace) string {
 	if c.Presence != engine.Kept || c.Place == nil || c.Evict == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s (evict: %s)", obstacle(c), c.Evict)
-}
-
-// obstacle says why place said no.
-func obstacle(c engine.ClusterTrace) string {
-	switch {
-	case len(c.Place.Denied) > 0:
-		return "place is " + c.Place.String()
-	case !c.Selected:
-		return "the cluster is not selected"
-	case !c.Tolerated:
-		return "a taint is not tolerated"
-	case !c.Ready:
-		return "the cluster is not ready"
-	}
-	return "no place rule allows it"
+	return fmt.Sprintf("%s (evict: %s)", c.Obstacle(), c.Evict)
 }

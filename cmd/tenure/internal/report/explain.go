@@ -158,7 +158,7 @@ func against(x *preview.Explanation, c engine.ClusterTrace) string {
 	case c.Place == nil || c.Place.Yes():
 		return "the placement cannot be met"
 	}
-	return obstacle(c)
+	return c.Obstacle()
 }
 
 // suggestion is not indented, so that it can be pasted into a file.
