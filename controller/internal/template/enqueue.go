@@ -37,6 +37,9 @@ func (r *Reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, i
 	both := before != nil && after != nil
 	relisted := both && before.ResourceVersion == after.ResourceVersion
 	remarked := both && !slices.Equal(engine.NamedPolicies(before), engine.NamedPolicies(after))
+	if initial || relisted {
+		r.echoes.epoch.Add(1) // Its kind may be served at other versions.
+	}
 	if !initial && !relisted && !remarked {
 		r.queue.Raise(ref)
 	}
@@ -44,6 +47,7 @@ func (r *Reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, i
 }
 
 func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.Object, initial bool) {
+	r.echoes.epoch.Add(1)
 	refs := r.kinds.HeldBy(cmp.Or(after, before).Ref())
 	// The old reach counts too: a rule may have failed on this policy, and held those templates up.
 	for _, policy := range []*engine.Policy{before, after} {
@@ -75,6 +79,7 @@ func (r *Reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 		r.enqueueAll()
 		return
 	}
+	r.echoes.epoch.Add(1)
 	for _, b := range r.hub.AllBindings() {
 		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == engine.ReasonUnschedulable {
 			r.queue.Put(queue.Backlog, engine.BindingSubject(b))
@@ -120,6 +125,7 @@ func (r *Reconciler) enqueueSubject(ref engine.Ref) {
 }
 
 func (r *Reconciler) enqueueAll() {
+	r.echoes.epoch.Add(1)
 	r.queue.Put(queue.Backlog, r.kinds.All()...)
 	r.queue.Put(queue.Backlog, r.hub.Subjects()...)
 }

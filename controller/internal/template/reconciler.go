@@ -29,6 +29,7 @@ type Reconciler struct {
 	queue    *queue.Templates
 	kinds    *kinds.Watcher
 	journal  queue.Journal[engine.Ref]
+	echoes   echoes
 	policies livePolicies
 	warnings policyWarnings
 
@@ -59,6 +60,7 @@ func (r *Reconciler) Run(ctx context.Context) error {
 
 // Reconcile brings one template's marks, binding and Works into line.
 func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
+	epoch := r.echoes.epoch.Load() // Before the state, so that a change in between is planned for again.
 	state, err := r.cachedState(ref)
 	if errors.Is(err, errUnknown) {
 		return reconcile.Result{RequeueAfter: kinds.Retry, Priority: new(queue.Backlog)}, nil
@@ -68,8 +70,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	if r.journal.Behind(ref, objectsOf(state)...) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}
+	if r.echoes.heard(ref, situationOf(epoch, objectsOf(state))) {
+		return reconcile.Result{}, nil
+	}
+	return r.converge(ctx, state, epoch)
+}
 
-	state, plan, err := r.plan(ctx, state)
+// converge makes a plan, and carries it out.
+func (r *Reconciler) converge(ctx context.Context, cached engine.State, epoch int64) (reconcile.Result, error) {
+	state, plan, err := r.plan(ctx, cached)
 	if err == nil {
 		err = r.confirmVersions(state, plan)
 	}
@@ -87,12 +96,15 @@ func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	}
 
 	done, err := r.hub.Carry(ctx, plan.Writes)
-	r.journal.Note(ref, done...)
+	r.journal.Note(state.Ref, done...)
+	if err == nil {
+		r.echoes.expect(state.Ref, situationOf(epoch, objectsOf(state)), plan, done)
+	}
 	r.report(ctx, state, plan, done, err)
 	if outdated(err) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
-	return reconcile.Result{}, engine.Redact(ref, err)
+	return reconcile.Result{}, engine.Redact(state.Ref, err)
 }
 
 // plan also returns the state that it has planned from.
