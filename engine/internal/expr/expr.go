@@ -87,7 +87,10 @@ type Expr struct {
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
 func Compile(text string, variables []string, want Result, errorf func(line int, message string) error) (*Expr, error) {
 	env := Env(variables...)
-	ast, issues := env.Compile(text)
+	ast, issues, err := check(env, text)
+	if err != nil {
+		return nil, errorf(1, err.Error())
+	}
 	if issues.Err() != nil {
 		var errs []error
 		for _, issue := range issues.Errors() {
@@ -107,6 +110,17 @@ func Compile(text string, variables []string, want Result, errorf func(line int,
 	}
 	loops := celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(celast.ComprehensionKind))
 	return &Expr{program: program, want: want, loops: len(loops) > 0}, nil
+}
+
+// check survives a panic in cel-go, as no rule may stop the controller. Its validator of literals has one.
+func check(env *cel.Env, text string) (ast *cel.Ast, issues *cel.Issues, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("CEL's checker broke down (%v); it does on an optional item, such as [?x], whose type is not known", cause)
+		}
+	}()
+	ast, issues = env.Compile(text)
+	return ast, issues, nil
 }
 
 // explain adds to CEL's message about an unknown name which names there are.
