@@ -89,7 +89,7 @@ func (r *Reconciler) liveState(ctx context.Context, state engine.State) (engine.
 	if state.Template, err = r.hub.Live.Object(ctx, state.Ref); err != nil && (!meta.IsNoMatchError(err) || !abandoned(state)) {
 		return state, err
 	}
-	if state.Policies, err = r.policies.read(ctx, state); err != nil || state.Template == nil {
+	if state.Policies, err = r.policies.read(ctx, state, r.echoes.epoch.Load()); err != nil || state.Template == nil {
 		return state, err
 	}
 	return state, r.confirm(ctx, state)

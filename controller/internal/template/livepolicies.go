@@ -29,23 +29,26 @@ type policyList struct {
 	policies  engine.Policies
 	versions  map[engine.Ref]string
 	version   string    // of the hub
+	epoch     int64     // of the echoes
 	expires   time.Time // a few times as far off as the list took
 }
 
 // read gets the policies that marks name. Unless the template is gone, any other
 // could claim it, so all are listed. When thousands of templates leave a cluster
-// at once, a long list serves several: those that have not changed since, nor have their holders.
-func (l *livePolicies) read(ctx context.Context, state engine.State) (*engine.Policies, error) {
+// at once, a long list serves several: those that have not changed since, nor have
+// their holders, and only until the cache hears of another policy.
+func (l *livePolicies) read(ctx context.Context, state engine.State, epoch int64) (*engine.Policies, error) {
 	named, versions, err := l.hub.Live.Holders(ctx, markedOf(state)...)
 	if err != nil || state.Template == nil {
 		return named, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.last == nil || !l.last.serves(state, versions) {
+	if l.last == nil || !l.last.serves(state, versions, epoch) {
 		if l.last, err = l.list(ctx, state.Ref.Namespace); err != nil {
 			return nil, err
 		}
+		l.last.epoch = epoch
 	}
 	return &l.last.policies, nil
 }
@@ -95,12 +98,12 @@ func (l *livePolicies) confirm(ctx context.Context, first *policyapi.ClusterProp
 // longList is from how many policies on a list is worth using again.
 const longList = 200
 
-func (l *policyList) serves(state engine.State, named map[engine.Ref]string) bool {
+func (l *policyList) serves(state engine.State, named map[engine.Ref]string, epoch int64) bool {
 	for ref, version := range named {
 		if l.versions[ref] != version {
 			return false
 		}
 	}
 	order, err := resourceversion.CompareResourceVersion(state.Template.GetResourceVersion(), l.version)
-	return l.namespace == state.Ref.Namespace && time.Now().Before(l.expires) && err == nil && order <= 0
+	return l.epoch == epoch && l.namespace == state.Ref.Namespace && time.Now().Before(l.expires) && err == nil && order <= 0
 }
