@@ -50,7 +50,7 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err != nil {
 		return err
 	}
-	if secret := c.Spec.SecretRef; secret != nil && !removed {
+	if secret := c.Spec.SecretRef; secret != nil && (secret.Namespace != namespace || secret.Name != account) {
 		h.api.remark("tenure join did not make the Secret %s/%s, so it stays, and so does the account that it is for.", secret.Namespace, secret.Name)
 	}
 	if member == nil {

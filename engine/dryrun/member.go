@@ -117,20 +117,19 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 		switch applied := meta.FindStatusCondition(work.Status.Conditions, workapi.Applied); {
 		case applied != nil && applied.Reason == engine.ReasonConflict:
 			_ = w.put(member, w.namesake(member, state.Manifest))
-		case applied != nil && applied.Status == metav1.ConditionTrue, len(work.Status.ManifestStatuses) > 0:
+		case applied != nil && (applied.Status == metav1.ConditionTrue || applied.Reason == engine.ReasonRuleFailed),
+			len(work.Status.ManifestStatuses) > 0:
 			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
 		}
 		leaving := work.DeletionTimestamp != nil || w.objects[Hub][clusterRef(member)].GetDeletionTimestamp() != nil
-		w.trusted[ref] = engine.Answer(work) != nil && !leaving
+		answer := engine.Answer(work) // Whether a rule still fails is for the dry run to find out.
+		w.trusted[ref] = answer != nil && answer.Reason != engine.ReasonRuleFailed && !leaving
 	}
 }
 
-// namesake stands for a member's own object, of which a conflict tells no more than the name.
+// namesake stands for a member's own object. A conflict tells only its name, so it is taken to be like the hub's.
 func (w *World) namesake(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{}
-	object.SetGroupVersionKind(manifest.GroupVersionKind())
-	object.SetNamespace(manifest.GetNamespace())
-	object.SetName(manifest.GetName())
+	object := &unstructured.Unstructured{Object: engine.Content(engine.WithoutOwnership(manifest))}
 	w.complete(member, object)
 	return object
 }

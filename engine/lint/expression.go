@@ -103,6 +103,9 @@ func (w walker) walk(e ast.Expr, variables scope) value {
 		var list value
 		for _, item := range e.AsList().Elements() {
 			v := w.walk(item, variables)
+			if v.optional {
+				v.shapes = anything // A shape cannot say that it is optional.
+			}
 			list.shapes, list.risks = list.shapes.or(v.shapes.listed()...), slices.Concat(list.risks, v.risks)
 			list.literals = append(list.literals, v.literal)
 		}

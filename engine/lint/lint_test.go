@@ -168,6 +168,8 @@ func TestTypes(t *testing.T) {
 		{when("place", "cluster.metadata.labels[?'a'] in ['x']"), "error: is an optional and never equals text"},
 		{when("place", "cluster.metadata.labels[?'a'] == optional.of('x')"), ""},
 		{when("place", "cluster.metadata.labels[?'a'] == object.metadata.labels[?'a']"), ""},
+		{when("place", "cluster.metadata.labels[?'a'] in [object.metadata.labels[?'a'], object.metadata.labels[?'b']]"), ""},
+		{when("place", "cluster.metadata.labels[?'a'] in cluster.spec.taints.map(t, t.?value)"), ""},
 		{when("place", "'x' in cluster.spec.taints"), "error: an item of cluster.spec.taints is a map, so it never equals text"},
 		{when("place", "'x' in cluster.spec.zones && 'x' in cluster.?spec.?zones.orValue([])"), ""},
 		{when("claim", "true != object.metadata.name"), "error: is text, so it never equals a bool"},

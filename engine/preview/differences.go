@@ -5,8 +5,38 @@ import (
 	"reflect"
 	"slices"
 
+	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/rules/fieldpath"
 )
+
+// otherDifferences leaves out the places that are told of already, the maps that only they had filled,
+// and the empty values that an API server does not tell from none.
+func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {
+	a, b = fieldpath.Remove(a, told...), fieldpath.Remove(b, told...)
+	return slices.DeleteFunc(differences(a, b, nil), func(at fieldpath.Location) bool {
+		if !hollow(valueAt(a, at)) || !hollow(valueAt(b, at)) {
+			return false
+		}
+		around := func(l fieldpath.Location) bool { return len(l) > len(at) && at.Equal(l[:len(at)]) }
+		return slices.ContainsFunc(told, around) || reflect.DeepEqual(valueAt(kinds.AsStored(a), at), valueAt(kinds.AsStored(b), at))
+	})
+}
+
+func valueAt(tree map[string]any, at fieldpath.Location) any {
+	value, _ := at.Get(tree)
+	return value
+}
+
+// hollow reports whether there is no text, number or bool in a value.
+func hollow(value any) bool {
+	switch v := value.(type) {
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(v)), func(child any) bool { return !hollow(child) })
+	case []any:
+		return len(v) == 0
+	}
+	return value == nil
+}
 
 // differences returns the innermost places where two values differ. It goes into a list only if its items have names, and keep their order.
 func differences(a, b any, at fieldpath.Location) (all []fieldpath.Location) {
@@ -25,7 +55,7 @@ func differences(a, b any, at fieldpath.Location) (all []fieldpath.Location) {
 		}
 		all = append(all, differences(first.byKey[key], second.byKey[key], append(slices.Clip(at), segment))...)
 	}
-	if all == nil {
+	if all == nil && (a == nil || b == nil) {
 		return []fieldpath.Location{at} // An empty selector is not the same as none.
 	}
 	return all

@@ -69,21 +69,6 @@ func (c comparison) replicasTrace() *engine.Trace {
 	return &c.old.Trace
 }
 
-// otherDifferences leaves out the places that are told of already, and the maps that only they had filled.
-func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {
-	a, b = fieldpath.Remove(a, told...), fieldpath.Remove(b, told...)
-	return slices.DeleteFunc(differences(a, b, nil), func(at fieldpath.Location) bool {
-		around := func(l fieldpath.Location) bool { return len(l) > len(at) && at.Equal(l[:len(at)]) }
-		return slices.ContainsFunc(told, around) && hollow(a, at) && hollow(b, at)
-	})
-}
-
-func hollow(tree map[string]any, at fieldpath.Location) bool {
-	value, _ := at.Get(tree)
-	fields, isMap := value.(map[string]any)
-	return value == nil || isMap && len(fields) == 0
-}
-
 // sent returns the manifest in a cluster's Work, or nil.
 func (s side) sent(cluster string) map[string]any {
 	if work := s.works[cluster]; work != nil {

@@ -148,3 +148,16 @@ func crdConverter(kind schema.GroupVersionKind, props *apiextensionsv1.JSONSchem
 	model.AddExtension("x-kubernetes-group-version-kind", []any{map[string]any{"group": kind.Group, "version": kind.Version, "kind": kind.Kind}})
 	return managedfields.NewTypeConverter(map[string]*spec.Schema{kind.Kind: model}, false)
 }
+
+// AsStored returns an object of one of Kubernetes' own kinds as its Go type keeps it, and any other as it is.
+func AsStored(tree map[string]any) map[string]any {
+	typed, err := scheme.Scheme.New((&unstructured.Unstructured{Object: tree}).GroupVersionKind())
+	if err != nil || runtime.DefaultUnstructuredConverter.FromUnstructured(tree, typed) != nil {
+		return tree
+	}
+	stored, err := runtime.DefaultUnstructuredConverter.ToUnstructured(typed)
+	if err != nil {
+		return tree
+	}
+	return stored
+}
