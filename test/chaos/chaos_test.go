@@ -34,6 +34,9 @@ func TestChaos(t *testing.T) {
 			}()
 			u.addTeams()
 			survive(t, u, func(ctx context.Context) error { return storm(ctx, u) })
+			if n := u.diary.counts["failed requests"]["409, 429 or 500"]; n < enoughFailures {
+				t.Errorf("only %d requests were made to fail", n)
+			}
 			if len(u.diary.counts["justified deletions"]) == 0 {
 				t.Error("the audit logs show no deletion at all, so they could not show a wrong one")
 			}
