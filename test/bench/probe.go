@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"log"
 	"time"
 )
 
@@ -68,6 +69,7 @@ func (t *trial) drain(ctx context.Context, load *census, p probe) (end time.Time
 	go func() {
 		took, err := t.deliver(ctx, p)
 		o = overtaking{took, 1 - float64(load.size())/float64(t.copies())}
+		log.Printf("a new object took %s", took.Round(time.Millisecond))
 		delivered <- err
 	}()
 	err = t.await(ctx, load, exactly(t.copies()))

@@ -29,6 +29,12 @@ func (t *Templates) Raise(ref engine.Ref) {
 	}
 }
 
+func (t *Templates) lower(ref engine.Ref) {
+	if timer, ok := t.urgent.LoadAndDelete(ref); ok {
+		timer.(*time.Timer).Stop()
+	}
+}
+
 // Priority returns that of all work for a template.
 func (t *Templates) Priority(ref engine.Ref) int {
 	if _, urgent := t.urgent.Load(ref); urgent {
@@ -39,6 +45,22 @@ func (t *Templates) Priority(ref engine.Ref) int {
 
 // Enqueue puts a template in at its priority.
 func (t *Templates) Enqueue(ref engine.Ref) { t.Put(t.Priority(ref), ref) }
+
+// wideReach is from how many templates on one change is a backlog.
+const wideReach = 50
+
+// EnqueueTogether puts in the templates that one change of a user's concerns. Many are a backlog,
+// even if each has just been created: else nothing could overtake them.
+func (t *Templates) EnqueueTogether(refs []engine.Ref) {
+	for _, ref := range refs {
+		if len(refs) < wideReach {
+			t.Raise(ref)
+		} else {
+			t.lower(ref)
+		}
+		t.Enqueue(ref)
+	}
+}
 
 // EnqueueSoon is Enqueue, but has a template that is not urgent wait a moment, so that further news of it cost no pass of their own.
 func (t *Templates) EnqueueSoon(ref engine.Ref) {

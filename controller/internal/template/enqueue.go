@@ -18,9 +18,6 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// wideReach is from how many templates on a policy's change is backlog.
-const wideReach = 50
-
 func (r *Reconciler) listen() {
 	r.hub.OnPolicy = append(r.hub.OnPolicy, r.policyChanged)
 	r.hub.OnCluster = append(r.hub.OnCluster, r.clusterChanged)
@@ -59,11 +56,10 @@ func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.O
 	}
 	slices.SortFunc(refs, engine.Ref.Compare)
 	refs = slices.Compact(refs)
-	for _, ref := range refs {
-		if !initial && len(refs) < wideReach {
-			r.queue.Raise(ref)
-		}
-		r.queue.Enqueue(ref)
+	if initial {
+		r.queue.Put(queue.Backlog, refs...)
+	} else {
+		r.queue.EnqueueTogether(refs)
 	}
 	r.warnings.note(object, after)
 }

@@ -1,0 +1,24 @@
+package queue
+
+import (
+	"fmt"
+	"testing"
+
+	"tenure.dev/tenure/engine"
+)
+
+func TestAUsersChangeOvertakesAWideOne(t *testing.T) {
+	q := NewTemplates()
+	defer q.ShutDown()
+	wide := make([]engine.Ref, wideReach)
+	for i := range wide {
+		wide[i].Name = fmt.Sprint(i)
+		q.Raise(wide[i]) // It has just been created.
+	}
+	narrow := engine.Ref{Name: "narrow"}
+	q.EnqueueTogether(wide)
+	q.EnqueueTogether([]engine.Ref{narrow})
+	if q.Priority(wide[0]) != Backlog || q.Priority(narrow) != Now {
+		t.Errorf("the priorities are %d for the many and %d for the one", q.Priority(wide[0]), q.Priority(narrow))
+	}
+}
