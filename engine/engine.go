@@ -9,100 +9,71 @@
 //
 // Where Karmada does the planning, [Engine.PruneManifest], [Engine.RetainObserved]
 // and [Engine.StaleMarks] ask the three kinds of rule that can still apply.
+//
+// The work is done by one internal package for each stage. This one calls them in order, and has aliases of their types.
 package engine
 
 import (
 	"errors"
-	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/beside"
+	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
 
-// FieldManager is the name under which Tenure writes.
-const FieldManager = "tenure"
-
 // Engine is a compiled rule set. It is safe for concurrent use.
 type Engine struct {
-	set    *rules.Set
-	rules  []*compiledRule
-	byKind sync.Map // schema.GroupKind to rulesByAction
-	// beside is the engine for the rules as they apply beside Karmada.
-	beside func() *Engine
-}
-
-type rulesByAction map[rules.Action][]*compiledRule
-
-type compiledRule struct {
-	*rules.Rule
-	when  *expr.Expr   // nil for always
-	rank  []*expr.Expr // one for each of Rule.Rank
-	where []*expr.Expr // one for each of Rule.Fields, nil for always
+	program *eval.Program
+	// beside is the rules as they apply beside Karmada.
+	beside func() *eval.Program
 }
 
 // Compile layers rule files over the built-in rules and compiles them. The
 // error joins every fault in every file; [source.Errors] takes it apart.
 func Compile(files ...source.File) (*Engine, error) {
-	return compileSet(rules.Load(files...))
-}
-
-func compileSet(set *rules.Set, loadErr error) (*Engine, error) {
-	e, errs := &Engine{set: set}, []error{loadErr}
-	e.beside = sync.OnceValue(e.compileBeside)
-	for i := range set.Rules {
-		rule, err := compileRule(&set.Rules[i])
-		errs = append(errs, err)
-		if !rule.Disabled {
-			e.rules = append(e.rules, rule)
-		}
-	}
-	if err := errors.Join(errs...); err != nil {
+	set, loadErr := rules.Load(files...)
+	program, err := eval.Compile(set)
+	if err := errors.Join(loadErr, err); err != nil {
 		return nil, err
 	}
-	return e, nil
-}
-
-func compileRule(rule *rules.Rule) (*compiledRule, error) {
-	var errs []error
-	compile := func(field string, e *rules.Expression, variables []string, want expr.Result) *expr.Expr {
-		if e == nil || rule.Action == "" {
-			return nil
-		}
-		compiled, err := expr.Compile(e.Text, variables, want, func(line int, message string) error {
-			return e.Pos(line).Errorf("rule %q: %s: %s", rule.Name, field, message)
-		})
-		errs = append(errs, err)
-		return compiled
-	}
-	variables := rule.Action.Variables()
-	c := &compiledRule{Rule: rule, when: compile("when", rule.When, variables, expr.Condition)}
-	for _, key := range rule.Rank {
-		c.rank = append(c.rank, compile("rank", &key, variables, expr.Ordered))
-	}
-	for _, field := range rule.Fields {
-		c.where = append(c.where, compile("where", field.Where, slices.Concat(variables, []string{"key", "value", "managers"}), expr.Condition))
-	}
-	return c, errors.Join(errs...)
+	return &Engine{program: program, beside: sync.OnceValue(func() *eval.Program {
+		program, err := eval.Compile(set.BesideKarmada())
+		utilruntime.Must(err) // The operators' rules have compiled once.
+		return program
+	})}, nil
 }
 
 // Rules returns the rules as they were written.
-func (e *Engine) Rules() *rules.Set { return e.set }
+func (e *Engine) Rules() *rules.Set { return e.program.Set }
 
-// rulesFor sorts the rules out once for each kind, so that those for other kinds cost nothing.
-func (e *Engine) rulesFor(kind schema.GroupKind) rulesByAction {
-	if found, ok := e.byKind.Load(kind); ok {
-		return found.(rulesByAction)
-	}
-	byAction := rulesByAction{}
-	for _, rule := range e.rules {
-		if rule.Match.Matches(kind) {
-			byAction[rule.Action] = append(byAction[rule.Action], rule)
-		}
-	}
-	e.byKind.Store(kind, byAction)
-	return byAction
+// PlanWork decides the next step for a Work. The only error is a [*RuleError].
+func (e *Engine) PlanWork(s WorkState) (*WorkPlan, error) { return apply.Plan(e.program, s) }
+
+// RulesBesideKarmada returns the rules by which [Engine.PruneManifest] and [Engine.RetainObserved] go.
+func (e *Engine) RulesBesideKarmada() *rules.Set { return e.beside().Set }
+
+// PruneManifest returns the manifest of one of Karmada's Works without what the
+// rules prune for its cluster. The only error is a [*RuleError].
+func (e *Engine) PruneManifest(manifest *unstructured.Unstructured, cluster *Cluster) (*unstructured.Unstructured, []Edit, error) {
+	return beside.Prune(e.beside(), manifest, cluster)
 }
+
+// RetainObserved returns what Karmada is to write over a member's object: the
+// desired one with the member's values that stand. Karmada replaces the whole
+// object, so those include the pruned fields that the member has set.
+// The only error is a [*RuleError].
+func (e *Engine) RetainObserved(desired, observed *unstructured.Unstructured, cluster *Cluster) (*unstructured.Unstructured, []Edit, error) {
+	return beside.Retain(e.beside(), desired, observed, cluster)
+}
+
+// StaleMarks judges an object's marks without deciding a claim, so it is safe
+// beside Karmada's detector. It returns nil if they are in order, if there are
+// none, or if the object is being deleted. The only error is a [*RuleError].
+func (e *Engine) StaleMarks(m Marked) (*Stale, error) { return claim.StaleMarks(e.program, m) }

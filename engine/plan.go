@@ -1,10 +1,22 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
+	"tenure.dev/tenure/engine/internal/binding"
+	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/render"
+	"tenure.dev/tenure/engine/internal/rollout"
+	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/status"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -40,95 +52,142 @@ type Plan struct {
 	Trace   Trace
 }
 
-// planner builds one Plan.
-type planner struct {
-	*inquiry
-	State
-	Plan
-
-	// object is the template as decisions see it: without the marks, which are their result.
-	object map[string]any
-	// binding and works are the present template's own.
-	binding *bindingapi.ResourceBinding
-	works   []*workapi.Work
-}
-
 // Plan decides a template's claim, binding, placement and Works. The only error is a [*RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
-	p := &planner{inquiry: e.inquire(s.Ref), State: s}
-	p.sweep()
-	if s.Template != nil && len(p.Writes) == 0 {
-		p.propagate()
+	own, stale := binding.Own(s.Ref, s.Template, s.Bindings)
+	works := rollout.Sort(s.Template, s.Works)
+	// What an earlier template of this name left behind goes first, in a plan of its own.
+	plan := &Plan{Writes: s.discard(works.Orphans, stale...)}
+	for _, b := range stale {
+		plan.Writes = append(plan.Writes, binding.Discard(b)...)
 	}
-	if p.err != nil {
-		return nil, p.err
+	if s.Template != nil && len(plan.Writes) == 0 {
+		ev := e.program.For(s.Ref, claim.View(s.Template.Object))
+		if plan.Writes = (subject{s, ev, own, works}).propagate(&plan.Trace); ev.Err() != nil {
+			return nil, ev.Err()
+		}
+		plan.Trace.Unmanaged = ev.Unmanaged()
 	}
-	plan := p.Plan
-	plan.Trace.Unmanaged = p.unmanaged
-	return &plan, nil
+	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
+	return plan, nil
 }
 
-func (p *planner) propagate() {
-	p.object = viewOf(withoutMarks(p.Template.Object))
-	holder := p.claim()
-	marked := p.mark(holder)
-	live := holder != nil && p.Template.GetDeletionTimestamp() == nil
+// removes reports whether a write deletes something, lets a binding go, or drops one of its clusters.
+func removes(w Write) bool {
+	before, after := model.AsBinding(w.Before), model.AsBinding(w.After)
+	dropped := func(t bindingapi.TargetCluster) bool { return model.Target(after.Spec.Clusters, t.Name) == nil }
+	return w.Verb == Delete || before != nil && (len(after.Finalizers) < len(before.Finalizers) || slices.ContainsFunc(before.Spec.Clusters, dropped))
+}
 
-	switch {
-	case p.binding != nil && p.binding.DeletionTimestamp != nil:
-		// A held template gets its binding again, and its copies need not suffer.
-		p.writeTemplate(marked, nil)
-		if !live {
-			p.discardWorks(p.works, p.binding)
-		}
-		p.discardBinding(p.binding)
-	case live:
-		p.bind(holder, marked)
-	default:
-		p.writeTemplate(marked, nil)
-		if p.binding != nil && p.Template.GetDeletionTimestamp() == nil {
-			p.freeze()
-		}
+// discard deletes Works, whose copies stay if one of the bindings wants that.
+func (s State) discard(works []*workapi.Work, bindings ...*bindingapi.ResourceBinding) []Write {
+	preserves := func(b *bindingapi.ResourceBinding) bool { return claim.Preserves(b, s.Policies) }
+	return rollout.Discard(works, s.Clusters, len(works) > 0 && slices.ContainsFunc(bindings, preserves))
+}
+
+// subject is a template that exists, with its own binding, or nil, and its Works. Its methods
+// pass each stage's result to the next and into the trace, and return the writes.
+type subject struct {
+	State
+	ev      *eval.Evaluator
+	binding *bindingapi.ResourceBinding
+	works   rollout.Works
+}
+
+func (s subject) propagate(trace *Trace) []Write {
+	claimed := claim.Decide(s.ev, s.Template, s.Versions, s.Policies)
+	marked := claim.Mark(s.ev, s.Template.Object, claimed.Holder)
+	trace.Previous, trace.Candidates, trace.Cleaned = claimed.Previous, claimed.Candidates, marked.Cleaned
+	if claimed.Holder != nil {
+		trace.Holder = &claimed.Holder.Ref
 	}
+	terminating := s.Template.GetDeletionTimestamp() != nil
+	switch held := claimed.Holder != nil && !terminating; {
+	case s.binding != nil && s.binding.DeletionTimestamp != nil && held:
+		// The template gets its binding again, and its copies need not suffer.
+		return append(marked.Writes(s.Template, ""), binding.Discard(s.binding)...)
+	case s.binding != nil && s.binding.DeletionTimestamp != nil:
+		return slices.Concat(marked.Writes(s.Template, ""), s.discard(s.works.Own, s.binding), binding.Discard(s.binding))
+	case held:
+		return s.bind(claimed.Holder, marked, trace)
+	case s.binding != nil && !terminating:
+		return append(marked.Writes(s.Template, ""), s.freeze(trace)...)
+	}
+	return marked.Writes(s.Template, "")
 }
 
 // bind brings the binding and the Works into line with a held template.
-func (p *planner) bind(holder *claimant, template map[string]any) {
-	edit := p.lastEdit(holder.Policy, template)
-	terms, active := p.activate(holder, edit.Edited)
-	// A template that has had to keep the last edit does so until there is a binding.
-	if p.binding == nil && (!active || textAt(template, annotation(LastEditAnnotation)) != "") {
-		p.writeTemplate(template, &edit)
-	} else {
-		p.writeTemplate(template, nil)
+func (s subject) bind(holder *claim.Claimant, marked claim.Marks, trace *Trace) []Write {
+	active := claim.Activate(s.ev, holder, s.Template, marked, s.binding)
+	trace.Activate, trace.Edited = active.Verdict, active.Edited
+	if active.Terms == nil {
+		return marked.Writes(s.Template, active.LastEdit)
 	}
-	if !active {
-		return
+	lastEdit := ""
+	if s.binding == nil && tree.Text(marked.Object, tree.Annotation(model.LastEditAnnotation)) != "" {
+		lastEdit = active.LastEdit // The template keeps it until the binding is stored.
 	}
 
-	binding := p.bindingFor(holder)
-	binding.Spec.Terms = terms
-	setKey(&binding.Annotations, LastEditAnnotation, edit.String())
-	load := p.workload()
-	binding.Spec.Replicas = load.count
-	p.recoverShares(binding, load)
-	dispatch := p.schedule(binding, holder, load)
-	p.writeBinding(binding)
-	if !dispatch {
-		template = nil
+	b, load := s.identified(holder, trace), schedule.WorkloadOf(s.ev)
+	if load.At != nil {
+		trace.ReplicasRule, trace.ReplicasAt = load.Rule.Name, load.At
 	}
-	p.writeStatus(binding, p.writeWorks(binding, template, load))
+	report := status.Report{Holder: &holder.Ref, Waits: active.Verdict != nil && !active.Verdict.Yes()}
+	request := schedule.Request{
+		Terms: *active.Terms, Policy: holder.View(), Workload: load, Clusters: s.Clusters, HasPriorityClass: s.HasPriorityClass,
+		Current: s.works.WithShares(b.Spec.Clusters, load.At), Previous: schedule.AppliedPlacement(s.binding),
+	}
+	if !report.Waits {
+		request.Spec = *holder.Spec
+	}
+	report.Placement = schedule.Schedule(s.ev, request)
+	b.Spec.Terms, b.Spec.Replicas = *active.Terms, load.Count
+	model.SetKey(&b.Annotations, model.LastEditAnnotation, active.LastEdit)
+	if report.Placement.Applied != "" {
+		model.SetKey(&b.Annotations, karmada.AppliedPlacementAnnotation, report.Placement.Applied)
+	}
+
+	manifests := map[string]map[string]any{}
+	for i, c := range report.Placement.Clusters {
+		if _, blocked := s.works.In(c.Name); c.Present() && !blocked && !report.Placement.Refused {
+			rendered := render.Render(s.ev, render.Request{
+				Template: marked.Object, Cluster: s.Clusters[i], Replicas: ptr.Deref(c.Replicas, 0), ReplicasAt: load.At,
+			})
+			manifests[c.Name], report.Placement.Clusters[i].Pruned = rendered.Manifest, rendered.Pruned
+		}
+	}
+	return append(marked.Writes(s.Template, lastEdit), s.deliver(b, manifests, report, trace)...)
 }
 
 // freeze looks after the binding of a template that nobody holds. Its Works
 // keep their content, and go only where an evict rule says so.
-func (p *planner) freeze() {
-	binding := p.bindingFor(nil)
-	p.thinOut(binding)
-	p.writeBinding(binding)
-	p.writeStatus(binding, p.writeWorks(binding, nil, workload{}))
+func (s subject) freeze(trace *Trace) []Write {
+	var nobody *claim.Claimant
+	b := s.identified(nobody, trace)
+	placement := schedule.EvictUnclaimed(s.ev, schedule.Request{Terms: b.Spec.Terms, Policy: nobody.View(), Current: b.Spec.Clusters, Clusters: s.Clusters})
+	return s.deliver(b, nil, status.Report{Placement: placement}, trace)
 }
 
-func (p *planner) write(verb Verb, before, after Object) {
-	p.Writes = append(p.Writes, Write{Verb: verb, Before: before, After: after})
+// identified returns a copy of the binding, or a new one, with its identity and marks in order.
+func (s subject) identified(holder *claim.Claimant, trace *Trace) *bindingapi.ResourceBinding {
+	b := s.binding
+	if b == nil {
+		b = binding.New(s.Ref, s.Bindings)
+		b.Spec.Clusters = s.works.Targets()
+	}
+	b, trace.CleanedBinding = binding.Identify(s.ev, *b, s.Template, holder)
+	trace.Binding = b.Name
+	return b
+}
+
+// deliver stores a placement in the binding, gives its clusters their manifests, and reports on them.
+func (s subject) deliver(b *bindingapi.ResourceBinding, manifests map[string]map[string]any, report status.Report, trace *Trace) []Write {
+	placement := report.Placement
+	b.Spec.Clusters = placement.Targets
+	writes, b := binding.Store(s.binding, b)
+	rolled := rollout.Advance(s.Template, b, s.works, manifests)
+	report.Copies, report.Now = rolled.Copies, s.Now
+	trace.Clusters, trace.Unscheduled, trace.PlacementChanged = placement.Clusters, placement.Problem, placement.PlacementChanged
+	trace.Warnings = append(placement.Warnings, rolled.Warnings...)
+	return slices.Concat(writes, rolled.Writes, s.discard(s.works.Outside(b.Spec.Clusters), b), status.OfBinding(b, report))
 }

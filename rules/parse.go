@@ -135,23 +135,23 @@ func (p *parser) rule(n source.Node) {
 }
 
 func (p *parser) action(r *Rule, n source.Node) {
-	switch r.Action {
-	case Rank:
+	switch r.Action.Definition().Shape {
+	case ShapeKeys:
 		if r.When != nil || r.Written["match"] != nil {
 			p.check(n.Errorf("a rank rule orders the policies of every object, so it takes no when or match"))
 		}
-		for _, item := range p.list(n, "rank") {
-			if e := p.expression(item, "an item of rank"); e != nil {
+		for _, item := range p.list(n, string(r.Action)) {
+			if e := p.expression(item, "an item of "+string(r.Action)); e != nil {
 				r.Rank = append(r.Rank, *e)
 			}
 		}
-	case Cleanup, Prune, Retain:
+	case ShapePaths, ShapeMarks:
 		for _, item := range p.list(n, string(r.Action)) {
 			if field, ok := p.field(item, r.Action); ok || field.Where != nil {
 				r.Fields = append(r.Fields, field)
 			}
 		}
-	case Replicas:
+	case ShapeReplicas:
 		p.check(n.OnlyFields("replicas", "path", "podSpec", "divisible"))
 		r.Replicas = &ReplicaFields{Divisible: p.flag(n, "divisible", true)}
 		r.Replicas.Path, _ = p.path(n.Field("path"), Replicas)
@@ -159,7 +159,7 @@ func (p *parser) action(r *Rule, n source.Node) {
 			podSpec, _ := p.path(n.Field("podSpec"), Replicas)
 			r.Replicas.PodSpec = &podSpec
 		}
-	default:
+	case ShapeDecision:
 		effect, _ := n.Value.(string)
 		r.Effect = Effect(effect)
 		if r.Effect != Allow && r.Effect != Deny {
@@ -205,7 +205,7 @@ func (p *parser) path(n source.Node, action Action) (Field, bool) {
 	}
 	path, err := fieldpath.Parse(strings.TrimSpace(text))
 	if err == nil {
-		err = checkPath(path, action)
+		err = checkPath(path, action.Definition().Shape)
 	}
 	if err != nil {
 		return Field{}, p.check(n.Errorf("bad path %q: %v", text, err))
@@ -214,18 +214,18 @@ func (p *parser) path(n source.Node, action Action) (Field, bool) {
 }
 
 // checkPath refuses a path that the action could never act on.
-func checkPath(path fieldpath.Path, action Action) error {
+func checkPath(path fieldpath.Path, shape Shape) error {
 	wildcard := func(s fieldpath.Step) bool { return s.Kind == fieldpath.Every || s.Kind == fieldpath.Pair }
 	inMarks := path.Under("metadata", "labels") || path.Under("metadata", "annotations")
 	switch {
 	case inMarks && len(path) > 3:
 		return errors.New(`labels and annotations hold plain text; write a key that has dots as ["example.com/key"]`)
-	case action == Cleanup && (!inMarks || len(path) != 3):
+	case shape == ShapeMarks && (!inMarks || len(path) != 3):
 		return errors.New(`cleanup removes only metadata.labels["key"] and metadata.annotations["key"]`)
 	case path.Under("apiVersion"), path.Under("kind"), path.Under("metadata", "name"), path.Under("metadata", "namespace"),
 		path.Under("metadata") && len(path) == 1:
 		return errors.New("rules cannot edit an object's identity")
-	case action == Replicas && slices.ContainsFunc(path, wildcard):
+	case shape == ShapeReplicas && slices.ContainsFunc(path, wildcard):
 		return errors.New("replicas needs the path of one field, without *")
 	}
 	return nil

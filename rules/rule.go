@@ -26,48 +26,6 @@ const (
 	Label     = "tenure.dev/rules"
 )
 
-// Action is what a rule does, and the name of the field that says so.
-type Action string
-
-// The actions.
-const (
-	Claim    Action = "claim"
-	Rank     Action = "rank"
-	Preempt  Action = "preempt"
-	Cleanup  Action = "cleanup"
-	Activate Action = "activate"
-	Place    Action = "place"
-	Evict    Action = "evict"
-	Replicas Action = "replicas"
-	Prune    Action = "prune"
-	Retain   Action = "retain"
-	Delete   Action = "delete"
-)
-
-// Actions returns every action, in the order in which an object meets them.
-func Actions() []Action {
-	return []Action{Claim, Rank, Preempt, Cleanup, Activate, Place, Evict, Replicas, Prune, Retain, Delete}
-}
-
-// Variables returns the names that the action's expressions can read.
-// A `where` can also read key, value and managers.
-func (a Action) Variables() []string {
-	return append([]string{"object"}, variables[a]...)
-}
-
-var variables = map[Action][]string{
-	Claim:    {"policy"},
-	Rank:     {"policy"},
-	Preempt:  {"policy", "holder"},
-	Cleanup:  {"policy"},
-	Activate: {"policy", "edited"},
-	Place:    {"policy", "cluster", "selected", "tolerated", "ready"},
-	Evict:    {"policy", "cluster", "selected", "tolerated", "ready", "placementChanged"},
-	Prune:    {"cluster"},
-	Retain:   {"cluster", "observed"},
-	Delete:   {"cluster", "preserve", "unjoining"},
-}
-
 // Effect is a decision rule's vote.
 type Effect string
 

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -97,14 +96,6 @@ func equal(v, other value) value {
 		result.ifTrue = v.present()
 	}
 	return result
-}
-
-// matchGuards returns what a where can count on: that its path has matched.
-func matchGuards(action rules.Action, path fieldpath.Path) guards {
-	if action == rules.Retain {
-		return guards{"observed." + path.String()}
-	}
-	return guards{"object." + path.String()}
 }
 
 // isMarks reports whether a path is that of some object's labels or annotations.

@@ -135,13 +135,14 @@ func (c *checker) check() {
 		given = c.expression("when", *c.When, variables, nil, kinds.Bool).ifTrue
 	}
 	for _, key := range c.Rank {
-		c.expression("rank", key, variables, nil, kinds.Bool, kinds.Number, kinds.Text)
+		c.expression(string(c.Action), key, variables, nil, kinds.Bool, kinds.Number, kinds.Text)
 	}
 	for _, field := range c.Fields {
 		found := c.editedPath(field, object)
 		if field.Where != nil {
 			inner := variables.with("key", valueOf(kinds.Text)).with("value", value{shapes: found, path: "value"})
-			c.expression("where", *field.Where, inner, slices.Concat(given, matchGuards(c.Action, field.Path)), kinds.Bool)
+			matched := c.Action.Definition().PathsIn + "." + field.Path.String() // A where can count on its path having matched.
+			c.expression("where", *field.Where, inner, slices.Concat(given, guards{matched}), kinds.Bool)
 		}
 	}
 	if c.Replicas != nil {

@@ -13,14 +13,13 @@ import (
 
 // editedPath checks a path of cleanup, prune or retain, and returns the shapes of what it matches.
 func (c *checker) editedPath(field rules.Field, object shapes) shapes {
-	unsent := strippedBy(engine.Content)
 	for i := range min(len(field.Path), 2) {
-		if start := field.Path[:i+1].String(); slices.Contains(unsent, start) {
+		if start := field.Path[:i+1].String(); slices.Contains(unsent(), start) {
 			c.reportPath(Error, field, "%s is never sent to a member, so this has no effect", start)
 			return anything
 		}
 	}
-	if len(field.Path) == 3 && c.Action != rules.Cleanup && !engine.Editable(field.Path) {
+	if len(field.Path) == 3 && c.Action.Definition().Shape != rules.ShapeMarks && !engine.Editable(field.Path) {
 		c.reportPath(Error, field, "no rule can edit the marks that say whose a copy is, so this has no effect")
 	}
 	return c.path(field, object)
@@ -49,7 +48,7 @@ func (c *checker) reportPath(severity Severity, field rules.Field, format string
 // path follows a path up to its first fault.
 func (c *checker) path(field rules.Field, at shapes) shapes {
 	for i, step := range field.Path {
-		if c.Action == rules.Retain && step.Kind == fieldpath.Every && !at.mayBe(kinds.Map) && at.mayBe(kinds.List) {
+		if c.Action.Definition().PathsIn == "observed" && step.Kind == fieldpath.Every && !at.mayBe(kinds.Map) && at.mayBe(kinds.List) {
 			c.retainedList(field, i, at)
 		}
 		var err error

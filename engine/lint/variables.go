@@ -4,12 +4,12 @@ import (
 	"maps"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
-	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules"
@@ -25,33 +25,37 @@ func (s scope) with(name string, v value) scope {
 	return s
 }
 
+// variablesOf goes by the table of actions.
 func variablesOf(action rules.Action, object shapes) scope {
-	variables := scope{
-		"object":   variable("object", object),
-		"observed": variable("observed", object),
-		"policy":   variable("policy", policyShapes()),
-		"holder":   variable("holder", policyShapes()),
-		"cluster":  variable("cluster", clusterShapes()),
-	}
-	switch action {
-	case rules.Retain, rules.Delete:
-		variables["object"].hide(strippedBy(engine.Content), "in "+string(action)+", object is what is sent to the member")
-	case rules.Prune:
-	default:
-		variables["object"].hide(claimMarks(), "only prune rules see claim marks")
-	}
-	if action == rules.Evict || action == rules.Cleanup {
-		policy := variables["policy"]
-		policy.nullable = true
-		variables["policy"] = policy
-		variables["placementChanged"] = value{shapes: anything, ifTrue: guards{"policy"}} // It takes a holder to change a placement.
+	variables := scope{}
+	for _, declared := range action.Definition().Variables {
+		v := value{shapes: anything}
+		switch declared.Type {
+		case rules.TypeTemplate:
+			v = variable(declared.Name, object)
+			v.hide(claimMarks(), "only prune rules see claim marks")
+		case rules.TypeManifest:
+			v = variable(declared.Name, object)
+			v.hide(unsent(), "in "+string(action)+", object is what is sent to the member")
+		case rules.TypeMarkedTemplate, rules.TypeCopy:
+			v = variable(declared.Name, object)
+		case rules.TypePolicy, rules.TypePolicyOrNull, rules.TypeHolder:
+			v = variable(declared.Name, policyShapes())
+			v.nullable = declared.Type == rules.TypePolicyOrNull
+		case rules.TypeCluster:
+			v = variable(declared.Name, clusterShapes())
+		}
+		if declared.Name == "placementChanged" {
+			v.ifTrue = guards{"policy"} // It takes a holder to change a placement.
+		}
+		variables[declared.Name] = v
 	}
 	return variables
 }
 
 func variable(name string, of shapes) value {
 	v := value{shapes: of, path: name, hidden: map[string]string{}}
-	v.hide(strippedBy(engine.View), "rules do not see what every write changes")
+	v.hide(inMetadata(tree.Volatile), "rules do not see what every write changes")
 	return v
 }
 
@@ -62,28 +66,18 @@ func (v value) hide(paths []string, why string) {
 	}
 }
 
-// strippedBy returns the paths that one of the engine's views removes from an object.
-func strippedBy(view func(*unstructured.Unstructured) map[string]any) []string {
-	metadata := map[string]any{}
-	for name := range metadataShape().Fields {
-		metadata[name] = map[string]any{"key": "value"}
-	}
-	seen := view(&unstructured.Unstructured{Object: map[string]any{"metadata": metadata, "status": true}})
-	var paths []string
-	if seen["status"] == nil {
-		paths = append(paths, "status")
-	}
-	kept, _ := seen["metadata"].(map[string]any)
-	for name := range metadata {
-		if kept[name] == nil {
-			paths = append(paths, child("metadata", name))
-		}
+func inMetadata(keys []string) (paths []string) {
+	for _, key := range keys {
+		paths = append(paths, "metadata."+key)
 	}
 	return paths
 }
 
+// unsent returns the paths that no member gets.
+func unsent() []string { return append(inMetadata(tree.ServerMetadata), "status") }
+
 func claimMarks() (paths []string) {
-	for _, mark := range engine.ClaimMarks() {
+	for _, mark := range model.ClaimMarks {
 		paths = append(paths, mark.String())
 	}
 	return paths

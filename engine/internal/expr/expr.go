@@ -19,6 +19,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
 
+	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -27,34 +28,39 @@ var base = sync.OnceValue(func() *cel.Env {
 	return environment.MustBaseEnvSet(version.MajorMinor(1, 34)).NewExpressionsEnv()
 })
 
-var envs sync.Map // by the names of their variables
+var envs sync.Map // by their variables
 
 // Env returns the environment with these variables.
-func Env(variables ...string) *cel.Env {
-	key := strings.Join(variables, ",")
-	if env, ok := envs.Load(key); ok {
+func Env(variables ...rules.Variable) *cel.Env {
+	var key strings.Builder
+	for _, v := range variables {
+		key.WriteString(v.Name + " " + string(v.Type) + ",")
+	}
+	if env, ok := envs.Load(key.String()); ok {
 		return env.(*cel.Env)
 	}
 	options := []cel.EnvOption{cel.CustomTypeAdapter(adapter{})}
-	for _, name := range variables {
-		options = append(options, cel.Variable(name, typeOf(name)))
+	for _, v := range variables {
+		celType, known := celTypes[v.Type]
+		if !known {
+			panic(fmt.Sprintf("the variable %s has the unknown type %q", v.Name, v.Type))
+		}
+		options = append(options, cel.Variable(v.Name, celType))
 	}
 	env, err := base().Extend(options...)
 	utilruntime.Must(err)
-	envs.Store(key, env)
+	envs.Store(key.String(), env)
 	return env
 }
 
-func typeOf(variable string) *cel.Type {
-	switch variable {
-	case "edited", "selected", "tolerated", "ready", "placementChanged", "preserve", "unjoining":
-		return cel.BoolType
-	case "key":
-		return cel.StringType
-	case "object", "holder", "cluster", "observed":
-		return cel.MapType(cel.StringType, cel.DynType)
-	}
-	return cel.DynType // policy and managers can be null
+var objectType = cel.MapType(cel.StringType, cel.DynType)
+
+var celTypes = map[rules.Type]*cel.Type{
+	rules.TypeBool: cel.BoolType, rules.TypeText: cel.StringType,
+	rules.TypeTemplate: objectType, rules.TypeMarkedTemplate: objectType, rules.TypeManifest: objectType,
+	rules.TypeCopy: objectType, rules.TypeCluster: objectType, rules.TypeHolder: objectType,
+	// CEL compares only dyn with null, and any rule may test policy != null.
+	rules.TypePolicy: cel.DynType, rules.TypePolicyOrNull: cel.DynType, rules.TypeManagers: cel.DynType, rules.TypeMatch: cel.DynType,
 }
 
 // Result is the set of types that an expression may give.
@@ -85,7 +91,7 @@ type Expr struct {
 }
 
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
-func Compile(text string, variables []string, want Result, errorf func(line int, message string) error) (*Expr, error) {
+func Compile(text string, variables []rules.Variable, want Result, errorf func(line int, message string) error) (*Expr, error) {
 	env := Env(variables...)
 	ast, issues, err := check(env, text)
 	if err != nil {
@@ -124,14 +130,18 @@ func check(env *cel.Env, text string) (ast *cel.Ast, issues *cel.Issues, err err
 }
 
 // explain adds to CEL's message about an unknown name which names there are.
-func explain(message string, variables []string) string {
+func explain(message string, variables []rules.Variable) string {
 	message = strings.TrimSuffix(message, " (in container '')")
 	name, undeclared := strings.CutPrefix(message, "undeclared reference to ")
 	if !undeclared {
 		return message
 	}
-	hint := source.DidYouMean(strings.Trim(name, "'"), variables)
-	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(variables, ", "), hint)
+	var names []string
+	for _, v := range variables {
+		names = append(names, v.Name)
+	}
+	hint := source.DidYouMean(strings.Trim(name, "'"), names)
+	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(names, ", "), hint)
 }
 
 // ErrCost is the failure of an expression that ran into Kubernetes' cost limit.

@@ -80,7 +80,7 @@ func (p *Printer) account(a *dryrun.Account) {
 		p.claim(a)
 	}
 	for _, edit := range a.Trace.Cleaned {
-		p.edit(red, "- cleaned ", edit, a.Before, "")
+		p.edit("", edit, a.Before, "")
 	}
 	for _, edit := range a.Trace.CleanedBinding {
 		if !slices.ContainsFunc(a.Trace.Cleaned, func(e engine.Edit) bool { return e.Path == edit.Path }) {
@@ -159,8 +159,13 @@ func challenger(t *engine.Trace) *engine.Candidate {
 	return nil
 }
 
-func (p *Printer) edit(s style, verb string, edit engine.Edit, object *unstructured.Unstructured, where string) {
-	text := verb + edit.Path
+// edit prints what a rule did to a field, and the field's value in an object.
+func (p *Printer) edit(indent string, edit engine.Edit, object *unstructured.Unstructured, where string) {
+	action, s, sign := edit.Action.Definition(), red, "- "
+	if action.PathsIn == "observed" { // The member's value stands.
+		s, sign = yellow, "= "
+	}
+	text := indent + sign + action.Edited + " " + edit.Path
 	if value, ok := valueAt(object, edit.Location); ok && !p.outline {
 		text += ": " + value
 	}
@@ -188,7 +193,7 @@ func (p *Printer) pruned(a *dryrun.Account) {
 		if names := clusters[edit.Rule+" "+edit.Path]; len(names) < present {
 			where = " for " + strings.Join(names, ", ")
 		}
-		p.edit(red, "- pruned ", edit, a.Before, where)
+		p.edit("", edit, a.Before, where)
 	}
 }
 

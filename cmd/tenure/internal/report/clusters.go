@@ -46,7 +46,7 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 		p.because(yellow, "  "+c.Problem.Reason+": "+c.Problem.Message)
 	}
 	for _, edit := range c.Retained {
-		p.edit(yellow, "  = retained ", edit, c.After, "")
+		p.edit("  ", edit, c.After, "")
 	}
 	if c.Effect == dryrun.Updated {
 		p.diffOnce(c, diffs)

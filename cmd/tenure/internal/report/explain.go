@@ -30,7 +30,7 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 		}
 	}
 	for _, edit := range x.Cleaned {
-		p.edit(red, "- cleaned ", edit, x.Account.Before, "")
+		p.edit("", edit, x.Account.Before, "")
 	}
 	if x.Waiting {
 		p.because(yellow, waitsFor(x), x.Activate.Denied...)
@@ -115,11 +115,11 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 	p.because(map[engine.Presence]style{engine.Placed: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
 	for _, edit := range m.Pruned {
 		if !engine.IsClaimMark(edit.Location) {
-			p.edit(red, "  - pruned ", edit, x.Account.After, "")
+			p.edit("  ", edit, x.Account.After, "")
 		}
 	}
 	for _, edit := range m.Retained {
-		p.edit(yellow, "  = retained ", edit, x.Account.Copy(m.Name).After, "")
+		p.edit("  ", edit, x.Account.Copy(m.Name).After, "")
 	}
 	if m.Problem != nil {
 		p.because(yellow, fmt.Sprintf("  not applied (%s): %s", m.Problem.Reason, m.Problem.Message))

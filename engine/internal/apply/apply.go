@@ -1,0 +1,144 @@
+// Package apply plans one Work for its member. In go the Work, its Cluster and the member's copy; out
+// comes one request to the member or, once none is needed, the writes to the Work. It asks the
+// retain, prune and delete rules, and needs nothing else of the hub.
+//
+// Unlike most appliers it does not compare values, which a server may store in another form.
+// It keeps a receipt of the last apply, and sends nothing while that still holds.
+package apply
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
+)
+
+// WorkState is all that bears on one Work.
+type WorkState struct {
+	Work *workapi.Work
+	// Manifest is the Work's, as [model.Manifest] returns it, or nil if that fails.
+	Manifest *unstructured.Unstructured
+	// Cluster is nil if it is gone.
+	Cluster *model.Cluster
+	// Copy is the member's object of that name, whoever owns it, or nil.
+	Copy *unstructured.Unstructured
+	// Resource is the member's plural for the kind, if known.
+	Resource string
+	// Problem is set if the member could not be read or refused a write.
+	Problem *model.Problem
+	// Now stamps the conditions that change. Nothing is decided by it.
+	Now time.Time
+
+	applied bool // Copy is the member's answer to this manifest
+}
+
+// WorkPlan is the next step for one Work: one request to the member, or else writes to the hub.
+type WorkPlan struct {
+	// Send is the request. Plan again with its outcome, from [WorkState.After] or [WorkState.Refused].
+	// An Apply is forced, and conditional on the uid and resourceVersion in it. Without them it must create.
+	Send *model.Write
+	// Writes are to the Work.
+	Writes []model.Write
+	// Removes is set if the plan ends the Work or its hold on the copy.
+	// Carry it out only if the state was read live.
+	Removes bool
+	// Repairs is set if Send only undoes a change that was made in the member.
+	Repairs bool
+
+	// Retained are the fields where the member's value stands.
+	Retained []model.Edit
+	// Delete says whether the copy is deleted or let go.
+	Delete *model.Verdict
+	// Problem is why the member does not have the manifest.
+	Problem *model.Problem
+	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.
+	Unmanaged bool
+
+	final bool // Send applies the whole manifest
+}
+
+// Decisions returns each time that a rule decided or retained something.
+func (p *WorkPlan) Decisions() []model.Decision {
+	return append(model.Edited(p.Retained), model.Decided(rules.Delete, p.Delete)...)
+}
+
+// After returns the state once the member has carried out the plan's request. A Delete has a nil result.
+func (s WorkState) After(plan *WorkPlan, result *unstructured.Unstructured) WorkState {
+	s.Copy, s.applied = result, plan.final
+	return s
+}
+
+// Refused returns the state once the member has turned a request down.
+func (s WorkState) Refused(err error) WorkState {
+	s.Problem = &model.Problem{Reason: model.ReasonRefused, Message: model.Redact(model.RefOf(s.Manifest), err).Error()}
+	return s
+}
+
+// Failed returns the state in which a rule's failure is put on the Work. It returns
+// false if there is nothing to plan: the Work is going, or has another problem to tell.
+func (s WorkState) Failed(err *model.RuleError) (WorkState, bool) {
+	if s.Problem != nil || s.Work.DeletionTimestamp != nil {
+		return s, false
+	}
+	s.Problem = &model.Problem{Reason: model.ReasonRuleFailed, Message: err.Error()}
+	return s, true
+}
+
+// step builds one WorkPlan.
+type step struct {
+	ev    *eval.Evaluator
+	state WorkState
+	plan  *WorkPlan
+	// manifest has the Work's marks, and receipt is of the last apply.
+	manifest map[string]any
+	receipt  receipt
+}
+
+// Plan decides the next step for a Work. The only error is a [*model.RuleError].
+func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
+	p := &step{ev: &eval.Evaluator{}, state: s, plan: &WorkPlan{}, receipt: receiptOf(s.Work)}
+	if s.Manifest != nil {
+		p.manifest = tree.WithoutServerFields(ownedBy(s.Work, s.Manifest.Object))
+		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest))
+	}
+	terminating := s.Work.DeletionTimestamp != nil
+	switch {
+	case s.Cluster == nil || s.Manifest == nil && terminating:
+		p.release()
+	case terminating:
+		p.withdraw()
+	case model.Unjoining(s.Cluster):
+		p.plan.Writes, p.plan.Removes = []model.Write{{Verb: model.Delete, Before: s.Work}}, true
+	default:
+		p.dispatch()
+	}
+	if err := p.ev.Err(); err != nil {
+		return nil, err
+	}
+	p.plan.Unmanaged = p.plan.Unmanaged || p.ev.Unmanaged()
+	return p.plan, nil
+}
+
+// report writes the Work's status, if that changes it.
+func (p *step) report(problem *model.Problem) {
+	w := *p.state.Work
+	w.Status.Conditions = model.SetCondition(w.Status.Conditions, metav1.Condition{
+		Type: workapi.Applied, Message: "the member has the manifest",
+		ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(p.state.Now),
+	}, problem)
+	newReceipt := problem == nil && p.receipt != receiptOf(&w)
+	if newReceipt {
+		w.Status.ManifestStatuses = p.manifestStatuses()
+	}
+	p.plan.Problem = problem
+	if newReceipt || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
+		p.plan.Writes = []model.Write{{Verb: model.PatchStatus, Before: p.state.Work, After: &w}}
+	}
+}

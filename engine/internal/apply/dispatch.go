@@ -1,0 +1,75 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+// dispatch brings the copy into line with a live Work.
+func (p *step) dispatch() {
+	s := p.state
+	switch answer := model.Answer(s.Work); {
+	case s.Manifest == nil:
+		p.report(&model.Problem{Reason: model.ReasonUnsupported, Message: model.ErrManifest.Error()})
+	case !slices.Contains(s.Work.Finalizers, karmada.WorkFinalizer):
+		updated := *s.Work
+		updated.Finalizers = append(slices.Clip(updated.Finalizers), karmada.WorkFinalizer)
+		p.plan.Writes = []model.Write{{Verb: model.Patch, Before: s.Work, After: &updated}}
+	case ptr.Deref(s.Work.Spec.SuspendDispatching, false):
+		p.report(&model.Problem{Reason: model.ReasonSuspended, Message: "dispatching is suspended"})
+	case s.Problem != nil && s.Problem.Reason == model.ReasonUnreachable && answer != nil && answer.Status == metav1.ConditionTrue:
+		// The Cluster tells of an outage. It need not be written into every Work.
+	case s.Problem != nil:
+		p.report(s.Problem)
+	case s.Copy == nil:
+		p.apply(p.manifest)
+	case !p.mayWrite():
+		p.report(&model.Problem{Reason: model.ReasonConflict, Message: fmt.Sprintf(
+			"the member has a %s of this name that is not this Work's; conflictResolution: Overwrite takes it over", p.ev.Ref.Kind)})
+	case s.Copy.GetDeletionTimestamp() != nil:
+		p.report(&model.Problem{Reason: model.ReasonTerminating, Message: "the copy is being deleted in the member, and is sent again once it is gone"})
+	default:
+		p.update()
+	}
+}
+
+// update brings an existing copy into line, and sends nothing if the receipt shows that it is.
+func (p *step) update() {
+	retained := Retained(p.ev, p.manifest, p.state.Copy.Object, p.state.Cluster)
+	p.plan.Retained = eval.Edits(retained)
+	current := p.receiptFor(eval.Locations(retained))
+	if p.state.applied || current == p.receipt && p.owns() && p.state.Copy.GetLabels()[karmada.ManagedLabel] == "true" {
+		p.receipt = current
+		p.report(nil)
+	} else if !p.takeOver(eval.Locations(retained)) {
+		p.apply(WithRetained(p.manifest, retained))
+		p.plan.Repairs = current.UID == p.receipt.UID && current.Sent == p.receipt.Sent && model.Answer(p.state.Work) != nil
+	}
+}
+
+func (p *step) apply(object map[string]any) {
+	p.sendApply(object)
+	p.plan.final = true
+}
+
+func (p *step) sendApply(object map[string]any) {
+	if observed := p.state.Copy; observed != nil {
+		object = tree.EditMetadata(object, func(metadata map[string]any) {
+			metadata["uid"], metadata["resourceVersion"] = string(observed.GetUID()), observed.GetResourceVersion()
+		})
+	}
+	p.plan.Send = &model.Write{Verb: model.Apply, After: &unstructured.Unstructured{Object: object}}
+}
+
+func (p *step) sendPatch(object map[string]any) {
+	p.plan.Send = &model.Write{Verb: model.Patch, Before: p.state.Copy, After: &unstructured.Unstructured{Object: object}}
+}

@@ -1,0 +1,92 @@
+package apply
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Fight is about fields of a copy that somebody in the member undoes. The paths are as rules write them.
+type Fight struct {
+	// Rewritten fields are set to another value, which a retain rule would let stand.
+	Rewritten []string `json:"rewritten,omitempty"`
+	// Removed fields are taken away, and only a prune rule would leave them so.
+	Removed []string `json:"removed,omitempty"`
+	// Managers are who rewrote them. Whoever only removes a field leaves no name.
+	Managers []string `json:"managers,omitempty"`
+}
+
+// maxFightPaths keeps a fight over a whole object short enough to store and to read.
+const maxFightPaths = 20
+
+// Regained returns the fields that an apply took back, from the copy before and after it, or nil if there are none.
+func Regained(before, after *unstructured.Unstructured) *Fight {
+	ledger, fight := owners.LedgerOf(before.Object), &Fight{}
+	paths := owners.Applied(owners.Of(after.Object), model.FieldManager).Beyond(owners.Applied(owners.Of(before.Object), model.FieldManager))
+	for _, path := range paths[:min(len(paths), maxFightPaths)] {
+		found := path.Find(before.Object)
+		if len(found) == 0 {
+			fight.Removed = append(fight.Removed, path.String())
+			continue
+		}
+		fight.Rewritten = append(fight.Rewritten, path.String())
+		fight.Managers = append(fight.Managers, ledger.Managers(found[0].Location, model.FieldManager)...)
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	slices.Sort(fight.Managers)
+	fight.Managers = slices.Compact(fight.Managers)
+	return fight
+}
+
+// Paths returns all contested fields.
+func (f *Fight) Paths() []string { return slices.Concat(f.Rewritten, f.Removed) }
+
+func (f *Fight) String() string {
+	who := "somebody"
+	if len(f.Managers) > 0 {
+		who = strings.Join(f.Managers, " or ")
+	}
+	var parts []string
+	if len(f.Rewritten) > 0 {
+		parts = append(parts, "rewriting "+strings.Join(f.Rewritten, ", "))
+	}
+	if len(f.Removed) > 0 {
+		parts = append(parts, "removing "+strings.Join(f.Removed, ", "))
+	}
+	return fmt.Sprintf("%s in the member keeps %s", who, strings.Join(parts, " and "))
+}
+
+// FightOf returns the fight that a Work's status reports, or nil.
+func FightOf(w *workapi.Work) *Fight { return copyStatusOf(w).Fight }
+
+// ReportFight returns the writes that make a Work's status report a fight or, for nil, none.
+func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []model.Write {
+	status := copyStatusOf(w)
+	if tree.Same(status.Fight, fight) || len(w.Status.ManifestStatuses) == 0 {
+		return nil
+	}
+	updated := w.DeepCopy()
+	status.Fight = fight
+	if fight == nil {
+		meta.RemoveStatusCondition(&updated.Status.Conditions, workapi.Contested)
+	} else {
+		meta.SetStatusCondition(&updated.Status.Conditions, metav1.Condition{
+			Type: workapi.Contested, Status: metav1.ConditionTrue, Reason: "FieldsRewritten",
+			Message: fight.String(), LastTransitionTime: metav1.NewTime(now),
+		})
+	}
+	updated.Status.ManifestStatuses[0].Status = status.raw()
+	return []model.Write{{Verb: model.PatchStatus, Before: w, After: updated}}
+}

@@ -1,0 +1,93 @@
+package apply
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// receipt is what a Work's status keeps of the last apply. While it can be made
+// again from the manifest and the copy, there is nothing to send. Comparing
+// values would not do, as a member may store 0.5 as 500m; but whoever changes a
+// field takes it out of Tenure's managedFields.
+type receipt struct {
+	UID    types.UID `json:"uid"`
+	Sent   string    `json:"sentHash"`
+	Fields string    `json:"fieldsHash"`
+}
+
+func receiptOf(w *workapi.Work) receipt { return copyStatusOf(w).receipt }
+
+func (r receipt) isFor(object *unstructured.Unstructured) bool {
+	return r.UID != "" && r.UID == object.GetUID()
+}
+
+// receiptFor makes the receipt of the present manifest and copy, leaving out what is retained.
+func (p *step) receiptFor(retained []fieldpath.Location) receipt {
+	observed := p.state.Copy.Object
+	entries := owners.Of(observed)
+	fields, _ := owners.Applied(entries, model.FieldManager).Split(retained)
+	return receipt{
+		UID:    p.state.Copy.GetUID(),
+		Sent:   tree.Hash(fieldpath.Remove(p.manifest, retained...)),
+		Fields: tree.Hash(map[string]any(fields), aroundRetained(observed, entries, retained)),
+	}
+}
+
+// aroundRetained returns the rest of each atomic list or map that has a retained
+// part. Such a thing has one owner, so only its value shows which part changed.
+func aroundRetained(observed map[string]any, entries []owners.Entry, retained []fieldpath.Location) map[string]any {
+	rest, values := fieldpath.NewReader(fieldpath.Remove(observed, retained...)), map[string]any{}
+	for _, entry := range entries {
+		fields := entry.Fields().Index()
+		for _, location := range retained {
+			if depth := fields.Depth(location); depth > 0 && depth < len(location) {
+				if value, ok := rest.Get(location[:depth]); ok {
+					values[location[:depth].String()] = value
+				}
+			}
+		}
+	}
+	return values
+}
+
+func (p *step) manifestStatuses() []workapi.ManifestStatus {
+	kind := p.state.Manifest.GroupVersionKind()
+	guess, _ := meta.UnsafeGuessKindToResource(kind)
+	return []workapi.ManifestStatus{{
+		Identifier: workapi.Identifier{
+			Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(p.state.Resource, guess.Resource),
+			Namespace: p.ev.Ref.Namespace, Name: p.ev.Ref.Name,
+		},
+		Status: copyStatus{p.receipt, FightOf(p.state.Work)}.raw(),
+	}}
+}
+
+// copyStatus is what Tenure keeps in a Work's manifest status.
+type copyStatus struct {
+	receipt
+	Fight *Fight `json:"fight,omitempty"`
+}
+
+func copyStatusOf(w *workapi.Work) copyStatus {
+	var status copyStatus
+	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
+		_ = json.Unmarshal(statuses[0].Status.Raw, &status) // Anything else there is somebody else's.
+	}
+	return status
+}
+
+func (s copyStatus) raw() *runtime.RawExtension {
+	raw, _ := json.Marshal(s)
+	return &runtime.RawExtension{Raw: raw}
+}

@@ -1,0 +1,43 @@
+package claim
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/rules"
+)
+
+// Activation is what reaches the binding of its holder's terms.
+type Activation struct {
+	// Terms are the holder's or, while those wait, the binding's own. They are nil if there is to be no binding yet.
+	Terms *bindingapi.Terms
+	// Verdict is nil if the binding has the holder's terms already. Else Edited is what the rules were told.
+	Verdict *model.Verdict
+	Edited  bool
+	// LastEdit is to be stored under [model.LastEditAnnotation].
+	LastEdit string
+}
+
+// Activate decides whether a holder's terms reach the binding, which is nil if there is none.
+func Activate(ev *eval.Evaluator, holder *Claimant, template *unstructured.Unstructured, marked Marks, b *bindingapi.ResourceBinding) Activation {
+	edit, spec := lastEditOf(template, marked, b, holder.policy), holder.Spec
+	a := Activation{LastEdit: edit.String(), Terms: &bindingapi.Terms{
+		Placement: &spec.Placement, SchedulerName: spec.SchedulerName, ConflictResolution: spec.ConflictResolution,
+		Suspension: spec.Suspension, PreserveResourcesOnDeletion: spec.PreserveResourcesOnDeletion,
+	}}
+	if b != nil && tree.Same(*a.Terms, b.Spec.Terms) {
+		return a
+	}
+	a.Edited, a.Verdict = edit.Edited, ev.Decide(rules.Activate, eval.Variables{"policy": holder.View(), "edited": edit.Edited})
+	switch {
+	case a.Verdict.Yes():
+	case b != nil:
+		a.Terms = &b.Spec.Terms
+	default:
+		a.Terms = nil
+	}
+	return a
+}

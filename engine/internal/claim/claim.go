@@ -1,0 +1,153 @@
+// Package claim decides which policy holds a template. In go the template and the policies; out come the holder
+// ([Decide]), the marks that name it ([Mark]), and the terms that it hands to the binding ([Activate]).
+//
+// The marks are only the result. A holder is asked again on every plan, so no claim can outlive its policy.
+package claim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/google/cel-go/common/types"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Claimant is a policy as it stands to one template.
+type Claimant struct {
+	Ref model.Ref
+	// Spec has the defaults filled in.
+	Spec *policyapi.Spec
+
+	policy      *Policy
+	specificity int
+	view        map[string]any
+}
+
+func newClaimant(policy *Policy, specificity int) *Claimant {
+	return &Claimant{Ref: policy.ref, Spec: &policy.spec, policy: policy, specificity: specificity}
+}
+
+// View returns the value of `policy` or `holder`, which is null for a nil Claimant.
+func (c *Claimant) View() any {
+	if c == nil {
+		return types.NullValue
+	}
+	if c.view == nil {
+		c.view = maps.Clone(c.policy.view())
+		c.view["id"], c.view["specificity"] = c.policy.id, int64(c.specificity)
+	}
+	return c.view
+}
+
+// View returns a template as decisions see it: without the marks, which are their result.
+func View(template map[string]any) map[string]any {
+	return tree.View(fieldpath.Remove(template, model.TemplateMarks...))
+}
+
+// Claim is the outcome of [Decide].
+type Claim struct {
+	// Holder is nil if nobody holds the template, and Previous if its marks name nobody.
+	Holder   *Claimant
+	Previous *model.Ref
+	// Candidates are best first, and those whose claim is refused last.
+	Candidates []model.Candidate
+}
+
+// candidate is a claimant, and what the rules have said of it so far.
+type candidate struct {
+	model.Candidate
+	claimant *Claimant
+	rank     eval.Sortable
+	marked   bool
+}
+
+// Decide returns who holds a template. A selector may also name one of the further versions of its kind.
+func Decide(ev *eval.Evaluator, template *unstructured.Unstructured, versions []string, policies *Policies) Claim {
+	var allowed, refused []*candidate
+	for _, c := range candidates(ev.Ref, template, versions, policies) {
+		c.rank = eval.Sortable{Ref: c.Policy, Variables: eval.Variables{"policy": c.claimant.View()}}
+		if c.Claim = ev.Decide(rules.Claim, c.rank.Variables); c.Claim.Yes() {
+			allowed = append(allowed, c)
+		} else {
+			refused = append(refused, c)
+		}
+	}
+	slices.SortStableFunc(allowed, func(a, b *candidate) int {
+		order, _ := ev.Compare(rules.Rank, &a.rank, &b.rank)
+		return order
+	})
+	var claim Claim
+	if len(allowed) > 0 {
+		at := preempt(ev, allowed, max(0, slices.IndexFunc(allowed, func(c *candidate) bool { return c.marked })))
+		claim.Holder = allowed[at].claimant
+		for _, c := range allowed[at+1:] {
+			_, c.OutrankedOn = ev.Compare(rules.Rank, &allowed[at].rank, &c.rank)
+		}
+	}
+	for _, c := range slices.Concat(allowed, refused) {
+		if c.marked && claim.Previous == nil {
+			claim.Previous = &c.Policy
+		}
+		claim.Candidates = append(claim.Candidates, c.Candidate)
+	}
+	return claim
+}
+
+// candidates returns the policies that select the template, and those that its marks name.
+func candidates(ref model.Ref, template *unstructured.Unstructured, versions []string, policies *Policies) (all []*candidate) {
+	if ref.Reserved() {
+		return nil
+	}
+	marked, reaching := markedPolicies(template, policies), policies.reaching(ref)
+	among := func(policies []*Policy, policy *Policy) bool {
+		return slices.ContainsFunc(policies, func(other *Policy) bool { return other.ref == policy.ref })
+	}
+	for _, policy := range marked {
+		if !among(reaching, policy) {
+			reaching = append(reaching, policy)
+		}
+	}
+	versions = append([]string{template.GroupVersionKind().Version}, versions...)
+	labels := template.GetLabels()
+	for _, mark := range model.ClaimMarks { // Or a selector could depend on its own claim.
+		delete(labels, mark.Key())
+	}
+	for _, policy := range reaching {
+		c := model.Candidate{Policy: policy.ref, Specificity: policy.specificity(ref, versions, labels)}
+		if isMarked := among(marked, policy); isMarked || c.Specificity > 0 {
+			all = append(all, &candidate{Candidate: c, claimant: newClaimant(policy, c.Specificity), marked: isMarked})
+		}
+	}
+	return all
+}
+
+// markedPolicies returns those of the named policies that exist, and have the id that the marks give.
+func markedPolicies(object metav1.Object, policies *Policies) (marked []*Policy) {
+	for _, ref := range model.NamedPolicies(object) {
+		if policy := policies.Get(ref); policy != nil && policy.id == object.GetLabels()[karmada.ClaimMarksFor(ref.Namespace).IDLabel] {
+			marked = append(marked, policy)
+		}
+	}
+	return marked
+}
+
+// preempt returns which of the ranked candidates ends up with the template. It
+// only ever moves up the ranks, so no rules can make it go round.
+func preempt(ev *eval.Evaluator, ranked []*candidate, holder int) int {
+	for i, c := range ranked[:holder] {
+		c.Preempt = ev.Decide(rules.Preempt, eval.Variables{"policy": c.claimant.View(), "holder": ranked[holder].claimant.View()})
+		if c.Preempt.Yes() {
+			return preempt(ev, ranked, i)
+		}
+	}
+	return holder
+}

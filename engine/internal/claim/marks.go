@@ -1,0 +1,70 @@
+package claim
+
+import (
+	"reflect"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Marks is a template or binding with its holder's marks, and what was cleaned up.
+type Marks struct {
+	Object  map[string]any
+	Cleaned []model.Edit
+}
+
+// Mark cleans up a template or binding and marks it for the holder, if any.
+func Mark(ev *eval.Evaluator, object map[string]any, holder *Claimant) Marks {
+	if holder == nil && !tree.HasAny(object, model.ClaimMarks) {
+		return Marks{Object: object}
+	}
+	protected := []fieldpath.Location{
+		tree.Annotation(model.LastEditAnnotation), tree.Annotation(karmada.AppliedPlacementAnnotation),
+		tree.Label(karmada.BindingMarksFor(ev.Ref.Namespace).IDLabel),
+	}
+	set := func(mark fieldpath.Location, value string) {
+		protected = append(protected, mark)
+		if mark.Key() != "" && tree.Text(object, mark) != value {
+			object = tree.EditMetadata(object, func(metadata map[string]any) { tree.AddKeys(metadata, mark[1].Key, mark.Key(), value) })
+		}
+	}
+	if holder != nil {
+		family := karmada.ClaimMarksFor(holder.Ref.Namespace)
+		set(tree.Label(family.IDLabel), holder.policy.id)
+		set(tree.Annotation(family.NameAnnotation), holder.Ref.Name)
+		set(tree.Annotation(family.NamespaceAnnotation), holder.Ref.Namespace)
+	}
+	cleaned := ev.Find(rules.Cleanup, eval.Variables{"policy": holder.View()}, object)
+	cleaned = slices.DeleteFunc(cleaned, func(m eval.Match) bool { return tree.OneOf(m.Location, protected) })
+	return Marks{fieldpath.Remove(object, eval.Locations(cleaned)...), eval.Edits(cleaned)}
+}
+
+// Writes returns the write that gives a template these marks and, unless it is empty, the last edit.
+func (m Marks) Writes(template *unstructured.Unstructured, lastEdit string) []model.Write {
+	object, at := m.Object, tree.Annotation(model.LastEditAnnotation)
+	if lastEdit != "" {
+		object = tree.With(object, at, lastEdit)
+	} else if _, ok := at.Get(object); ok {
+		object = fieldpath.Remove(object, at)
+	}
+	if reflect.DeepEqual(object["metadata"], template.Object["metadata"]) {
+		return nil
+	}
+	return []model.Write{{Verb: model.Patch, Before: template, After: &unstructured.Unstructured{Object: tree.WithoutEmptyKeys(object)}}}
+}
+
+// Preserves reports whether a binding, or a policy that its marks name, asks to preserve the copies.
+// The policy counts too, since that wish often comes just before a deletion.
+func Preserves(b *bindingapi.ResourceBinding, policies *Policies) bool {
+	asks := func(policy *Policy) bool { return ptr.Deref(policy.spec.PreserveResourcesOnDeletion, false) }
+	return ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) || slices.ContainsFunc(markedPolicies(b, policies), asks)
+}

@@ -1,0 +1,72 @@
+package claim
+
+import (
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// selector is a resource selector. An empty namespace or name, or nil labels, select any.
+type selector struct {
+	scope
+	version string
+	labels  labels.Selector
+}
+
+type scope struct {
+	kind            schema.GroupKind
+	namespace, name string
+}
+
+func newSelector(written policyapi.ResourceSelector, policyNamespace string) (selector, error) {
+	if policyNamespace != "" && written.Namespace != policyNamespace {
+		return selector{}, fmt.Errorf("a %s reaches only its own namespace", policyapi.Kind)
+	}
+	version, err := schema.ParseGroupVersion(written.APIVersion)
+	s := selector{scope: scope{version.WithKind(written.Kind).GroupKind(), written.Namespace, written.Name}, version: version.Version}
+	if err == nil && written.Name == "" && written.LabelSelector != nil {
+		s.labels, err = metav1.LabelSelectorAsSelector(written.LabelSelector)
+	}
+	return s, err
+}
+
+// How a policy selects an object.
+const (
+	byKind = iota + 1
+	byLabels
+	byName
+)
+
+func (p *Policy) specificity(ref model.Ref, versions []string, objectLabels labels.Set) int {
+	best := 0
+	for _, s := range p.selectors {
+		switch {
+		case s.kind != ref.GroupKind() || !slices.Contains(versions, s.version):
+		case s.namespace != "" && s.namespace != ref.Namespace:
+		case s.name == ref.Name:
+			return byName
+		case s.name != "":
+		case s.labels == nil:
+			best = max(best, byKind)
+		case s.labels.Matches(objectLabels):
+			best = byLabels
+		}
+	}
+	return best
+}
+
+// Reach returns a pattern for each selector: all that it can select has that
+// kind, and that namespace and name unless they are empty.
+func (p *Policy) Reach() []model.Ref {
+	refs := make([]model.Ref, len(p.selectors))
+	for i, s := range p.selectors {
+		refs[i] = model.Ref{Group: s.kind.Group, Kind: s.kind.Kind, Namespace: s.namespace, Name: s.name}
+	}
+	return refs
+}

@@ -1,0 +1,157 @@
+package eval
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/google/cel-go/common/types"
+	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/common/types/traits"
+
+	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+	"tenure.dev/tenure/rules/source"
+)
+
+// Evaluator asks the rules about one object. Like a bufio.Scanner it keeps the first failure, after which
+// its answers mean nothing: whoever made it must check [Evaluator.Err], and drop all that was built on them.
+type Evaluator struct {
+	Ref model.Ref
+	// Object is the value of `object`.
+	Object map[string]any
+
+	rules     rulesByAction
+	err       error
+	unmanaged bool
+}
+
+// Err returns the first failure, which is a [*model.RuleError], or nil.
+func (ev *Evaluator) Err() error { return ev.err }
+
+// Unmanaged reports whether a rule has read `managers` of an object without managedFields.
+func (ev *Evaluator) Unmanaged() bool { return ev.unmanaged }
+
+// Has reports whether the object's kind has a rule for an action.
+func (ev *Evaluator) Has(action rules.Action) bool { return len(ev.rules[action]) > 0 }
+
+// Fail records that a rule's answer cannot be used.
+func (ev *Evaluator) Fail(rule *rules.Rule, pos source.Position, cause string) {
+	if ev.err == nil {
+		ev.err = &model.RuleError{Rule: rule.Name, Pos: pos, Object: ev.Ref, Cause: cause}
+	}
+}
+
+// eval returns nil after a failure.
+func (ev *Evaluator) eval(rule *compiledRule, written *rules.Expression, compiled *expr.Expr, a *activation) ref.Val {
+	if ev.err != nil {
+		return nil
+	}
+	value, err := compiled.Eval(a)
+	switch {
+	case err == nil:
+		return value
+	case ev.Ref.IsSecret() && !errors.Is(err, expr.ErrCost):
+		ev.Fail(rule.Rule, written.Pos(1), "the expression failed (CEL's message is withheld, as it may quote the Secret)")
+	default:
+		ev.Fail(rule.Rule, written.Pos(1), err.Error())
+	}
+	return nil
+}
+
+func (ev *Evaluator) applies(rule *compiledRule, a *activation) bool {
+	return rule.when == nil || ev.eval(rule, rule.When, rule.when, a) == types.True
+}
+
+// Applying returns an action's rules whose `when` holds. It asks them all, so that their order cannot hide a failure.
+func (ev *Evaluator) Applying(action rules.Action, variables Variables) (applying []*rules.Rule) {
+	a := ev.bind(action, variables)
+	for _, rule := range ev.rules[action] {
+		if ev.applies(rule, a) {
+			applying = append(applying, rule.Rule)
+		}
+	}
+	return applying
+}
+
+// Decide asks a decision.
+func (ev *Evaluator) Decide(action rules.Action, variables Variables) *model.Verdict {
+	v := &model.Verdict{}
+	for _, rule := range ev.Applying(action, variables) {
+		if rule.Effect == rules.Allow {
+			v.Allowed = append(v.Allowed, rule.Name)
+		} else {
+			v.Denied = append(v.Denied, rule.Name)
+		}
+	}
+	return v
+}
+
+// Match is a place that a rule's path has matched.
+type Match struct {
+	fieldpath.Match
+	Rule *rules.Rule
+}
+
+// Find returns what the action's paths match in a tree.
+func (ev *Evaluator) Find(action rules.Action, variables Variables, object map[string]any) (matches []Match) {
+	a := ev.bind(action, variables)
+	a.searched = object
+	for _, rule := range ev.rules[action] {
+		if !ev.applies(rule, a) {
+			continue
+		}
+		for i, field := range rule.Fields {
+			for _, a.match = range field.Path.Find(object) {
+				if field.Where == nil || ev.eval(rule, field.Where, rule.where[i], a) == types.True {
+					matches = append(matches, Match{a.match, rule.Rule})
+				}
+			}
+		}
+	}
+	return matches
+}
+
+// Locations returns the places of matches.
+func Locations(matches []Match) []fieldpath.Location {
+	all := make([]fieldpath.Location, len(matches))
+	for i, m := range matches {
+		all[i] = m.Location
+	}
+	return all
+}
+
+// Edits returns matches as the trace has them.
+func Edits(matches []Match) (all []model.Edit) {
+	for _, m := range matches {
+		all = append(all, model.Edit{Action: m.Rule.Action, Rule: m.Rule.Name, Path: m.String(), Location: m.Location})
+	}
+	return all
+}
+
+// Sortable is something that keys put in order. They are evaluated when it is first compared, so a lone one costs nothing.
+type Sortable struct {
+	Ref       model.Ref
+	Variables Variables
+	keys      []ref.Val
+}
+
+// Compare returns a negative number if a comes first by the action's one rule, and the key that decided, or "name".
+func (ev *Evaluator) Compare(action rules.Action, a, b *Sortable) (int, string) {
+	rule := ev.rules[action][0]
+	for _, s := range []*Sortable{a, b} {
+		for i := len(s.keys); i < len(rule.keys); i++ {
+			s.keys = append(s.keys, ev.eval(rule, &rule.Rank[i], rule.keys[i], ev.bind(action, s.Variables)))
+		}
+	}
+	for i := 0; i < len(rule.keys) && ev.err == nil; i++ {
+		order, ok := b.keys[i].(traits.Comparer).Compare(a.keys[i]).(types.Int)
+		if !ok {
+			ev.Fail(rule.Rule, rule.Rank[i].Pos(1), fmt.Sprintf("the values for %s and %s cannot be compared", a.Ref, b.Ref))
+		} else if order != 0 {
+			return int(order), rule.Rank[i].Text
+		}
+	}
+	return model.CompareNames(a.Ref, b.Ref), "name"
+}

@@ -1,0 +1,90 @@
+// Package eval asks the rules. In go an action and the values of its variables; out comes a
+// decision, the places that paths match, or an order. It knows no action by name: what each
+// takes is in the table of package rules.
+package eval
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"tenure.dev/tenure/engine/internal/expr"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/rules"
+)
+
+// Program is a compiled rule set. It is safe for concurrent use.
+type Program struct {
+	Set    *rules.Set
+	rules  []*compiledRule
+	byKind sync.Map // schema.GroupKind to rulesByAction
+}
+
+type rulesByAction map[rules.Action][]*compiledRule
+
+type compiledRule struct {
+	*rules.Rule
+	variables []rules.Variable
+	when      *expr.Expr   // nil for always
+	keys      []*expr.Expr // one for each of Rule.Rank
+	where     []*expr.Expr // one for each of Rule.Fields, nil for always
+}
+
+// Compile compiles a set. The error joins every fault in every rule, disabled ones too.
+func Compile(set *rules.Set) (*Program, error) {
+	p := &Program{Set: set}
+	var errs []error
+	for i := range set.Rules {
+		rule, err := compileRule(&set.Rules[i])
+		errs = append(errs, err)
+		if !rule.Disabled {
+			p.rules = append(p.rules, rule)
+		}
+	}
+	return p, errors.Join(errs...)
+}
+
+func compileRule(rule *rules.Rule) (*compiledRule, error) {
+	var errs []error
+	c := &compiledRule{Rule: rule, variables: rule.Action.Definition().Variables}
+	compile := func(field string, e *rules.Expression, want expr.Result, more ...rules.Variable) *expr.Expr {
+		if e == nil || rule.Action == "" {
+			return nil
+		}
+		compiled, err := expr.Compile(e.Text, slices.Concat(c.variables, more), want, func(line int, message string) error {
+			return e.Pos(line).Errorf("rule %q: %s: %s", rule.Name, field, message)
+		})
+		errs = append(errs, err)
+		return compiled
+	}
+	c.when = compile("when", rule.When, expr.Condition)
+	for _, key := range rule.Rank {
+		c.keys = append(c.keys, compile(string(rule.Action), &key, expr.Ordered))
+	}
+	for _, field := range rule.Fields {
+		c.where = append(c.where, compile("where", field.Where, expr.Condition, rules.MatchVariables()...))
+	}
+	return c, errors.Join(errs...)
+}
+
+// For returns an evaluator of the rules for one object, given its [tree.View].
+func (p *Program) For(ref model.Ref, object map[string]any) *Evaluator {
+	return &Evaluator{Ref: ref, Object: object, rules: p.rulesFor(ref.GroupKind())}
+}
+
+// rulesFor sorts the rules out once for each kind, so that those for other kinds cost nothing.
+func (p *Program) rulesFor(kind schema.GroupKind) rulesByAction {
+	if found, ok := p.byKind.Load(kind); ok {
+		return found.(rulesByAction)
+	}
+	byAction := rulesByAction{}
+	for _, rule := range p.rules {
+		if rule.Match.Matches(kind) {
+			byAction[rule.Action] = append(byAction[rule.Action], rule)
+		}
+	}
+	p.byKind.Store(kind, byAction)
+	return byAction
+}

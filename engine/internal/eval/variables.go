@@ -1,0 +1,68 @@
+package eval
+
+import (
+	"fmt"
+
+	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/common/types"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Variables are the values of an action's variables, by name. `object` can be left to the [Evaluator].
+type Variables map[string]any
+
+// activation gives CEL an action's variables, and those of the match at hand.
+type activation struct {
+	ev        *Evaluator
+	variables Variables
+	match     fieldpath.Match
+	// searched is the tree of the match. Few expressions read `managers`, so its ledger is made on demand.
+	searched map[string]any
+	ledger   *owners.Ledger
+}
+
+func (*activation) Parent() cel.Activation { return nil }
+
+func (a *activation) ResolveName(name string) (any, bool) {
+	if value, ok := a.variables[name]; ok {
+		return value, true
+	}
+	switch name {
+	case "object":
+		return a.ev.Object, true
+	case "key":
+		return a.match.Key(), true
+	case "value":
+		return a.match.Value, true
+	case "managers":
+		return a.managers(), true
+	}
+	return nil, false
+}
+
+func (a *activation) managers() any {
+	if a.ledger == nil {
+		a.ledger = new(owners.LedgerOf(a.searched))
+	}
+	if a.ledger.Empty() {
+		a.ev.unmanaged = true
+		return types.NullValue
+	}
+	return a.ledger.Managers(a.match.Location, model.FieldManager)
+}
+
+// bind fails if a stage has left out a variable of the action's row, whether or not today's rules read it.
+func (ev *Evaluator) bind(action rules.Action, variables Variables) *activation {
+	if all := ev.rules[action]; len(all) > 0 {
+		for _, v := range all[0].variables {
+			if _, given := variables[v.Name]; !given && v.Name != "object" {
+				ev.Fail(all[0].Rule, all[0].Pos, fmt.Sprintf("%s was asked without the variable %s; this is a fault in Tenure", action, v.Name))
+			}
+		}
+	}
+	return &activation{ev: ev, variables: variables}
+}

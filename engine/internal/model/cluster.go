@@ -1,0 +1,112 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// Cluster is a member cluster, made ready for planning. It is immutable.
+type Cluster struct {
+	object *clusterapi.Cluster
+	view   func() map[string]any
+}
+
+// NewCluster prepares a Cluster, which must not change afterwards.
+func NewCluster(object *clusterapi.Cluster) *Cluster {
+	return &Cluster{object: object, view: sync.OnceValue(func() map[string]any {
+		return tree.ViewTyped(clusterapi.GroupVersion.WithKind(clusterapi.Kind), object)
+	})}
+}
+
+// Name returns the cluster's name.
+func (c *Cluster) Name() string { return c.object.Name }
+
+// Compare orders by name.
+func (c *Cluster) Compare(other *Cluster) int { return strings.Compare(c.Name(), other.Name()) }
+
+// Labels returns the cluster's labels, which must not be changed.
+func (c *Cluster) Labels() map[string]string { return c.object.Labels }
+
+// Object returns the Cluster as it was given.
+func (c *Cluster) Object() *clusterapi.Cluster { return c.object }
+
+// Ready reports whether the member answered when it was last probed.
+func (c *Cluster) Ready() bool {
+	return meta.IsStatusConditionTrue(c.object.Status.Conditions, clusterapi.Ready)
+}
+
+// ClusterView returns the value of `cluster`.
+func ClusterView(c *Cluster) map[string]any { return c.view() }
+
+// Unjoining reports whether a Cluster is being deleted.
+func Unjoining(c *Cluster) bool { return c.object.DeletionTimestamp != nil }
+
+// CheckAffinity returns the faults of an affinity that its schema cannot catch.
+func CheckAffinity(affinity *policyapi.ClusterAffinity) error {
+	_, err := NewCluster(&clusterapi.Cluster{}).selectedBy(affinity)
+	return err
+}
+
+// Selects reports whether an affinity selects a cluster. Nil selects all, and an invalid one none.
+func Selects(affinity *policyapi.ClusterAffinity, c *Cluster) bool {
+	selected, _ := c.selectedBy(affinity)
+	return selected
+}
+
+// selectedBy fails on an affinity that is invalid, whatever the cluster.
+func (c *Cluster) selectedBy(affinity *policyapi.ClusterAffinity) (bool, error) {
+	if affinity == nil {
+		return true, nil
+	}
+	selected := !slices.Contains(affinity.Exclude, c.Name()) &&
+		(len(affinity.ClusterNames) == 0 || slices.Contains(affinity.ClusterNames, c.Name()))
+	if affinity.LabelSelector != nil {
+		selector, err := metav1.LabelSelectorAsSelector(affinity.LabelSelector)
+		if err != nil {
+			return false, fmt.Errorf("labelSelector: %w", err)
+		}
+		selected = selected && selector.Matches(labels.Set(c.object.Labels))
+	}
+	if affinity.FieldSelector != nil {
+		for _, requirement := range affinity.FieldSelector.MatchExpressions {
+			met, err := c.meets(requirement)
+			if err != nil {
+				return false, fmt.Errorf("fieldSelector: %w", err)
+			}
+			selected = selected && met
+		}
+	}
+	return selected, nil
+}
+
+func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
+	spec := c.object.Spec
+	values, known := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": spec.Zones}[r.Key]
+	if !known {
+		return false, fmt.Errorf("the key %q is not provider, region or zone", r.Key)
+	}
+	if r.Operator != corev1.NodeSelectorOpIn && r.Operator != corev1.NodeSelectorOpNotIn {
+		return false, fmt.Errorf("the operator %q is not In or NotIn", r.Operator)
+	}
+	in := slices.ContainsFunc(values, func(v string) bool { return v != "" && slices.Contains(r.Values, v) })
+	return in == (r.Operator == corev1.NodeSelectorOpIn), nil
+}
+
+// FindCluster returns the cluster of that name, or nil.
+func FindCluster(clusters []*Cluster, name string) *Cluster {
+	if i := slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Name() == name }); i >= 0 {
+		return clusters[i]
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package model
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// LastEditAnnotation keeps what `edited` is made from: on the binding or, while there is none, on the template.
+const LastEditAnnotation = "tenure.dev/last-edit"
+
+// The values of karmada.ConflictResolutionAnnotation.
+const (
+	Abort     = "abort"
+	Overwrite = "overwrite"
+)
+
+var (
+	// ClaimMarks are the places in which a template or binding names its holder.
+	ClaimMarks = []fieldpath.Location{
+		tree.Label(karmada.NamespacedClaim.IDLabel),
+		tree.Annotation(karmada.NamespacedClaim.NameAnnotation),
+		tree.Annotation(karmada.NamespacedClaim.NamespaceAnnotation),
+		tree.Label(karmada.ClusterWideClaim.IDLabel),
+		tree.Annotation(karmada.ClusterWideClaim.NameAnnotation),
+	}
+	// TemplateMarks are all that Tenure puts into a template's metadata.
+	TemplateMarks = append(slices.Clone(ClaimMarks), tree.Annotation(LastEditAnnotation))
+	// OwnershipMarks are those by which a copy names its Work and its template.
+	OwnershipMarks = []fieldpath.Location{
+		tree.Label(karmada.ManagedLabel),
+		tree.Annotation(karmada.WorkNameAnnotation),
+		tree.Annotation(karmada.WorkNamespaceAnnotation),
+		tree.Annotation(karmada.TemplateUIDAnnotation),
+		tree.Annotation(karmada.ConflictResolutionAnnotation),
+	}
+)
+
+// NamedPolicies returns the policies that the marks of a template or binding
+// name. Whatever they say, a namespaced one is of the object's own namespace.
+func NamedPolicies(object metav1.Object) []Ref {
+	var refs []Ref
+	annotations, namespace := object.GetAnnotations(), object.GetNamespace()
+	if name := annotations[karmada.NamespacedClaim.NameAnnotation]; name != "" && namespace != "" {
+		refs = append(refs, PolicyRef(namespace, name))
+	}
+	if name := annotations[karmada.ClusterWideClaim.NameAnnotation]; name != "" {
+		refs = append(refs, PolicyRef("", name))
+	}
+	return refs
+}
+
+// WithOwnership returns a manifest with the marks that name its Work. It takes further annotations as keys and values in turn.
+func WithOwnership(manifest map[string]any, w *workapi.Work, annotations ...string) map[string]any {
+	return tree.EditMetadata(manifest, func(metadata map[string]any) {
+		tree.AddKeys(metadata, "labels", karmada.ManagedLabel, "true")
+		tree.AddKeys(metadata, "annotations",
+			append(annotations, karmada.WorkNamespaceAnnotation, w.Namespace, karmada.WorkNameAnnotation, w.Name)...)
+	})
+}
+
+// Protected reports whether a place is one that no rule may edit. A wildcard can match such a place.
+func Protected(l fieldpath.Location) bool {
+	switch {
+	case len(l) == 1:
+		return slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, l.Key())
+	case l.Under("metadata"):
+		return l[1].Key == "name" || l[1].Key == "namespace" || slices.Contains(tree.ServerMetadata, l[1].Key) || tree.OneOf(l, OwnershipMarks)
+	}
+	return l.Under("status")
+}

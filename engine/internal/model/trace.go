@@ -1,0 +1,194 @@
+package model
+
+import (
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// Verdict is the answer to a decision: the rules that allowed, and those that denied.
+type Verdict struct {
+	Allowed []string `json:"allowed,omitempty"`
+	Denied  []string `json:"denied,omitempty"`
+}
+
+// Yes reports whether some rule allowed and none denied. A question that was not asked, a nil Verdict, is no yes.
+func (v *Verdict) Yes() bool { return v != nil && len(v.Allowed) > 0 && len(v.Denied) == 0 }
+
+// Rules returns the rules that decided: those that denied, else those that allowed.
+func (v *Verdict) Rules() []string {
+	if v == nil {
+		return nil
+	}
+	if len(v.Denied) > 0 {
+		return v.Denied
+	}
+	return v.Allowed
+}
+
+func (v *Verdict) String() string {
+	switch {
+	case v == nil:
+		return "not asked"
+	case v.Yes():
+		return "allowed by " + strings.Join(v.Allowed, ", ")
+	case len(v.Denied) > 0:
+		return "denied by " + strings.Join(v.Denied, ", ")
+	}
+	return "no rule allows it"
+}
+
+// Edit is a field that a rule cleaned up, pruned or retained. It holds no value.
+type Edit struct {
+	Rule     string             `json:"rule"`
+	Path     string             `json:"path"`
+	Location fieldpath.Location `json:"-"`
+	Action   rules.Action       `json:"-"` // In JSON, the name of the list says it.
+}
+
+// Trace tells how a template's plan came about. No stage reads it.
+type Trace struct {
+	// Holder holds the template after the plan, and Previous is whom its marks named before.
+	Holder   *Ref `json:"holder,omitempty"`
+	Previous *Ref `json:"previous,omitempty"`
+	// Candidates are the policies that select the template or held it, best first.
+	Candidates []Candidate `json:"candidates,omitempty"`
+	// Cleaned are the marks removed from the template, and CleanedBinding those from its binding.
+	Cleaned        []Edit `json:"cleaned,omitempty"`
+	CleanedBinding []Edit `json:"cleanedBinding,omitempty"`
+
+	// Activate is set while binding and policy differ.
+	Activate *Verdict `json:"activate,omitempty"`
+	Edited   bool     `json:"edited,omitempty"`
+
+	// Binding is the binding's name, if there is one.
+	Binding string `json:"binding,omitempty"`
+	// ReplicasRule found the replica count, if there is one, at ReplicasAt.
+	ReplicasRule string             `json:"replicasRule,omitempty"`
+	ReplicasAt   fieldpath.Location `json:"-"`
+	// Unscheduled says why the placement could not be met.
+	Unscheduled      *Problem       `json:"unscheduled,omitempty"`
+	PlacementChanged bool           `json:"placementChanged,omitempty"`
+	Clusters         []ClusterTrace `json:"clusters,omitempty"`
+	Warnings         []string       `json:"warnings,omitempty"`
+	// Unmanaged is set if a rule asked for `managers` of an object without managedFields.
+	Unmanaged bool `json:"-"`
+}
+
+// Waits reports whether the holder's terms have yet to reach the binding.
+func (t *Trace) Waits() bool { return t.Activate != nil && !t.Activate.Yes() }
+
+// Candidate returns a policy's part in the claim. Its verdicts are nil if the policy is nil, or had no part.
+func (t *Trace) Candidate(policy *Ref) Candidate {
+	for _, c := range t.Candidates {
+		if policy != nil && c.Policy == *policy {
+			return c
+		}
+	}
+	return Candidate{}
+}
+
+// Cluster returns a cluster's part in the placement. It has no Presence if the cluster had no part.
+func (t *Trace) Cluster(name string) ClusterTrace {
+	for _, c := range t.Clusters {
+		if c.Name == name {
+			return c
+		}
+	}
+	return ClusterTrace{Name: name}
+}
+
+// Candidate is one policy's part in the claim.
+type Candidate struct {
+	Policy      Ref      `json:"policy"`
+	Specificity int      `json:"specificity"`
+	Claim       *Verdict `json:"claim"`
+	// Preempt is set if it outranked a holder, and says whether it took the template.
+	Preempt *Verdict `json:"preempt,omitempty"`
+	// OutrankedOn is the rank key on which the holder beats it, or "name".
+	OutrankedOn string `json:"outrankedOn,omitempty"`
+}
+
+// Presence is where a template stands with a cluster after the plan.
+type Presence string
+
+// A template is in the clusters that are Placed or Kept.
+const (
+	Placed  Presence = "placed"   // place says yes
+	Kept    Presence = "kept"     // it is there, and neither place nor evict says yes
+	Evicted Presence = "evicted"  // it was there, and evict says yes
+	NoShare Presence = "no-share" // place says yes, but none of the divided replicas fall to it
+	Leaving Presence = "leaving"  // the cluster is being unjoined
+	Absent  Presence = "absent"
+)
+
+// ClusterTrace is one cluster's part in the placement.
+type ClusterTrace struct {
+	Name      string   `json:"name"`
+	Presence  Presence `json:"presence"`
+	Selected  bool     `json:"selected"`
+	Tolerated bool     `json:"tolerated"`
+	Ready     bool     `json:"ready"`
+	Place     *Verdict `json:"place,omitempty"`
+	Evict     *Verdict `json:"evict,omitempty"`
+	// Replicas is nil for a template without a replica count.
+	Replicas *int32 `json:"replicas,omitempty"`
+	Pruned   []Edit `json:"pruned,omitempty"`
+}
+
+// Present reports whether the template is in the cluster.
+func (c ClusterTrace) Present() bool { return c.Presence == Placed || c.Presence == Kept }
+
+// Obstacle says why place did not say yes.
+func (c ClusterTrace) Obstacle() string {
+	switch {
+	case c.Presence == Leaving:
+		return "the cluster is being unjoined"
+	case c.Place != nil && len(c.Place.Denied) > 0:
+		return "place is " + c.Place.String()
+	case !c.Selected:
+		return "the cluster is not selected"
+	case !c.Tolerated:
+		return "a taint is not tolerated"
+	case !c.Ready:
+		return "the cluster is not ready"
+	}
+	return "no place rule allows it"
+}
+
+// Decision is one rule's say in a plan.
+type Decision struct {
+	Action rules.Action
+	Rule   string
+}
+
+// Decisions returns each time that a rule decided or edited something.
+func (t *Trace) Decisions() []Decision {
+	var all []Decision
+	for _, c := range t.Candidates {
+		all = slices.Concat(all, Decided(rules.Claim, c.Claim), Decided(rules.Preempt, c.Preempt))
+	}
+	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate))
+	for _, c := range t.Clusters {
+		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Edited(c.Pruned))...)
+	}
+	return all
+}
+
+// Decided returns the decisions behind a verdict.
+func Decided(action rules.Action, v *Verdict) (all []Decision) {
+	for _, rule := range v.Rules() {
+		all = append(all, Decision{action, rule})
+	}
+	return all
+}
+
+// Edited returns the decisions behind edits.
+func Edited(edits []Edit) (all []Decision) {
+	for _, edit := range edits {
+		all = append(all, Decision{edit.Action, edit.Rule})
+	}
+	return all
+}

@@ -1,0 +1,68 @@
+package model
+
+import (
+	"errors"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// ClusterOf returns the name of the cluster that a Work is for.
+func ClusterOf(w *workapi.Work) string {
+	cluster, _ := karmada.ClusterOf(w.Namespace)
+	return cluster
+}
+
+// ErrManifest is the fault of a Work that Tenure cannot apply.
+var ErrManifest = errors.New("a Work must have exactly one manifest, with apiVersion, kind and name")
+
+// Manifest returns the object that a Work holds.
+func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) {
+	manifest := &unstructured.Unstructured{}
+	if all := w.Spec.Workload.Manifests; len(all) != 1 || json.Unmarshal(all[0].Raw, &manifest.Object) != nil || !identified(manifest) {
+		return nil, ErrManifest
+	}
+	return manifest, nil
+}
+
+// manifestHead is [Manifest] without all but the metadata, or nil. Every event of a Work needs it.
+func manifestHead(w *workapi.Work) *metav1.PartialObjectMetadata {
+	head := &metav1.PartialObjectMetadata{}
+	all := w.Spec.Workload.Manifests
+	if len(all) != 1 || jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
+		return nil
+	}
+	return head
+}
+
+func identified(object Object) bool {
+	kind := object.GetObjectKind().GroupVersionKind()
+	return kind.Version != "" && kind.Kind != "" && object.GetName() != ""
+}
+
+// WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.
+func WorkSubject(w *workapi.Work) (Ref, bool) {
+	manifest := manifestHead(w)
+	if _, ok := karmada.ClusterOf(w.Namespace); !ok || manifest == nil {
+		return Ref{}, false
+	}
+	marks := karmada.BindingMarksFor(manifest.Namespace)
+	_, hasID := w.Labels[marks.IDLabel]
+	ref := RefOf(manifest)
+	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
+}
+
+// TemplateUID returns the UID of the template that a Work was made from, if it names one.
+func TemplateUID(w *workapi.Work) types.UID {
+	if manifest := manifestHead(w); manifest != nil {
+		return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
+	}
+	return ""
+}

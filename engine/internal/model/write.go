@@ -1,0 +1,62 @@
+package model
+
+import (
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// FieldManager is the name under which Tenure writes.
+const FieldManager = "tenure"
+
+// Verb is the kind of a write.
+type Verb string
+
+// The verbs. A member gets only Apply, Patch and Delete; the hub gets no Apply.
+const (
+	Create      Verb = "create"
+	Patch       Verb = "patch"
+	PatchStatus Verb = "patch-status"
+	Delete      Verb = "delete"
+	Apply       Verb = "apply"
+)
+
+// Write is one request. Create and Apply have only After, and Delete only
+// Before. A patch is the difference of the two, so that it leaves alone what
+// Tenure does not model. Whoever carries a write out makes it conditional on
+// Before's resourceVersion, or on the result of an earlier write to the same object.
+type Write struct {
+	Verb          Verb
+	Before, After Object
+}
+
+// Object returns the object written to.
+func (w Write) Object() Object {
+	if w.After != nil {
+		return w.After
+	}
+	return w.Before
+}
+
+// SameMetadata compares what plans change. They only ever add finalizers and owners.
+func SameMetadata(a, b *metav1.ObjectMeta) bool {
+	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
+		len(a.Finalizers) == len(b.Finalizers) && len(a.OwnerReferences) == len(b.OwnerReferences)
+}
+
+// SetKey sets a label or annotation in a map that the caller owns. An empty key stands for a mark that this scope lacks.
+func SetKey(m *map[string]string, key, value string) {
+	if key == "" {
+		return
+	}
+	if *m == nil {
+		*m = map[string]string{}
+	}
+	(*m)[key] = value
+}
+
+// Without returns a list without an item.
+func Without(list []string, item string) []string {
+	return slices.DeleteFunc(slices.Clone(list), func(s string) bool { return s == item })
+}

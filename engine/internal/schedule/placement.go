@@ -1,0 +1,93 @@
+package schedule
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// WithDefaults fills in what Karmada's CRDs and webhook would.
+func WithDefaults(written *policyapi.Placement) policyapi.Placement {
+	placement := *written.DeepCopy()
+	if s := placement.ReplicaScheduling; s != nil {
+		s.Type = cmp.Or(s.Type, policyapi.Divided)
+		if s.Type == policyapi.Divided {
+			s.DivisionPreference = cmp.Or(s.DivisionPreference, policyapi.Weighted)
+		}
+	}
+	return placement
+}
+
+// AppliedPlacement returns the placement that a binding's clusters follow from, or nil.
+func AppliedPlacement(b *bindingapi.ResourceBinding) (applied *policyapi.Placement) {
+	if b != nil && json.Unmarshal([]byte(b.Annotations[karmada.AppliedPlacementAnnotation]), &applied) != nil {
+		return b.Spec.Placement
+	}
+	return applied
+}
+
+func divided(placement *policyapi.Placement) bool {
+	return placement.ReplicaScheduling != nil && cmp.Or(placement.ReplicaScheduling.Type, policyapi.Divided) == policyapi.Divided
+}
+
+func staticWeights(placement *policyapi.Placement) []policyapi.StaticWeight {
+	if s := placement.ReplicaScheduling; s != nil && s.WeightPreference != nil {
+		return s.WeightPreference.StaticWeightList
+	}
+	return nil
+}
+
+// check returns why a request cannot be scheduled on any clusters.
+func check(ref model.Ref, r Request) *model.Problem {
+	placement := r.Terms.Placement
+	if fields := unsupportedFields(r); fields != nil {
+		return &model.Problem{Reason: model.ReasonUnsupported, Message: "Tenure does not implement " + strings.Join(fields, ", ")}
+	}
+	if priority := r.Spec.SchedulePriority; priority != nil && (r.HasPriorityClass == nil || !r.HasPriorityClass(priority.PriorityClassName)) {
+		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
+		return &model.Problem{Reason: model.ReasonNoPriorityClass, Message: fmt.Sprintf(
+			"spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
+	}
+	if err := CheckPlacement(placement); err != nil {
+		return &model.Problem{Reason: model.ReasonInvalidPlacement, Message: err.Error()}
+	}
+	if rule := r.Workload.Rule; divided(placement) && rule != nil && !rule.Replicas.Divisible {
+		return &model.Problem{Reason: model.ReasonUnsupported, Message: fmt.Sprintf(
+			"Tenure does not implement spec.placement.replicaScheduling Divided for a %s (rule %s)", ref.Kind, rule.Name)}
+	}
+	return nil
+}
+
+// unsupportedFields returns the fields that would change where or what is deployed, if Tenure implemented them.
+func unsupportedFields(r Request) (fields []string) {
+	refuse := func(field string, used bool) {
+		if used {
+			fields = append(fields, "spec."+field)
+		}
+	}
+	refuse("placement.clusterAffinities", len(r.Terms.Placement.ClusterAffinities) > 0)
+	refuse("placement.spreadConstraints", len(r.Terms.Placement.SpreadConstraints) > 0)
+	refuse("placement.workloadAffinity", r.Terms.Placement.WorkloadAffinity != nil)
+	refuse("schedulerName", r.Terms.SchedulerName != "" && r.Terms.SchedulerName != policyapi.DefaultScheduler)
+	refuse("dependentOverrides", len(r.Spec.DependentOverrides) > 0)
+	return fields
+}
+
+// CheckPlacement returns the faults of a placement that its schema cannot catch.
+func CheckPlacement(placement *policyapi.Placement) error {
+	if err := model.CheckAffinity(placement.ClusterAffinity); err != nil {
+		return fmt.Errorf("spec.placement.clusterAffinity.%w", err)
+	}
+	for i, weight := range staticWeights(placement) {
+		if err := model.CheckAffinity(&weight.TargetCluster); err != nil {
+			return fmt.Errorf("spec.placement.replicaScheduling.weightPreference.staticWeightList[%d].targetCluster.%w", i, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+)
+
+// presence is where the rules leave the template, before its replicas are divided.
+func (c candidate) presence() model.Presence {
+	switch {
+	case model.Unjoining(c.cluster):
+		return model.Leaving
+	case c.place.Yes():
+		return model.Placed
+	case c.evict.Yes():
+		return model.Evicted
+	case c.current != nil:
+		return model.Kept
+	}
+	return model.Absent
+}
+
+func (c candidate) present() bool { return c.presence() == model.Placed || c.presence() == model.Kept }
+
+// shares are replicas by cluster. A cluster that is left out gets the template without a count.
+type shares map[string]int32
+
+// noShare is the share of a cluster that is placed, and to which no replica falls.
+const noShare = -1
+
+func currentShares(candidates []candidate) shares {
+	current := shares{}
+	for _, c := range candidates {
+		if c.present() && c.current != nil && c.current.Replicas > 0 {
+			current[c.cluster.Name()] = c.current.Replicas
+		}
+	}
+	return current
+}
+
+func resultOf(candidates []candidate, replicas shares) (result Result) {
+	for _, c := range candidates {
+		trace := model.ClusterTrace{
+			Name: c.cluster.Name(), Presence: c.presence(),
+			Selected: c.selected, Tolerated: c.tolerated, Ready: c.cluster.Ready(), Place: c.place, Evict: c.evict,
+		}
+		share, counted := replicas[trace.Name]
+		if share == noShare {
+			trace.Presence = model.NoShare
+		} else if counted {
+			trace.Replicas = &share
+		}
+		result.Clusters = append(result.Clusters, trace)
+		if trace.Present() {
+			components := cmp.Or(c.current, &bindingapi.TargetCluster{}).Components
+			result.Targets = append(result.Targets, bindingapi.TargetCluster{Name: trace.Name, Replicas: share, Components: components})
+		}
+	}
+	return result
+}
+
+// unchanged leaves the template where it is, whatever place and evict said. The trace still has place's answer.
+func unchanged(candidates []candidate) Result {
+	unasked := slices.Clone(candidates)
+	for i := range unasked {
+		unasked[i].place, unasked[i].evict = nil, nil
+	}
+	result := resultOf(unasked, currentShares(unasked))
+	for i, c := range candidates {
+		result.Clusters[i].Place = c.place
+	}
+	return result
+}
+
+// whyNone counts the clusters by what keeps the object out of them.
+func whyNone(clusters []model.ClusterTrace) string {
+	if len(clusters) == 0 {
+		return "there is no cluster"
+	}
+	counts := map[string]int{}
+	for _, c := range clusters {
+		counts[c.Obstacle()]++
+	}
+	var parts []string
+	for _, obstacle := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s (%d of %d)", obstacle, counts[obstacle], len(clusters)))
+	}
+	return "the place rules allow no cluster: " + strings.Join(parts, "; ")
+}

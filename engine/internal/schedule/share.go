@@ -1,0 +1,115 @@
+package schedule
+
+import (
+	"cmp"
+	"fmt"
+	"hash/crc32"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"tenure.dev/tenure/engine/internal/divide"
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// running returns how many replicas the cluster has now.
+func (c candidate) running() int64 {
+	return int64(cmp.Or(c.current, &bindingapi.TargetCluster{}).Replicas)
+}
+
+// share gives each cluster that is to have the template its replicas.
+func share(ev *eval.Evaluator, r Request, placementChanged bool, all []candidate) (shares, *model.Problem) {
+	if r.Workload.At == nil {
+		return nil, nil
+	}
+	var candidates []candidate
+	var counts []int64
+	total, running, unprobed := int64(r.Workload.Count), int64(0), ""
+	for _, c := range all {
+		if c.present() {
+			candidates, counts, running = append(candidates, c), append(counts, c.running()), running+c.running()
+		} else if c.selected && c.presence() == model.Absent && meta.FindStatusCondition(c.cluster.Object().Status.Conditions, clusterapi.Ready) == nil {
+			unprobed = c.cluster.Name()
+		}
+	}
+	switch {
+	case !divided(r.Terms.Placement):
+		counts = slices.Repeat([]int64{total}, len(candidates))
+	case running == total && !placementChanged:
+		// Nothing moves for a cluster that has only now become eligible.
+	case unprobed != "":
+		return nil, &model.Problem{Reason: model.ReasonNotProbed, Message: fmt.Sprintf("replicas are divided once cluster %s has been probed", unprobed)}
+	case len(candidates) > 0:
+		var fits bool
+		if counts, fits = divideAmong(ev, r, placementChanged, candidates); !fits {
+			return nil, &model.Problem{Reason: model.ReasonUnschedulable, Message: fmt.Sprintf("the clusters have no room for %d replicas", total)}
+		}
+	}
+
+	result, somewhere := shares{}, slices.ContainsFunc(candidates, func(c candidate) bool { return c.current != nil })
+	for i, c := range candidates {
+		// Scaled to zero, an object stays where it is.
+		stays := total == 0 && (c.current != nil || !somewhere)
+		if divided(r.Terms.Placement) && counts[i] == 0 && c.place.Yes() && !stays {
+			counts[i] = noShare
+		}
+		result[c.cluster.Name()] = int32(counts[i])
+	}
+	return result, nil
+}
+
+// divideAmong may reorder the candidates; the counts are in the new order.
+func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candidate) ([]int64, bool) {
+	total, scheduling := int64(r.Workload.Count), r.Terms.Placement.ReplicaScheduling
+	aggregate := scheduling.DivisionPreference == policyapi.Aggregated
+	if !aggregate {
+		// Ties go to whoever runs more. Else each object starts at another cluster, so that odd replicas spread out.
+		start := crc32.ChecksumIEEE([]byte(ev.Ref.String())) % uint32(len(candidates))
+		copy(candidates, slices.Concat(candidates[start:], candidates[:start]))
+		slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.running(), a.running()) })
+	}
+	if aggregate || scheduling.WeightPreference != nil && scheduling.WeightPreference.DynamicWeight != "" {
+		needs, clusters := requests(ev, r.Workload), make([]divide.Cluster, len(candidates))
+		for i, c := range candidates {
+			clusters[i] = divide.Cluster{Current: c.running(), Free: room(c.cluster, needs)}
+		}
+		return divide.ByCapacity(total, clusters, aggregate, afresh)
+	}
+	weights := make([]int64, len(candidates))
+	for i, c := range candidates {
+		for _, weight := range staticWeights(r.Terms.Placement) {
+			if model.Selects(&weight.TargetCluster, c.cluster) {
+				weights[i] = max(weights[i], weight.Weight)
+			}
+		}
+	}
+	return divide.ByWeight(total, weights), true
+}
+
+// room returns how many more pods with these requests fit.
+func room(c *model.Cluster, requests corev1.ResourceList) int64 {
+	summary, room := c.Object().Status.ResourceSummary, int64(divide.Ample)
+	if summary == nil || len(summary.Allocatable) == 0 {
+		return room
+	}
+	for name, request := range requests {
+		free, offered := summary.Allocatable[name]
+		if request.Sign() <= 0 || !offered && name == corev1.ResourcePods {
+			continue
+		}
+		free = free.DeepCopy()
+		free.Sub(summary.Allocated[name])
+		free.Sub(summary.Allocating[name])
+		if name == corev1.ResourceCPU {
+			room = min(room, free.MilliValue()/max(request.MilliValue(), 1))
+		} else {
+			room = min(room, free.Value()/max(request.Value(), 1))
+		}
+	}
+	return max(room, 0)
+}

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// What goes into a plan.
+type (
+	Object    = model.Object    // any Kubernetes object, typed or not
+	Ref       = model.Ref       // the identity of an object, whatever its version
+	Cluster   = model.Cluster   // a member, made ready for planning
+	Policy    = claim.Policy    // a policy of either kind, made ready for planning
+	Policies  = claim.Policies  // an index of policies; the zero value is empty
+	WorkState = apply.WorkState // all that bears on one Work
+	Marked    = claim.Marked    // all that bears on the claim marks of one template or binding
+)
+
+// What comes out of it.
+type (
+	WorkPlan     = apply.WorkPlan     // the next step for one Work
+	Write        = model.Write        // one request
+	Verb         = model.Verb         // the kind of a write
+	Problem      = model.Problem      // why something waits or failed
+	RuleError    = model.RuleError    // a rule that gave no answer
+	Trace        = model.Trace        // how a template's plan came about
+	Candidate    = model.Candidate    // one policy's part in the claim
+	ClusterTrace = model.ClusterTrace // one cluster's part in the placement
+	Presence     = model.Presence     // where a template stands with a cluster
+	Verdict      = model.Verdict      // the rules that allowed, and those that denied
+	Edit         = model.Edit         // a field that a rule edited
+	Decision     = model.Decision     // one rule's say in a plan
+	Fight        = apply.Fight        // fields of a copy that somebody in the member undoes
+	Stale        = claim.Stale        // marks that name a policy which does not hold the object
+)
+
+// FieldManager is the name under which Tenure writes.
+const FieldManager = model.FieldManager
+
+// The verbs. A member gets only Apply, Patch and Delete; the hub gets no Apply.
+const (
+	Create      = model.Create
+	Patch       = model.Patch
+	PatchStatus = model.PatchStatus
+	Delete      = model.Delete
+	Apply       = model.Apply
+)
+
+// A template is in the clusters that are Placed or Kept.
+const (
+	Placed  = model.Placed  // place says yes
+	Kept    = model.Kept    // it is there, and neither place nor evict says yes
+	Evicted = model.Evicted // it was there, and evict says yes
+	NoShare = model.NoShare // place says yes, but none of the divided replicas fall to it
+	Leaving = model.Leaving // the cluster is being unjoined
+	Absent  = model.Absent
+)
+
+// Reasons of the conditions that plans set.
+const (
+	ReasonSuccess = model.ReasonSuccess
+
+	// Of a binding.
+	ReasonUnsupported      = model.ReasonUnsupported
+	ReasonInvalidPlacement = model.ReasonInvalidPlacement
+	ReasonNoPriorityClass  = model.ReasonNoPriorityClass
+	ReasonNoClusterFit     = model.ReasonNoClusterFit
+	ReasonUnschedulable    = model.ReasonUnschedulable
+	ReasonNotProbed        = model.ReasonNotProbed
+	ReasonNotApplied       = model.ReasonNotApplied
+
+	// Of a Work.
+	ReasonSuspended   = model.ReasonSuspended
+	ReasonConflict    = model.ReasonConflict
+	ReasonTerminating = model.ReasonTerminating
+	ReasonUnreachable = model.ReasonUnreachable
+	ReasonNotServed   = model.ReasonNotServed
+	ReasonRuleFailed  = model.ReasonRuleFailed
+	ReasonRefused     = model.ReasonRefused
+)
+
+// Why marks are stale.
+const (
+	ReasonPolicyGone      = claim.ReasonPolicyGone
+	ReasonPolicyRecreated = claim.ReasonPolicyRecreated
+	ReasonNotSelected     = claim.ReasonNotSelected
+	ReasonBothFamilies    = claim.ReasonBothFamilies
+)
+
+// RefOf returns the identity of an object that has its kind set.
+func RefOf(object Object) Ref { return model.RefOf(object) }
+
+// NewCluster prepares a Cluster, which must not change afterwards.
+func NewCluster(object *clusterapi.Cluster) *Cluster { return model.NewCluster(object) }
+
+// NewPolicy prepares a PropagationPolicy or, if meta has no namespace, a ClusterPropagationPolicy.
+func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
+	return claim.NewPolicy(meta, spec)
+}
+
+// BindingSubject returns the template that a binding is for. That is always in the binding's own namespace.
+func BindingSubject(b *bindingapi.ResourceBinding) Ref { return model.BindingSubject(b) }
+
+// WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.
+func WorkSubject(w *workapi.Work) (Ref, bool) { return model.WorkSubject(w) }
+
+// Manifest returns the object that a Work holds.
+func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) { return model.Manifest(w) }

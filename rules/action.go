@@ -1,0 +1,122 @@
+package rules
+
+import "slices"
+
+//go:generate go test -run=TestReferenceFollowsTheTable -update
+
+// Action is what a rule does, and the name of the field that says so.
+type Action string
+
+// The actions.
+const (
+	Claim    Action = "claim"
+	Rank     Action = "rank"
+	Preempt  Action = "preempt"
+	Cleanup  Action = "cleanup"
+	Activate Action = "activate"
+	Place    Action = "place"
+	Evict    Action = "evict"
+	Replicas Action = "replicas"
+	Prune    Action = "prune"
+	Retain   Action = "retain"
+	Delete   Action = "delete"
+)
+
+// Definition is an action's row in the table of actions. The parser, the CEL environment, the
+// linter, the reports, the JSON Schema and the language's reference all go by it.
+type Definition struct {
+	Action Action
+	Shape  Shape
+	// Variables are what its expressions can read.
+	Variables []Variable
+	// PathsIn is the variable in which its paths are looked up.
+	PathsIn string
+	// Edited is how a report says what it did to a field.
+	Edited string
+	// Doc says what it does and, for a decision, Asked says when. Both are Markdown.
+	Doc, Asked string
+}
+
+// Shape is what an action takes as its value.
+type Shape string
+
+// The shapes.
+const (
+	ShapeDecision Shape = "decision" // allow or deny
+	ShapeKeys     Shape = "keys"     // expressions to sort by
+	ShapePaths    Shape = "paths"    // paths, each with an optional where
+	ShapeMarks    Shape = "marks"    // the same, of labels and annotations only
+	ShapeReplicas Shape = "replicas" // path, podSpec and divisible
+)
+
+// definitions are in the order in which an object meets the actions.
+var definitions = []Definition{
+	{
+		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, policy},
+		Doc:   "May this policy hold the object?",
+		Asked: "Of each policy that selects it, and of its holder, whose claim ends with a no",
+	}, {
+		Action: Rank, Shape: ShapeKeys, Variables: []Variable{template, policy},
+		Doc: "Expressions that order the claimants. They are compared in turn, higher first and true above false; " +
+			"a tie goes to the alphabetically first name. Exactly one such rule is in force, and it has no `match` or `when`.",
+	}, {
+		Action: Preempt, Shape: ShapeDecision, Variables: []Variable{template, policy, holder},
+		Doc:   "Does this policy take the object from its holder?",
+		Asked: "Of each claimant that outranks the holder, best first",
+	}, {
+		Action: Cleanup, Shape: ShapeMarks, Variables: []Variable{template, policyOrNull}, PathsIn: "object", Edited: "cleaned",
+		Doc: "Paths of labels and annotations to remove from a template that has claim marks, and from its binding. The present holder's marks stay.",
+	}, {
+		Action: Activate, Shape: ShapeDecision, Variables: []Variable{template, policy, edited},
+		Doc:   "Does the policy reach the binding now?",
+		Asked: "While the binding differs from the policy, or is missing",
+	}, {
+		Action: Place, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, selected, tolerated, ready},
+		Doc:   "May the object go to this cluster?",
+		Asked: "Of each cluster, under the binding's placement",
+	}, {
+		Action: Evict, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, selected, tolerated, ready, placementChanged},
+		Doc:   "Does the object leave a cluster that it is in?",
+		Asked: "Where `place` says no, or no policy holds the object",
+	}, {
+		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
+		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
+			"`divisible: false` refuses a Divided placement. At most one may apply to an object. With none, it is duplicated.",
+	}, {
+		Action: Prune, Shape: ShapePaths, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "pruned",
+		Doc: "Paths to leave out of what is sent. A new rule also removes from members what only Tenure had set.",
+	}, {
+		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
+		Doc: "Paths where the member's value stands. The hub's is sent only while the member has none.",
+	}, {
+		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining},
+		Doc:   "Is the member's copy deleted? With a no, it is let go: it stays, without Tenure's marks.",
+		Asked: "As its Work goes",
+	},
+}
+
+// Actions returns every action, in the order in which an object meets them.
+func Actions() []Action {
+	actions := make([]Action, len(definitions))
+	for i, d := range definitions {
+		actions[i] = d.Action
+	}
+	return actions
+}
+
+// Definition returns the action's row, which must not be changed. It is empty for an unknown action.
+func (a Action) Definition() Definition {
+	if i := slices.IndexFunc(definitions, func(d Definition) bool { return d.Action == a }); i >= 0 {
+		return definitions[i]
+	}
+	return Definition{}
+}
+
+// Variables returns the names that the action's expressions can read.
+// A `where` can also read those of [MatchVariables].
+func (a Action) Variables() (names []string) {
+	for _, v := range a.Definition().Variables {
+		names = append(names, v.Name)
+	}
+	return names
+}

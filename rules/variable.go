@@ -1,0 +1,60 @@
+package rules
+
+// Variable is a name that an expression can read.
+type Variable struct {
+	Name string
+	Type Type
+	// Doc is Markdown. Of the variables with one name, only one has it.
+	Doc string
+}
+
+// Type is what a variable holds.
+type Type string
+
+// The types.
+const (
+	TypeBool           Type = "bool"
+	TypeText           Type = "text"
+	TypeTemplate       Type = "template" // without claim marks
+	TypeMarkedTemplate Type = "marked template"
+	TypeManifest       Type = "manifest" // what a Work sends
+	TypeCopy           Type = "copy"     // a member's object
+	TypeCluster        Type = "cluster"
+	TypeHolder         Type = "holder" // a policy that CEL knows to be a map
+	TypePolicy         Type = "policy"
+	TypePolicyOrNull   Type = "policy or null"
+	TypeMatch          Type = "match"    // whatever a path has matched
+	TypeManagers       Type = "managers" // names, or null
+)
+
+var (
+	template = Variable{"object", TypeTemplate,
+		"The template. Decisions see it without claim marks. In `retain` and `delete` it is the Work's manifest, which is already pruned."}
+	markedTemplate = Variable{Name: "object", Type: TypeMarkedTemplate}
+	manifest       = Variable{Name: "object", Type: TypeManifest}
+	observed       = Variable{"observed", TypeCopy, "The member's copy."}
+	cluster        = Variable{"cluster", TypeCluster, "The Cluster."}
+
+	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
+		"this object (3 by name, 2 by labels, 1 by kind, 0 not at all). In `cleanup` and `evict` it is null if nobody holds the object."}
+	policyOrNull = Variable{Name: "policy", Type: TypePolicyOrNull}
+	holder       = Variable{"holder", TypeHolder, "The policy that holds the object, in the same form."}
+
+	edited           = Variable{"edited", TypeBool, "A user created or changed the template after the policy's spec last changed."}
+	selected         = Variable{"selected", TypeBool, "The placement's affinity selects the cluster."}
+	tolerated        = Variable{"tolerated", TypeBool, "The placement tolerates the cluster's taints."}
+	ready            = Variable{"ready", TypeBool, "The cluster is ready."}
+	placementChanged = Variable{"placementChanged", TypeBool, "The binding's clusters were chosen under another placement."}
+	preserve         = Variable{"preserve", TypeBool, "The policy has set `preserveResourcesOnDeletion`."}
+	unjoining        = Variable{"unjoining", TypeBool, "The Cluster is being deleted."}
+)
+
+// MatchVariables returns what an expression about one match of a path can read, beside its action's variables.
+func MatchVariables() []Variable {
+	return []Variable{
+		{"key", TypeText, "The matched key, or for `[name=*]` the item's name."},
+		{"value", TypeMatch, "The matched value."},
+		{"managers", TypeManagers, "The field managers that own it, Tenure aside. " +
+			"It is empty for what an API server filled in, and null if the object has no `managedFields`."},
+	}
+}
