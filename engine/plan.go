@@ -147,11 +147,11 @@ func (s subject) bind(holder *claim.Claimant, marked claim.Marks, trace *Trace) 
 		model.SetKey(&b.Annotations, karmada.AppliedPlacementAnnotation, report.Placement.Applied)
 	}
 
-	manifests := map[string]map[string]any{}
+	manifests, view := map[string]map[string]any{}, tree.View(marked.Object)
 	for i, c := range report.Placement.Clusters {
 		if _, blocked := s.works.In(c.Name); c.Present() && !blocked && !report.Placement.Refused {
 			rendered := render.Render(s.ev, render.Request{
-				Template: marked.Object, Cluster: s.Clusters[i], Replicas: ptr.Deref(c.Replicas, 0), ReplicasAt: load.At,
+				Template: marked.Object, View: view, Cluster: s.Clusters[i], Replicas: ptr.Deref(c.Replicas, 0), ReplicasAt: load.At,
 			})
 			manifests[c.Name], report.Placement.Clusters[i].Pruned = rendered.Manifest, rendered.Pruned
 		}

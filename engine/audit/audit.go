@@ -1,6 +1,8 @@
 // Package audit finds, among the objects of a hub, what Karmada's known faults
 // leave behind: stale claim marks, empty or shared ids, Works that lost their
 // binding or carry fields that the rules prune, and webhooks that never run.
+//
+// Deprecated: Only Tenure's own packages need this.
 package audit
 
 import (

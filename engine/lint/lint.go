@@ -4,6 +4,8 @@
 //
 // It says nothing about a value whose schema it lacks, and where a value can
 // have several schemas, it objects only to what fits none of them.
+//
+// Deprecated: Only Tenure's own packages need this.
 package lint
 
 import (

@@ -2,6 +2,8 @@
 // why an object is where it is ([Fleet.Explain]), and what a change of rules or
 // manifests would do ([Fleet.Diff]). It decides nothing itself: it reads the
 // planner's traces, and compares the worlds that plans lead to.
+//
+// Deprecated: Only Tenure's own packages need this.
 package preview
 
 import (

@@ -31,17 +31,16 @@ func Mark(ev *eval.Evaluator, object map[string]any, holder *Claimant) Marks {
 		tree.Annotation(model.LastEditAnnotation), tree.Annotation(karmada.AppliedPlacementAnnotation),
 		tree.Label(karmada.BindingMarksFor(ev.Ref.Namespace).IDLabel),
 	}
-	set := func(mark fieldpath.Location, value string) {
-		protected = append(protected, mark)
-		if mark.Key() != "" && tree.Text(object, mark) != value {
-			object = tree.EditMetadata(object, func(metadata map[string]any) { tree.AddKeys(metadata, mark[1].Key, mark.Key(), value) })
-		}
-	}
 	if holder != nil {
 		family := karmada.ClaimMarksFor(holder.Ref.Namespace)
-		set(tree.Label(family.IDLabel), holder.policy.id)
-		set(tree.Annotation(family.NameAnnotation), holder.Ref.Name)
-		set(tree.Annotation(family.NamespaceAnnotation), holder.Ref.Namespace)
+		id, name, namespace := tree.Label(family.IDLabel), tree.Annotation(family.NameAnnotation), tree.Annotation(family.NamespaceAnnotation)
+		protected = append(protected, id, name, namespace)
+		if tree.Text(object, id) != holder.policy.id || tree.Text(object, name) != holder.Ref.Name || tree.Text(object, namespace) != holder.Ref.Namespace {
+			object = tree.EditMetadata(object, func(metadata map[string]any) {
+				tree.AddKeys(metadata, "labels", id.Key(), holder.policy.id)
+				tree.AddKeys(metadata, "annotations", name.Key(), holder.Ref.Name, namespace.Key(), holder.Ref.Namespace)
+			})
+		}
 	}
 	cleaned := ev.Find(rules.Cleanup, eval.Variables{"policy": holder.View()}, object)
 	cleaned = slices.DeleteFunc(cleaned, func(m eval.Match) bool { return tree.OneOf(m.Location, protected) })

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -124,6 +125,7 @@ func Locations(matches []Match) []fieldpath.Location {
 
 // Edits returns matches as the trace has them.
 func Edits(matches []Match) (all []model.Edit) {
+	all = slices.Grow(all, len(matches))
 	for _, m := range matches {
 		all = append(all, model.Edit{Action: m.Rule.Action, Rule: m.Rule.Name, Path: m.String(), Location: m.Location})
 	}

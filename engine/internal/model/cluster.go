@@ -52,9 +52,11 @@ func ClusterView(c *Cluster) map[string]any { return c.view() }
 // Unjoining reports whether a Cluster is being deleted.
 func Unjoining(c *Cluster) bool { return c.object.DeletionTimestamp != nil }
 
+var anyCluster = NewCluster(&clusterapi.Cluster{})
+
 // CheckAffinity returns the faults of an affinity that its schema cannot catch.
 func CheckAffinity(affinity *policyapi.ClusterAffinity) error {
-	_, err := NewCluster(&clusterapi.Cluster{}).selectedBy(affinity)
+	_, err := anyCluster.selectedBy(affinity)
 	return err
 }
 

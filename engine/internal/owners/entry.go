@@ -1,4 +1,7 @@
 // Package owners reads and rewrites an object's managedFields: who wrote which field.
+//
+// It works on the object tree as it is. structured-merge-diff's sets must first be parsed from JSON, which makes a
+// receipt's Split allocate 3 times as much, and one question of `managers` 50 times (BenchmarkSplit, BenchmarkOwns).
 package owners
 
 import (

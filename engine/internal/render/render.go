@@ -16,8 +16,9 @@ import (
 
 // Request is what to render.
 type Request struct {
-	Template map[string]any
-	Cluster  *model.Cluster
+	// Template has its marks, and View is its [tree.View].
+	Template, View map[string]any
+	Cluster        *model.Cluster
 	// Replicas is the cluster's share, and the place of the count. That is nil if the template has none.
 	Replicas   int32
 	ReplicasAt fieldpath.Location
@@ -32,7 +33,7 @@ type Result struct {
 // Render returns what one cluster gets of a template.
 func Render(ev *eval.Evaluator, r Request) Result {
 	manifest := r.Template
-	pruned := ev.Find(rules.Prune, eval.Variables{"object": tree.View(manifest), "cluster": model.ClusterView(r.Cluster)}, manifest)
+	pruned := ev.Find(rules.Prune, eval.Variables{"object": r.View, "cluster": model.ClusterView(r.Cluster)}, manifest)
 	pruned = slices.DeleteFunc(pruned, func(m eval.Match) bool { return model.Protected(m.Location) })
 	if r.ReplicasAt != nil {
 		manifest = tree.With(manifest, r.ReplicasAt, int64(r.Replicas))

@@ -29,11 +29,14 @@ func With(tree map[string]any, location fieldpath.Location, value any) map[strin
 }
 
 // AddKeys gives metadata that the caller owns more labels or annotations, as keys and values in turn.
+// An empty key stands for a mark that this scope lacks.
 func AddKeys(metadata map[string]any, section string, pairs ...string) {
 	old, _ := metadata[section].(map[string]any)
 	marks := writable(old)
 	for pair := range slices.Chunk(pairs, 2) {
-		marks[pair[0]] = pair[1]
+		if pair[0] != "" {
+			marks[pair[0]] = pair[1]
+		}
 	}
 	metadata[section] = marks
 }
