@@ -102,7 +102,7 @@ func TenureBinary() (string, error) {
 
 var buildTenure = sync.OnceValues(func() (string, error) {
 	ctx := context.Background()
-	root, err := output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}"))
+	root, err := moduleRoot(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -117,6 +117,10 @@ var buildTenure = sync.OnceValues(func() (string, error) {
 	_, err = output(exec.CommandContext(ctx, "go", "build", "-C", root, "-o", path, "./cmd/tenure"))
 	return path, err
 })
+
+func moduleRoot(ctx context.Context) (string, error) {
+	return output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}"))
+}
 
 // lockCache returns a path in the user's cache, locked against other processes.
 func lockCache(name string) (path string, unlock func(), err error) {
