@@ -5,7 +5,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCH ?= $(shell go env GOARCH)
 STAMP := -X main.version=$(VERSION)
 
-.PHONY: demo dist image FORCE build test test-karmada soak lint generate bench bench-e2e
+.PHONY: demo dist image FORCE build test compat test-karmada soak lint generate bench bench-e2e
 
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
@@ -13,6 +13,9 @@ build: ## bin/tenure
 # Go's test cache cannot see the binary that the end-to-end tests run.
 test: ## every test, on real API servers too
 	go test -count=1 -timeout=30m ./...
+
+compat: ## what is released keeps working, and what it stored opens whole
+	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)
 
 SEEDS ?= 1-20
 soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
@@ -25,7 +28,7 @@ test-karmada: ## the companion and the audit on a real Karmada: KARMADA_BIN=its 
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
 	go run $(GOLANGCI_LINT) run ./...
-	go vet -tags=karmada ./...
+	go vet -tags=karmada,compat ./...
 
 generate: ## CRDs and deep copies, after a change to the API types
 	go generate ./...
