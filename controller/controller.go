@@ -5,16 +5,16 @@ package controller
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
-	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"tenure.dev/tenure/controller/internal/cluster"
 	"tenure.dev/tenure/controller/internal/hub"
-	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
@@ -37,7 +37,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func setup(ctx context.Context, mgr manager.Manager, options Options) error {
-	events := observe.NewEvents(mgr)
+	events := observe.NewEvents(ctx, mgr)
 	h, err := hub.New(ctx, mgr)
 	if err != nil {
 		return err
@@ -46,32 +46,11 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	members, err := member.Setup(mgr, member.Options{QPS: options.QPS, Burst: options.Burst})
-	if err != nil {
-		return err
-	}
-	waiting, workers := queue.NewTemplates(), cmp.Or(options.Workers, DefaultWorkers)
-	templates, err := template.New(mgr, h, waiting, rules, events, workers)
-	if err != nil {
-		return err
-	}
-	works := work.New(h, waiting, rules, members, events, workers)
-
-	// Nothing is written before the caches and the rules are loaded.
-	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		ctx = log.IntoContext(ctx, mgr.GetLogger())
-		if !h.WaitForSync(ctx) {
-			return nil
-		}
-		templates.Watch(ctx)
-		select {
-		case <-rules.Loaded():
-		case <-ctx.Done():
-			return nil
-		}
-		group, ctx := errgroup.WithContext(ctx)
-		group.Go(func() error { return templates.Run(ctx) })
-		group.Go(func() error { return works.Run(ctx) })
-		return group.Wait()
-	}))
+	pool, templates, workers := members.NewPool(), queue.NewTemplates(), cmp.Or(options.Workers, DefaultWorkers)
+	return errors.Join(
+		cluster.Setup(mgr, pool, members.Options{QPS: options.QPS, Burst: options.Burst}),
+		template.Setup(ctx, mgr, h, templates, rules, events, workers),
+		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
+		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Urgency.Priority),
+	)
 }

@@ -17,10 +17,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/rules"
 )
 
@@ -38,10 +40,10 @@ const (
 
 // certificates follows the serving certificate: in a Secret that all replicas share, or in a folder.
 type certificates struct {
-	writer   client.Writer
-	reader   client.Reader
-	dir      string
-	onChange func()
+	writer  client.Writer
+	reader  client.Reader
+	dir     string
+	changed queue.Signal // fires for each new bundle
 
 	serving atomic.Pointer[tls.Certificate] // nil for a folder, which the server watches itself
 	trusted atomic.Pointer[[]byte]
@@ -50,7 +52,7 @@ type certificates struct {
 func (*certificates) NeedLeaderElection() bool { return false }
 
 func (c *certificates) Start(ctx context.Context) error {
-	repeat(ctx, nil, "Could not load the certificate; trying again", c.load)
+	wait.UntilWithContext(ctx, logNewErrors("Could not load the certificate; trying again", c.load), resync)
 	return nil
 }
 
@@ -87,7 +89,7 @@ func (c *certificates) load(ctx context.Context) (err error) {
 		return fmt.Errorf("%s: %w", bundleKey, err)
 	}
 	c.trusted.Store(&bundle)
-	c.onChange()
+	c.changed.Fire()
 	return nil
 }
 

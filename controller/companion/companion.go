@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -75,6 +76,7 @@ type companion struct {
 	rules  *reload.Rules
 	events *observe.Events
 	certs  *certificates
+	cache  cache.Cache
 }
 
 // Run runs the companion until ctx ends, or until it loses the leadership.
@@ -96,7 +98,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 func setup(ctx context.Context, mgr manager.Manager, address *net.TCPAddr, options Options) (err error) {
-	c := &companion{client: client.WithFieldOwner(mgr.GetClient(), engine.FieldManager), events: observe.NewEvents(mgr)}
+	c := &companion{client: client.WithFieldOwner(mgr.GetClient(), engine.FieldManager), cache: mgr.GetCache(), events: observe.NewEvents(ctx, mgr)}
 	if _, err := mgr.GetRESTMapper().RESTMapping(interpreterKind.GroupKind()); err != nil {
 		return err
 	}
@@ -107,21 +109,8 @@ func setup(ctx context.Context, mgr manager.Manager, address *net.TCPAddr, optio
 		return err
 	}
 	c.certs = &certificates{writer: c.client, reader: c.hub.Live, dir: options.CertDir}
-	r := newRegistrar(c)
-	return errors.Join(
-		c.serve(mgr, address), mgr.Add(c.certs), mgr.Add(r),
-		setupWorks(mgr, r), setupMarks(mgr, c, options.Grace),
-	)
-}
-
-// awaitRules returns false if ctx ends before the rules and the caches are loaded.
-func (c *companion) awaitRules(ctx context.Context) bool {
-	select {
-	case <-c.rules.Loaded():
-		return c.hub.WaitForSync(ctx)
-	case <-ctx.Done():
-		return false
-	}
+	r := &registrar{companion: c}
+	return errors.Join(c.serve(mgr, address), mgr.Add(c.certs), r.setup(mgr), setupWorks(mgr, r), setupMarks(mgr, c, options.Grace))
 }
 
 // Labels are on all of the companion's objects. The second keeps Karmada's policies from propagating them.
@@ -138,27 +127,15 @@ func newObject(apiVersion, kind, name string, fields map[string]any) *unstructur
 	return u
 }
 
-func signal(to chan<- struct{}) {
-	select {
-	case to <- struct{}{}:
-	default:
-	}
-}
-
-// repeat runs step at each resync and at each wake, until ctx ends.
-func repeat(ctx context.Context, wake <-chan struct{}, failure string, step func(context.Context) error) {
-	for last := ""; ; {
+// logNewErrors wraps a step that is repeated, so that an error is logged once and not at each resync.
+func logNewErrors(message string, step func(context.Context) error) func(context.Context) {
+	last := ""
+	return func(ctx context.Context) {
 		if err := step(ctx); err == nil {
 			last = ""
 		} else if err.Error() != last && ctx.Err() == nil {
 			last = err.Error()
-			log.FromContext(ctx).Error(err, failure)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-wake:
-		case <-time.After(resync):
+			log.FromContext(ctx).Error(err, message)
 		}
 	}
 }

@@ -7,15 +7,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 
-	"tenure.dev/tenure/controller/internal/kinds"
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kindwatch"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
@@ -28,7 +26,7 @@ type marks struct {
 	*companion
 	grace    time.Duration
 	queue    queue.Queue[engine.Ref]
-	watchers []*kinds.Watcher // one for each claim label
+	watchers []*kindwatch.Watcher // one for each claim label
 
 	staleSince map[engine.Ref]time.Time // of the one worker
 }
@@ -36,27 +34,26 @@ type marks struct {
 func setupMarks(mgr manager.Manager, c *companion, grace time.Duration) error {
 	m := &marks{companion: c, grace: grace, queue: queue.New[engine.Ref]("marks"), staleSince: map[engine.Ref]time.Time{}}
 	for _, family := range []karmada.ClaimMarks{karmada.NamespacedClaim, karmada.ClusterWideClaim} {
-		watcher := kinds.NewWatcher(c.hub, family.IDLabel, m.changed, engine.BindingRef("", "").GroupKind(), engine.BindingRef("any", "").GroupKind())
+		watcher := kindwatch.NewWatcher(c.hub, family.IDLabel, m.changed, engine.BindingRef("", "").GroupKind(), engine.BindingRef("any", "").GroupKind())
 		m.watchers = append(m.watchers, watcher)
-		c.rules.OnChange(func() { m.queue.Put(queue.Backlog, watcher.All()...) })
-		c.hub.OnPolicy = append(c.hub.OnPolicy, func(before, after *engine.Policy, _ client.Object, _ bool) {
-			m.queue.Put(queue.Now, watcher.HeldBy(cmp.Or(after, before).Ref())...)
-		})
 	}
-	options := m.queue.Options(1, mgr.GetLogger().WithValues("controller", "marks"), "object")
-	return builder.TypedControllerManagedBy[engine.Ref](mgr).Named("marks").WithOptions(options).
-		WatchesRawSource(source.TypedFunc[engine.Ref](func(ctx context.Context, _ workqueue.TypedRateLimitingInterface[engine.Ref]) error {
-			go m.watch(ctx)
-			return nil
-		})).
-		Complete(reconcile.TypedFunc[engine.Ref](m.reconcile))
+	return mgr.Add(m.queue.Controller(mgr.GetLogger().WithValues("controller", "marks"), "object", 1, m.reconcile,
+		m.watchers[0], m.watchers[1],
+		hub.PolicySource[engine.Ref](c.hub, m.policyChanged),
+		queue.SignalSource[engine.Ref](&c.rules.Changed, m.rulesChanged),
+	))
 }
 
-func (m *marks) watch(ctx context.Context) {
-	if m.awaitRules(ctx) {
-		for _, watcher := range m.watchers {
-			watcher.Start(ctx)
-		}
+func (m *marks) policyChanged(before, after *engine.Policy, _ client.Object, initial bool) {
+	for _, watcher := range m.watchers {
+		watcher.PolicyChanged(after, initial)
+		m.queue.Put(queue.Now, watcher.HeldBy(cmp.Or(after, before).Ref())...)
+	}
+}
+
+func (m *marks) rulesChanged() {
+	for _, watcher := range m.watchers {
+		m.queue.Put(queue.Backlog, watcher.All()...)
 	}
 }
 
@@ -67,10 +64,8 @@ func (m *marks) changed(ref engine.Ref, _, _ *kube.Item, _ bool) {
 // cached returns a marked object, or nil.
 func (m *marks) cached(ref engine.Ref) (*unstructured.Unstructured, error) {
 	for _, watcher := range m.watchers {
-		if cache := watcher.Get(ref.GroupKind()); cache != nil {
-			if item := cache.Get(ref.Namespace, ref.Name); item != nil {
-				return item.Object(cache.Resource)
-			}
+		if object, err := watcher.Object(ref); object != nil || err != nil {
+			return object, err
 		}
 	}
 	return nil, nil

@@ -13,7 +13,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -25,33 +29,31 @@ const settle = time.Second
 // registrar keeps the hub's webhook configurations in step with the rules and the certificate.
 type registrar struct {
 	*companion
-	wake chan struct{}
 
 	// registered is the engine whose kinds Karmada asks about, or nil.
 	registered atomic.Pointer[engine.Engine]
-	// changed has a value when the rules may prune more of existing Works.
-	changed chan struct{}
-	pruning string // as of the last such value
+	// changed fires when the rules may prune more of existing Works.
+	changed queue.Signal
+	pruning string // as of the last firing
 }
 
-func newRegistrar(c *companion) *registrar {
-	r := &registrar{companion: c, wake: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
-	c.rules.OnChange(func() { signal(r.wake) })
-	c.certs.onChange = func() { signal(r.wake) }
-	c.hub.OnCluster = append(c.hub.OnCluster, func(before, after *clusterapi.Cluster, _ bool) {
-		if before == nil || after == nil || !maps.Equal(before.Labels, after.Labels) {
-			signal(r.wake)
-		}
-	})
-	return r
-}
-
-// Start runs on the leader.
-func (r *registrar) Start(ctx context.Context) error {
-	if r.awaitRules(ctx) {
-		repeat(ctx, r.wake, "Could not register the webhooks; trying again", r.register)
-	}
-	return nil
+// setup adds a controller with a single key. It starts on the leader, once there are rules and a certificate.
+func (r *registrar) setup(mgr manager.Manager) error {
+	q, register := queue.New[string]("registrar"), logNewErrors("Could not register the webhooks; trying again", r.register)
+	enqueue := func() { q.Add(admissionName) }
+	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "registrar"), "configuration", 1,
+		func(ctx context.Context, _ string) (reconcile.Result, error) {
+			register(ctx)
+			return reconcile.Result{RequeueAfter: resync}, nil
+		},
+		queue.SignalSource[string](&r.rules.Changed, enqueue),
+		queue.SignalSource[string](&r.certs.changed, enqueue),
+		hub.ClusterSource[string](r.hub, func(before, after *clusterapi.Cluster, _ bool) {
+			if before == nil || after == nil || !maps.Equal(before.Labels, after.Labels) {
+				enqueue()
+			}
+		}),
+	))
 }
 
 // register goes from Retain to admission to existing Works, so that no field is pruned before members may keep it.
@@ -60,11 +62,10 @@ func (r *registrar) register(ctx context.Context) error {
 	if errors.Is(err, errNotInstalled) {
 		r.registered.Store(nil)
 	}
-	bundle := r.certs.bundle()
-	if err != nil || bundle == nil {
+	if err != nil {
 		return err
 	}
-	e := r.rules.Engine()
+	e, bundle := r.rules.Engine(), r.certs.bundle()
 	set := e.RulesBesideKarmada()
 	kinds, pruning := kindsToRetain(set), r.fingerprint(set)
 	if wrote, err := r.ensure(ctx, interpreterFor(admission.Webhooks[0].ClientConfig, bundle, kinds), "webhooks"); err != nil {
@@ -78,7 +79,7 @@ func (r *registrar) register(ctx context.Context) error {
 	}
 	if r.registered.Swap(e) != e || r.pruning != pruning {
 		r.pruning = pruning
-		signal(r.changed)
+		r.changed.Fire()
 	}
 	return errors.Join(r.rerender(ctx, pruning), r.warnOfRules(ctx, set), r.warnOfHiding(ctx, kinds))
 }

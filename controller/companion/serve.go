@@ -48,7 +48,7 @@ func (c *companion) ready(request *http.Request) error {
 		return errors.New("no rule set has been accepted yet")
 	case c.certs.bundle() == nil:
 		return errors.New("there is no certificate yet")
-	case !c.hub.WaitForSync(request.Context()):
+	case !c.cache.WaitForCacheSync(request.Context()):
 		return errors.New("the caches are loading")
 	}
 	return nil

@@ -10,17 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
-	"sigs.k8s.io/controller-runtime/pkg/source"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
@@ -69,40 +66,29 @@ func count(action rules.Action, edits []engine.Edit) {
 
 // setupWorks mends the Works that admission did not see: those from before a rule, or from an outage.
 func setupWorks(mgr manager.Manager, r *registrar) error {
-	r.hub.OnWork = append(r.hub.OnWork, func(before, after *workapi.Work, _ bool) {
-		if after == nil {
-			r.events.Forget(before.UID)
-		}
-	})
-	return builder.ControllerManagedBy(mgr).Named("works").
-		For(&workapi.Work{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Func(func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			go func() {
-				for {
-					select {
-					case <-ctx.Done():
-						return
-					case <-r.changed:
-					}
-					var works workapi.WorkList
-					if err := r.client.List(ctx, &works, client.UnsafeDisableDeepCopy); err != nil {
-						log.FromContext(ctx).Error(err, "Could not list the cached Works")
-					}
-					for i := range works.Items {
-						queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(&works.Items[i])})
-					}
-				}
-			}()
-			return nil
-		})).
-		Complete(reconcile.Func(func(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	q := queue.New[client.ObjectKey]("works")
+	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "works"), "work", 1,
+		func(ctx context.Context, key client.ObjectKey) (reconcile.Result, error) {
 			// Until Karmada asks what to retain, it would wipe a pruned field in the member.
-			e, w := r.registered.Load(), r.hub.Work(request.Namespace, request.Name)
+			e, w := r.registered.Load(), r.hub.Work(key.Namespace, key.Name)
 			if e == nil || w == nil || e != r.rules.Engine() {
 				return reconcile.Result{}, nil
 			}
 			return r.mend(ctx, e, w)
-		}))
+		},
+		hub.WorkSource[client.ObjectKey](r.hub, func(before, after *workapi.Work, _ bool) {
+			if after == nil {
+				r.events.Forget(before.UID)
+			} else if before == nil || before.Generation != after.Generation {
+				q.Add(client.ObjectKeyFromObject(after))
+			}
+		}),
+		queue.SignalSource[client.ObjectKey](&r.changed, func() {
+			for _, w := range r.hub.AllWorks() {
+				q.Put(queue.Backlog, client.ObjectKeyFromObject(w))
+			}
+		}),
+	))
 }
 
 func (c *companion) mend(ctx context.Context, e *engine.Engine, w *workapi.Work) (reconcile.Result, error) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -62,12 +62,12 @@ func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, rea
 	}
 	ctx, disconnect := context.WithCancel(ctx)
 	defer disconnect()
-	config, err := member.Config(ctx, h.live, cluster)
+	connection, err := members.Connect(ctx, h.live, cluster, members.Options{}, nil)
 	if err != nil {
 		return nil, err
 	}
-	config.Timeout, config.WarningHandler = memberTimeout, rest.NoWarnings{}
-	api, err := dynamic.NewForConfig(config)
+	connection.Config.Timeout, connection.Config.WarningHandler = memberTimeout, rest.NoWarnings{}
+	api, err := dynamic.NewForConfig(connection.Config)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -25,37 +26,35 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 		c = &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy}
 		a.Copies = append(a.Copies, c)
 	}
-	for range maxRounds {
-		plan, err := w.engine.PlanWork(state)
-		if failure := a.fail(err); failure != nil {
-			var toReport bool
-			if state, toReport = state.Failed(failure); !toReport {
-				return false
+	plan, err := engine.Stepper{
+		Plan: func() (*engine.WorkPlan, error) {
+			plan, err := w.engine.PlanWork(state)
+			if err == nil {
+				a.Trace.Unmanaged, c.Delete = a.Trace.Unmanaged || plan.Unmanaged, cmp.Or(plan.Delete, c.Delete)
+				if plan.Problem == nil || plan.Problem.Reason != engine.ReasonRuleFailed { // The account has that already.
+					c.Problem = plan.Problem
+				}
 			}
-			continue
-		}
-		a.Trace.Unmanaged = a.Trace.Unmanaged || plan.Unmanaged
-		if plan.Problem == nil || plan.Problem.Reason != engine.ReasonRuleFailed { // The account has that already.
-			c.Problem = plan.Problem
-		}
-		if plan.Delete != nil {
-			c.Delete = plan.Delete
-		}
-		if plan.Send == nil {
-			if c.Effect != Created {
-				c.Retained = plan.Retained
+			return plan, err
+		},
+		Send: func(plan *engine.WorkPlan) {
+			if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
+				state = state.Refused(err)
+			} else {
+				state = state.After(plan, result)
+				c.record(result, plan.Removes)
 			}
-			w.writeAll(a, plan.Writes)
-			return len(plan.Writes) > 0
-		}
-		if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
-			state = state.Refused(err)
-		} else {
-			state = state.After(plan, result)
-			c.record(result, plan.Removes)
-		}
+		},
+		RuleFailed: func(failure *engine.RuleError) { a.fail(failure) },
+	}.Run(&state)
+	if plan == nil {
+		return err != nil // Requests that did not end go on in the next round.
 	}
-	return true
+	if c.Effect != Created {
+		c.Retained = plan.Retained
+	}
+	w.writeAll(a, plan.Writes)
+	return len(plan.Writes) > 0
 }
 
 func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
@@ -65,7 +64,7 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 	}
 	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
 		state.Cluster = w.clusters[i]
-		if !state.Cluster.Ready() && !w.patient {
+		if !state.Cluster.Ready() && !w.ignoreOutages {
 			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 		}
 	}
@@ -116,7 +115,7 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 		// A refusal shows once the Work changes.
 		switch applied := meta.FindStatusCondition(work.Status.Conditions, workapi.Applied); {
 		case applied != nil && applied.Reason == engine.ReasonConflict:
-			_ = w.put(member, w.namesake(member, state.Manifest))
+			_ = w.put(member, w.conflictingObject(member, state.Manifest))
 		case applied != nil && (applied.Status == metav1.ConditionTrue || applied.Reason == engine.ReasonRuleFailed),
 			len(work.Status.ManifestStatuses) > 0:
 			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
@@ -127,8 +126,8 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 	}
 }
 
-// namesake stands for a member's own object. A conflict tells only its name, so it is taken to be like the hub's.
-func (w *World) namesake(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
+// conflictingObject stands for a member's own object. A conflict tells only its name, so it is taken to be like the hub's.
+func (w *World) conflictingObject(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: engine.Content(engine.WithoutOwnership(manifest))}
 	w.complete(member, object)
 	return object

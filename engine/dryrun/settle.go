@@ -6,8 +6,11 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 )
 
 // maxRounds is far more than any template needs. Only a fault in Tenure can reach it.
@@ -77,14 +80,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	if isWork(a.Ref) {
 		return false
 	}
-	state := engine.State{
-		Ref: a.Ref, Template: w.objects[Hub][a.Ref], Versions: w.versions(a.Ref.GroupKind()),
-		Policies: &w.policies, Clusters: w.clusters, Bindings: w.bindings.of(a.Ref), Works: w.works.of(a.Ref), Now: w.now,
-		HasPriorityClass: w.hasPriorityClass,
-	}
-	if b := w.bindings.items[engine.BindingRef(a.Ref.Namespace, a.Ref.BindingName())]; b != nil && !slices.Contains(state.Bindings, b) {
-		state.Bindings = append(state.Bindings, b)
-	}
+	state, _ := w.reader().Read(a.Ref, w.now) // Reading memory cannot fail.
 	plan, err := w.engine.Plan(state)
 	if a.fail(err) != nil {
 		return false
@@ -124,6 +120,18 @@ func (w *World) finishUnjoining() {
 	}
 }
 
-func (w *World) hasPriorityClass(name string) bool {
-	return w.objects[Hub][engine.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
+func (w *World) reader() engine.Reader {
+	return engine.Reader{
+		Bindings: w.bindings.of,
+		Binding:  func(ref engine.Ref) (*bindingapi.ResourceBinding, error) { return w.bindings.items[ref], nil },
+		Clusters: func() ([]*engine.Cluster, error) { return w.clusters, nil },
+		Works:    w.works.of,
+		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
+			return w.objects[Hub][s.Ref], w.versions(s.Ref.GroupKind()), nil
+		},
+		Policies: func(engine.State) (*engine.Policies, error) { return &w.policies, nil },
+		HasPriorityClass: func(name string) bool {
+			return w.objects[Hub][engine.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
+		},
+	}
 }

@@ -31,12 +31,12 @@ const Hub = ""
 // World is a hub and its members. It never changes an object that it is given
 // or has returned, and callers must not either. It is not safe for concurrent use.
 type World struct {
-	engine  *engine.Engine
-	catalog kinds.Catalog
-	served  served.Kinds
-	patient bool // a member that is not ready is reached all the same
-	merging map[schema.GroupVersionKind]*managedfields.FieldManager
-	created creation
+	engine        *engine.Engine
+	catalog       kinds.Catalog
+	served        served.Kinds
+	ignoreOutages bool // a member that is not ready is reached all the same
+	merging       map[schema.GroupVersionKind]*managedfields.FieldManager
+	created       creation
 
 	// objects holds, by cluster, everything as a tree. For bindings and Works
 	// that is how the user last gave them, and the typed ones below are current.
@@ -68,7 +68,7 @@ func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*Wo
 	}
 	for _, all := range objects {
 		for _, object := range all {
-			w.catchUp(object)
+			w.advancePast(object)
 		}
 	}
 	uids := boundUIDs(objects[Hub])
@@ -101,7 +101,7 @@ func (e *ObjectError) Error() string { return fmt.Sprintf("%s: %v", e.Ref, e.Err
 // SetRules puts other rules in force.
 func (w *World) SetRules(e *engine.Engine) { w.engine = e }
 
-func (w *World) catchUp(object *unstructured.Unstructured) {
+func (w *World) advancePast(object *unstructured.Unstructured) {
 	times := []time.Time{w.now, object.GetCreationTimestamp().Time}
 	for _, entry := range owners.Of(object.Object) {
 		times = append(times, entry.Time())
@@ -182,4 +182,4 @@ func (w *World) versions(kind schema.GroupKind) []string {
 }
 
 // OutwaitOutages makes Works reach members that are not ready, as they will in the end. Placement still sees the outage.
-func (w *World) OutwaitOutages() { w.patient = true }
+func (w *World) OutwaitOutages() { w.ignoreOutages = true }

@@ -1,5 +1,8 @@
-// Package hub holds the hub's policies, clusters, bindings and Works in the form
-// that the engine takes, and carries out a plan's writes to them.
+// Package hub caches the hub's policies, clusters, bindings and Works in the form that
+// the engine takes, offers their changes as Sources, and executes a plan's writes.
+//
+// A Source never runs ahead of a look-up. Look-ups read the informers' stores, which are
+// updated before any handler runs, except for Policies, which [PolicySource] itself updates.
 package hub
 
 import (
@@ -9,15 +12,16 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/live"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -30,24 +34,13 @@ type Hub struct {
 	// Live reads past the cache.
 	Live live.Hub
 	// API reaches objects of any kind.
-	API      *kube.API
+	API *kube.API
+	// Policies is empty until a [PolicySource] fills it.
 	Policies engine.Policies
 
-	// Listeners hear of each change after the Hub has taken it in. Add them before the manager starts.
-	OnPolicy        []func(before, after *engine.Policy, object client.Object, initial bool)
-	OnCluster       []kube.Handler[*clusterapi.Cluster]
-	OnBinding       []kube.Handler[*bindingapi.ResourceBinding]
-	OnWork          []kube.Handler[*workapi.Work]
-	OnPriorityClass []func()
+	policies, clusterPolicies, bindings, clusterBindings, works, clusters, priorityClasses toolscache.SharedIndexInformer
 
-	priorityClasses sync.Map // by name
-	synced          []toolscache.DoneChecker
-	bindings        map[bool]toolscache.Indexer // by whether they are namespaced
-	works           toolscache.Indexer
-
-	mu       sync.Mutex
-	byName   map[string]*engine.Cluster
-	clusters atomic.Pointer[[]*engine.Cluster]
+	prepared sync.Map // a cluster's name to the *engine.Cluster last made of it
 }
 
 const bySubject = "subject"
@@ -62,112 +55,78 @@ func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{Live: live.New(mgr.GetAPIReader(), api), API: api, byName: map[string]*engine.Cluster{}, bindings: map[bool]toolscache.Indexer{}}
-	h.clusters.Store(new([]*engine.Cluster))
-	var errs []error
-	follow := func(kind client.Object, handle kube.Handler[client.Object], subject func(client.Object) (engine.Ref, bool)) toolscache.Indexer {
-		indexer, err := h.follow(ctx, mgr, kind, handle, subject)
-		errs = append(errs, err)
-		return indexer
-	}
-	bindingSubject := func(b client.Object) (engine.Ref, bool) { return engine.BindingSubject(engine.AsBinding(b)), true }
-	follow(&policyapi.PropagationPolicy{}, h.policyChanged, nil)
-	follow(&policyapi.ClusterPropagationPolicy{}, h.policyChanged, nil)
-	follow(&clusterapi.Cluster{}, h.clusterChanged, nil)
-	follow(&schedulingv1.PriorityClass{}, h.priorityClassChanged, nil)
-	h.bindings[true] = follow(&bindingapi.ResourceBinding{}, h.bindingChanged, bindingSubject)
-	h.bindings[false] = follow(&bindingapi.ClusterResourceBinding{}, h.bindingChanged, bindingSubject)
-	h.works = follow(&workapi.Work{}, h.workChanged, func(w client.Object) (engine.Ref, bool) { return engine.WorkSubject(w.(*workapi.Work)) })
-	return h, cmp.Or(errs...)
-}
-
-func (h *Hub) follow(ctx context.Context, mgr manager.Manager, kind client.Object, handle kube.Handler[client.Object],
-	subject func(client.Object) (engine.Ref, bool),
-) (toolscache.Indexer, error) {
-	informer, err := mgr.GetCache().GetInformer(ctx, kind)
-	if err != nil {
-		return nil, err
-	}
-	indexed, ok := informer.(toolscache.SharedIndexInformer)
-	if !ok {
-		return nil, errors.New("the manager's cache must cover all namespaces")
-	}
-	registration, err := informer.AddEventHandler(handle.Events())
-	if err != nil {
-		return nil, err
-	}
-	h.synced = append(h.synced, registration.HasSyncedChecker())
-	if subject == nil {
-		return nil, nil
-	}
-	return indexed.GetIndexer(), informer.AddIndexers(toolscache.Indexers{bySubject: func(object any) ([]string, error) {
-		if ref, ok := subject(object.(client.Object)); ok {
-			return []string{subjectKey(ref)}, nil
+	informer := func(kind client.Object) toolscache.SharedIndexInformer {
+		found, failure := mgr.GetCache().GetInformer(ctx, kind)
+		indexed, ok := found.(toolscache.SharedIndexInformer)
+		if !ok {
+			err = cmp.Or(err, failure, errors.New("the manager's cache must cover all namespaces"))
 		}
-		return nil, nil
-	}})
+		return indexed
+	}
+	h := &Hub{
+		Live: live.New(mgr.GetAPIReader(), api), API: api,
+		policies: informer(&policyapi.PropagationPolicy{}), clusterPolicies: informer(&policyapi.ClusterPropagationPolicy{}),
+		bindings: informer(&bindingapi.ResourceBinding{}), clusterBindings: informer(&bindingapi.ClusterResourceBinding{}),
+		works: informer(&workapi.Work{}), clusters: informer(&clusterapi.Cluster{}), priorityClasses: informer(&schedulingv1.PriorityClass{}),
+	}
+	if err != nil {
+		return nil, err
+	}
+	index := toolscache.Indexers{bySubject: subjectKeys}
+	return h, errors.Join(h.bindings.AddIndexers(index), h.clusterBindings.AddIndexers(index), h.works.AddIndexers(index))
 }
 
-// WaitForSync returns false if ctx ends before the Hub has taken in all that there is.
-func (h *Hub) WaitForSync(ctx context.Context) bool { return toolscache.WaitFor(ctx, "", h.synced...) }
-
-func (h *Hub) policyChanged(before, after client.Object, initial bool) {
-	var old, current *engine.Policy
-	if after == nil {
-		old = h.Policies.Delete(engine.PolicyRef(before.GetNamespace(), before.GetName()))
-	} else {
-		current = engine.AsPolicy(after)
-		old = h.Policies.Set(current)
+func subjectKeys(object any) ([]string, error) {
+	if ref, ok := SubjectOf(object.(client.Object)); ok {
+		return []string{subjectKey(ref)}, nil
 	}
-	for _, listener := range h.OnPolicy {
-		listener(old, current, cmp.Or(after, before), initial)
-	}
+	return nil, nil
 }
 
-func (h *Hub) clusterChanged(beforeObject, afterObject client.Object, initial bool) {
-	before, _ := beforeObject.(*clusterapi.Cluster)
-	after, _ := afterObject.(*clusterapi.Cluster)
-	h.mu.Lock()
-	if after == nil {
-		delete(h.byName, before.Name)
-	} else {
-		h.byName[after.Name] = engine.NewCluster(after)
+// SubjectOf returns the template that a binding or a Work is for, if any.
+func SubjectOf(object client.Object) (engine.Ref, bool) {
+	if w, ok := object.(*workapi.Work); ok {
+		return engine.WorkSubject(w)
 	}
-	h.clusters.Store(new(slices.SortedFunc(maps.Values(h.byName), (*engine.Cluster).Compare)))
-	h.mu.Unlock()
-	for _, listener := range h.OnCluster {
-		listener(before, after, initial)
-	}
+	return engine.BindingSubject(engine.AsBinding(object)), true
 }
 
-func (h *Hub) bindingChanged(before, after client.Object, initial bool) {
-	for _, listener := range h.OnBinding {
-		listener(engine.AsBinding(before), engine.AsBinding(after), initial)
+// PolicySource puts each change of a policy into Policies, and then hands it on. Start only one for a Hub.
+func PolicySource[Key comparable](h *Hub, handle func(before, after *engine.Policy, object client.Object, initial bool)) source.TypedSource[Key] {
+	update := func(before, after client.Object, initial bool) {
+		if after == nil {
+			handle(h.Policies.Delete(engine.PolicyRef(before.GetNamespace(), before.GetName())), nil, before, initial)
+		} else {
+			current := engine.AsPolicy(after)
+			handle(h.Policies.Set(current), current, after, initial)
+		}
 	}
+	return queue.InformerSource[Key](kube.Handler[client.Object](update).Events(), h.policies, h.clusterPolicies)
 }
 
-func (h *Hub) workChanged(beforeObject, afterObject client.Object, initial bool) {
-	before, _ := beforeObject.(*workapi.Work)
-	after, _ := afterObject.(*workapi.Work)
-	for _, listener := range h.OnWork {
-		listener(before, after, initial)
-	}
+// ClusterSource reports the changes of Clusters.
+func ClusterSource[Key comparable](h *Hub, handle kube.Handler[*clusterapi.Cluster]) source.TypedSource[Key] {
+	return queue.InformerSource[Key](handle.Events(), h.clusters)
 }
 
-// OnlyAnswered reports whether a change of a Work leaves all but its status as it was.
-func OnlyAnswered(before, after *workapi.Work) bool {
+// BindingSource reports the changes of bindings of both kinds.
+func BindingSource[Key comparable](h *Hub, handle kube.Handler[client.Object]) source.TypedSource[Key] {
+	return queue.InformerSource[Key](handle.Events(), h.bindings, h.clusterBindings)
+}
+
+// WorkSource reports the changes of Works.
+func WorkSource[Key comparable](h *Hub, handle kube.Handler[*workapi.Work]) source.TypedSource[Key] {
+	return queue.InformerSource[Key](handle.Events(), h.works)
+}
+
+// PriorityClassSource reports the changes of PriorityClasses.
+func PriorityClassSource[Key comparable](h *Hub, handle kube.Handler[client.Object]) source.TypedSource[Key] {
+	return queue.InformerSource[Key](handle.Events(), h.priorityClasses)
+}
+
+// OnlyStatusChanged reports whether a change of a Work leaves all but its status as it was.
+func OnlyStatusChanged(before, after *workapi.Work) bool {
 	return before != nil && after != nil && before.UID == after.UID && before.Generation == after.Generation &&
 		maps.Equal(before.Labels, after.Labels) && maps.Equal(before.Annotations, after.Annotations) &&
 		slices.Equal(before.Finalizers, after.Finalizers)
-}
-
-func (h *Hub) priorityClassChanged(before, after client.Object, _ bool) {
-	if after == nil {
-		h.priorityClasses.Delete(before.GetName())
-	} else {
-		h.priorityClasses.Store(after.GetName(), true)
-	}
-	for _, listener := range h.OnPriorityClass {
-		listener()
-	}
 }

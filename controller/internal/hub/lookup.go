@@ -9,82 +9,109 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// HasPriorityClass reports whether the hub has one of that name.
-func (h *Hub) HasPriorityClass(name string) bool {
-	_, ok := h.priorityClasses.Load(name)
-	return ok
+// get returns a cached object, or nil.
+func get[T any](informer toolscache.SharedIndexInformer, namespace, name string) T {
+	found, _, _ := informer.GetStore().GetByKey(toolscache.NewObjectName(namespace, name).String())
+	object, _ := found.(T)
+	return object
 }
 
+func indexed(informer toolscache.SharedIndexInformer, index, value string) []any {
+	found, _ := informer.GetIndexer().ByIndex(index, value) // It fails only for an unknown index.
+	return found
+}
+
+func convert[T any](objects []any, as func(any) T) []T {
+	converted := make([]T, len(objects))
+	for i, object := range objects {
+		converted[i] = as(object)
+	}
+	return converted
+}
+
+func asWork(object any) *workapi.Work { return object.(*workapi.Work) }
+
+func asBinding(object any) *bindingapi.ResourceBinding {
+	return engine.AsBinding(object.(client.Object))
+}
+
+// asCluster prepares each version of a Cluster only once.
+func (h *Hub) asCluster(object any) *engine.Cluster {
+	cluster := object.(*clusterapi.Cluster)
+	prepared, ok := h.prepared.Load(cluster.Name)
+	if !ok || prepared.(*engine.Cluster).Object() != cluster {
+		prepared = engine.NewCluster(cluster)
+		h.prepared.Store(cluster.Name, prepared)
+	}
+	return prepared.(*engine.Cluster)
+}
+
+// HasPriorityClass reports whether the hub has one of that name.
+func (h *Hub) HasPriorityClass(name string) bool { return get[any](h.priorityClasses, "", name) != nil }
+
 // Clusters returns all clusters, by name.
-func (h *Hub) Clusters() []*engine.Cluster { return *h.clusters.Load() }
+func (h *Hub) Clusters() []*engine.Cluster {
+	return slices.SortedFunc(slices.Values(convert(h.clusters.GetStore().List(), h.asCluster)), (*engine.Cluster).Compare)
+}
 
 // Cluster returns a cluster, or nil.
 func (h *Hub) Cluster(name string) *engine.Cluster {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.byName[name]
+	if object := get[any](h.clusters, "", name); object != nil {
+		return h.asCluster(object)
+	}
+	h.prepared.Delete(name)
+	return nil
 }
 
-// Bindings returns what [engine.State] needs of them for a template.
+func (h *Hub) bindingsIn(namespace string) toolscache.SharedIndexInformer {
+	if namespace == "" {
+		return h.clusterBindings
+	}
+	return h.bindings
+}
+
+// Binding returns a binding of either kind, or nil.
+func (h *Hub) Binding(ref engine.Ref) *bindingapi.ResourceBinding {
+	return engine.AsBinding(get[client.Object](h.bindingsIn(ref.Namespace), ref.Namespace, ref.Name))
+}
+
+// Bindings returns the bindings for a template.
 func (h *Hub) Bindings(ref engine.Ref) []*bindingapi.ResourceBinding {
-	indexer := h.bindings[ref.Namespace != ""]
-	found, _ := indexer.ByIndex(bySubject, subjectKey(ref))
-	if named, ok, _ := indexer.GetByKey(toolscache.NewObjectName(ref.Namespace, ref.BindingName()).String()); ok {
-		found = append(found, named)
-	}
-	var bindings []*bindingapi.ResourceBinding
-	for _, object := range found {
-		b := engine.AsBinding(object.(client.Object))
-		if !slices.ContainsFunc(bindings, func(other *bindingapi.ResourceBinding) bool { return other.Name == b.Name }) {
-			bindings = append(bindings, b)
-		}
-	}
-	return bindings
+	return convert(indexed(h.bindingsIn(ref.Namespace), bySubject, subjectKey(ref)), asBinding)
 }
 
 // AllBindings returns the bindings of both kinds.
 func (h *Hub) AllBindings() []*bindingapi.ResourceBinding {
-	var all []*bindingapi.ResourceBinding
-	for _, indexer := range h.bindings {
-		for _, object := range indexer.List() {
-			all = append(all, engine.AsBinding(object.(client.Object)))
-		}
-	}
-	return all
-}
-
-// Works returns the Works made from a template.
-func (h *Hub) Works(ref engine.Ref) []*workapi.Work { return h.worksBy(bySubject, subjectKey(ref)) }
-
-// WorksIn returns the Works in a namespace.
-func (h *Hub) WorksIn(namespace string) []*workapi.Work {
-	return h.worksBy(toolscache.NamespaceIndex, namespace)
-}
-
-func (h *Hub) worksBy(index, value string) []*workapi.Work {
-	found, _ := h.works.ByIndex(index, value)
-	works := make([]*workapi.Work, len(found))
-	for i, object := range found {
-		works[i] = object.(*workapi.Work)
-	}
-	return works
+	return convert(append(h.bindings.GetStore().List(), h.clusterBindings.GetStore().List()...), asBinding)
 }
 
 // Work returns a Work, or nil.
 func (h *Hub) Work(namespace, name string) *workapi.Work {
-	found, _, _ := h.works.GetByKey(toolscache.NewObjectName(namespace, name).String())
-	w, _ := found.(*workapi.Work)
-	return w
+	return get[*workapi.Work](h.works, namespace, name)
 }
+
+// Works returns the Works made from a template.
+func (h *Hub) Works(ref engine.Ref) []*workapi.Work {
+	return convert(indexed(h.works, bySubject, subjectKey(ref)), asWork)
+}
+
+// WorksIn returns the Works in a namespace.
+func (h *Hub) WorksIn(namespace string) []*workapi.Work {
+	return convert(indexed(h.works, toolscache.NamespaceIndex, namespace), asWork)
+}
+
+// AllWorks returns the Works of all clusters.
+func (h *Hub) AllWorks() []*workapi.Work { return convert(h.works.GetStore().List(), asWork) }
 
 // Subjects returns the templates that bindings and Works are for. One may come twice.
 func (h *Hub) Subjects() []engine.Ref {
 	var refs []engine.Ref
-	for _, indexer := range []toolscache.Indexer{h.bindings[true], h.bindings[false], h.works} {
-		for _, key := range indexer.ListIndexFuncValues(bySubject) {
+	for _, informer := range []toolscache.SharedIndexInformer{h.bindings, h.clusterBindings, h.works} {
+		for _, key := range informer.GetIndexer().ListIndexFuncValues(bySubject) {
 			parts := strings.SplitN(key, "/", 4)
 			refs = append(refs, engine.Ref{Group: parts[0], Kind: parts[1], Namespace: parts[2], Name: parts[3]})
 		}

@@ -17,9 +17,9 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Carry makes a plan's writes in order, up to the first that fails. It returns
+// Execute makes a plan's writes in order, up to the first that fails. It returns
 // those that succeeded, each with the metadata of the result as After, or nil after a Delete.
-func (h *Hub) Carry(ctx context.Context, writes []engine.Write) ([]engine.Write, error) {
+func (h *Hub) Execute(ctx context.Context, writes []engine.Write) ([]engine.Write, error) {
 	type identity struct {
 		resource kube.Resource
 		key      client.ObjectKey
@@ -32,7 +32,7 @@ func (h *Hub) Carry(ctx context.Context, writes []engine.Write) ([]engine.Write,
 			return done, err
 		}
 		id := identity{resource, client.ObjectKeyFromObject(write.Object())}
-		if write.After, err = h.carry(ctx, resource, write, cmp.Or(written[id], write.Object())); err != nil {
+		if write.After, err = h.execute(ctx, resource, write, cmp.Or(written[id], write.Object())); err != nil {
 			return done, fmt.Errorf("%s of %s %s: %w", write.Verb, resource.Kind, id.key, err)
 		}
 		written[id], done = write.After, append(done, write)
@@ -47,8 +47,8 @@ func (h *Hub) resourceOf(object engine.Object) (kube.Resource, error) {
 	return h.API.Resource(object.GetObjectKind().GroupVersionKind())
 }
 
-// carry makes a write on condition that the server has the latest known version of its object.
-func (h *Hub) carry(ctx context.Context, resource kube.Resource, write engine.Write, latest engine.Object) (engine.Object, error) {
+// execute makes a write on condition that the server has the latest known version of its object.
+func (h *Hub) execute(ctx context.Context, resource kube.Resource, write engine.Write, latest engine.Object) (engine.Object, error) {
 	switch write.Verb {
 	case engine.Create:
 		return h.API.Create(ctx, resource, write.After)
@@ -60,9 +60,9 @@ func (h *Hub) carry(ctx context.Context, resource kube.Resource, write engine.Wr
 		return nil, err
 	}
 	if write.Verb == engine.PatchStatus {
-		return h.API.PatchBriefly(ctx, resource, latest, patchType, patch, "status")
+		return h.API.PatchMetadata(ctx, resource, latest, patchType, patch, "status")
 	}
-	return h.API.PatchBriefly(ctx, resource, latest, patchType, patch)
+	return h.API.PatchMetadata(ctx, resource, latest, patchType, patch)
 }
 
 func patchFor(write engine.Write, resourceVersion string) (types.PatchType, []byte, error) {

@@ -77,14 +77,14 @@ func (a *API) Create(ctx context.Context, r Resource, object engine.Object) (*me
 	if err != nil {
 		return nil, err
 	}
-	return a.doBriefly(ctx, asTenure(a.request(http.MethodPost, r, object.GetNamespace()), runtime.ContentTypeJSON, body))
+	return a.doMetadata(ctx, asTenure(a.request(http.MethodPost, r, object.GetNamespace()), runtime.ContentTypeJSON, body))
 }
 
-// PatchBriefly sends a patch to an object or its subresource, and returns the object's metadata.
-func (a *API) PatchBriefly(
+// PatchMetadata sends a patch to an object or its subresource, and returns the object's metadata.
+func (a *API) PatchMetadata(
 	ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string,
 ) (*metav1.PartialObjectMetadata, error) {
-	return a.doBriefly(ctx, a.patch(r, object, patchType, body).SubResource(subresource...))
+	return a.doMetadata(ctx, a.patch(r, object, patchType, body).SubResource(subresource...))
 }
 
 // Delete deletes this very object, as it was read, and its dependents after it. Not found is done.
@@ -127,8 +127,8 @@ func (a *API) do(ctx context.Context, request *rest.Request) (*unstructured.Unst
 
 const asMetadata = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
-// doBriefly asks for the answer that costs both sides least.
-func (a *API) doBriefly(ctx context.Context, request *rest.Request) (*metav1.PartialObjectMetadata, error) {
+// doMetadata asks for the answer that costs both sides least.
+func (a *API) doMetadata(ctx context.Context, request *rest.Request) (*metav1.PartialObjectMetadata, error) {
 	body, err := a.send(ctx, request.SetHeader("Accept", runtime.ContentTypeProtobuf+asMetadata+","+runtime.ContentTypeJSON+asMetadata))
 	if err != nil {
 		return nil, err

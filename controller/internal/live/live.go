@@ -1,4 +1,5 @@
-// Package live reads a hub past every cache, for what cannot be taken back.
+// Package live reads a hub past every cache. Whatever cannot be taken back, such as
+// removing a copy or a claim, is decided again on what this package returns.
 package live
 
 import (
@@ -15,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // Hub is a hub as it is now.
@@ -37,6 +39,15 @@ func (h Hub) Find(ctx context.Context, namespace, name string, into client.Objec
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// Work reads a Work, and returns nil if it does not exist.
+func (h Hub) Work(ctx context.Context, namespace, name string) (*workapi.Work, error) {
+	w := &workapi.Work{}
+	if found, err := h.Find(ctx, namespace, name, w); !found {
+		return nil, err
+	}
+	return w, nil
 }
 
 // Object reads an object of any kind, and returns nil if it does not exist.

@@ -23,25 +23,24 @@ const (
 
 // Events records Events. A warning is recorded when it starts or changes, and not again while it lasts.
 type Events struct {
-	outbox *outbox
-	hub    client.Reader
+	*sender
+	hub client.Reader
 
 	recall   sync.Once
 	mu       sync.Mutex
 	warnings map[types.UID]map[string]string // the last note for each reason
 }
 
-// NewEvents returns a recorder for the manager's cluster.
-func NewEvents(mgr manager.Manager) *Events {
-	return &Events{
-		outbox: &outbox{hub: mgr.GetClient(), log: mgr.GetLogger()}, hub: mgr.GetAPIReader(),
-		warnings: map[types.UID]map[string]string{},
-	}
+// NewEvents returns a recorder for the manager's cluster, which sends until ctx ends.
+func NewEvents(ctx context.Context, mgr manager.Manager) *Events {
+	s := &sender{mgr.GetClient(), mgr.GetLogger(), make(chan *pendingEvent, maxPending), make(chan *pendingEvent, maxPending)}
+	go s.run(ctx)
+	return &Events{sender: s, hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
 }
 
 // Normal records that something happened.
 func (e *Events) Normal(object engine.Object, reason, note string) {
-	e.outbox.post(object, corev1.EventTypeNormal, reason, shorten(note))
+	e.enqueue(e.pendingNormal, object, corev1.EventTypeNormal, reason, shorten(note))
 }
 
 // Warn records a warning about an object or, with an empty note, forgets it. It reports whether the warning is new.
@@ -53,7 +52,7 @@ func (e *Events) Warn(ctx context.Context, object engine.Object, reason, note st
 	if !e.remember(object.GetUID(), reason, note) {
 		return false
 	}
-	e.outbox.post(object, corev1.EventTypeWarning, reason, note)
+	e.enqueue(e.pendingWarnings, object, corev1.EventTypeWarning, reason, note)
 	return true
 }
 

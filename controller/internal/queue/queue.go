@@ -1,9 +1,12 @@
-// Package queue decides when a reconciler looks at something: a user's change
-// before a backlog, and nothing before the caches show the last write to it.
+// Package queue decides when a reconciler looks at something: a user's change before
+// a backlog, and nothing before the caches show the last write to it. It has the priority
+// queue of each controller, the Sources that fill it, and the controller that works it off.
 package queue
 
 import (
+	"context"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -11,6 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 )
 
 // Priorities: what a user has just done overtakes a start, a rule reload or a policy's wide reach.
@@ -23,16 +30,17 @@ const (
 // RuleRetry is when to ask a failed rule again if nothing changes: it may only have run out of time.
 const RuleRetry = 5 * time.Minute
 
-// Queue is a controller's work queue. It exists before the controller, so that no event is missed.
+// Queue is a controller's work queue. It exists before the controller, so that handlers can use its priorities.
 type Queue[Key comparable] struct {
 	priorityqueue.PriorityQueue[Key]
+	name string
 }
 
 // New returns a queue that retries a failure within half a minute.
 func New[Key comparable](name string) Queue[Key] {
 	return Queue[Key]{priorityqueue.New(name, func(o *priorityqueue.Opts[Key]) {
 		o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[Key](20*time.Millisecond, 30*time.Second)
-	})}
+	}), name}
 }
 
 // Put enqueues keys.
@@ -40,20 +48,36 @@ func (q Queue[Key]) Put(priority int, keys ...Key) {
 	q.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, keys...)
 }
 
-// Options returns those of a controller that works off the queue, and logs each key under a name.
-func (q Queue[Key]) Options(workers int, logger logr.Logger, keyName string) controller.TypedOptions[Key] {
-	return controller.TypedOptions[Key]{
-		LogConstructor: func(key *Key) logr.Logger {
-			if key == nil {
-				return logger
+// Controller returns one that works off the queue once all its sources have synced, and logs each key under keyName.
+// Start it, or add it to a manager, which runs it on the leader.
+func (q Queue[Key]) Controller(
+	logger logr.Logger, keyName string, workers int, r reconcile.TypedFunc[Key], sources ...source.TypedSource[Key],
+) manager.RunnableFunc {
+	return func(ctx context.Context) error {
+		c, err := controller.NewTypedUnmanaged(q.name, controller.TypedOptions[Key]{
+			Reconciler: r,
+			LogConstructor: func(key *Key) logr.Logger {
+				if key == nil {
+					return logger
+				}
+				return logger.WithValues(keyName, fmt.Sprint(*key))
+			},
+			MaxConcurrentReconciles: workers,
+			SkipNameValidation:      new(true),
+			ReconciliationTimeout:   2 * time.Minute,
+			CacheSyncTimeout:        math.MaxInt64, // Rules that are refused wait for a person.
+			NewQueue: func(string, workqueue.TypedRateLimiter[Key]) workqueue.TypedRateLimitingInterface[Key] {
+				return q.PriorityQueue
+			},
+		})
+		for _, s := range sources {
+			if err == nil {
+				err = c.Watch(s)
 			}
-			return logger.WithValues(keyName, fmt.Sprint(*key))
-		},
-		MaxConcurrentReconciles: workers,
-		SkipNameValidation:      new(true),
-		ReconciliationTimeout:   2 * time.Minute,
-		NewQueue: func(string, workqueue.TypedRateLimiter[Key]) workqueue.TypedRateLimitingInterface[Key] {
-			return q.PriorityQueue
-		},
+		}
+		if err != nil {
+			return err
+		}
+		return c.Start(log.IntoContext(ctx, logger))
 	}
 }

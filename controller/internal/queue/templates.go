@@ -12,36 +12,41 @@ import (
 // urgentFor is long enough for a change to reach the members and be reported.
 const urgentFor = 30 * time.Second
 
-// Templates is the queue of templates. It passes the urgency of a user's change
-// on to the bindings and Works that follow from it.
-type Templates struct {
-	Queue[engine.Ref]
+// Urgency knows which templates a user has just changed, so that the bindings
+// and Works that follow from them overtake a backlog too. The zero value is ready to use.
+type Urgency struct {
 	urgent sync.Map // engine.Ref to the timer that ends its urgency
 }
 
-// NewTemplates returns an empty queue.
-func NewTemplates() *Templates { return &Templates{Queue: New[engine.Ref]("template")} }
-
 // Raise makes a template urgent for a while.
-func (t *Templates) Raise(ref engine.Ref) {
-	if old, ok := t.urgent.Swap(ref, time.AfterFunc(urgentFor, func() { t.urgent.Delete(ref) })); ok {
+func (u *Urgency) Raise(ref engine.Ref) {
+	if old, ok := u.urgent.Swap(ref, time.AfterFunc(urgentFor, func() { u.urgent.Delete(ref) })); ok {
 		old.(*time.Timer).Stop()
 	}
 }
 
-func (t *Templates) lower(ref engine.Ref) {
-	if timer, ok := t.urgent.LoadAndDelete(ref); ok {
+func (u *Urgency) lower(ref engine.Ref) {
+	if timer, ok := u.urgent.LoadAndDelete(ref); ok {
 		timer.(*time.Timer).Stop()
 	}
 }
 
 // Priority returns that of all work for a template.
-func (t *Templates) Priority(ref engine.Ref) int {
-	if _, urgent := t.urgent.Load(ref); urgent {
+func (u *Urgency) Priority(ref engine.Ref) int {
+	if _, urgent := u.urgent.Load(ref); urgent {
 		return Now
 	}
 	return Backlog
 }
+
+// Templates is the queue of templates.
+type Templates struct {
+	Queue[engine.Ref]
+	Urgency
+}
+
+// NewTemplates returns an empty queue.
+func NewTemplates() *Templates { return &Templates{Queue: New[engine.Ref]("template")} }
 
 // Enqueue puts a template in at its priority.
 func (t *Templates) Enqueue(ref engine.Ref) { t.Put(t.Priority(ref), ref) }

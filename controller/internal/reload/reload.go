@@ -29,6 +29,7 @@ import (
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/rules"
@@ -44,13 +45,14 @@ func Watched() cache.ByObject {
 
 // Rules holds the engine in force.
 type Rules struct {
-	writer    client.Writer
-	reader    client.Reader // uncached
-	events    *observe.Events
-	listeners []func()
+	// Changed fires when the first rules, or others, have come into force. If the very first set is refused, that waits for a sound one.
+	Changed queue.Signal
+
+	writer client.Writer
+	reader client.Reader // uncached
+	events *observe.Events
 
 	engine atomic.Pointer[engine.Engine]
-	loaded chan struct{} // closed once there is an engine
 
 	mu      sync.Mutex // held while loading
 	inForce rulestore.Status
@@ -59,7 +61,7 @@ type Rules struct {
 
 // Setup starts reloading with the manager: on the leader or, with everyReplica, on all.
 func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rules, error) {
-	r := &Rules{writer: mgr.GetClient(), reader: mgr.GetAPIReader(), events: events, loaded: make(chan struct{})}
+	r := &Rules{writer: mgr.GetClient(), reader: mgr.GetAPIReader(), events: events}
 	return r, builder.ControllerManagedBy(mgr).Named("rules").
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{{}}
@@ -77,13 +79,7 @@ func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rul
 		}))
 }
 
-// OnChange registers a function to call after other rules have come into force. Register it before the manager starts.
-func (r *Rules) OnChange(f func()) { r.listeners = append(r.listeners, f) }
-
-// Loaded is closed once there are rules in force. If the very first set is refused, that waits for a sound one.
-func (r *Rules) Loaded() <-chan struct{} { return r.loaded }
-
-// Engine returns the rules in force, or nil before they are Loaded.
+// Engine returns the rules in force, or nil before there are any.
 func (r *Rules) Engine() *engine.Engine { return r.engine.Load() }
 
 // Live returns the rules in force after a look at the hub, for a decision that cannot be taken back.
@@ -119,7 +115,7 @@ func (r *Rules) load(ctx context.Context) error {
 	if err := r.save(ctx, store, status); err != nil {
 		return err
 	}
-	r.announce(ctx, store, refusal)
+	r.warnOfFaults(ctx, store, refusal)
 	observe.Rules(status.Revision, refusal != nil)
 	r.swap(ctx, next, status)
 
@@ -177,8 +173,8 @@ func (r *Rules) save(ctx context.Context, store *rulestore.Store, status rulesto
 	return nil
 }
 
-// announce puts each fault on the ConfigMap that has it, and one without a place on all.
-func (r *Rules) announce(ctx context.Context, store *rulestore.Store, refusal error) {
+// warnOfFaults puts each fault on the ConfigMap that has it, and one without a place on all.
+func (r *Rules) warnOfFaults(ctx context.Context, store *rulestore.Store, refusal error) {
 	for _, configMap := range store.Sources {
 		var faults []string
 		for _, fault := range source.Errors(refusal) {
@@ -206,12 +202,7 @@ func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.
 		return
 	}
 	log.FromContext(ctx).Info("Rules are in force", "revision", status.Revision)
-	if previous == "" {
-		close(r.loaded)
-	}
-	for _, f := range r.listeners {
-		f()
-	}
+	r.Changed.Fire()
 }
 
 func describe(faults []*source.Error) string {

@@ -18,33 +18,29 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-func (r *Reconciler) listen() {
-	r.hub.OnPolicy = append(r.hub.OnPolicy, r.policyChanged)
-	r.hub.OnCluster = append(r.hub.OnCluster, r.clusterChanged)
-	r.hub.OnBinding = append(r.hub.OnBinding, r.bindingChanged)
-	r.hub.OnWork = append(r.hub.OnWork, r.workChanged)
-	r.hub.OnPriorityClass = append(r.hub.OnPriorityClass, r.enqueueAll)
-	r.rules.OnChange(r.enqueueAll)
-}
-
-func (r *Reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, initial bool) {
+func (r *reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, initial bool) {
 	if after == nil {
 		r.events.Forget(before.UID)
 	}
 	both := before != nil && after != nil
 	relisted := both && before.ResourceVersion == after.ResourceVersion
-	remarked := both && !slices.Equal(engine.NamedPolicies(before), engine.NamedPolicies(after))
+	marksChanged := both && !slices.Equal(engine.NamedPolicies(before), engine.NamedPolicies(after))
 	if initial || relisted {
-		r.echoes.epoch.Add(1) // Its kind may be served at other versions.
+		r.epoch.Add(1) // Its kind may be served at other versions.
 	}
-	if !initial && !relisted && !remarked {
+	// A change of the marks is Tenure's own write, and no news from a user.
+	if !initial && !relisted && !marksChanged {
 		r.queue.Raise(ref)
 	}
 	r.queue.Enqueue(ref)
 }
 
-func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.Object, initial bool) {
-	r.echoes.epoch.Add(1)
+func (r *reconciler) policyChanged(before, after *engine.Policy, initial bool) {
+	r.kinds.PolicyChanged(after, initial)
+	if initial {
+		return // No worker has started, and each template is enqueued when it is first seen.
+	}
+	r.epoch.Add(1)
 	refs := r.kinds.HeldBy(cmp.Or(after, before).Ref())
 	// The old reach counts too: a rule may have failed on this policy, and held those templates up.
 	for _, policy := range []*engine.Policy{before, after} {
@@ -55,27 +51,17 @@ func (r *Reconciler) policyChanged(before, after *engine.Policy, object client.O
 		}
 	}
 	slices.SortFunc(refs, engine.Ref.Compare)
-	refs = slices.Compact(refs)
-	if initial {
-		r.queue.Put(queue.Backlog, refs...)
-	} else {
-		r.queue.EnqueueTogether(refs)
-	}
-	r.warnings.note(object, after)
+	r.queue.EnqueueTogether(slices.Compact(refs))
 }
 
-func (r *Reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
-	if before == nil || after == nil || !sameButCapacity(before, after) {
-		r.enqueueAll()
-		return
-	}
+func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 	// Capacity changes all the time, and moves nothing that is placed, unless a rule reads it.
-	readsCapacity := func(rule rules.Rule) bool { return rule.Reads("resourceSummary") }
-	if e := r.rules.Engine(); e != nil && slices.ContainsFunc(e.Rules().Rules, readsCapacity) {
+	e, readsCapacity := r.rules.Engine(), func(rule rules.Rule) bool { return rule.Reads("resourceSummary") }
+	if before == nil || after == nil || !sameButCapacity(before, after) || e != nil && slices.ContainsFunc(e.Rules().Rules, readsCapacity) {
 		r.enqueueAll()
 		return
 	}
-	r.echoes.epoch.Add(1)
+	r.epoch.Add(1)
 	for _, b := range r.hub.AllBindings() {
 		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == engine.ReasonUnschedulable {
 			r.queue.Put(queue.Backlog, engine.BindingSubject(b))
@@ -89,39 +75,30 @@ func sameButCapacity(a, b *clusterapi.Cluster) bool {
 	return equality.Semantic.DeepEqual(first, second)
 }
 
-func (r *Reconciler) bindingChanged(before, after *bindingapi.ResourceBinding, _ bool) {
-	for _, b := range []*bindingapi.ResourceBinding{before, after} {
-		if b != nil {
-			r.enqueueSubject(engine.BindingSubject(b))
+// bindingChanged and workChanged also enqueue the template that the object was for before an edit.
+func (r *reconciler) bindingChanged(before, after client.Object, _ bool) {
+	r.enqueueSubjects(cmp.Or(before, after), cmp.Or(after, before))
+}
+
+func (r *reconciler) workChanged(before, after *workapi.Work, _ bool) {
+	if !hub.OnlyStatusChanged(before, after) {
+		r.enqueueSubjects(cmp.Or(before, after), cmp.Or(after, before))
+	} else if ref, ok := engine.WorkSubject(after); ok {
+		r.queue.EnqueueSoon(ref) // One plan sums up the answers of all members.
+	}
+}
+
+func (r *reconciler) enqueueSubjects(objects ...client.Object) {
+	for _, object := range slices.Compact(objects) {
+		if ref, ok := hub.SubjectOf(object); ok {
+			r.kinds.Want(ref.GroupKind())
+			r.queue.Enqueue(ref)
 		}
 	}
 }
 
-func (r *Reconciler) workChanged(before, after *workapi.Work, _ bool) {
-	if hub.OnlyAnswered(before, after) {
-		// One plan sums up the answers of all members.
-		if ref, ok := engine.WorkSubject(after); ok {
-			r.queue.EnqueueSoon(ref)
-		}
-		return
-	}
-	for _, w := range []*workapi.Work{before, after} {
-		if w == nil {
-			continue
-		}
-		if ref, ok := engine.WorkSubject(w); ok {
-			r.enqueueSubject(ref)
-		}
-	}
-}
-
-func (r *Reconciler) enqueueSubject(ref engine.Ref) {
-	r.kinds.Want(ref.GroupKind())
-	r.queue.Enqueue(ref)
-}
-
-func (r *Reconciler) enqueueAll() {
-	r.echoes.epoch.Add(1)
+func (r *reconciler) enqueueAll() {
+	r.epoch.Add(1)
 	r.queue.Put(queue.Backlog, r.kinds.All()...)
 	r.queue.Put(queue.Backlog, r.hub.Subjects()...)
 }

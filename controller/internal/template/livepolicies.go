@@ -29,7 +29,7 @@ type policyList struct {
 	policies  engine.Policies
 	versions  map[engine.Ref]string
 	version   string    // of the hub
-	epoch     int64     // of the echoes
+	epoch     int64     // of the reconciler
 	expires   time.Time // a few times as far off as the list took
 }
 

@@ -1,18 +1,20 @@
-// Package template reconciles templates: it reads one's state, asks the engine,
-// and writes the plan. Events on policies, clusters and rules only enqueue.
+// Package template is the hub's loop. For one template at a time it reads the state from
+// the caches, asks the engine for a plan, and writes the marks, the binding and the Works.
+// A plan that removes something is first made again from live reads. Events only enqueue.
 package template
 
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenure.dev/tenure/controller/internal/hub"
-	"tenure.dev/tenure/controller/internal/kinds"
+	"tenure.dev/tenure/controller/internal/kindwatch"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
@@ -20,64 +22,61 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
-// Reconciler plans one template at a time.
-type Reconciler struct {
+// reconciler plans one template at a time.
+type reconciler struct {
 	hub    *hub.Hub
 	rules  *reload.Rules
 	events *observe.Events
 
-	queue    *queue.Templates
-	kinds    *kinds.Watcher
-	journal  queue.Journal[engine.Ref]
-	echoes   echoes
-	policies livePolicies
-	warnings policyWarnings
+	queue        *queue.Templates
+	kinds        *kindwatch.Watcher
+	expectations queue.Expectations[engine.Ref]
+	selfWrites   selfWrites
+	policies     livePolicies
 
-	controller controller.TypedController[engine.Ref]
+	// epoch advances before templates are enqueued for what is not in their own objects: policies,
+	// clusters, rules. It outdates what selfWrites expects, and the list that policies reuses.
+	epoch atomic.Int64
 }
 
-// New returns a Reconciler that listens to the hub and the rules, and works once it is Run.
-func New(mgr manager.Manager, h *hub.Hub, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) (*Reconciler, error) {
-	r := &Reconciler{hub: h, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
-	r.kinds = kinds.NewWatcher(h, "", r.templateChanged)
-	r.listen()
-
-	options := r.queue.Options(workers, mgr.GetLogger().WithValues("controller", "template"), "object")
-	options.Reconciler = r
-	var err error
-	r.controller, err = controller.NewTypedUnmanaged("template", options)
-	return r, err
-}
-
-// Watch starts to follow templates. It writes nothing, and so need not wait for the rules.
-func (r *Reconciler) Watch(ctx context.Context) { r.kinds.Start(ctx) }
-
-// Run reconciles until ctx ends. Call it after Watch, once the rules are loaded.
-func (r *Reconciler) Run(ctx context.Context) error {
-	r.warnings.start(ctx, r.events)
-	return r.controller.Start(ctx)
+// Setup adds the controller to a manager. It writes nothing before the caches and the rules are loaded.
+func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
+	r := &reconciler{hub: h, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
+	r.kinds = kindwatch.NewWatcher(h, "", r.templateChanged)
+	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile,
+		r.kinds,
+		hub.PolicySource[engine.Ref](h, func(before, after *engine.Policy, object client.Object, initial bool) {
+			r.policyChanged(before, after, initial)
+			r.warnOfPolicy(ctx, object, after)
+		}),
+		hub.ClusterSource[engine.Ref](h, r.clusterChanged),
+		hub.BindingSource[engine.Ref](h, r.bindingChanged),
+		hub.WorkSource[engine.Ref](h, r.workChanged),
+		hub.PriorityClassSource[engine.Ref](h, func(_, _ client.Object, _ bool) { r.enqueueAll() }),
+		queue.SignalSource[engine.Ref](&rules.Changed, r.enqueueAll),
+	))
 }
 
 // Reconcile brings one template's marks, binding and Works into line.
-func (r *Reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
-	epoch := r.echoes.epoch.Load() // Before the state, so that a change in between is planned for again.
+func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
+	epoch := r.epoch.Load() // Before the state, so that a change in between is planned for again.
 	state, err := r.cachedState(ref)
 	if errors.Is(err, errUnknown) {
-		return reconcile.Result{RequeueAfter: kinds.Retry, Priority: new(queue.Backlog)}, nil
+		return reconcile.Result{RequeueAfter: kindwatch.Retry, Priority: new(queue.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
-	if r.journal.Behind(ref, objectsOf(state)...) {
+	if r.expectations.Behind(ref, objectsOf(state)...) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}
-	if r.echoes.heard(ref, situationOf(epoch, objectsOf(state))) {
+	if r.selfWrites.matches(ref, versionsOf(epoch, objectsOf(state))) {
 		return reconcile.Result{}, nil
 	}
 	return r.converge(ctx, state, epoch)
 }
 
 // converge makes a plan, and carries it out.
-func (r *Reconciler) converge(ctx context.Context, cached engine.State, epoch int64) (reconcile.Result, error) {
+func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch int64) (reconcile.Result, error) {
 	state, plan, err := r.plan(ctx, cached)
 	if err == nil {
 		err = r.confirmVersions(state, plan)
@@ -95,10 +94,10 @@ func (r *Reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		return reconcile.Result{}, err
 	}
 
-	done, err := r.hub.Carry(ctx, plan.Writes)
-	r.journal.Note(state.Ref, done...)
+	done, err := r.hub.Execute(ctx, plan.Writes)
+	r.expectations.Expect(state.Ref, done...)
 	if err == nil {
-		r.echoes.expect(state.Ref, situationOf(epoch, objectsOf(state)), plan, done)
+		r.selfWrites.expect(state.Ref, versionsOf(epoch, objectsOf(state)), plan, done)
 	}
 	r.report(ctx, state, plan, done, err)
 	if outdated(err) {
@@ -108,7 +107,7 @@ func (r *Reconciler) converge(ctx context.Context, cached engine.State, epoch in
 }
 
 // plan also returns the state that it has planned from.
-func (r *Reconciler) plan(ctx context.Context, cached engine.State) (engine.State, *engine.Plan, error) {
+func (r *reconciler) plan(ctx context.Context, cached engine.State) (engine.State, *engine.Plan, error) {
 	plan, err := r.rules.Engine().Plan(cached)
 	if err != nil {
 		return cached, nil, err

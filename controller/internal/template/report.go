@@ -12,7 +12,7 @@ import (
 )
 
 // report tells of a plan, of which the writes in done were made before err.
-func (r *Reconciler) report(ctx context.Context, state engine.State, plan *engine.Plan, done []engine.Write, err error) {
+func (r *reconciler) report(ctx context.Context, state engine.State, plan *engine.Plan, done []engine.Write, err error) {
 	trace, template := &plan.Trace, state.Template
 	if len(done) > 0 && done[0].Verb != engine.PatchStatus {
 		observe.Decisions(trace.Decisions())
@@ -55,4 +55,13 @@ func claimChange(trace *engine.Trace) (reason, note string) {
 		return "Preempted", fmt.Sprintf("%s took the object from %s (%s)", trace.Holder, trace.Previous, preempt)
 	}
 	return "Claimed", "Claimed by " + trace.Holder.String()
+}
+
+// warnOfPolicy puts on a policy an Event about what of it has no effect. The policy is nil once it is deleted.
+func (r *reconciler) warnOfPolicy(ctx context.Context, object engine.Object, policy *engine.Policy) {
+	if policy == nil {
+		r.events.Forget(object.GetUID())
+	} else {
+		r.events.Warn(ctx, object, "Ignored", strings.Join(policy.Warnings(), "; "))
+	}
 }

@@ -5,34 +5,40 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 )
 
 // errUnknown means that the template may or may not exist: its kind is not served, or not loaded yet.
 var errUnknown = errors.New("the template's kind is not available")
 
-func (r *Reconciler) cachedState(ref engine.Ref) (engine.State, error) {
-	state := engine.State{
-		Ref: ref, Policies: &r.hub.Policies, Clusters: r.hub.Clusters(),
-		Bindings: r.hub.Bindings(ref), Works: r.hub.Works(ref), HasPriorityClass: r.hub.HasPriorityClass, Now: time.Now(),
+func (r *reconciler) cachedState(ref engine.Ref) (engine.State, error) {
+	return engine.Reader{
+		Bindings:         r.hub.Bindings,
+		Binding:          func(ref engine.Ref) (*bindingapi.ResourceBinding, error) { return r.hub.Binding(ref), nil },
+		Clusters:         func() ([]*engine.Cluster, error) { return r.hub.Clusters(), nil },
+		Works:            r.hub.Works,
+		Template:         r.cachedTemplate,
+		Policies:         func(engine.State) (*engine.Policies, error) { return &r.hub.Policies, nil },
+		HasPriorityClass: r.hub.HasPriorityClass,
+	}.Read(ref, time.Now())
+}
+
+func (r *reconciler) cachedTemplate(state engine.State) (*unstructured.Unstructured, []string, error) {
+	cache := r.kinds.Get(state.Ref.GroupKind())
+	loaded := cache != nil && cache.HasSynced() // Asked first, or a template that is just loading would seem to be gone.
+	template, err := r.kinds.Object(state.Ref)
+	if template != nil {
+		// Without its versions, a holder might seem to select the template no more.
+		kind, err := r.hub.API.Kind(state.Ref.GroupKind())
+		return template, kind.Versions, err
 	}
-	cache := r.kinds.Get(ref.GroupKind())
-	if cache != nil {
-		if item := cache.Get(ref.Namespace, ref.Name); item != nil {
-			kind, err := r.hub.API.Kind(ref.GroupKind())
-			if err != nil {
-				return state, err // Without its versions, a holder might seem to select the template no more.
-			}
-			state.Versions = kind.Versions
-			state.Template, err = item.Object(cache.Resource)
-			return state, err
-		}
+	if err == nil && !loaded && !abandoned(state) {
+		err = errUnknown
 	}
-	if (cache == nil || !cache.HasSynced()) && !abandoned(state) {
-		return state, errUnknown
-	}
-	return state, nil
+	return nil, nil, err
 }
 
 // abandoned reports whether nothing speaks for keeping the copies of a template

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"tenure.dev/tenure/controller/internal/kube"
-	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/served"
@@ -23,14 +23,14 @@ const syncWait = 3 * time.Second
 // watches follows the copies in one member, each kind from its first Work on, for as long as the connection lasts.
 type watches struct {
 	mu         sync.Mutex
-	connection *member.Connection
+	connection *members.Connection
 	api        *kube.API
 	kinds      map[kube.Resource]*copies
 }
 
 // copies are a member's objects of one kind.
 type copies struct {
-	connection *member.Connection
+	connection *members.Connection
 	api        *kube.API
 	resource   kube.Resource
 	cache      *kube.Cache
@@ -39,7 +39,7 @@ type copies struct {
 
 // copies returns those of a kind at a version or, with anyVersion, at whichever is served.
 func (w *watches) copies(
-	connection *member.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
+	connection *members.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
 ) (*copies, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

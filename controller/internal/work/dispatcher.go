@@ -1,5 +1,9 @@
-// Package work applies each Work to its member. Every member has a queue and
-// workers of its own, so that one that is slow or dead delays no other.
+// Package work applies each Work to its member. Every member has a loop of its own,
+// with a queue and workers, so that one that is slow or dead delays no other.
+//
+// A loop needs only its member, that member's Works and the rules. It is told the
+// priority of each Work, and knows nothing of templates or of other members.
+// The dispatcher starts and stops the loops, and routes the hub's events to them.
 package work
 
 import (
@@ -9,11 +13,15 @@ import (
 	"sync"
 
 	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenure.dev/tenure/controller/internal/hub"
-	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
@@ -23,139 +31,108 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Dispatcher runs a reconciler for each cluster that has Works.
-type Dispatcher struct {
-	hub       *hub.Hub
-	templates *queue.Templates // for their urgency, and the length of their backlog
-	rules     *reload.Rules
-	members   *member.Pool
-	events    *observe.Events
-	workers   int // for each member
-
-	mu          sync.Mutex
-	reconcilers map[string]*reconciler
-	ctx         context.Context // nil until Run
-	running     sync.WaitGroup
+// Config is what the loops share.
+type Config struct {
+	Hub     *hub.Hub
+	Rules   *reload.Rules
+	Members *members.Pool
+	Events  *observe.Events
+	// Workers is how many Works of each member are reconciled at once.
+	Workers int
 }
 
-// New returns a Dispatcher that listens to the hub, the rules and the members, and works once it is Run.
-func New(h *hub.Hub, templates *queue.Templates, rules *reload.Rules, members *member.Pool, events *observe.Events, workers int) *Dispatcher {
-	d := &Dispatcher{
-		hub: h, templates: templates, rules: rules, members: members, events: events,
-		workers: workers, reconcilers: map[string]*reconciler{},
+// dispatcher is a controller whose keys are the names of clusters.
+type dispatcher struct {
+	Config
+	priority func(template engine.Ref) int
+	queue    queue.Queue[string]
+	loops    sync.Map // a cluster's name to its *loop
+	running  sync.WaitGroup
+}
+
+// Setup adds the dispatcher to a manager. A Work that changes is enqueued at the priority of its template.
+func Setup(mgr manager.Manager, config Config, priority func(template engine.Ref) int) error {
+	d := &dispatcher{Config: config, priority: priority, queue: queue.New[string]("dispatcher")}
+	memberChanged := func(_ context.Context, e event.TypedGenericEvent[string], q workqueue.TypedRateLimitingInterface[string]) {
+		q.Add(e.Object)
 	}
-	h.OnWork = append(h.OnWork, d.workChanged)
-	h.OnCluster = append(h.OnCluster, d.clusterChanged)
-	members.OnChange(d.enqueueCluster)
-	rules.OnChange(func() {
-		for _, cluster := range h.Clusters() {
-			d.enqueueCluster(cluster.Name())
+	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		defer d.running.Wait()
+		ctx = log.IntoContext(ctx, mgr.GetLogger())
+		dispatch := func(_ context.Context, cluster string) (reconcile.Result, error) {
+			d.dispatch(ctx, cluster) // A loop outlives the pass that starts it.
+			return reconcile.Result{}, nil
 		}
-	})
-	return d
+		return d.queue.Controller(mgr.GetLogger().WithValues("controller", "dispatcher"), "cluster", 1, dispatch,
+			hub.WorkSource[string](d.Hub, d.workChanged),
+			hub.ClusterSource[string](d.Hub, d.clusterChanged),
+			source.TypedChannel(d.Members.Changed, handler.TypedFuncs[string, string]{GenericFunc: memberChanged}),
+			queue.SignalSource[string](&d.Rules.Changed, d.rulesChanged),
+		).Start(ctx)
+	}))
 }
 
-// Run reconciles until ctx ends. Call it once the hub and the rules are loaded.
-func (d *Dispatcher) Run(ctx context.Context) error {
-	d.mu.Lock()
-	d.ctx = ctx
-	for _, r := range d.reconcilers {
-		d.start(r)
-	}
-	d.mu.Unlock()
-	<-ctx.Done()
-	d.mu.Lock()
-	d.ctx = nil
-	d.mu.Unlock()
-	d.running.Wait()
-	return nil
-}
-
-func (d *Dispatcher) workChanged(before, after *workapi.Work, _ bool) {
+func (d *dispatcher) workChanged(before, after *workapi.Work, _ bool) {
 	w := cmp.Or(after, before)
+	if after == nil {
+		d.Events.Forget(w.UID)
+	}
 	cluster, ok := karmada.ClusterOf(w.Namespace)
+	if !ok {
+		return
+	}
+	l, running := d.loops.Load(cluster)
+	if !running || d.Hub.Cluster(cluster) == nil {
+		d.queue.Add(cluster) // Its loop may have to start, or to end.
+	}
 	switch answer := engine.Answer(w); {
-	case !ok:
-	case !hub.OnlyAnswered(before, after):
+	case !running:
+	case !hub.OnlyStatusChanged(before, after):
 		subject, _ := engine.WorkSubject(w)
-		d.enqueue(cluster, d.templates.Priority(subject), w.Name)
+		l.(*loop).enqueue(d.priority(subject), w.Name)
 	case answer != nil && answer.Reason == engine.ReasonRefused:
 		// To act on it would cut the backoff short, and for ever if the member words each refusal anew.
 	default:
-		d.enqueue(cluster, queue.Backlog, w.Name)
-	}
-	if after == nil {
-		d.events.Forget(w.UID)
+		l.(*loop).enqueue(queue.Backlog, w.Name)
 	}
 }
 
 // clusterChanged passes over the status, which changes often; the pool tells when a member comes or goes.
-func (d *Dispatcher) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
+func (d *dispatcher) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 	if before == nil || after == nil || before.Generation != after.Generation ||
 		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) {
-		d.enqueueCluster(cmp.Or(after, before).Name)
+		d.queue.Add(cmp.Or(after, before).Name)
 	}
 }
 
-func (d *Dispatcher) enqueueCluster(cluster string) {
-	var names []string
-	for _, w := range d.hub.WorksIn(karmada.WorkNamespace(cluster)) {
-		names = append(names, w.Name)
+func (d *dispatcher) rulesChanged() {
+	for _, cluster := range d.Hub.Clusters() {
+		d.queue.Add(cluster.Name())
 	}
-	d.enqueue(cluster, queue.Backlog, names...)
 }
 
-// enqueue also makes the cluster's reconciler when it is first needed.
-func (d *Dispatcher) enqueue(cluster string, priority int, works ...string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	r := d.reconcilers[cluster]
-	if r == nil {
-		r = &reconciler{
-			Dispatcher: d, cluster: cluster, queue: queue.New[string]("work-" + cluster),
-			refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
+// dispatch has a cluster's loop look at all its Works. There is a loop for as long as there is the Cluster, or a Work for it.
+func (d *dispatcher) dispatch(ctx context.Context, cluster string) {
+	namespace := karmada.WorkNamespace(cluster)
+	stored, _ := d.loops.Load(cluster)
+	l, running := stored.(*loop)
+	if d.Hub.Cluster(cluster) == nil && len(d.Hub.WorksIn(namespace)) == 0 {
+		if running {
+			d.loops.Delete(cluster)
+			l.stop()
+			d.queue.Add(cluster) // A Work may have come just before the Delete.
 		}
-		d.reconcilers[cluster] = r
-		if d.ctx != nil {
-			d.start(r)
-		}
+		return
 	}
-	r.queue.Put(priority, works...)
-	if d.vacant(cluster) {
-		r.queue.Put(queue.Last, retirement)
+	if !running {
+		l = newLoop(d.Config, cluster)
+		ctx, l.stop = context.WithCancel(ctx)
+		d.loops.Store(cluster, l)
+		d.running.Go(func() { l.run(ctx) })
 	}
-}
-
-// retirement stands last in the queue of a cluster that is gone with all its Works. No Work has this name.
-const retirement = ""
-
-func (d *Dispatcher) vacant(cluster string) bool {
-	return d.hub.Cluster(cluster) == nil && len(d.hub.WorksIn(karmada.WorkNamespace(cluster))) == 0
-}
-
-// retire ends a reconciler, unless its cluster has come back.
-func (d *Dispatcher) retire(r *reconciler) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.reconcilers[r.cluster] == r && d.vacant(r.cluster) {
-		delete(d.reconcilers, r.cluster)
-		r.stop()
+	for _, w := range d.Hub.WorksIn(namespace) {
+		// A user may have changed the template before there was a loop to tell.
+		subject, _ := engine.WorkSubject(w)
+		l.enqueue(d.priority(subject), w.Name)
 	}
-}
-
-func (d *Dispatcher) start(r *reconciler) {
-	ctx, stop := context.WithCancel(d.ctx)
-	r.stop = stop
-	logger := log.FromContext(ctx).WithValues("controller", "work", "cluster", r.cluster)
-	options := r.queue.Options(d.workers, logger, "work")
-	options.Reconciler = r
-	d.running.Go(func() {
-		c, err := controller.NewTypedUnmanaged("work-"+r.cluster, options)
-		if err == nil {
-			err = c.Start(ctx)
-		}
-		if err != nil {
-			logger.Error(err, "The member's reconciler has stopped")
-		}
-	})
 }

@@ -19,8 +19,7 @@ const (
 
 // fights counts the repairs of each Work's copy.
 type fights struct {
-	mu     sync.Mutex
-	byWork map[string]*streak
+	byWork sync.Map // a Work's name to its *streak; the queue gives each Work to one worker at a time
 }
 
 // streak is a run of repairs.
@@ -35,14 +34,15 @@ type streak struct {
 	counted *engine.Fight
 }
 
+func (f *fights) find(work string) *streak {
+	stored, _ := f.byWork.Load(work)
+	s, _ := stored.(*streak)
+	return s
+}
+
 func (f *fights) streak(work string) *streak {
-	if f.byWork == nil {
-		f.byWork = map[string]*streak{}
-	}
-	if f.byWork[work] == nil {
-		f.byWork[work] = &streak{}
-	}
-	return f.byWork[work]
+	s, _ := f.byWork.LoadOrStore(work, &streak{})
+	return s.(*streak)
 }
 
 // repaired counts a repair of some fields.
@@ -50,8 +50,6 @@ func (f *fights) repaired(work string, fields *engine.Fight, rules *engine.Engin
 	if fields == nil {
 		return
 	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	s := f.streak(work)
 	again := s.fields != nil && time.Since(s.last) < fightGap &&
 		slices.ContainsFunc(fields.Paths(), func(path string) bool { return slices.Contains(s.fields.Paths(), path) })
@@ -63,9 +61,7 @@ func (f *fights) repaired(work string, fields *engine.Fight, rules *engine.Engin
 
 // wait returns how long the next repair is to be put off.
 func (f *fights) wait(work string) time.Duration {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s := f.byWork[work]; s != nil && s.repairs >= fightAfter {
+	if s := f.find(work); s != nil && s.repairs >= fightAfter {
 		return max(0, fightWait-time.Since(s.last))
 	}
 	return 0
@@ -73,10 +69,8 @@ func (f *fights) wait(work string) time.Duration {
 
 // review returns the fight that a Work is in, or nil. It ends once the copy is in order and has stayed so, or the rules have changed.
 func (f *fights) review(cluster string, state engine.WorkState, rules *engine.Engine, repairDue bool) *engine.Fight {
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	name, reported := state.Work.Name, engine.FightOf(state.Work)
-	if f.byWork[name] == nil && reported == nil {
+	if f.find(name) == nil && reported == nil {
 		return nil
 	}
 	s := f.streak(name)
@@ -85,7 +79,7 @@ func (f *fights) review(cluster string, state engine.WorkState, rules *engine.En
 	}
 	var fight *engine.Fight
 	if over := !repairDue && (time.Since(s.last) > fightGap || s.revision != rules.Rules().Revision()); over {
-		delete(f.byWork, name)
+		f.byWork.Delete(name)
 	} else if s.repairs >= fightAfter {
 		fight = s.fields
 	}
@@ -96,10 +90,8 @@ func (f *fights) review(cluster string, state engine.WorkState, rules *engine.En
 }
 
 func (f *fights) forget(cluster, work string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if s := f.byWork[work]; s != nil {
+	if s := f.find(work); s != nil {
 		observe.Fight(cluster, s.kind, s.counted, -1)
-		delete(f.byWork, work)
+		f.byWork.Delete(work)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // finish writes to the hub, and says when to look again.
@@ -18,8 +19,17 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	if len(writes) == 0 && plan.Problem == nil && p.state.Problem == nil && w.DeletionTimestamp == nil {
 		writes = p.reportFight(ctx)
 	}
-	done, err := p.hub.Carry(ctx, writes)
-	p.journal.Note(w.Name, done...)
+	if len(writes) == 0 && p.pending != nil {
+		writes = []engine.Write{{Verb: engine.PatchStatus, Before: w, After: w}}
+	}
+	if p.postponeReport(plan, writes) {
+		return reconcile.Result{}, nil
+	}
+	done, err := p.Hub.Execute(ctx, writes)
+	if err == nil {
+		p.reports.forget(w.Name)
+	}
+	p.expectations.Expect(w.Name, done...)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
@@ -43,16 +53,28 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
 }
 
+// postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
+func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool {
+	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || p.wait > 0 {
+		return false
+	}
+	report := p.pending // if the pass has made no plan
+	if p.state.Copy != nil {
+		report = &pendingReport{writes[0].After.(*workapi.Work), p.state.Copy.GetResourceVersion(), p.engine}
+	}
+	return report != nil && p.reports.postpone(report)
+}
+
 // warn records a problem that needs a person, and returns the reason of any.
 func (p *pass) warn(ctx context.Context, problem *engine.Problem) string {
 	if problem == nil {
-		p.events.RuleError(ctx, p.state.Work, nil)
-		p.events.Warn(ctx, p.state.Work, "NotApplied", "")
+		p.Events.RuleError(ctx, p.state.Work, nil)
+		p.Events.Warn(ctx, p.state.Work, "NotApplied", "")
 		return ""
 	}
 	switch problem.Reason {
 	case engine.ReasonRefused, engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonUnsupported:
-		p.events.Warn(ctx, p.state.Work, "NotApplied", problem.Reason+": "+problem.Message)
+		p.Events.Warn(ctx, p.state.Work, "NotApplied", problem.Reason+": "+problem.Message)
 	}
 	return problem.Reason
 }
@@ -64,6 +86,6 @@ func (p *pass) reportFight(ctx context.Context) []engine.Write {
 	if fight != nil {
 		note, p.wait = fight.String(), cmp.Or(p.wait, fightWait)
 	}
-	p.events.Warn(ctx, w, "Contested", note)
+	p.Events.Warn(ctx, w, "Contested", note)
 	return engine.ReportFight(w, fight, time.Now())
 }

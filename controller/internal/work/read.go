@@ -11,14 +11,19 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/controller/internal/kube"
-	"tenure.dev/tenure/controller/internal/member"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// prepare starts the state afresh, with all but the copy. It fails only with member.ErrNotProbed.
+// prepare starts the state afresh, with all but the copy. It fails only with members.ErrNotProbed.
 func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
+	if p.pending = p.reports.get(w.Name); p.pending != nil && p.pending.work.ResourceVersion == w.ResourceVersion {
+		w = p.pending.work
+	} else {
+		p.pending = nil // The report of a Work that has changed is made anew.
+	}
 	p.state, p.copies = engine.WorkState{Work: w, Cluster: cluster, Now: time.Now()}, nil
 	manifest, err := engine.Manifest(w)
 	if err != nil {
@@ -28,15 +33,15 @@ func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
 	if cluster == nil {
 		return nil
 	}
-	connection, err := p.members.Get(p.cluster)
-	if errors.Is(err, member.ErrNotProbed) {
+	p.connection, err = p.Members.Get(p.cluster)
+	if errors.Is(err, members.ErrNotProbed) {
 		return err
 	} else if err != nil {
 		p.state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 		return nil
 	}
 	leaving := w.DeletionTimestamp != nil
-	p.copies, err = p.watches.copies(connection, manifest.GroupVersionKind(), leaving, p.copyChanged)
+	p.copies, err = p.watches.copies(p.connection, manifest.GroupVersionKind(), leaving, p.copyChanged)
 	if err == nil {
 		p.state.Resource = p.copies.resource.Plural
 	} else if !leaving || !meta.IsNoMatchError(err) { // Without the kind there is no copy to remove.
@@ -58,8 +63,8 @@ func (p *pass) failed(err error) {
 	case meta.IsNoMatchError(err), errors.Is(err, kube.ErrNotServed):
 		kind := p.state.Manifest.GetAPIVersion() + " " + p.state.Manifest.GetKind()
 		p.state.Problem = &engine.Problem{Reason: engine.ReasonNotServed, Message: "the member does not serve " + kind}
-	case passing(err):
-		p.members.Recheck(p.cluster)
+	case isTransient(err):
+		p.connection.Recheck()
 		p.transient = engine.Redact(engine.RefOf(p.state.Manifest), err)
 		p.state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "a request to the member failed, and is being tried again"}
 	default:
@@ -67,8 +72,8 @@ func (p *pass) failed(err error) {
 	}
 }
 
-// passing reports whether an error is about the way to the member rather than about the object.
-func passing(err error) bool {
+// isTransient reports whether an error is about the way to the member rather than about the object.
+func isTransient(err error) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered {
 		return true
@@ -80,15 +85,16 @@ func passing(err error) bool {
 
 // readLive reads the whole state past the caches, and reports whether there is still a Work to go on with.
 func (p *pass) readLive(ctx context.Context) (bool, error) {
-	w, cluster := &workapi.Work{}, &clusterapi.Cluster{}
-	if exists, err := p.hub.Live.Find(ctx, p.state.Work.Namespace, p.state.Work.Name, w); !exists {
+	w, err := p.Hub.Live.Work(ctx, p.state.Work.Namespace, p.state.Work.Name)
+	if w == nil {
 		return false, err
 	}
-	joined, err := p.hub.Live.Find(ctx, "", p.cluster, cluster)
+	cluster := &clusterapi.Cluster{}
+	joined, err := p.Hub.Live.Find(ctx, "", p.cluster, cluster)
 	if err != nil {
 		return false, err
 	}
-	if p.engine, err = p.rules.Live(ctx); err != nil {
+	if p.engine, err = p.Rules.Live(ctx); err != nil {
 		return false, err
 	}
 	var prepared *engine.Cluster

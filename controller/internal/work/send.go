@@ -2,7 +2,6 @@ package work
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,40 +14,38 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
-// run sends the member what the engine asks for, and returns the plan that is left for the hub.
+// step sends the member what the engine asks for, and returns the plan that is left for the hub.
 // That is nil if there is nothing more to do in this pass.
-func (p *pass) run(ctx context.Context) (*engine.WorkPlan, error) {
-	for range maxRequests {
-		plan, err := p.engine.PlanWork(p.state)
-		ruleErr, _ := errors.AsType[*engine.RuleError](err)
-		switch {
-		case ruleErr != nil:
-			p.events.RuleError(ctx, p.state.Work, ruleErr)
+func (p *pass) step(ctx context.Context) (*engine.WorkPlan, error) {
+	return engine.Stepper{
+		Plan: func() (*engine.WorkPlan, error) { return p.plan(ctx) },
+		Send: func(plan *engine.WorkPlan) { p.send(ctx, plan) },
+		RuleFailed: func(failure *engine.RuleError) {
+			p.Events.RuleError(ctx, p.state.Work, failure)
 			p.wait = queue.RuleRetry
-			var toReport bool
-			if p.state, toReport = p.state.Failed(ruleErr); !toReport {
-				return nil, nil
-			}
-		case plan.Removes && p.transient != nil:
-			return nil, p.transient
-		case plan.Removes && !p.live:
-			if exists, err := p.readLive(ctx); !exists {
-				return nil, err
-			}
-		case plan.Send == nil:
-			return plan, nil
-		case plan.Repairs && p.postpone():
-			return &engine.WorkPlan{}, nil
-		default:
-			p.send(ctx, plan)
-		}
-	}
-	return nil, errors.New("the copy keeps changing while it is written to")
+		},
+	}.Run(&p.state)
 }
 
-func (p *pass) postpone() bool {
-	p.wait = p.fights.wait(p.state.Work.Name)
-	return p.wait > 0
+// plan returns a removal only from live reads, and no repair that a fight puts off.
+func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
+	plan, err := p.engine.PlanWork(p.state)
+	switch {
+	case err != nil:
+		return nil, err
+	case plan.Removes && p.transient != nil:
+		return nil, p.transient
+	case plan.Removes && !p.live:
+		if exists, err := p.readLive(ctx); !exists {
+			return nil, err
+		}
+		return p.plan(ctx)
+	case plan.Send != nil && plan.Repairs:
+		if p.wait = p.fights.wait(p.state.Work.Name); p.wait > 0 {
+			return &engine.WorkPlan{}, nil
+		}
+	}
+	return plan, nil
 }
 
 func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
@@ -64,7 +61,8 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 			if p.state.Copy != nil {
 				written.Before = p.state.Copy
 			}
-			p.journal.Note(p.state.Work.Name, written)
+			p.expectations.Expect(p.state.Work.Name, written)
+			p.reports.countSend()
 		}
 		if plan.Repairs {
 			p.fights.repaired(p.state.Work.Name, engine.Regained(p.state.Copy, result), p.engine)
@@ -84,7 +82,7 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 func (p *pass) createNamespace(ctx context.Context) error {
 	onHub := &corev1.Namespace{}
 	name := p.state.Manifest.GetNamespace()
-	if _, err := p.hub.Live.Find(ctx, "", name, onHub); err != nil {
+	if _, err := p.Hub.Live.Find(ctx, "", name, onHub); err != nil {
 		return fmt.Errorf("reading the hub's namespace: %v", err) //nolint:errorlint // It must not pass for the member's answer.
 	}
 	err := p.copies.createNamespace(ctx, engine.Placeholder(name, onHub.Labels))

@@ -1,9 +1,14 @@
-package member
+// Package cluster reconciles Clusters. It probes each member, puts the connection into a
+// [members.Pool], and writes the member's health and capacity to its Cluster.
+//
+// Each member is probed by a goroutine of its own, so a slow one delays no other. The
+// reconciler talks only to the hub: it starts and stops the probers, and writes down what they found.
+package cluster
 
 import (
 	"context"
 	"errors"
-	"fmt"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +26,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -32,40 +38,49 @@ const (
 	drainPeriod  = 500 * time.Millisecond
 )
 
-// Setup registers the Cluster reconciler, which runs only on the leader, and returns the Pool that it fills.
-func Setup(mgr manager.Manager, opts Options) (*Pool, error) {
-	pool := &Pool{hub: mgr.GetAPIReader(), opts: opts, probers: map[string]*prober{}}
-	err := builder.ControllerManagedBy(mgr).
+// Setup registers the Cluster reconciler, which runs only on the leader and fills the pool.
+func Setup(mgr manager.Manager, pool *members.Pool, options members.Options) error {
+	r := &reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool, options: options}
+	return builder.ControllerManagedBy(mgr).
 		Named("cluster").
 		// A deletion raises the generation too. Status writes must not set off the next one.
 		For(&clusterapi.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
-		WatchesRawSource(source.Func(pool.start)).
+		WatchesRawSource(source.Func(r.start)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: 8,
 			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](10*time.Millisecond, statusPeriod),
 		}).
-		Complete(&reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool})
-	if err != nil {
-		return nil, fmt.Errorf("setting up the Cluster reconciler: %w", err)
-	}
-	return pool, nil
+		Complete(r)
 }
 
 type reconciler struct {
-	hub  client.Client
-	live client.Reader
-	pool *Pool
+	hub     client.Client
+	live    client.Reader
+	pool    *members.Pool
+	options members.Options
+	probers sync.Map // a cluster's name to its *prober
+
+	// The controller's lifetime and queue, set before its first pass.
+	ctx     context.Context
+	enqueue func(cluster string)
+}
+
+// start makes the probers a Source of the controller, so they run only on the leader.
+func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	r.ctx = ctx
+	r.enqueue = func(cluster string) { queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: cluster}}) }
+	return nil
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
 	cluster := &clusterapi.Cluster{}
 	if err := r.hub.Get(ctx, req.NamespacedName, cluster); err != nil {
 		if apierrors.IsNotFound(err) {
-			r.pool.forget(req.Name)
+			r.forget(req.Name)
 		}
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	found := r.pool.track(cluster).finding.Load()
+	found := r.track(cluster).result.Load()
 
 	period, err := statusPeriod, error(nil)
 	if cluster.DeletionTimestamp != nil {
@@ -91,7 +106,7 @@ func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) e
 			controllerutil.AddFinalizer(c, karmada.ClusterFinalizer)
 		}
 	})
-	if err != nil || !hasWorkNamespace(cluster) {
+	if err != nil || !members.HasWorkNamespace(cluster) {
 		return err
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: karmada.WorkNamespace(cluster.Name)}}
@@ -114,14 +129,14 @@ func (r *reconciler) release(ctx context.Context, cluster *clusterapi.Cluster) e
 	})
 }
 
-// report writes a finding to the status. An unreachable member keeps its last version and capacity.
-func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, found *finding) error {
+// report writes a probeResult to the status. An unreachable member keeps its last version and capacity.
+func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, found *probeResult) error {
 	if found == nil {
 		return nil
 	}
 	if f := found.fault; f != nil {
 		return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
-			setReady(c, metav1.ConditionFalse, f.reason, f.message)
+			setReady(c, metav1.ConditionFalse, f.Reason, f.Message)
 		})
 	}
 	// Replicas are divided as soon as a cluster is ready, and stay as they were divided.
@@ -131,7 +146,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	}
 	summary := found.capacity.summary()
 	return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
-		setReady(c, metav1.ConditionTrue, reasonReady, "the member is healthy and accepts the token")
+		setReady(c, metav1.ConditionTrue, members.ReasonReady, "the member is healthy and accepts the token")
 		if found.version != "" {
 			c.Status.KubernetesVersion = found.version
 		}

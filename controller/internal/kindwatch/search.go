@@ -1,4 +1,4 @@
-package kinds
+package kindwatch
 
 import (
 	"context"

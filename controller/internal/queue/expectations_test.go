@@ -8,7 +8,7 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
-func TestJournal(t *testing.T) {
+func TestExpectations(t *testing.T) {
 	at := func(version string) *metav1.PartialObjectMetadata {
 		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{UID: "uid", ResourceVersion: version}}
 	}
@@ -27,9 +27,9 @@ func TestJournal(t *testing.T) {
 		{"deleted, and as before", deleted, []metav1.Object{at("1")}, true},
 		{"deleted, and gone", deleted, nil, false},
 	} {
-		var journal Journal[string]
-		journal.Note("key", test.write)
-		if got := journal.Behind("key", test.cached...); got != test.behind {
+		var expectations Expectations[string]
+		expectations.Expect("key", test.write)
+		if got := expectations.Behind("key", test.cached...); got != test.behind {
 			t.Errorf("%s: Behind is %v", test.name, got)
 		}
 	}

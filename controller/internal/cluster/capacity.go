@@ -1,4 +1,4 @@
-package member
+package cluster
 
 import (
 	"context"
@@ -20,32 +20,33 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
 
-// capacityPatience is how long Ready waits for a member's nodes and pods to load.
-const capacityPatience = 30 * time.Second
+// capacityTimeout is how long Ready waits for a member's nodes and pods to load.
+const capacityTimeout = 30 * time.Second
 
 var unfinishedPods = fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
 
 // capacity follows a member's nodes and pods for as long as a connection lasts.
 type capacity struct {
-	nodes, pods *shares
+	nodes, pods *usageWatch
 	overdue     atomic.Bool
 }
 
 // watchCapacity calls loaded once, when the capacity is known or overdue.
-func watchCapacity(conn *Connection, loaded func()) (*capacity, error) {
+func watchCapacity(conn *members.Connection, loaded func()) (*capacity, error) {
 	core, err := corev1client.NewForConfigAndClient(conn.Config, conn.HTTP)
 	if err != nil {
 		return nil, err
 	}
 	c := &capacity{
-		nodes: watchShares(conn.Context, cache.NewListWatchFromClient(core.RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}),
-		pods:  watchShares(conn.Context, cache.NewListWatchFromClient(core.RESTClient(), "pods", "", unfinishedPods), &corev1.Pod{}),
+		nodes: watchUsage(conn.Context, cache.NewListWatchFromClient(core.RESTClient(), "nodes", "", fields.Everything()), &corev1.Node{}),
+		pods:  watchUsage(conn.Context, cache.NewListWatchFromClient(core.RESTClient(), "pods", "", unfinishedPods), &corev1.Pod{}),
 	}
 	go func() {
-		err := wait.PollUntilContextTimeout(conn.Context, 10*time.Millisecond, capacityPatience, false,
+		err := wait.PollUntilContextTimeout(conn.Context, 10*time.Millisecond, capacityTimeout, false,
 			func(context.Context) (bool, error) { return c.known(), nil })
 		c.overdue.Store(err != nil)
 		loaded()
@@ -63,7 +64,7 @@ func (c *capacity) summary() *clusterapi.ResourceSummary {
 	return summarize(c.nodes.list(), c.pods.list())
 }
 
-func summarize(nodes, pods []*share) *clusterapi.ResourceSummary {
+func summarize(nodes, pods []*usage) *clusterapi.ResourceSummary {
 	if len(nodes) == 0 {
 		return nil
 	}
@@ -98,8 +99,8 @@ func add(sum, more corev1.ResourceList) {
 	}
 }
 
-// share is all that is kept of a node or a pod: what it offers or requests.
-type share struct {
+// usage is all that is kept of a node or a pod: what it offers or requests.
+type usage struct {
 	metav1.ObjectMeta
 	resources corev1.ResourceList
 	usable    bool   // a node is ready and schedulable
@@ -112,11 +113,11 @@ func trim(obj any) (any, error) {
 		ready := slices.ContainsFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		})
-		return &share{ObjectMeta: identity(o), resources: o.Status.Allocatable, usable: ready && !o.Spec.Unschedulable}, nil
+		return &usage{ObjectMeta: identity(o), resources: o.Status.Allocatable, usable: ready && !o.Spec.Unschedulable}, nil
 	case *corev1.Pod:
 		requests := resourcehelper.PodRequests(o, resourcehelper.PodResourcesOptions{UseStatusResources: true})
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-		return &share{ObjectMeta: identity(o), resources: requests, node: o.Spec.NodeName}, nil
+		return &usage{ObjectMeta: identity(o), resources: requests, node: o.Spec.NodeName}, nil
 	}
 	return obj, nil
 }
@@ -125,14 +126,14 @@ func identity(o metav1.Object) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: o.GetNamespace(), Name: o.GetName(), ResourceVersion: o.GetResourceVersion()}
 }
 
-// shares is a watch on nodes or pods.
-type shares struct {
+// usageWatch is a watch on nodes or pods.
+type usageWatch struct {
 	informer  cache.SharedInformer
 	forbidden atomic.Bool
 }
 
-func watchShares(ctx context.Context, source *cache.ListWatch, kind runtime.Object) *shares {
-	s := &shares{}
+func watchUsage(ctx context.Context, source *cache.ListWatch, kind runtime.Object) *usageWatch {
+	s := &usageWatch{}
 	s.informer = cache.NewSharedInformer(kube.ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 			list, err := source.ListWithContext(ctx, opts)
@@ -160,13 +161,13 @@ func watchShares(ctx context.Context, source *cache.ListWatch, kind runtime.Obje
 	return s
 }
 
-func (s *shares) known() bool { return s.informer.HasSynced() || s.forbidden.Load() }
+func (s *usageWatch) known() bool { return s.informer.HasSynced() || s.forbidden.Load() }
 
-func (s *shares) list() []*share {
+func (s *usageWatch) list() []*usage {
 	items := s.informer.GetStore().List()
-	list := make([]*share, len(items))
+	list := make([]*usage, len(items))
 	for i, item := range items {
-		list[i] = item.(*share)
+		list[i] = item.(*usage)
 	}
 	return list
 }

@@ -1,6 +1,6 @@
-// Package kinds watches the hub's templates: the kinds that policies, bindings,
-// Works or marks name, and no others.
-package kinds
+// Package kindwatch watches the hub's templates. Any kind can be one, so it starts a cache
+// for each kind that a policy, binding, Work or claim mark names, and stops it when none does.
+package kindwatch
 
 import (
 	"cmp"
@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/controller/internal/hub"
@@ -43,8 +43,8 @@ type Watcher struct {
 	changed Handler
 	wake    chan struct{}
 	pinned  []schema.GroupKind
-	// doubt is set when a policy changes, as it may name a version that a CRD has just gained.
-	doubt atomic.Bool
+	// discoveryStale is set when a policy changes, as it may name a version that a CRD has just gained.
+	discoveryStale atomic.Bool
 
 	mu     sync.RWMutex
 	caches map[schema.GroupKind]*kube.Cache // nil for a kind that is wanted, and not watched yet
@@ -60,20 +60,22 @@ func NewWatcher(h *hub.Hub, label string, changed Handler, pinned ...schema.Grou
 	for _, kind := range pinned {
 		w.Want(kind)
 	}
-	h.OnPolicy = append(h.OnPolicy, func(_, after *engine.Policy, _ client.Object, initial bool) {
-		if after == nil {
-			return
-		}
-		if !initial {
-			w.doubt.Store(true)
-		}
-		for _, pattern := range after.Reach() {
-			if !(engine.Ref{Group: pattern.Group}).Reserved() {
-				w.Want(pattern.GroupKind())
-			}
-		}
-	})
 	return w
+}
+
+// PolicyChanged asks for the kinds that a policy names. The policy is nil if it was deleted.
+func (w *Watcher) PolicyChanged(policy *engine.Policy, initial bool) {
+	if policy == nil {
+		return
+	}
+	if !initial {
+		w.discoveryStale.Store(true)
+	}
+	for _, pattern := range policy.Reach() {
+		if !(engine.Ref{Group: pattern.Group}).Reserved() {
+			w.Want(pattern.GroupKind())
+		}
+	}
 }
 
 // Want asks for a kind to be watched. It never blocks.
@@ -106,11 +108,15 @@ func (w *Watcher) wanted() []schema.GroupKind {
 	return slices.Collect(maps.Keys(w.caches))
 }
 
-// Start begins to watch, until ctx ends.
-func (w *Watcher) Start(ctx context.Context) {
+// Start makes the Watcher a controller's Source. It watches until ctx ends.
+func (w *Watcher) Start(ctx context.Context, _ workqueue.TypedRateLimitingInterface[engine.Ref]) error {
 	go w.run(ctx)
 	go w.findMarked(ctx)
+	return nil
 }
+
+// String names the Source in the log.
+func (*Watcher) String() string { return "templates" }
 
 func (w *Watcher) run(ctx context.Context) {
 	retry, review := time.Tick(Retry), time.Tick(reviewPeriod)
@@ -130,9 +136,9 @@ func (w *Watcher) run(ctx context.Context) {
 			return
 		case <-review:
 			w.dropUnused()
-			w.doubt.Store(true)
+			w.discoveryStale.Store(true)
 		case <-retry:
-			if w.doubt.Swap(false) {
+			if w.discoveryStale.Swap(false) {
 				_ = w.hub.API.Refresh() // The next review tries again.
 			}
 		case <-w.wake:

@@ -1,4 +1,4 @@
-package member
+package cluster
 
 import (
 	"testing"
@@ -15,14 +15,14 @@ func TestSummarize(t *testing.T) {
 	room := func(cpu, pods string) corev1.ResourceList {
 		return corev1.ResourceList{"cpu": resource.MustParse(cpu), "pods": resource.MustParse(pods)}
 	}
-	trimmed := func(obj any) *share {
+	trimmed := func(obj any) *usage {
 		s, err := trim(obj)
 		if err != nil {
 			t.Fatal(err)
 		}
-		return s.(*share)
+		return s.(*usage)
 	}
-	node := func(name string, ready corev1.ConditionStatus, cordoned bool) *share {
+	node := func(name string, ready corev1.ConditionStatus, cordoned bool) *usage {
 		return trimmed(&corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
 			Spec:       corev1.NodeSpec{Unschedulable: cordoned},
@@ -32,7 +32,7 @@ func TestSummarize(t *testing.T) {
 			},
 		})
 	}
-	pod := func(node, cpu string) *share {
+	pod := func(node, cpu string) *usage {
 		requests := corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}
 		return trimmed(&corev1.Pod{Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: requests}}}})
 	}
@@ -40,21 +40,21 @@ func TestSummarize(t *testing.T) {
 
 	for _, tc := range []struct {
 		name        string
-		nodes, pods []*share
+		nodes, pods []*usage
 		want        *clusterapi.ResourceSummary
 	}{
-		{name: "no nodes give no summary", pods: []*share{pod("", "1")}},
+		{name: "no nodes give no summary", pods: []*usage{pod("", "1")}},
 		{
 			name:  "nodes that are down give no room",
-			nodes: []*share{node("a", corev1.ConditionUnknown, false)},
+			nodes: []*usage{node("a", corev1.ConditionUnknown, false)},
 			want: &clusterapi.ResourceSummary{
 				Allocatable: corev1.ResourceList{"pods": resource.MustParse("0")}, Allocated: none, Allocating: none,
 			},
 		},
 		{
 			name:  "only usable nodes and their pods count",
-			nodes: []*share{node("a", corev1.ConditionTrue, false), node("b", corev1.ConditionTrue, false), node("cordoned", corev1.ConditionTrue, true)},
-			pods:  []*share{pod("a", "500m"), pod("b", "1"), pod("cordoned", "2"), pod("gone", "2"), pod("", "250m")},
+			nodes: []*usage{node("a", corev1.ConditionTrue, false), node("b", corev1.ConditionTrue, false), node("cordoned", corev1.ConditionTrue, true)},
+			pods:  []*usage{pod("a", "500m"), pod("b", "1"), pod("cordoned", "2"), pod("gone", "2"), pod("", "250m")},
 			want:  &clusterapi.ResourceSummary{Allocatable: room("8", "220"), Allocated: room("1500m", "2"), Allocating: room("250m", "1")},
 		},
 	} {

@@ -1,6 +1,7 @@
-package kinds
+package kindwatch
 
 import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 
@@ -34,6 +35,16 @@ func (w *Watcher) All() []engine.Ref {
 		refs = append(refs, w.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
 	}
 	return refs
+}
+
+// Object returns a cached object, or nil.
+func (w *Watcher) Object(ref engine.Ref) (*unstructured.Unstructured, error) {
+	if cache := w.Get(ref.GroupKind()); cache != nil {
+		if item := cache.Get(ref.Namespace, ref.Name); item != nil {
+			return item.Object(cache.Resource)
+		}
+	}
+	return nil, nil
 }
 
 // HeldBy returns the cached templates whose marks name a policy.

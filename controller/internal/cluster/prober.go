@@ -1,0 +1,153 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+const (
+	probePeriod = 5 * time.Second
+	probeGap    = time.Second // the least time between two probes
+	probeTries  = 3           // failures in a row before a member is given up
+)
+
+// probeResult is what the probes have found: a fault, or else the other fields. It is immutable.
+type probeResult struct {
+	fault    *members.Fault
+	conn     *members.Connection
+	capacity *capacity
+	version  string // empty while the member is too busy to say
+}
+
+// prober probes one member until it is stopped.
+type prober struct {
+	*reconciler
+	name    string
+	cluster atomic.Pointer[clusterapi.Cluster]
+	result  atomic.Pointer[probeResult] // nil at first; only run stores it
+	woken   chan struct{}
+	stop    context.CancelFunc
+}
+
+// wake asks for a probe soon. However often it is called, probes stay probeGap apart.
+func (p *prober) wake() {
+	select {
+	case p.woken <- struct{}{}:
+	default:
+	}
+}
+
+func (p *prober) run(ctx context.Context) {
+	failures := 0
+	for {
+		found, err := p.probe(ctx)
+		var f *members.Fault
+		switch {
+		case ctx.Err() != nil:
+			return
+		case err == nil:
+			failures = 0
+			p.publish(ctx, found)
+		case errors.As(err, &f):
+			failures++
+			if failures < probeTries && f.IsTransient() {
+				p.wake()
+			} else {
+				p.publish(ctx, probeResult{fault: f})
+			}
+		default:
+			// That the hub cannot be read says nothing about the member.
+			log.FromContext(ctx).Error(err, "Cannot probe the member")
+			p.wake()
+		}
+		p.pause(ctx)
+	}
+}
+
+func (p *prober) pause(ctx context.Context) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(probeGap):
+	}
+	select {
+	case <-ctx.Done():
+	case <-p.woken:
+	case <-time.After(probePeriod - probeGap):
+	}
+}
+
+// probe tries the present connection, or a new one if the Cluster or its Secret changed.
+func (p *prober) probe(ctx context.Context) (probeResult, error) {
+	last := cmp.Or(p.result.Load(), &probeResult{})
+	conn, err := members.Connect(ctx, p.live, p.cluster.Load(), p.options, last.conn)
+	if err != nil {
+		return probeResult{}, err
+	}
+	version, err := conn.Check(ctx)
+	if conn == last.conn {
+		return probeResult{conn: conn, capacity: last.capacity, version: cmp.Or(version, last.version)}, err
+	}
+	conn.Recheck = p.wake
+	found := probeResult{conn: conn, version: version}
+	if err == nil {
+		found.capacity, err = watchCapacity(conn, func() { p.enqueue(p.name) })
+	}
+	if err != nil {
+		conn.Close()
+	}
+	return found, err
+}
+
+// publish stores a probeResult, and tells those who wait if it is news.
+func (p *prober) publish(ctx context.Context, found probeResult) {
+	last := p.result.Swap(&found)
+	if last != nil && last.conn == found.conn && (found.conn != nil || last.fault.Message == found.fault.Message) {
+		return
+	}
+	if last != nil && last.conn != nil {
+		last.conn.Close()
+	}
+	if f := found.fault; f != nil {
+		log.FromContext(ctx).Info("Member is not ready", "reason", f.Reason, "message", f.Message, "cause", f.Cause)
+	} else {
+		log.FromContext(ctx).Info("Connected to the member", "version", found.version)
+	}
+	p.pool.Set(ctx, p.name, found.conn, found.fault)
+	p.enqueue(p.name)
+}
+
+// track makes sure that the member is probed as the Cluster says.
+func (r *reconciler) track(cluster *clusterapi.Cluster) *prober {
+	if stored, ok := r.probers.Load(cluster.Name); ok {
+		p := stored.(*prober)
+		if known := p.cluster.Swap(cluster); known.UID == cluster.UID {
+			if known.Generation != cluster.Generation {
+				p.wake()
+			}
+			return p
+		}
+		r.forget(cluster.Name)
+	}
+	ctx, stop := context.WithCancel(log.IntoContext(r.ctx, log.FromContext(r.ctx).WithValues("cluster", cluster.Name)))
+	p := &prober{reconciler: r, name: cluster.Name, stop: stop, woken: make(chan struct{}, 1)}
+	p.cluster.Store(cluster)
+	r.probers.Store(cluster.Name, p)
+	go p.run(ctx)
+	return p
+}
+
+// forget ends a member's probes and its connection.
+func (r *reconciler) forget(cluster string) {
+	if p, ok := r.probers.LoadAndDelete(cluster); ok {
+		p.(*prober).stop()
+		r.pool.Set(r.ctx, cluster, nil, nil)
+	}
+}

@@ -1,0 +1,147 @@
+package work
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/queue"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+const (
+	// A refusal is tried again, ever more slowly, as the member may come to accept it.
+	firstRefusalWait = time.Second
+	lastRefusalWait  = 5 * time.Minute
+	// pollWait is for what no watch reports: a foreign object going, a kind being installed.
+	pollWait = 10 * time.Second
+)
+
+// loop applies the Works of one cluster. Its keys are their names.
+type loop struct {
+	Config
+	cluster      string
+	queue        queue.Queue[string]
+	stop         func()
+	refusals     workqueue.TypedRateLimiter[string]
+	expectations queue.Expectations[string]
+	fights       fights
+	reports      reports
+	watches      watches
+}
+
+func newLoop(config Config, cluster string) *loop {
+	q := queue.New[string]("work-" + cluster)
+	return &loop{
+		Config: config, cluster: cluster, queue: q, reports: reports{queue: q},
+		refusals: workqueue.NewTypedItemExponentialFailureRateLimiter[string](firstRefusalWait, lastRefusalWait),
+	}
+}
+
+// run reconciles until ctx ends.
+func (l *loop) run(ctx context.Context) {
+	logger := log.FromContext(ctx).WithValues("controller", "work", "cluster", l.cluster)
+	if err := l.queue.Controller(logger, "work", l.Workers, l.Reconcile).Start(ctx); err != nil {
+		logger.Error(err, "The member's reconciler has stopped")
+	}
+	// The metric must not go on counting the fights of a cluster that has gone.
+	for name := range l.fights.byWork.Range {
+		l.fights.forget(l.cluster, name.(string))
+	}
+}
+
+// enqueue also lets the report of an urgent Work overtake the others.
+func (l *loop) enqueue(priority int, name string) {
+	if priority == queue.Now {
+		l.reports.due.Store(name, true)
+	}
+	l.queue.Put(priority, name)
+}
+
+// pass is one reconciliation of one Work.
+type pass struct {
+	*loop
+	engine     *engine.Engine
+	state      engine.WorkState
+	connection *members.Connection
+	copies     *copies        // nil if the member cannot be asked
+	pending    *pendingReport // the status in state.Work, if the hub does not have it yet
+
+	live      bool          // the state was read past the caches
+	transient error         // why it is worth trying again soon
+	wait      time.Duration // until a repair that was put off is due
+}
+
+// Reconcile brings one Work's copy and status into line.
+func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, error) {
+	if name == flushKey {
+		return reconcile.Result{RequeueAfter: l.reports.flush()}, nil
+	}
+	w := l.Hub.Work(karmada.WorkNamespace(l.cluster), name)
+	if w == nil {
+		l.refusals.Forget(name)
+		l.expectations.Forget(name)
+		l.fights.forget(l.cluster, name)
+		l.reports.forget(name)
+		return reconcile.Result{}, nil
+	}
+	p := &pass{loop: l, engine: l.Rules.Engine()}
+	if err := p.prepare(w, l.Hub.Cluster(l.cluster)); errors.Is(err, members.ErrNotProbed) {
+		return reconcile.Result{}, nil // The probe's end enqueues.
+	}
+	cached := p.copies.cached(ctx, p.state.Manifest)
+	if l.expectations.Behind(name, present(w, cached)...) {
+		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
+	}
+	switch {
+	case p.copies == nil:
+	case cached != nil && p.pending != nil && p.pending.copyVersion == cached.ResourceVersion && p.pending.engine == p.engine:
+		return p.finish(ctx, &engine.WorkPlan{}) // Nothing has changed since the report was made, so it needs no new plan.
+	case cached != nil:
+		p.observe(cached.Object(p.copies.resource))
+	case len(p.state.Work.Status.Conditions) > 0 || w.DeletionTimestamp != nil:
+		p.observe(p.copies.get(ctx, p.state.Manifest))
+	default:
+		// A new Work seldom finds its name taken. If it does, the apply, which only creates, says so.
+	}
+
+	plan, err := p.step(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	} else if plan == nil {
+		return reconcile.Result{RequeueAfter: p.wait}, nil
+	}
+	return p.finish(ctx, plan)
+}
+
+func present(w *workapi.Work, cached *kube.Item) []metav1.Object {
+	if cached == nil {
+		return []metav1.Object{w}
+	}
+	return []metav1.Object{w, cached}
+}
+
+func (l *loop) copyChanged(before, after *kube.Item, _ bool) {
+	for _, item := range []*kube.Item{before, after} {
+		if item == nil || item.Annotations[karmada.WorkNamespaceAnnotation] != karmada.WorkNamespace(l.cluster) {
+			continue
+		}
+		name, priority := item.Annotations[karmada.WorkNameAnnotation], queue.Backlog
+		if report := l.reports.get(name); report != nil && (after == nil || after.ResourceVersion != report.copyVersion) {
+			priority = queue.Now // The report may no longer be true, and the repair must not wait for the backlog.
+			if after == nil {
+				l.expectations.Forget(name) // The cache will never show a copy that has come and gone.
+			}
+		}
+		l.queue.Put(priority, name)
+	}
+}

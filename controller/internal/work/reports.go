@@ -1,0 +1,98 @@
+package work
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"tenure.dev/tenure/controller/internal/queue"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+const (
+	// A backlog is more than longBacklog copies in a row, each sent within backlogGap of the last.
+	longBacklog = 200
+	backlogGap  = time.Second
+	// maxReportWait bounds the wait in a backlog that never ends.
+	maxReportWait = 5 * time.Minute
+	// flushKey stands in the queue, at the lowest priority, while reports wait. No Work has this name.
+	flushKey = ""
+)
+
+// reports lets a backlog's copies go ahead of the Works' reports of success. With the
+// bindings' statuses that follow from them, those are almost half of the hub's writes.
+//
+// A waiting report does not block its Work. Each pass plans as if the hub had that status, so
+// it repairs the copy as usual and sends nothing twice. A report that a crash loses costs one more apply.
+type reports struct {
+	queue   queue.Queue[string]
+	pending sync.Map // a Work's name to its *pendingReport
+	due     sync.Map // the names of the Works whose next report must not wait
+
+	mu       sync.Mutex
+	sent     int // copies in a row
+	lastSent time.Time
+	since    time.Time // when the backlog began, or was last flushed
+}
+
+// pendingReport is a status that has yet to be written, and what it was planned from.
+type pendingReport struct {
+	work        *workapi.Work // with the new status, at the version that the hub has
+	copyVersion string
+	engine      *engine.Engine
+}
+
+func (r *reports) get(name string) *pendingReport {
+	stored, _ := r.pending.Load(name)
+	report, _ := stored.(*pendingReport)
+	return report
+}
+
+func (r *reports) forget(name string) {
+	r.pending.Delete(name)
+	r.due.Delete(name)
+}
+
+// countSend notes that a copy was sent. An empty queue says nothing, as the hub may make Works slower than the member takes them.
+func (r *reports) countSend() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.lastSent) >= backlogGap {
+		r.sent, r.since = 0, time.Now()
+	}
+	r.sent, r.lastSent = r.sent+1, time.Now()
+}
+
+// postpone keeps a report for later, if it can wait.
+func (r *reports) postpone(report *pendingReport) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if _, due := r.due.Load(report.work.Name); due || r.sent <= longBacklog || time.Since(r.lastSent) >= backlogGap {
+		return false
+	}
+	r.pending.Store(report.work.Name, report)
+	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(queue.Last), After: backlogGap}, flushKey)
+	return true
+}
+
+// flush enqueues the waiting reports at the lowest priority, or else returns when to try again.
+func (r *reports) flush() time.Duration {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if left := backlogGap - time.Since(r.lastSent); left > 0 && r.sent > longBacklog && time.Since(r.since) < maxReportWait {
+		return left
+	}
+	var names []string
+	for name := range r.pending.Range {
+		names = append(names, name.(string))
+		r.due.Store(name, true)
+	}
+	// In the same order for every member, so that a template hears from all at about the same time.
+	slices.Sort(names)
+	r.queue.Put(queue.Last, names...)
+	r.since = time.Now()
+	return 0
+}

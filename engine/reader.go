@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Reader assembles a [State] from a cache, an API server or memory. Set its fields
+// by name, as it may gain more. Each function returns nil for what does not exist.
+type Reader struct {
+	// Bindings returns those known to be for a template. Only their names are used.
+	Bindings func(template Ref) []*bindingapi.ResourceBinding
+	// Binding reads the binding that a [BindingRef] names.
+	Binding func(Ref) (*bindingapi.ResourceBinding, error)
+	// Clusters reads all clusters, by name.
+	Clusters func() ([]*Cluster, error)
+	// Works returns those known to be made from a template. They may be outdated: a write to one that has changed fails.
+	Works func(template Ref) []*workapi.Work
+	// Work reads one that a binding should have and Works lacks. Leave it nil if it could find no more than Works.
+	Work func(namespace, name string) (*workapi.Work, error)
+	// Template reads the template, and the versions at which its kind is served. It gets the state so far.
+	Template func(State) (template *unstructured.Unstructured, versions []string, err error)
+	// Policies reads at least those that select the template or that marks name. It gets the state so far.
+	Policies func(State) (*Policies, error)
+	// HasPriorityClass is that of the State. It may be nil.
+	HasPriorityClass func(name string) bool
+}
+
+// Read returns a template's state, or the first error of a function as it is.
+//
+// What names is read before what is named: bindings, clusters, Works, the template, and
+// then policies. In another order, an object created meanwhile would seem to have been deleted.
+func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
+	s = State{Ref: ref, HasPriorityClass: r.HasPriorityClass, Now: now}
+	if s.Bindings, err = r.readBindings(ref); err != nil {
+		return s, err
+	}
+	if s.Clusters, err = r.Clusters(); err != nil {
+		return s, err
+	}
+	if s.Works, err = r.readWorks(s); err != nil {
+		return s, err
+	}
+	if s.Template, s.Versions, err = r.Template(s); err != nil {
+		return s, err
+	}
+	s.Policies, err = r.Policies(s)
+	return s, err
+}
+
+// readBindings includes whichever has the default name, as a new binding must avoid a name that is taken.
+func (r Reader) readBindings(ref Ref) (bindings []*bindingapi.ResourceBinding, err error) {
+	var names []string
+	for _, b := range r.Bindings(ref) {
+		names = append(names, b.Name)
+	}
+	if name := ref.BindingName(); !slices.Contains(names, name) {
+		names = append(names, name)
+	}
+	for _, name := range names {
+		if b, err := r.Binding(BindingRef(ref.Namespace, name)); err != nil {
+			return nil, err
+		} else if b != nil {
+			bindings = append(bindings, b)
+		}
+	}
+	return bindings, nil
+}
+
+// readWorks adds the Works that the bindings should have. One that was missed and
+// outlived its binding could no longer learn that its copy is to be preserved.
+func (r Reader) readWorks(s State) ([]*workapi.Work, error) {
+	works := slices.Clone(r.Works(s.Ref))
+	if r.Work == nil {
+		return works, nil
+	}
+	for _, b := range s.Bindings {
+		for _, target := range b.Spec.Clusters {
+			namespace := karmada.WorkNamespace(target.Name)
+			if slices.ContainsFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.DeletionTimestamp == nil }) ||
+				!slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Name() == target.Name }) {
+				continue
+			}
+			found, err := r.Work(namespace, s.Ref.WorkName())
+			if err != nil {
+				return nil, err
+			} else if found == nil {
+				continue
+			}
+			if subject, _ := WorkSubject(found); subject == s.Ref {
+				works = slices.DeleteFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.Name == found.Name })
+				works = append(works, found)
+			}
+		}
+	}
+	return works, nil
+}

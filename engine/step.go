@@ -1,0 +1,37 @@
+package engine
+
+import "errors"
+
+// maxWorkSteps is enough for a takeover and some conflicts.
+const maxWorkSteps = 8
+
+// Stepper takes one Work through its requests to a member. Set its fields by name, as it may gain more.
+type Stepper struct {
+	// Plan calls [Engine.PlanWork] on the state, which it may first read again. A nil plan ends the run.
+	Plan func() (*WorkPlan, error)
+	// Send makes a plan's request, and puts the outcome into the state.
+	Send func(*WorkPlan)
+	// RuleFailed is told of each rule that fails.
+	RuleFailed func(*RuleError)
+}
+
+// Run plans, sends and plans again, and returns the first plan that has only writes to the hub.
+// A rule's failure is put into the state, so that this plan reports it; if it cannot, the plan is nil.
+// The error is any other of Plan's, or says that the requests did not end.
+func (s Stepper) Run(state *WorkState) (*WorkPlan, error) {
+	for range maxWorkSteps {
+		plan, err := s.Plan()
+		switch failure, failed := errors.AsType[*RuleError](err); {
+		case failed:
+			s.RuleFailed(failure)
+			if *state, failed = state.Failed(failure); !failed {
+				return nil, nil
+			}
+		case plan == nil || plan.Send == nil:
+			return plan, err
+		default:
+			s.Send(plan)
+		}
+	}
+	return nil, errors.New("the copy keeps changing while it is written to")
+}
