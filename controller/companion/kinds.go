@@ -25,7 +25,7 @@ var karmadasKinds = sync.OnceValue(func() (kinds struct{ Retained, WithStatus []
 // wildcard is every group, version or kind in an interpreter's rule.
 const wildcard = "*"
 
-func among(matches []rules.Match, kind schema.GroupKind) bool {
+func matchesAny(matches []rules.Match, kind schema.GroupKind) bool {
 	return slices.ContainsFunc(matches, func(m rules.Match) bool {
 		return m.Matches(kind) || kind.Group == wildcard && slices.Contains(m.Kinds, kind.Kind)
 	})
@@ -54,7 +54,7 @@ func namedKinds(m rules.Match) (kinds []schema.GroupKind) {
 func kindsToRetain(set *rules.Set) (kinds []schema.GroupKind) {
 	for _, rule := range set.Rules {
 		for _, kind := range namedKinds(rule.Match) {
-			if needsRetain(rule) && !among(karmadasKinds().WithStatus, kind) && (!rule.Builtin || !among(karmadasKinds().Retained, kind)) {
+			if needsRetain(rule) && !matchesAny(karmadasKinds().WithStatus, kind) && (!rule.Builtin || !matchesAny(karmadasKinds().Retained, kind)) {
 				kinds = append(kinds, kind)
 			}
 		}
@@ -63,8 +63,8 @@ func kindsToRetain(set *rules.Set) (kinds []schema.GroupKind) {
 	return slices.Compact(kinds)
 }
 
-// shortfalls returns why an operator's rule does less beside Karmada than it says.
-func shortfalls(rule rules.Rule) (reasons []string) {
+// limitations returns why an operator's rule does less beside Karmada than it says.
+func limitations(rule rules.Rule) (reasons []string) {
 	if rule.Builtin && !rule.Disabled {
 		return nil
 	}
@@ -84,7 +84,7 @@ func shortfalls(rule rules.Rule) (reasons []string) {
 		reasons = append(reasons, "it has no match.kinds, so members keep their values only in kinds that other rules register")
 	}
 	for _, kind := range namedKinds(rule.Match) {
-		if among(karmadasKinds().WithStatus, kind) {
+		if matchesAny(karmadasKinds().WithStatus, kind) {
 			reasons = append(reasons, fmt.Sprintf(
 				"Karmada retains the status of a %s, which no rule can, so it alone says what members keep", kind.Kind))
 		}

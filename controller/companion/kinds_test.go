@@ -44,7 +44,7 @@ func TestKindsAndShortfalls(t *testing.T) {
 				t.Errorf("kinds (-want +got):\n%s", diff)
 			}
 			for _, rule := range set.Rules {
-				warnings = append(warnings, shortfalls(rule)...)
+				warnings = append(warnings, limitations(rule)...)
 			}
 			if got := strings.Join(warnings, "\n"); !strings.Contains(got, tc.warns) || (got == "") != (tc.warns == "") {
 				t.Errorf("warnings %q, want %q", got, tc.warns)

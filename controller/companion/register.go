@@ -23,8 +23,8 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// settle is the time given to other processes to hear of a write. They do not tell when they have.
-const settle = time.Second
+// propagationDelay is the time given to other processes to hear of a write. They do not tell when they have.
+const propagationDelay = time.Second
 
 // registrar keeps the hub's webhook configurations in step with the rules and the certificate.
 type registrar struct {
@@ -72,7 +72,7 @@ func (r *registrar) register(ctx context.Context) error {
 		return err
 	} else if wrote {
 		log.FromContext(ctx).Info("Registered the Retain webhook", "kinds", fmt.Sprint(kinds))
-		time.Sleep(settle)
+		time.Sleep(propagationDelay)
 	}
 	if err := r.activate(ctx, admission, bundle); err != nil {
 		return err

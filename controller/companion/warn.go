@@ -29,7 +29,7 @@ func (c *companion) warn(ctx context.Context, object engine.Object, reason strin
 func (c *companion) warnOfRules(ctx context.Context, set *rules.Set) error {
 	notes := map[string][]string{}
 	for _, rule := range set.Rules {
-		for _, reason := range shortfalls(rule) {
+		for _, reason := range limitations(rule) {
 			name, key := rulestore.Origin(rule.Pos.File)
 			notes[name] = append(notes[name], fmt.Sprintf("key %s, line %d: rule %q: %s", key, rule.Pos.Line, rule.Name, reason))
 		}

@@ -74,7 +74,7 @@ func setupWorks(mgr manager.Manager, r *registrar) error {
 			if e == nil || w == nil || e != r.rules.Engine() {
 				return reconcile.Result{}, nil
 			}
-			return r.mend(ctx, e, w)
+			return r.pruneExisting(ctx, e, w)
 		},
 		hub.WorkSource[client.ObjectKey](r.hub, func(before, after *workapi.Work, _ bool) {
 			if after == nil {
@@ -91,7 +91,7 @@ func setupWorks(mgr manager.Manager, r *registrar) error {
 	))
 }
 
-func (c *companion) mend(ctx context.Context, e *engine.Engine, w *workapi.Work) (reconcile.Result, error) {
+func (c *companion) pruneExisting(ctx context.Context, e *engine.Engine, w *workapi.Work) (reconcile.Result, error) {
 	patch, edits, err := c.prune(e, w)
 	failure, _ := errors.AsType[*engine.RuleError](err)
 	c.events.RuleError(ctx, w, failure)
@@ -106,7 +106,7 @@ func (c *companion) mend(ctx context.Context, e *engine.Engine, w *workapi.Work)
 	case err == nil:
 		count(rules.Prune, edits)
 	case apierrors.IsConflict(err):
-		return reconcile.Result{RequeueAfter: settle}, nil
+		return reconcile.Result{RequeueAfter: propagationDelay}, nil
 	case !apierrors.IsNotFound(err):
 		subject, _ := engine.WorkSubject(w)
 		return reconcile.Result{}, engine.Redact(subject, err)

@@ -68,7 +68,7 @@ func (h *Hub) drain(ctx context.Context, clusters, works selection, patience tim
 	if err != nil {
 		return err
 	}
-	if err := h.purge(ctx, clusters, patience); err != nil {
+	if err := h.deleteAll(ctx, clusters, patience); err != nil {
 		return err
 	}
 	for _, c := range leaving {
@@ -78,7 +78,7 @@ func (h *Hub) drain(ctx context.Context, clusters, works selection, patience tim
 		h.api.remark("The controller did not release %d Works: it is down, or cannot reach the member. "+
 			"Their copies stay, with Tenure's marks on them.", left)
 	}
-	return h.purge(ctx, works, patience)
+	return h.deleteAll(ctx, works, patience)
 }
 
 // awaitController waits for as long as a controller is seen to release Works, and returns how many are left.
@@ -100,8 +100,8 @@ func (h *Hub) awaitController(ctx context.Context, clusters, works selection, pa
 	return left, err
 }
 
-// purge discards objects until none is left. It gives others' finalizers the patience, and then fails.
-func (h *Hub) purge(ctx context.Context, s selection, patience time.Duration) error {
+// deleteAll deletes objects until none is left. It gives others' finalizers the patience, and then fails.
+func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration) error {
 	var deadline time.Time
 	return wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
 		objects, err := h.list(ctx, s)
@@ -115,7 +115,7 @@ func (h *Hub) purge(ctx context.Context, s selection, patience time.Duration) er
 		var group errgroup.Group
 		group.SetLimit(parallelism)
 		for _, obj := range objects {
-			group.Go(func() error { return h.discard(ctx, &obj) })
+			group.Go(func() error { return h.forceDelete(ctx, &obj) })
 		}
 		err = group.Wait()
 		if deadline.IsZero() {
@@ -125,9 +125,9 @@ func (h *Hub) purge(ctx context.Context, s selection, patience time.Duration) er
 	})
 }
 
-// discard takes Karmada's finalizers off an object before it deletes it, so no
+// forceDelete takes Karmada's finalizers off an object before it deletes it, so no
 // controller is asked to finalize it. A lost race is left to the next pass.
-func (h *Hub) discard(ctx context.Context, obj *metav1.PartialObjectMetadata) error {
+func (h *Hub) forceDelete(ctx context.Context, obj *metav1.PartialObjectMetadata) error {
 	before := obj.DeepCopy()
 	obj.Finalizers = slices.DeleteFunc(obj.Finalizers, func(f string) bool { return strings.HasPrefix(f, "karmada.io/") })
 	var err error

@@ -60,8 +60,8 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	j := joining{name: name, id: id, endpoint: endpoint, opts: opts}
-	joined, err := h.admit(ctx, j)
+	j := joinRequest{name: name, id: id, endpoint: endpoint, opts: opts}
+	joined, err := h.checkJoin(ctx, j)
 	if err != nil {
 		return err
 	}
@@ -77,23 +77,23 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	return h.register(ctx, j)
 }
 
-// joining is a member on its way in.
-type joining struct {
+// joinRequest is a member on its way in.
+type joinRequest struct {
 	name, id, endpoint string
 	opts               JoinOptions
 }
 
 // is goes by the address only for a Cluster without an id, as one written by hand may be.
-func (j joining) is(c *clusterapi.Cluster) bool {
+func (j joinRequest) is(c *clusterapi.Cluster) bool {
 	return c.Spec.ID == j.id || c.Spec.ID == "" && j.isAt(c)
 }
 
-func (j joining) isAt(c *clusterapi.Cluster) bool {
+func (j joinRequest) isAt(c *clusterapi.Cluster) bool {
 	return strings.TrimSuffix(c.Spec.APIEndpoint, "/") == j.endpoint
 }
 
-// admit says why the member cannot join, or else whether it has joined already.
-func (h *Hub) admit(ctx context.Context, j joining) (joined bool, err error) {
+// checkJoin says why the member cannot join, or else whether it has joined already.
+func (h *Hub) checkJoin(ctx context.Context, j joinRequest) (joined bool, err error) {
 	if hubID, err := h.api.id(ctx); err != nil {
 		return false, err
 	} else if hubID == j.id {
@@ -140,7 +140,7 @@ func (h *Hub) storeToken(ctx context.Context, member *cluster, name string, join
 }
 
 // register merges and does not apply: joining again without labels must not take away those that place objects.
-func (h *Hub) register(ctx context.Context, j joining) error {
+func (h *Hub) register(ctx context.Context, j joinRequest) error {
 	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
 	return h.save(ctx, c, func() error {
 		c.Labels = labels.Merge(c.Labels, j.opts.Labels)

@@ -28,7 +28,7 @@ func (c *cluster) token(ctx context.Context, name string, stored []byte) ([]byte
 	if _, err := c.find(ctx, account); err != nil {
 		return nil, err
 	}
-	if lasts(stored) {
+	if isLongLived(stored) {
 		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: string(stored)}}
 		if err := c.Create(ctx, review); err != nil {
 			return nil, c.failed(account, err)
@@ -43,7 +43,7 @@ func (c *cluster) token(ctx context.Context, name string, stored []byte) ([]byte
 		return nil, c.failed(account, err)
 	}
 	token := []byte(request.Status.Token)
-	if !lasts(token) {
+	if !isLongLived(token) {
 		if lasting, err := c.secretToken(ctx, name); err != nil || lasting != nil {
 			return lasting, err
 		}
@@ -81,8 +81,8 @@ func tokenSecret(account string) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: named(account + "-token")}
 }
 
-// lasts reports whether a JWT claims to be good for another year.
-func lasts(token []byte) bool {
+// isLongLived reports whether a JWT claims to be good for another year.
+func isLongLived(token []byte) bool {
 	parts := bytes.Split(token, []byte("."))
 	if len(parts) != 3 {
 		return false

@@ -123,7 +123,7 @@ func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResource
 		case time.Now().After(deadline):
 			return false, fmt.Errorf("%s does not go (finalizers: %q); run this command again", h.api.describe(crd), crd.Finalizers)
 		}
-		return false, h.purge(ctx, selection{kind: kindOf(crd)}, patience)
+		return false, h.deleteAll(ctx, selection{kind: kindOf(crd)}, patience)
 	})
 }
 

@@ -33,7 +33,7 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err != nil {
 		return err
 	}
-	member, err := h.reachLeaving(ctx, c, opts.Member)
+	member, err := h.connectLeaving(ctx, c, opts.Member)
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,8 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	return member.remove(ctx, render(values{Account: account}, "member.yaml"))
 }
 
-// reachLeaving returns nil for a member that is not given or does not answer, and an error for the wrong one.
-func (h *Hub) reachLeaving(ctx context.Context, c *clusterapi.Cluster, config *rest.Config) (*cluster, error) {
+// connectLeaving returns nil for a member that is not given or does not answer, and an error for the wrong one.
+func (h *Hub) connectLeaving(ctx context.Context, c *clusterapi.Cluster, config *rest.Config) (*cluster, error) {
 	if config == nil {
 		return nil, nil
 	}

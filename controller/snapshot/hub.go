@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -32,7 +31,7 @@ type Hub struct {
 	// Progress is told what is being read. It may be called from several goroutines.
 	Progress func(format string, args ...any)
 
-	api  server
+	api  *kube.API
 	live live.Hub
 }
 
@@ -52,9 +51,7 @@ func Connect(config *rest.Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Hub{Kinds: kinds, Progress: func(string, ...any) {}, live: live.New(reader, api)}
-	h.api.Interface, err = dynamic.NewForConfig(config)
-	return h, err
+	return &Hub{Kinds: kinds, Progress: func(string, ...any) {}, api: api, live: live.New(reader, api)}, nil
 }
 
 // Rules reads the rule ConfigMaps.
@@ -71,5 +68,5 @@ func (h *Hub) RemoveStaleMarks(ctx context.Context, e *engine.Engine, ref engine
 }
 
 func (h *Hub) list(ctx context.Context, k served.Kind, q query) ([]*unstructured.Unstructured, error) {
-	return h.api.list(ctx, k, q, func(seen int) { h.Progress("reading %s: %d", k.Resource, seen) })
+	return listPages(ctx, h.api, k, q, func(seen int) { h.Progress("reading %s: %d", k.Resource, seen) })
 }

@@ -9,9 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -21,7 +20,7 @@ import (
 const memberTimeout = 15 * time.Second
 
 // readCopies reads what a question needs of one member.
-type readCopies func(ctx context.Context, name string, member server) ([]*unstructured.Unstructured, error)
+type readCopies func(ctx context.Context, name string, member *kube.API) ([]*unstructured.Unstructured, error)
 
 // withMembers ends a reading with the members, all at once. One that cannot be read leaves a gap.
 func (r *reading) withMembers(ctx context.Context, read readCopies) (*Snapshot, error) {
@@ -66,10 +65,10 @@ func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, rea
 	if err != nil {
 		return nil, err
 	}
-	connection.Config.Timeout, connection.Config.WarningHandler = memberTimeout, rest.NoWarnings{}
-	api, err := dynamic.NewForConfig(connection.Config)
+	connection.Config.Timeout = memberTimeout
+	api, err := kube.New(connection.Config, connection.HTTP)
 	if err != nil {
 		return nil, err
 	}
-	return read(ctx, cluster.Name, server{api})
+	return read(ctx, cluster.Name, api)
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -67,11 +68,11 @@ func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured
 		subject, _ := subjectOf(object)
 		wanted[subject] = true
 	}
-	return r.withMembers(ctx, func(ctx context.Context, name string, member server) (copies []*unstructured.Unstructured, err error) {
+	return r.withMembers(ctx, func(ctx context.Context, name string, member *kube.API) (copies []*unstructured.Unstructured, err error) {
 		// Objects that are not Tenure's count too, as a new copy may collide with one.
 		q := query{keep: func(object *unstructured.Unstructured) bool { return wanted[engine.RefOf(object)] }}
 		for _, k := range r.templates {
-			found, err := member.list(ctx, k, q, func(seen int) { h.Progress("reading %s in %s: %d", k.Resource, name, seen) })
+			found, err := listPages(ctx, member, k, q, func(seen int) { h.Progress("reading %s in %s: %d", k.Resource, name, seen) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}
@@ -107,8 +108,8 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 	}
 	r.definitions(ctx)
 	r.priorityClasses(ctx)
-	return r.withMembers(ctx, func(ctx context.Context, _ string, member server) ([]*unstructured.Unstructured, error) {
-		found, err := member.resource(k, ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	return r.withMembers(ctx, func(ctx context.Context, _ string, member *kube.API) ([]*unstructured.Unstructured, error) {
+		found, err := member.Objects(kube.Preferred(k), ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, client.IgnoreNotFound(err) // A member that lacks the kind has no copy either.
 		}

@@ -20,44 +20,36 @@ func (w *World) writeHub(write engine.Write, subject engine.Ref) {
 		w.objects[Hub][ref] = w.update(write.Before.(*unstructured.Unstructured), sent, engine.FieldManager)
 	case *workapi.Work:
 		work := *cmp.Or(w.works.items[ref], sent)
-		take(write.Verb, parts(&work.ObjectMeta, &work.Spec, &work.Status), parts(&sent.ObjectMeta, &sent.Spec, &sent.Status))
+		if write.Verb == engine.PatchStatus {
+			work.Status = sent.Status
+		} else if write.Verb == engine.Patch {
+			patchSpec(&work.ObjectMeta, &work.Spec, sent.ObjectMeta, sent.Spec)
+		}
 		if w.stamp(&work, write.Verb) {
 			w.works.put(&work, subject)
 		}
 	default:
 		given := engine.AsBinding(sent)
 		b := *cmp.Or(w.bindings.items[ref], given)
-		take(write.Verb, parts(&b.ObjectMeta, &b.Spec, &b.Status), parts(&given.ObjectMeta, &given.Spec, &given.Status))
+		if write.Verb == engine.PatchStatus {
+			b.Status = given.Status
+		} else if write.Verb == engine.Patch {
+			patchSpec(&b.ObjectMeta, &b.Spec, given.ObjectMeta, given.Spec)
+		}
 		if w.stamp(&b, write.Verb) {
 			w.bindings.put(&b, subject)
 		}
 	}
 }
 
-// sections are those of a binding or a Work.
-type sections[Spec, Status any] struct {
-	*metav1.ObjectMeta
-	spec   *Spec
-	status *Status
-}
-
-func parts[Spec, Status any](meta *metav1.ObjectMeta, spec *Spec, status *Status) sections[Spec, Status] {
-	return sections[Spec, Status]{meta, spec, status}
-}
-
-// take copies what a patch of this verb can change.
-func take[Spec, Status any](verb engine.Verb, stored, sent sections[Spec, Status]) {
-	switch verb {
-	case engine.PatchStatus:
-		*stored.status = *sent.status
-	case engine.Patch:
-		if !equality.Semantic.DeepEqual(stored.spec, sent.spec) {
-			stored.Generation++
-		}
-		*stored.spec = *sent.spec
-		stored.Labels, stored.Annotations = sent.Labels, sent.Annotations
-		stored.Finalizers, stored.OwnerReferences = sent.Finalizers, sent.OwnerReferences
+// patchSpec copies what a patch of a binding or Work can change.
+func patchSpec[Spec any](meta *metav1.ObjectMeta, spec *Spec, sentMeta metav1.ObjectMeta, sentSpec Spec) {
+	if !equality.Semantic.DeepEqual(spec, &sentSpec) {
+		meta.Generation++
 	}
+	*spec = sentSpec
+	meta.Labels, meta.Annotations = sentMeta.Labels, sentMeta.Annotations
+	meta.Finalizers, meta.OwnerReferences = sentMeta.Finalizers, sentMeta.OwnerReferences
 }
 
 // stamp does a server's part of a write to the hub, and reports whether the object is still there.

@@ -25,7 +25,7 @@ func (w *Watcher) Find(pattern engine.Ref) []engine.Ref {
 	case pattern.Namespace != "":
 		return indexed(cache, toolscache.NamespaceIndex, pattern.Namespace)
 	}
-	return refsOf(cache, cache.Indexer().List())
+	return refsOf(cache, cache.GetIndexer().List())
 }
 
 // All returns every cached object.
@@ -59,7 +59,7 @@ func (w *Watcher) HeldBy(policy engine.Ref) []engine.Ref {
 }
 
 func indexed(cache *kube.Cache, index, value string) []engine.Ref {
-	items, _ := cache.Indexer().ByIndex(index, value)
+	items, _ := cache.GetIndexer().ByIndex(index, value)
 	return refsOf(cache, items)
 }
 

@@ -2,10 +2,12 @@ package kindwatch
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/controller/internal/kube"
@@ -17,7 +19,8 @@ import (
 // deleted while no controller ran has left nothing else to find its claims by.
 func (w *Watcher) findMarked(ctx context.Context) {
 	searched := sets.New[schema.GroupKind]()
-	for wait := Retry; ; wait = min(2*wait, 5*time.Minute) {
+	backoff := wait.Backoff{Duration: Retry, Factor: 2, Cap: 5 * time.Minute, Steps: math.MaxInt}
+	_ = backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) { // It fails only when ctx ends.
 		all, err := w.hub.API.Kinds()
 		for _, served := range all {
 			kind := served.GroupKind
@@ -30,15 +33,11 @@ func (w *Watcher) findMarked(ctx context.Context) {
 				searched.Insert(kind)
 			}
 		}
-		if err == nil || ctx.Err() != nil {
-			return
+		if err != nil && ctx.Err() == nil {
+			log.FromContext(ctx).Info("Could not search every kind for claims; trying again", "cause", err.Error())
 		}
-		log.FromContext(ctx).Info("Could not search every kind for claims; trying again", "cause", err.Error())
-		select {
-		case <-ctx.Done():
-		case <-time.After(wait):
-		}
-	}
+		return err == nil, nil
+	})
 }
 
 func (w *Watcher) search(ctx context.Context, resource kube.Resource) error {

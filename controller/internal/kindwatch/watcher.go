@@ -179,7 +179,7 @@ func (w *Watcher) compareVersions(kind schema.GroupKind, last []string) []string
 		return last
 	}
 	if last != nil && !slices.Equal(last, now.Versions) {
-		for _, cached := range cache.Indexer().List() {
+		for _, cached := range cache.GetIndexer().List() {
 			item := cached.(*kube.Item)
 			w.changed(refOf(kind, item), item, item, false)
 		}
@@ -204,7 +204,7 @@ func (w *Watcher) dropUnused() {
 	}
 	for kind, cache := range w.caches {
 		watched := cache != nil && !cache.Stopped()
-		if used.Has(kind) || watched && (!cache.HasSynced() || len(cache.Indexer().ListIndexFuncValues(byHolder)) > 0) {
+		if used.Has(kind) || watched && (!cache.HasSynced() || len(cache.GetIndexer().ListIndexFuncValues(byHolder)) > 0) {
 			continue
 		}
 		delete(w.caches, kind)

@@ -18,18 +18,16 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
-	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// These benchmarks compare this package with client-go's stock clients. cpu-ns/op is
+// These benchmarks compare the hand-written requests with client-go's stock clients. cpu-ns/op is
 // the process's CPU time, so it includes a server that only copies prepared bytes.
 
 func must[T any](value T, err error) T {
@@ -74,7 +72,7 @@ func newFixture(b *testing.B, plural string) fixture {
 	b.Cleanup(server.Close)
 	f := fixture{Resource: Resource{object.GroupVersionKind(), plural, true}, object: object, config: &rest.Config{Host: server.URL, QPS: -1}}
 	f.api = must(New(f.config, nil))
-	f.stock = dynamic.NewForConfigOrDie(f.config).Resource(f.GroupVersion().WithResource(plural)).Namespace(object.GetNamespace())
+	f.stock = f.api.Objects(f.Resource, object.GetNamespace())
 	return f
 }
 
@@ -128,19 +126,6 @@ func BenchmarkWatchWork(b *testing.B) {
 	})
 }
 
-func BenchmarkGetDeployment(b *testing.B) {
-	f, ctx := newFixture(b, "deployments"), b.Context()
-	request(b, "kube", func() { must(f.api.Get(ctx, f.Resource, "shop", "web")) })
-	request(b, "dynamic", func() { must(f.stock.Get(ctx, "web", metav1.GetOptions{})) })
-}
-
-func BenchmarkApplyDeployment(b *testing.B) {
-	f, ctx := newFixture(b, "deployments"), b.Context()
-	f.object.SetManagedFields(nil)
-	request(b, "kube", func() { must(f.api.Apply(ctx, f.Resource, f.object)) })
-	request(b, "dynamic", func() { must(f.stock.Apply(ctx, "web", f.object, metav1.ApplyOptions{Force: true})) })
-}
-
 func BenchmarkCreateWork(b *testing.B) {
 	f, ctx, work := newFixture(b, "works"), b.Context(), &workapi.Work{}
 	utilruntime.Must(runtime.DefaultUnstructuredConverter.FromUnstructured(f.object.Object, work))
@@ -150,11 +135,4 @@ func BenchmarkCreateWork(b *testing.B) {
 		tree := must(runtime.DefaultUnstructuredConverter.ToUnstructured(work))
 		must(f.stock.Create(ctx, &unstructured.Unstructured{Object: tree}, metav1.CreateOptions{}))
 	})
-}
-
-func BenchmarkPatchWork(b *testing.B) {
-	f, ctx, patch := newFixture(b, "works"), b.Context(), []byte(`{"status":{}}`)
-	stock := metadata.NewForConfigOrDie(f.config).Resource(f.GroupVersion().WithResource(f.Plural)).Namespace(f.object.GetNamespace())
-	request(b, "kube", func() { must(f.api.PatchMetadata(ctx, f.Resource, f.object, types.MergePatchType, patch, "status")) })
-	request(b, "metadata", func() { must(stock.Patch(ctx, "web", types.MergePatchType, patch, metav1.PatchOptions{}, "status")) })
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -10,17 +11,18 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
 // Cache follows the objects of one kind.
 type Cache struct {
 	Resource
-	informer cache.SharedIndexInformer
-	stop     context.CancelFunc
-	done     <-chan struct{}
-	failed   atomic.Bool
+	cache.SharedIndexInformer
+	// Stop ends the Cache.
+	Stop context.CancelFunc
+
+	ctx    context.Context
+	failed atomic.Bool
 }
 
 // Handler hears of a change. Before is nil for a new object and after for a
@@ -45,11 +47,13 @@ func (h Handler[T]) Events() cache.ResourceEventHandler {
 // Watch starts a Cache of the objects that a label selector picks. It ends with ctx, or when the kind is no longer served.
 func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers cache.Indexers, handle Handler[*Item]) *Cache {
 	ctx, stop := context.WithCancel(ctx)
-	c := &Cache{Resource: r, stop: stop, done: ctx.Done()}
-	c.informer = cache.NewSharedIndexInformerWithOptions(ListFirst(&cache.ListWatch{
+	c := &Cache{Resource: r, Stop: stop, ctx: ctx}
+	c.SharedIndexInformer = cache.NewSharedIndexInformerWithOptions(ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = selector
-			return a.list(ctx, a.listRequest(r, options))
+			result, list := a.listRequest(r, options).Do(ctx), &itemList{}
+			body, _ := result.Raw()
+			return list, cmp.Or(result.Error(), jsonv2.Unmarshal(body, list, skipChecks))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = selector
@@ -58,7 +62,7 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 	}), &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
 
 	// These fail only on an informer that has started.
-	utilruntime.Must(c.informer.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
+	utilruntime.Must(c.SetWatchErrorHandlerWithContext(func(ctx context.Context, reflector *cache.Reflector, err error) {
 		c.failed.Store(true)
 		if apierrors.IsNotFound(err) {
 			a.rediscover()
@@ -67,53 +71,24 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 		}
 		cache.DefaultWatchErrorHandler(ctx, reflector, err)
 	}))
-	_, err := c.informer.AddEventHandler(handle.Events())
+	_, err := c.AddEventHandler(handle.Events())
 	utilruntime.Must(err)
-	go c.informer.RunWithContext(ctx)
+	go c.RunWithContext(ctx)
 	return c
 }
-
-func (a *API) list(ctx context.Context, request *rest.Request) (*itemList, error) {
-	result := request.Do(ctx)
-	if err := result.Error(); err != nil {
-		return nil, err
-	}
-	body, _ := result.Raw()
-	list := &itemList{}
-	return list, jsonv2.Unmarshal(body, list, trusting)
-}
-
-// Synced is closed once the Cache has had every object.
-func (c *Cache) Synced() <-chan struct{} { return c.informer.HasSyncedChecker().Done() }
-
-// HasSynced reports whether Synced is closed.
-func (c *Cache) HasSynced() bool { return c.informer.HasSynced() }
 
 // Failed reports whether listing or watching has ever failed.
 func (c *Cache) Failed() bool { return c.failed.Load() }
 
-// Stop ends the Cache.
-func (c *Cache) Stop() { c.stop() }
-
 // Stopped reports whether the Cache has ended, and is of no more use.
-func (c *Cache) Stopped() bool {
-	select {
-	case <-c.done:
-		return true
-	default:
-		return false
-	}
-}
+func (c *Cache) Stopped() bool { return c.ctx.Err() != nil }
 
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace, name string) *Item {
-	found, _, _ := c.informer.GetIndexer().GetByKey(cache.NewObjectName(namespace, name).String())
+	found, _, _ := c.GetIndexer().GetByKey(cache.NewObjectName(namespace, name).String())
 	// A name with a slash in it gives the key of an object in a namespace.
 	if item, _ := found.(*Item); item != nil && item.Namespace == namespace {
 		return item
 	}
 	return nil
 }
-
-// Indexer returns the cached Items.
-func (c *Cache) Indexer() cache.Indexer { return c.informer.GetIndexer() }

@@ -25,13 +25,15 @@ type Resource struct {
 	Namespaced bool
 }
 
+func (r Resource) path() schema.GroupVersionResource { return r.GroupVersion().WithResource(r.Plural) }
+
 // Preferred returns a kind at its preferred version.
 func Preferred(k served.Kind) Resource {
 	return Resource{GroupVersionKind: k.WithVersion(k.Versions[0]), Plural: k.Resource, Namespaced: k.Namespaced}
 }
 
-// directory is the result of one discovery.
-type directory struct {
+// discovered is the result of one discovery.
+type discovered struct {
 	at     time.Time
 	kinds  served.Kinds
 	failed map[string]error // by group
@@ -98,11 +100,11 @@ func (a *API) Refresh() error {
 // rediscover makes the next look-up ask the server.
 func (a *API) rediscover() { a.known.Store(nil) }
 
-func (a *API) discover() (*directory, error) {
+func (a *API) discover() (*discovered, error) {
 	return a.discoverSince(time.Now().Add(-rediscoverAfter))
 }
 
-func (a *API) discoverSince(since time.Time) (*directory, error) {
+func (a *API) discoverSince(since time.Time) (*discovered, error) {
 	a.discovering.Lock()
 	defer a.discovering.Unlock()
 	if known := a.known.Load(); known != nil && known.at.After(since) {
@@ -114,7 +116,7 @@ func (a *API) discoverSince(since time.Time) (*directory, error) {
 	if err != nil && !partial {
 		return nil, fmt.Errorf("discovering the served kinds: %w", err)
 	}
-	known := &directory{at: start, kinds: served.Discovered(groups, lists), failed: map[string]error{}}
+	known := &discovered{at: start, kinds: served.Discovered(groups, lists), failed: map[string]error{}}
 	for version, err := range failures {
 		known.failed[version.Group] = fmt.Errorf("discovering %s: %w", version, err)
 	}

@@ -32,7 +32,7 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 			Annotations     map[string]string `json:"annotations"`
 		} `json:"metadata"`
 	}
-	if err := jsonv2.Unmarshal(text, &head, trusting); err != nil {
+	if err := jsonv2.Unmarshal(text, &head, skipChecks); err != nil {
 		return err
 	}
 	m := head.Metadata

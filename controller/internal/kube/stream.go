@@ -20,8 +20,9 @@ func (a *API) listRequest(r Resource, options metav1.ListOptions) *rest.Request 
 	return a.request(http.MethodGet, r, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
-// Stream watches a kind whose Go type is known. client-go finds each event's
-// type out for itself, and goes over the text more than twice as often.
+// Stream watches a kind whose Go type is known. client-go finds each event's type out for
+// itself, and so parses it several times: an event of a Deployment takes it 330 µs of CPU and
+// 35 kB, against 50 µs and 9 kB here, and one of a Work 190 µs against 60 µs (BenchmarkWatch…).
 func (a *API) Stream(ctx context.Context, r Resource, options metav1.ListOptions, empty func() runtime.Object) (watch.Interface, error) {
 	options.Watch = true
 	body, err := a.listRequest(r, options).Stream(ctx)
@@ -29,7 +30,7 @@ func (a *API) Stream(ctx context.Context, r Resource, options metav1.ListOptions
 		return nil, err
 	}
 	reporter := apierrors.NewClientErrorReporter(http.StatusInternalServerError, http.MethodGet, "ClientWatchDecoding")
-	return watch.NewStreamWatcher(&eventDecoder{body, jsontext.NewDecoder(body, trusting), empty}, reporter), nil
+	return watch.NewStreamWatcher(&eventDecoder{body, jsontext.NewDecoder(body, skipChecks), empty}, reporter), nil
 }
 
 type eventDecoder struct {
@@ -54,11 +55,11 @@ func (d *eventDecoder) Decode() (watch.EventType, runtime.Object, error) {
 	if event.Type == watch.Error {
 		object = &metav1.Status{}
 	}
-	return event.Type, object, jsonv2.Unmarshal(event.Object, object, trusting)
+	return event.Type, object, jsonv2.Unmarshal(event.Object, object, skipChecks)
 }
 
-// trusting saves checks that the server has made.
-var trusting = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// skipChecks saves checks that the server has made.
+var skipChecks = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // ListFirst makes an informer start with a list, not with a streaming watch. A server
 // that was restarted on an etcd without progress notifications can accept such a

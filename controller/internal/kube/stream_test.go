@@ -18,7 +18,7 @@ const events = `{"type":"ADDED","object":{"metadata":{"name":"a","resourceVersio
 func TestEventsAndHowTheyEnd(t *testing.T) {
 	for tail, want := range map[string]error{"": io.EOF, `{"type":"ADDED","obj`: io.ErrUnexpectedEOF} {
 		d := &eventDecoder{
-			decoder: jsontext.NewDecoder(strings.NewReader(events+tail), trusting),
+			decoder: jsontext.NewDecoder(strings.NewReader(events+tail), skipChecks),
 			empty:   func() runtime.Object { return &Item{} },
 		}
 		verb, object, err := d.Decode()

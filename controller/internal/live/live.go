@@ -6,7 +6,6 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -35,7 +34,7 @@ func (h Hub) Find(ctx context.Context, namespace, name string, into client.Objec
 	}
 	err := h.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name}, into)
 	// A hub that is starting may not serve its CRDs yet, which is a 404 too.
-	if kube.Missing(err) != "" && !apierrors.IsUnexpectedServerError(err) {
+	if kube.Missing(err) != "" {
 		return false, nil
 	}
 	return err == nil, err

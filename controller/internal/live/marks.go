@@ -29,14 +29,14 @@ func (h Hub) RemoveStaleMarks(ctx context.Context, e *engine.Engine, ref engine.
 }
 
 func (h Hub) removeStaleMarks(ctx context.Context, e *engine.Engine, ref engine.Ref) (*engine.Stale, error) {
-	object, stale, err := h.judge(ctx, e, ref)
+	object, stale, err := h.findStale(ctx, e, ref)
 	notSelected := func(cause engine.Problem) bool { return cause.Reason == engine.ReasonNotSelected }
 	if stale != nil && slices.ContainsFunc(stale.Causes, notSelected) {
 		// The selector may have moved to a version that a CRD has just gained.
 		if err := h.api.Refresh(); err != nil {
 			return nil, err
 		}
-		object, stale, err = h.judge(ctx, e, ref)
+		object, stale, err = h.findStale(ctx, e, ref)
 	}
 	if stale == nil || len(stale.Removed) == 0 {
 		return stale, err
@@ -51,7 +51,7 @@ func (h Hub) removeStaleMarks(ctx context.Context, e *engine.Engine, ref engine.
 	return stale, nil
 }
 
-func (h Hub) judge(ctx context.Context, e *engine.Engine, ref engine.Ref) (*unstructured.Unstructured, *engine.Stale, error) {
+func (h Hub) findStale(ctx context.Context, e *engine.Engine, ref engine.Ref) (*unstructured.Unstructured, *engine.Stale, error) {
 	marked, err := h.marked(ctx, ref)
 	if marked.Object == nil || err != nil {
 		return nil, nil, err

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -41,6 +42,7 @@ type Connection struct {
 	// Config has no timeout, since watches use it, and one rate limiter for all its clients.
 	Config *rest.Config
 	HTTP   *http.Client
+	API    *kube.API
 	// Context is done when the connection is replaced, the member stops answering, or the Cluster goes.
 	Context context.Context
 
@@ -143,9 +145,13 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 	if err != nil {
 		return nil, faultf(ReasonInvalidSecret, "the Secret's %s holds no PEM certificate", clusterapi.CABundleKey)
 	}
+	api, err := kube.New(config, httpClient)
+	if err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	context.AfterFunc(ctx, dialer.CloseAll)
-	return &Connection{Config: config, HTTP: httpClient, Context: ctx, access: a, server: server, Close: cancel}, nil
+	return &Connection{Config: config, HTTP: httpClient, API: api, Context: ctx, access: a, server: server, Close: cancel}, nil
 }
 
 // Connect returns a connection as a Cluster and its Secret describe it now: last, if that still fits, or else a

@@ -3,7 +3,6 @@ package template
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -59,20 +58,6 @@ func endsClaim(write engine.Write) bool {
 		id := karmada.ClaimMarksFor(policy.Namespace).IDLabel
 		return write.Before.GetLabels()[id] != write.After.GetLabels()[id]
 	})
-}
-
-// planLive plans again without a cache, as nothing may leave a member on a cached view.
-func (r *reconciler) planLive(ctx context.Context, cached engine.State) (engine.State, *engine.Plan, error) {
-	state, err := r.liveState(ctx, cached)
-	if err != nil {
-		return cached, nil, fmt.Errorf("reading the live state before a removal: %w", err)
-	}
-	rules, err := r.rules.Live(ctx)
-	if err != nil {
-		return cached, nil, err
-	}
-	plan, err := rules.Plan(state)
-	return state, plan, err
 }
 
 // liveState takes from the cached state only which bindings and Works to start from, and the versions of the kind.

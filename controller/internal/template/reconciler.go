@@ -6,6 +6,7 @@ package template
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -115,11 +116,21 @@ func (r *reconciler) plan(ctx context.Context, cached engine.State) (engine.Stat
 	if live, err := r.needsLive(ctx, cached, plan); !live {
 		return cached, plan, err
 	}
-	return r.planLive(ctx, cached)
+	// Nothing may leave a member on a cached view.
+	state, err := r.liveState(ctx, cached)
+	if err != nil {
+		return cached, nil, fmt.Errorf("reading the live state before a removal: %w", err)
+	}
+	rules, err := r.rules.Live(ctx)
+	if err != nil {
+		return cached, nil, err
+	}
+	plan, err = rules.Plan(state)
+	return state, plan, err
 }
 
 // outdated reports whether a write failed only because its object has changed or gone since it was read.
 func outdated(err error) bool {
-	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces" && !apierrors.IsUnexpectedServerError(err)
+	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces"
 	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }

@@ -24,14 +24,12 @@ const syncWait = 3 * time.Second
 type watches struct {
 	mu         sync.Mutex
 	connection *members.Connection
-	api        *kube.API
 	kinds      map[kube.Resource]*copies
 }
 
 // copies are a member's objects of one kind.
 type copies struct {
 	connection *members.Connection
-	api        *kube.API
 	resource   kube.Resource
 	cache      *kube.Cache
 	started    time.Time
@@ -44,16 +42,12 @@ func (w *watches) copies(
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.connection != connection {
-		api, err := kube.New(connection.Config, connection.HTTP)
-		if err != nil {
-			return nil, err
-		}
-		w.connection, w.api, w.kinds = connection, api, map[kube.Resource]*copies{}
+		w.connection, w.kinds = connection, map[kube.Resource]*copies{}
 	}
-	resource, err := w.api.Resource(kind)
+	resource, err := connection.API.Resource(kind)
 	if anyVersion && meta.IsNoMatchError(err) {
 		var other served.Kind
-		if other, err = w.api.Kind(kind.GroupKind()); err == nil {
+		if other, err = connection.API.Kind(kind.GroupKind()); err == nil {
 			resource = kube.Preferred(other)
 		}
 	}
@@ -61,8 +55,8 @@ func (w *watches) copies(
 		return nil, err
 	}
 	if c := w.kinds[resource]; c == nil || c.cache.Stopped() {
-		cache := w.api.Watch(connection.Context, resource, karmada.ManagedLabel+"=true", nil, changed)
-		w.kinds[resource] = &copies{connection: connection, api: w.api, resource: resource, cache: cache, started: time.Now()}
+		cache := connection.API.Watch(connection.Context, resource, karmada.ManagedLabel+"=true", nil, changed)
+		w.kinds[resource] = &copies{connection: connection, resource: resource, cache: cache, started: time.Now()}
 	}
 	return w.kinds[resource], nil
 }
@@ -74,7 +68,7 @@ func (c *copies) cached(ctx context.Context, manifest *unstructured.Unstructured
 	}
 	if !c.cache.HasSynced() && !c.cache.Failed() {
 		select {
-		case <-c.cache.Synced():
+		case <-c.cache.HasSyncedChecker().Done():
 		case <-time.After(time.Until(c.started.Add(syncWait))):
 		case <-ctx.Done():
 		}
@@ -82,8 +76,8 @@ func (c *copies) cached(ctx context.Context, manifest *unstructured.Unstructured
 	return c.cache.Get(manifest.GetNamespace(), manifest.GetName())
 }
 
-// bound ends a request when the member is found dead, so that it holds no worker.
-func (c *copies) bound(ctx context.Context) (context.Context, func()) {
+// whileConnected ends a request when the member is found dead, so that it holds no worker.
+func (c *copies) whileConnected(ctx context.Context) (context.Context, func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(c.connection.Context, cancel)
 	return ctx, func() {
@@ -93,28 +87,28 @@ func (c *copies) bound(ctx context.Context) (context.Context, func()) {
 }
 
 func (c *copies) get(ctx context.Context, manifest *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	ctx, done := c.bound(ctx)
+	ctx, done := c.whileConnected(ctx)
 	defer done()
-	return c.api.Get(ctx, c.resource, manifest.GetNamespace(), manifest.GetName())
+	return c.connection.API.Get(ctx, c.resource, manifest.GetNamespace(), manifest.GetName())
 }
 
 func (c *copies) send(ctx context.Context, write engine.Write) (*unstructured.Unstructured, error) {
-	ctx, done := c.bound(ctx)
+	ctx, done := c.whileConnected(ctx)
 	defer done()
 	before, _ := write.Before.(*unstructured.Unstructured)
 	after, _ := write.After.(*unstructured.Unstructured)
 	switch write.Verb {
 	case engine.Delete:
-		return nil, c.api.Delete(ctx, c.resource, before)
+		return nil, c.connection.API.Delete(ctx, c.resource, before)
 	case engine.Patch:
-		return c.api.Patch(ctx, c.resource, before, after)
+		return c.connection.API.Patch(ctx, c.resource, before, after)
 	}
-	return c.api.Apply(ctx, c.resource, after)
+	return c.connection.API.Apply(ctx, c.resource, after)
 }
 
 func (c *copies) createNamespace(ctx context.Context, namespace *unstructured.Unstructured) error {
-	ctx, done := c.bound(ctx)
+	ctx, done := c.whileConnected(ctx)
 	defer done()
-	_, err := c.api.Apply(ctx, kube.Resource{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Namespace"), Plural: "namespaces"}, namespace)
+	_, err := c.connection.API.Apply(ctx, kube.Resource{GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Namespace"), Plural: "namespaces"}, namespace)
 	return err
 }

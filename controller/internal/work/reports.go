@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// A backlog is more than longBacklog copies in a row, each sent within backlogGap of the last.
+	// A backlog is more than longBacklog Works in the queue, or as many copies in a row, each sent within backlogGap of the last.
 	longBacklog = 200
 	backlogGap  = time.Second
 	// maxReportWait bounds the wait in a backlog that never ends.
@@ -66,11 +66,15 @@ func (r *reports) countSend() {
 	r.sent, r.lastSent = r.sent+1, time.Now()
 }
 
+func (r *reports) backlogged() bool {
+	return r.sent > longBacklog && time.Since(r.lastSent) < backlogGap || r.queue.Len() > longBacklog
+}
+
 // postpone keeps a report for later, if it can wait.
 func (r *reports) postpone(report *pendingReport) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if _, due := r.due.Load(report.work.Name); due || r.sent <= longBacklog || time.Since(r.lastSent) >= backlogGap {
+	if _, due := r.due.Load(report.work.Name); due || !r.backlogged() {
 		return false
 	}
 	r.pending.Store(report.work.Name, report)
@@ -82,8 +86,8 @@ func (r *reports) postpone(report *pendingReport) bool {
 func (r *reports) flush() time.Duration {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if left := backlogGap - time.Since(r.lastSent); left > 0 && r.sent > longBacklog && time.Since(r.since) < maxReportWait {
-		return left
+	if r.backlogged() && time.Since(r.since) < maxReportWait {
+		return backlogGap / 4
 	}
 	var names []string
 	for name := range r.pending.Range {

@@ -6,19 +6,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/pager"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/served"
 )
-
-// server is the API server of the hub or of a member.
-type server struct{ dynamic.Interface }
-
-func (s server) resource(k served.Kind, namespace string) dynamic.ResourceInterface {
-	return s.Resource(schema.GroupVersionResource{Group: k.Group, Version: k.Versions[0], Resource: k.Resource}).Namespace(namespace)
-}
 
 // query is a list request, and which of the answers to keep.
 type query struct {
@@ -26,13 +18,13 @@ type query struct {
 	keep              func(*unstructured.Unstructured) bool // nil for all
 }
 
-// list reads page by page, and tells after each how many objects it has seen.
-func (s server) list(ctx context.Context, k served.Kind, q query, progress func(seen int)) ([]*unstructured.Unstructured, error) {
+// listPages reads page by page, and tells after each how many objects it has seen.
+func listPages(ctx context.Context, api *kube.API, k served.Kind, q query, progress func(seen int)) ([]*unstructured.Unstructured, error) {
 	var kept []*unstructured.Unstructured
 	seen := 0
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		progress(seen)
-		page, err := s.resource(k, q.namespace).List(ctx, options)
+		page, err := api.Objects(kube.Preferred(k), q.namespace).List(ctx, options)
 		if err == nil {
 			seen += len(page.Items)
 		}
