@@ -67,7 +67,6 @@ func Setup(mgr manager.Manager, config Config, priority func(template engine.Ref
 			hub.WorkSource[string](d.Hub, d.workChanged),
 			hub.ClusterSource[string](d.Hub, d.clusterChanged),
 			source.TypedChannel(d.Members.Changed, handler.TypedFuncs[string, string]{GenericFunc: memberChanged}),
-			queue.SignalSource[string](&d.Rules.Changed, d.rulesChanged),
 		).Start(ctx)
 	}))
 }
@@ -102,12 +101,6 @@ func (d *dispatcher) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 	if before == nil || after == nil || before.Generation != after.Generation ||
 		!maps.Equal(before.Labels, after.Labels) || !maps.Equal(before.Annotations, after.Annotations) {
 		d.queue.Add(cmp.Or(after, before).Name)
-	}
-}
-
-func (d *dispatcher) rulesChanged() {
-	for _, cluster := range d.Hub.Clusters() {
-		d.queue.Add(cluster.Name())
 	}
 }
 

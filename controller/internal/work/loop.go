@@ -47,10 +47,15 @@ func newLoop(config Config, cluster string) *loop {
 	}
 }
 
-// run reconciles until ctx ends.
+// run reconciles until ctx ends. Its workers start once there are rules.
 func (l *loop) run(ctx context.Context) {
 	logger := log.FromContext(ctx).WithValues("controller", "work", "cluster", l.cluster)
-	if err := l.queue.Controller(logger, "work", l.Workers, l.Reconcile).Start(ctx); err != nil {
+	rulesChanged := queue.SignalSource[string](&l.Rules.Changed, func() {
+		for _, w := range l.Hub.WorksIn(karmada.WorkNamespace(l.cluster)) {
+			l.enqueue(queue.Backlog, w.Name)
+		}
+	})
+	if err := l.queue.Controller(logger, "work", l.Workers, l.Reconcile, rulesChanged).Start(ctx); err != nil && ctx.Err() == nil {
 		logger.Error(err, "The member's reconciler has stopped")
 	}
 	// The metric must not go on counting the fights of a cluster that has gone.
