@@ -1,5 +1,6 @@
 // Package controller runs the engine on a hub. It watches, reads state, asks
-// the engine and writes the plan, and holds no decision of its own.
+// the engine and writes the plan, and holds no decision of its own. It has three
+// loops: one for templates, one for Clusters, and one for the Works of each member.
 package controller
 
 import (

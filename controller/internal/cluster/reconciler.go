@@ -101,7 +101,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 // prepare gives a Cluster what it needs before it gets Works: the finalizer and their namespace.
 func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) error {
-	err := r.edit(ctx, cluster, r.patch, func(c *clusterapi.Cluster) {
+	err := r.edit(ctx, cluster, "", func(c *clusterapi.Cluster) {
 		if c.DeletionTimestamp == nil {
 			controllerutil.AddFinalizer(c, karmada.ClusterFinalizer)
 		}
@@ -124,7 +124,7 @@ func (r *reconciler) release(ctx context.Context, cluster *clusterapi.Cluster) e
 	if err != nil || len(works.Items) > 0 {
 		return err
 	}
-	return r.edit(ctx, cluster, r.patch, func(c *clusterapi.Cluster) {
+	return r.edit(ctx, cluster, "", func(c *clusterapi.Cluster) {
 		controllerutil.RemoveFinalizer(c, karmada.ClusterFinalizer)
 	})
 }
@@ -135,7 +135,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 		return nil
 	}
 	if f := found.fault; f != nil {
-		return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
+		return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
 			setReady(c, metav1.ConditionFalse, f.Reason, f.Message)
 		})
 	}
@@ -145,7 +145,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 		return nil
 	}
 	summary := found.capacity.summary()
-	return r.edit(ctx, cluster, r.patchStatus, func(c *clusterapi.Cluster) {
+	return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
 		setReady(c, metav1.ConditionTrue, members.ReasonReady, "the member is healthy and accepts the token")
 		if found.version != "" {
 			c.Status.KubernetesVersion = found.version
@@ -167,18 +167,8 @@ func setSummary(c *clusterapi.Cluster, summary *clusterapi.ResourceSummary) {
 	c.Status.ResourceSummary = summary
 }
 
-type patchFunc func(context.Context, *clusterapi.Cluster, client.Patch) error
-
-func (r *reconciler) patch(ctx context.Context, c *clusterapi.Cluster, p client.Patch) error {
-	return r.hub.Patch(ctx, c, p)
-}
-
-func (r *reconciler) patchStatus(ctx context.Context, c *clusterapi.Cluster, p client.Patch) error {
-	return r.hub.Status().Patch(ctx, c, p)
-}
-
 // edit sends a change only if the live Cluster needs it too: the cache may not show the last write yet.
-func (r *reconciler) edit(ctx context.Context, cached *clusterapi.Cluster, send patchFunc, change func(*clusterapi.Cluster)) error {
+func (r *reconciler) edit(ctx context.Context, cached *clusterapi.Cluster, subresource string, change func(*clusterapi.Cluster)) error {
 	changed := func(c *clusterapi.Cluster) (*clusterapi.Cluster, bool) {
 		want := c.DeepCopy()
 		change(want)
@@ -195,5 +185,9 @@ func (r *reconciler) edit(ctx context.Context, cached *clusterapi.Cluster, send 
 	if !differs || live.UID != cached.UID {
 		return nil
 	}
-	return client.IgnoreNotFound(send(ctx, want, client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})))
+	patch := client.MergeFromWithOptions(live, client.MergeFromWithOptimisticLock{})
+	if subresource != "" {
+		return client.IgnoreNotFound(r.hub.SubResource(subresource).Patch(ctx, want, patch))
+	}
+	return client.IgnoreNotFound(r.hub.Patch(ctx, want, patch))
 }

@@ -1,4 +1,5 @@
-// Package observe tells operators what the controller does: Events and Prometheus metrics.
+// Package observe tells operators what the controller does, in Events and Prometheus metrics.
+// It records a warning once for as long as it lasts, also across a restart, so that a hub at rest gets no writes.
 package observe
 
 import (

@@ -66,8 +66,8 @@ func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rul
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{{}}
 		})).
-		WatchesRawSource(ctrlsource.Func(func(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			queue.Add(reconcile.Request{}) // There may be no ConfigMap at all.
+		WatchesRawSource(ctrlsource.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+			q.Add(reconcile.Request{}) // There may be no ConfigMap at all.
 			return nil
 		})).
 		WithOptions(controller.Options{
