@@ -141,7 +141,10 @@ func (l *loop) copyChanged(before, after *kube.Item, _ bool) {
 			continue
 		}
 		name, priority := item.Annotations[karmada.WorkNameAnnotation], queue.Backlog
-		if report := l.reports.get(name); report != nil && (after == nil || after.ResourceVersion != report.copyVersion) {
+		if report := l.reports.get(name); report != nil {
+			if after != nil && after.ResourceVersion == report.copyVersion {
+				continue // It is the loop's own write.
+			}
 			priority = queue.Now // The report may no longer be true, and the repair must not wait for the backlog.
 			if after == nil {
 				l.expectations.Forget(name) // The cache will never show a copy that has come and gone.

@@ -14,7 +14,7 @@ import (
 
 const (
 	// A backlog is more than longBacklog Works in the queue, or as many copies in a row, each sent within backlogGap of the last.
-	longBacklog = 200
+	longBacklog = 50
 	backlogGap  = time.Second
 	// maxReportWait bounds the wait in a backlog that never ends.
 	maxReportWait = 5 * time.Minute
