@@ -40,6 +40,8 @@ type Options struct {
 }
 
 // NewManager returns a manager for a hub, with probes and Tenure's scheme. Its leader holds the named Lease.
+//
+// Deprecated: Only Tenure's own packages need this.
 func NewManager(config *rest.Config, options Options, lease string) (manager.Manager, error) {
 
 	config = rest.CopyConfig(config)

@@ -6,6 +6,8 @@
 // existing Works and cleans marks. Installing creates the admission
 // configuration, which says where the webhooks are; while it is absent, the
 // companion registers nothing.
+//
+// Deprecated: Only Tenure's own packages need this.
 package companion
 
 import (

@@ -3,6 +3,8 @@
 // Every operation can be repeated, and one that was interrupted is finished by
 // running it again. None needs the controller to be running, and none deletes
 // an object that was propagated to a member.
+//
+// Deprecated: Only Tenure's own packages need this.
 package install
 
 import (

@@ -1,6 +1,8 @@
 // Package snapshot reads a live hub, and the copies in its members, for the
 // commands that answer questions about it. It reads in pages, and no more kinds
 // than the question needs. Its only write is [Hub.RemoveStaleMarks].
+//
+// Deprecated: Only Tenure's own packages need this.
 package snapshot
 
 import (

@@ -37,6 +37,8 @@ var clusterNames = func() (paths []fieldpath.Path) {
 
 // AssumedClusters returns the clusters to add to an input that has no Cluster:
 // the members, and those that its policies, bindings and Works name, or else member1.
+//
+// Deprecated: Only Tenure's own packages need this.
 func AssumedClusters(hub []*unstructured.Unstructured, members []string) []string {
 	names := slices.Clone(members)
 	for _, object := range hub {
@@ -65,6 +67,8 @@ func AssumedClusters(hub []*unstructured.Unstructured, members []string) []strin
 }
 
 // KindsLeftOut returns the kinds that bindings are for and of which there is no object, as in a dump that forgot them.
+//
+// Deprecated: Only Tenure's own packages need this.
 func KindsLeftOut(hub []*unstructured.Unstructured) []string {
 	bound, present := sets.New[string](), sets.New[string]()
 	for _, object := range hub {

@@ -57,6 +57,8 @@ func (w *World) Works(template engine.Ref) []*workapi.Work { return w.works.of(t
 
 // IfWithdrawn returns what the delete rules would say if the Work went now, or
 // nil if it has no copy. It changes nothing. The only error is a [*engine.RuleError].
+//
+// Deprecated: Only Tenure's own packages need this.
 func (w *World) IfWithdrawn(work *workapi.Work) (*engine.Verdict, error) {
 	going := *work
 	going.DeletionTimestamp = &metav1.Time{Time: w.now}

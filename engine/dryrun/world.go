@@ -172,6 +172,8 @@ func clone(object *unstructured.Unstructured) *unstructured.Unstructured {
 }
 
 // Serve tells the world which versions a real hub serves. Otherwise it knows only those of the CRDs in it.
+//
+// Deprecated: Only Tenure's own packages need this.
 func (w *World) Serve(kinds served.Kinds) { w.served = kinds }
 
 func (w *World) versions(kind schema.GroupKind) []string {
@@ -182,4 +184,6 @@ func (w *World) versions(kind schema.GroupKind) []string {
 }
 
 // OutwaitOutages makes Works reach members that are not ready, as they will in the end. Placement still sees the outage.
+//
+// Deprecated: Only Tenure's own packages need this.
 func (w *World) OutwaitOutages() { w.ignoreOutages = true }
