@@ -10,10 +10,8 @@ import (
 )
 
 func newCompanionCommand() *cobra.Command {
-	var (
-		flags   managerFlags
-		options companion.Options
-	)
+	var flags managerFlags
+	var options companion.Options
 	cmd := &cobra.Command{
 		Use:   "companion",
 		Short: "Apply prune, retain and cleanup rules beside Karmada",

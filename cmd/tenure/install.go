@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"time"
 
@@ -12,7 +13,7 @@ import (
 
 func newInstallCommand() *cobra.Command {
 	var (
-		flags  hostFlags
+		flags  clusterFlags
 		opts   install.Options
 		export bool
 
@@ -38,30 +39,27 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
   tenure install --export > tenure.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if opts.HubEndpoint != "" && flags.host == "" {
-				return errors.New("--hub-endpoint needs --host-context")
-			}
 			if asCompanion {
 				opts.Companion = &companion
-			} else if companion != (install.CompanionOptions{}) {
-				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
 			}
-			if export && flags.host != "" {
+			switch hosted := flags.other.context != ""; {
+			case opts.HubEndpoint != "" && !hosted:
+				return errors.New("--hub-endpoint needs --host-context")
+			case !asCompanion && companion != (install.CompanionOptions{}):
+				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
+			case export && hosted:
 				return errors.New("--export cannot go with --host-context: that installation spans two clusters, and holds a token")
-			} else if export {
+			case export:
 				return install.Export(cmd.OutOrStdout(), opts)
 			}
-			hub, err := openHub(cmd, &flags.hub)
+			hub, err := flags.open(cmd, &opts.Host)
 			if err != nil {
-				return err
-			}
-			if opts.Host, err = flags.hostConfig(); err != nil {
 				return err
 			}
 			return hub.Install(cmd.Context(), opts)
 		},
 	}
-	flags.addTo(cmd)
+	flags.addHostTo(cmd)
 	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
 	cmd.Flags().StringVar(&opts.Image, "image", "tenure:"+version, "the controller's `image`")
 	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
@@ -75,10 +73,8 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 }
 
 func newUninstallCommand() *cobra.Command {
-	var (
-		flags hostFlags
-		opts  install.UninstallOptions
-	)
+	var flags clusterFlags
+	var opts install.UninstallOptions
 	cmd := &cobra.Command{
 		Use:   "uninstall",
 		Short: "Remove Tenure from a hub, leaving members' objects in place",
@@ -95,44 +91,50 @@ On a Karmada hub it removes the companion, and has Karmada restore pruned fields
   tenure uninstall --context hub --host-context ops`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			hub, err := openHub(cmd, &flags.hub)
+			hub, err := flags.open(cmd, &opts.Host)
 			if err != nil {
-				return err
-			}
-			if opts.Host, err = flags.hostConfig(); err != nil {
 				return err
 			}
 			return hub.Uninstall(cmd.Context(), opts)
 		},
 	}
-	flags.addTo(cmd)
+	flags.addHostTo(cmd)
 	addPatienceFlag(cmd, &opts.Patience)
 	cmd.Flags().BoolVar(&opts.Companion, "companion", false, "remove only the companion")
 	return cmd
 }
 
-// hostFlags choose the hub, and the cluster that runs the controller's pods.
-type hostFlags struct {
-	hub  kubeFlags
-	host string
+// clusterFlags choose the hub and one other cluster: the host of the controller's pods, or a member.
+type clusterFlags struct {
+	hub, other kubeFlags
+	// needsOther makes the current context the other cluster if no flag names one.
+	needsOther bool
 }
 
-func (f *hostFlags) addTo(cmd *cobra.Command) {
+func (f *clusterFlags) addHostTo(cmd *cobra.Command) {
 	f.hub.addTo(cmd)
-	cmd.Flags().StringVar(&f.host, "host-context", "", "the `name` of the context that runs the controller's pods (default the hub)")
-	completeContexts(cmd, "host-context", func() *kubeFlags { return &f.hub })
+	cmd.Flags().StringVar(&f.other.context, "host-context", "", "the `name` of the context that runs the controller's pods (default the hub)")
+	completeContexts(cmd, "host-context", f.otherFlags)
 }
 
-// hostConfig is nil if the pods run on the hub.
-func (f *hostFlags) hostConfig() (*rest.Config, error) {
-	if f.host == "" {
-		return nil, nil
+// addMemberTo adds the flags that karmadactl has for a member.
+func (f *clusterFlags) addMemberTo(cmd *cobra.Command) {
+	f.hub.addTo(cmd)
+	cmd.Flags().StringVar(&f.other.kubeconfig, "cluster-kubeconfig", "", "the member's kubeconfig `file` (default the hub's)")
+	cmd.Flags().StringVar(&f.other.context, "cluster-context", "", "the `name` of the member's context (default the current one)")
+	completeContexts(cmd, "cluster-context", f.otherFlags)
+}
+
+func (f *clusterFlags) otherFlags() *kubeFlags {
+	return &kubeFlags{kubeconfig: cmp.Or(f.other.kubeconfig, f.hub.kubeconfig), context: f.other.context}
+}
+
+// open returns the hub and, if there is another cluster, stores its config in other.
+func (f *clusterFlags) open(cmd *cobra.Command, other **rest.Config) (*install.Hub, error) {
+	config, err := f.hub.config()
+	if err == nil && (f.needsOther || f.other != kubeFlags{}) {
+		*other, err = f.otherFlags().config()
 	}
-	return (&kubeFlags{kubeconfig: f.hub.kubeconfig, context: f.host}).config()
-}
-
-func openHub(cmd *cobra.Command, flags *kubeFlags) (*install.Hub, error) {
-	config, err := flags.config()
 	if err != nil {
 		return nil, err
 	}

@@ -1,18 +1,14 @@
 package main
 
 import (
-	"cmp"
-
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/controller/install"
 )
 
 func newJoinCommand() *cobra.Command {
-	var (
-		flags memberFlags
-		opts  install.JoinOptions
-	)
+	flags := clusterFlags{needsOther: true}
+	var opts install.JoinOptions
 	cmd := &cobra.Command{
 		Use:   "join NAME",
 		Short: "Make a cluster a member of the hub",
@@ -28,27 +24,22 @@ revoked or expires within a year.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			hub, err := openHub(cmd, &flags.hub)
+			hub, err := flags.open(cmd, &opts.Member)
 			if err != nil {
-				return err
-			}
-			if opts.Member, err = flags.member().config(); err != nil {
 				return err
 			}
 			return hub.Join(cmd.Context(), args[0], opts)
 		},
 	}
-	flags.addTo(cmd)
+	flags.addMemberTo(cmd)
 	cmd.Flags().StringVar(&opts.Endpoint, "cluster-endpoint", "", "the member's `URL` as the controller sees it (default the kubeconfig's)")
 	cmd.Flags().StringToStringVar(&opts.Labels, "labels", nil, "labels to add to the Cluster, as `key=value,...`")
 	return cmd
 }
 
 func newUnjoinCommand() *cobra.Command {
-	var (
-		flags memberFlags
-		opts  install.UnjoinOptions
-	)
+	var flags clusterFlags
+	var opts install.UnjoinOptions
 	cmd := &cobra.Command{
 		Use:   "unjoin NAME",
 		Short: "Remove a member from the hub, leaving its objects in place",
@@ -63,35 +54,14 @@ it also deletes the ServiceAccount that join created there.`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			hub, err := openHub(cmd, &flags.hub)
+			hub, err := flags.open(cmd, &opts.Member)
 			if err != nil {
 				return err
-			}
-			if flags.cluster != (kubeFlags{}) {
-				if opts.Member, err = flags.member().config(); err != nil {
-					return err
-				}
 			}
 			return hub.Unjoin(cmd.Context(), args[0], opts)
 		},
 	}
-	flags.addTo(cmd)
+	flags.addMemberTo(cmd)
 	addPatienceFlag(cmd, &opts.Patience)
 	return cmd
-}
-
-// memberFlags choose the hub and a member, as karmadactl's flags do.
-type memberFlags struct {
-	hub, cluster kubeFlags
-}
-
-func (f *memberFlags) addTo(cmd *cobra.Command) {
-	f.hub.addTo(cmd)
-	cmd.Flags().StringVar(&f.cluster.kubeconfig, "cluster-kubeconfig", "", "the member's kubeconfig `file` (default the hub's)")
-	cmd.Flags().StringVar(&f.cluster.context, "cluster-context", "", "the `name` of the member's context (default the current one)")
-	completeContexts(cmd, "cluster-context", f.member)
-}
-
-func (f *memberFlags) member() *kubeFlags {
-	return &kubeFlags{kubeconfig: cmp.Or(f.cluster.kubeconfig, f.hub.kubeconfig), context: f.cluster.context}
 }

@@ -2,7 +2,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"os"
 
@@ -18,7 +17,7 @@ func (f findings) Error() string { return "there are findings" }
 
 // run returns 0 for success, 1 for findings or failed rules, and 2 for unusable input.
 func run() int {
-	err := newRootCommand().ExecuteContext(context.Background())
+	err := newRootCommand().Execute()
 	if err == nil {
 		return 0
 	}

@@ -27,12 +27,7 @@ func newRulesCommand() *cobra.Command {
 
   # A hub's rules, their revision, and the last edit if it was refused
   tenure rules --live`,
-		RunE: func(cmd *cobra.Command, names []string) error {
-			if o.live || o.kube != (kubeFlags{}) {
-				return o.listLive(cmd, names)
-			}
-			return o.list(cmd, names)
-		},
+		RunE: o.run,
 	}
 	o.rules.addTo(cmd)
 	o.kube.addTo(cmd)
@@ -44,7 +39,10 @@ func newRulesCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *rulesOptions) list(cmd *cobra.Command, names []string) error {
+func (o *rulesOptions) run(cmd *cobra.Command, names []string) error {
+	if o.live || o.kube != (kubeFlags{}) {
+		return o.listLive(cmd, names)
+	}
 	e, err := o.rules.compile(cmd)
 	if err != nil {
 		return err

@@ -65,11 +65,9 @@ func layerOf(binary string) (v1.Layer, error) {
 	}
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
-	if err := w.WriteHeader(&tar.Header{Name: "tenure", Mode: 0o555, Size: int64(len(data))}); err != nil {
-		return nil, err
-	}
+	headerErr := w.WriteHeader(&tar.Header{Name: "tenure", Mode: 0o555, Size: int64(len(data))})
 	_, err = w.Write(data)
-	if err = cmp.Or(err, w.Close()); err != nil {
+	if err = cmp.Or(headerErr, err, w.Close()); err != nil {
 		return nil, err
 	}
 	return tarball.LayerFromOpener(func() (io.ReadCloser, error) {

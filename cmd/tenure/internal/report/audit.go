@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 
 	"tenure.dev/tenure/engine/audit"
 )
@@ -20,14 +19,11 @@ func Audit(w io.Writer, format string, r *audit.Report, gaps []string) error {
 	p, buffered := To(w), bufio.NewWriter(w)
 	p.w = buffered
 	fixed := 0
-	for rest := slices.Clone(r.Findings); len(rest) > 0; {
-		first := rest[0]
-		alike := func(f audit.Finding) bool {
-			return f.Check == first.Check && f.Remedy == first.Remedy && f.Fixed == first.Fixed
-		}
-		group := slices.DeleteFunc(slices.Clone(rest), func(f audit.Finding) bool { return !alike(f) })
-		rest = slices.DeleteFunc(rest, alike)
-		if first.Fixed {
+	advice := func(f audit.Finding) audit.Finding {
+		return audit.Finding{Check: f.Check, Remedy: f.Remedy, Fixed: f.Fixed}
+	}
+	for _, group := range groupBy(r.Findings, advice) {
+		if group[0].Fixed {
 			fixed += len(group)
 		}
 		p.findings(group)

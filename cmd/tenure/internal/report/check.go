@@ -35,16 +35,14 @@ func Unusable(err error) Check {
 	return c
 }
 
+var severityStyles = map[lint.Severity]style{lint.Error: red, lint.Warning: yellow}
+
 // Print writes the findings where compile errors go, and the verdict to stdout.
 func (c Check) Print(stdout, stderr io.Writer) {
 	p, counts := To(stderr), map[lint.Severity]int{}
 	for _, f := range c.Findings {
 		counts[f.Severity]++
-		colour := yellow
-		if f.Severity == lint.Error {
-			colour = red
-		}
-		p.tagged(colour, string(f.Severity), f.String())
+		p.tagged(severityStyles[f.Severity], string(f.Severity), f.String())
 	}
 	if c.OK {
 		To(stdout).ruleCount(c.set)

@@ -15,18 +15,23 @@ const (
 // alike groups the accounts that differ only in the names of objects and policies,
 // and in the values that rules edit. Groups are in the order of their first accounts.
 func alike(accounts []*dryrun.Account) [][]*dryrun.Account {
-	var groups [][]*dryrun.Account
-	index := map[string]int{}
-	for _, a := range accounts {
+	return groupBy(accounts, func(a *dryrun.Account) string {
 		var outline strings.Builder
-		outline.WriteString(a.Ref.GroupKind().String())
 		(&Printer{w: &outline, outline: true}).account(a)
-		i, seen := index[outline.String()]
-		if !seen {
-			i, index[outline.String()] = len(groups), len(groups)
+		return a.Ref.GroupKind().String() + outline.String()
+	})
+}
+
+// groupBy groups the items that have the same key, in the order of each group's first.
+func groupBy[T any, K comparable](items []T, keyOf func(T) K) (groups [][]T) {
+	index := map[K]int{}
+	for _, item := range items {
+		key := keyOf(item)
+		if _, seen := index[key]; !seen {
+			index[key] = len(groups)
 			groups = append(groups, nil)
 		}
-		groups[i] = append(groups[i], a)
+		groups[index[key]] = append(groups[index[key]], item)
 	}
 	return groups
 }

@@ -98,12 +98,8 @@ func (p *Printer) Note(format string, args ...any) {
 
 // Errors prints each part of a joined error once.
 func (p *Printer) Errors(err error) {
-	seen := map[source.Error]bool{}
-	for _, e := range source.Errors(err) {
-		if seen[*e] {
-			continue
-		}
-		seen[*e] = true
+	for _, same := range groupBy(source.Errors(err), func(e *source.Error) source.Error { return *e }) {
+		e := same[0]
 		if e.File != "" {
 			p.tagged(red, "error", e.Error())
 			continue
@@ -111,8 +107,7 @@ func (p *Printer) Errors(err error) {
 		first, rest, _ := strings.Cut(strings.TrimSpace(e.Message), "\n")
 		p.tagged(red, "error", first)
 		for line := range strings.Lines(rest) {
-			line = strings.TrimSpace(line)
-			if line != "" {
+			if line = strings.TrimSpace(line); line != "" {
 				p.Line("  %s", line)
 			}
 		}
@@ -121,17 +116,12 @@ func (p *Printer) Errors(err error) {
 
 // Warnings prints each distinct warning once, where it first occurs.
 func (p *Printer) Warnings(warnings []*source.Error) {
-	counts := map[string]int{}
-	for _, w := range warnings {
-		counts[w.Message]++
-	}
-	for _, w := range warnings {
-		if n := counts[w.Message]; n == 1 {
-			p.tagged(yellow, "warning", w.Error())
-		} else if n > 1 {
-			p.tagged(yellow, "warning", fmt.Sprintf("%s (here and in %s)", w, count(n-1, "other place")))
+	for _, same := range groupBy(warnings, func(w *source.Error) string { return w.Message }) {
+		text := same[0].Error()
+		if len(same) > 1 {
+			text += " (here and in " + count(len(same)-1, "other place") + ")"
 		}
-		delete(counts, w.Message)
+		p.tagged(yellow, "warning", text)
 	}
 }
 
