@@ -43,7 +43,6 @@ type Options struct {
 //
 // Deprecated: Only Tenure's own packages need this.
 func NewManager(config *rest.Config, options Options, lease string) (manager.Manager, error) {
-
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS, config.WarningHandlerWithContext = engine.FieldManager, -1, rest.NoWarnings{}
 	electionConfig := rest.CopyConfig(config) // A backlog must not starve the renewal of the Lease.

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/cert"
 	"k8s.io/client-go/util/retry"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/queue"
@@ -64,18 +65,14 @@ func (c *certificates) get(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 }
 
 // bundle returns what callers must trust, or nil before there is a certificate.
-func (c *certificates) bundle() []byte {
-	if trusted := c.trusted.Load(); trusted != nil {
-		return *trusted
-	}
-	return nil
-}
+func (c *certificates) bundle() []byte { return ptr.Deref(c.trusted.Load(), nil) }
 
 func (c *certificates) load(ctx context.Context) (err error) {
 	var bundle []byte
 	if c.dir != "" {
 		bundle, err = os.ReadFile(filepath.Join(c.dir, bundleKey))
 	} else {
+		// Replicas race to store a new certificate. Those that lose read the winner's.
 		lostRace := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 		err = retry.OnError(retry.DefaultRetry, lostRace, func() (err error) {
 			bundle, err = c.loadSecret(ctx)

@@ -68,14 +68,11 @@ func limitations(rule rules.Rule) (reasons []string) {
 	if rule.Builtin && !rule.Disabled {
 		return nil
 	}
-	switch rule.Action {
-	case rules.Prune:
-		if rule.Reads("managers") {
-			reasons = append(reasons, "it reads managers, which is always null in a Work")
-		}
-	case rules.Retain, rules.Cleanup:
-	default:
+	if !slices.Contains([]rules.Action{rules.Prune, rules.Retain, rules.Cleanup}, rule.Action) {
 		return []string{fmt.Sprintf("Karmada makes its own %s decisions", rule.Action)}
+	}
+	if rule.Action == rules.Prune && rule.Reads("managers") {
+		reasons = append(reasons, "it reads managers, which is always null in a Work")
 	}
 	if !needsRetain(rule) {
 		return reasons

@@ -73,8 +73,7 @@ func (m *marks) cached(ref engine.Ref) (*unstructured.Unstructured, error) {
 
 // reconcile leaves stale marks to Karmada for the grace period, and then judges them again without a cache.
 func (m *marks) reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
-	stale, err := m.seemsStale(ctx, ref)
-	if !stale {
+	if suspect, err := m.seemsStale(ctx, ref); !suspect {
 		delete(m.staleSince, ref)
 		return reconcile.Result{}, err
 	}
@@ -82,18 +81,13 @@ func (m *marks) reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result
 	if left := m.grace - time.Since(m.staleSince[ref]); left > 0 {
 		return reconcile.Result{RequeueAfter: left}, nil
 	}
-	return reconcile.Result{}, m.clean(ctx, ref)
-}
-
-func (m *marks) clean(ctx context.Context, ref engine.Ref) error {
 	stale, err := m.hub.Live.RemoveStaleMarks(ctx, m.rules.Engine(), ref)
-	if stale == nil || len(stale.Removed) == 0 {
-		return err
+	if stale != nil && len(stale.Removed) > 0 {
+		count(rules.Cleanup, stale.Removed)
+		m.events.Normal(stale.Cleaned, "StaleMarksRemoved", stale.Causes[0].Message)
+		log.FromContext(ctx).Info("Removed stale marks", "cause", stale.Causes[0].Message)
 	}
-	count(rules.Cleanup, stale.Removed)
-	m.events.Normal(stale.Cleaned, "StaleMarksRemoved", stale.Causes[0].Message)
-	log.FromContext(ctx).Info("Removed stale marks", "cause", stale.Causes[0].Message)
-	return nil
+	return reconcile.Result{}, err
 }
 
 // seemsStale reports whether, going by the caches, the rules would remove marks from an object.

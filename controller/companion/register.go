@@ -116,19 +116,10 @@ func (r *registrar) activate(ctx context.Context, admission *admissionv1.Mutatin
 
 // ensure applies an object unless the hub has it with the same field.
 func (r *registrar) ensure(ctx context.Context, want *unstructured.Unstructured, field string) (wrote bool, err error) {
-	have, err := r.read(ctx, want)
-	if err != nil || have != nil && equality.Semantic.DeepEqual(have.Object[field], want.Object[field]) {
+	have := want.DeepCopy()
+	found, err := r.hub.Live.Find(ctx, "", want.GetName(), have)
+	if err != nil || found && equality.Semantic.DeepEqual(have.Object[field], want.Object[field]) {
 		return false, err
 	}
 	return true, r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(want), client.ForceOwnership)
-}
-
-// read returns the hub's object of the same name, or nil.
-func (r *registrar) read(ctx context.Context, like *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	have := &unstructured.Unstructured{}
-	have.SetGroupVersionKind(like.GroupVersionKind())
-	if err := r.hub.Live.Get(ctx, client.ObjectKeyFromObject(like), have); err != nil {
-		return nil, client.IgnoreNotFound(err)
-	}
-	return have, nil
 }

@@ -32,12 +32,12 @@ var builtinRules = sync.OnceValue(func() *rules.Set {
 
 // rerender keeps the Trigger for as long as pruning differs from the built-in rules', so that installing triggers nothing.
 func (r *registrar) rerender(ctx context.Context, pruning string) error {
+	trigger := Trigger(pruning)
 	if pruning != r.fingerprint(builtinRules()) {
-		_, err := r.ensure(ctx, Trigger(pruning), "spec")
+		_, err := r.ensure(ctx, trigger, "spec")
 		return err
 	}
-	trigger, err := r.read(ctx, Trigger(pruning))
-	if trigger == nil {
+	if found, err := r.hub.Live.Find(ctx, "", Name, trigger); !found {
 		return err
 	}
 	return client.IgnoreNotFound(r.client.Delete(ctx, trigger))

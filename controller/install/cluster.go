@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -40,11 +41,9 @@ func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*clus
 	config = rest.CopyConfig(config)
 	config.QPS, config.Timeout = -1, requestTimeout
 	config.WarningHandler = rest.NewWarningWriter(remarks, rest.WarningWriterOptions{Deduplicate: true})
-	if err := rest.LoadTLSFiles(config); err != nil {
-		return nil, fmt.Errorf("%s: %w", role, err)
-	}
+	tlsErr := rest.LoadTLSFiles(config)
 	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: fieldManager, Log: klog.Background()})
-	if err != nil {
+	if err = cmp.Or(tlsErr, err); err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}
 	return &cluster{Client: c, role: role, config: config, out: out, remarks: remarks}, nil

@@ -1,13 +1,9 @@
 package install
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -16,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/companion"
@@ -32,33 +27,9 @@ type CompanionOptions struct {
 	TLSSecret string
 }
 
-func (o *CompanionOptions) check() error {
-	if o == nil {
-		return nil
-	}
-	u, err := url.Parse(o.URL)
-	switch {
-	case o.URL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(o.URL, "?#")):
-		return errors.New("the webhooks' URL must be of the form https://HOST[:PORT][/PATH]")
-	case !slices.Contains([]string{"", "Ignore", "Fail"}, o.FailurePolicy):
-		return fmt.Errorf("the failure policy must be Ignore or Fail, not %q", o.FailurePolicy)
-	case o.TLSSecret != "" && len(validation.IsDNS1123Subdomain(o.TLSSecret)) > 0:
-		return fmt.Errorf("%q is not the name of a Secret", o.TLSSecret)
-	}
-	return nil
-}
-
-// withDefaults gives pods on a host their Service's DNS name. A hub would look for the Service among its own.
-func (o CompanionOptions) withDefaults(hosted bool) *CompanionOptions {
-	if o.URL == "" && hosted {
-		o.URL = "https://" + companion.Name + "." + namespace + ".svc"
-	}
-	o.URL, o.FailurePolicy = strings.TrimSuffix(o.URL, "/"), cmp.Or(o.FailurePolicy, "Ignore")
-	return &o
-}
-
-func (h *Hub) requireKarmada(ctx context.Context) error {
-	if _, err := h.ownCRDs(ctx); err != nil && !errors.Is(err, ErrKarmada) {
+// checkKarmada returns an error unless the hub runs Karmada just if that is wanted.
+func (h *Hub) checkKarmada(ctx context.Context, wanted bool) error {
+	if _, err := h.ownCRDs(ctx); !wanted || err != nil && !errors.Is(err, ErrKarmada) {
 		return err
 	}
 	_, err := h.api.RESTMapper().RESTMapping(companion.Interpreter().GroupVersionKind().GroupKind())
@@ -70,7 +41,7 @@ func (h *Hub) requireKarmada(ctx context.Context) error {
 
 // uninstallCompanion stops the pruning first and has Karmada restore its Works. Only then does Retain go.
 func (h *Hub) uninstallCompanion(ctx context.Context, host *cluster) error {
-	v := values{Hosted: true, Companion: CompanionOptions{}.withDefaults(true)}
+	v := Options{Host: host.config, Companion: &CompanionOptions{}}.values()
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: companion.Name}}
 	installed, err := h.api.find(ctx, role)
 	if err != nil {

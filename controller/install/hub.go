@@ -54,9 +54,7 @@ func (h *Hub) ownCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResourceDef
 	}
 
 	// Karmada serves Clusters from an API server of its own.
-	service := &unstructured.Unstructured{}
-	service.SetAPIVersion("apiregistration.k8s.io/v1")
-	service.SetKind("APIService")
+	service := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService"}}
 	service.SetName(clusterapi.GroupVersion.Version + "." + clusterapi.GroupVersion.Group)
 	if _, err := h.api.find(ctx, service); err != nil {
 		return nil, err

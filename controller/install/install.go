@@ -1,25 +1,28 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/yaml"
 
+	"tenure.dev/tenure/controller/companion"
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada"
 )
 
@@ -38,16 +41,30 @@ type Options struct {
 func (o Options) values() values {
 	v := values{Image: o.Image, Hosted: o.Host != nil}
 	if o.Companion != nil {
-		v.Companion = o.Companion.withDefaults(v.Hosted)
+		c := *o.Companion
+		if c.URL == "" && v.Hosted {
+			// Given a reference to the Service, the hub would look for it among its own.
+			c.URL = "https://" + companion.Name + "." + namespace + ".svc"
+		}
+		c.URL, c.FailurePolicy = strings.TrimSuffix(c.URL, "/"), cmp.Or(c.FailurePolicy, "Ignore")
+		v.Companion = &c
 	}
 	return v
 }
 
 func (o Options) check() error {
-	if o.Image == "" || strings.ContainsFunc(o.Image, unicode.IsSpace) {
+	c := cmp.Or(o.Companion, &CompanionOptions{})
+	switch u, err := url.Parse(c.URL); {
+	case o.Image == "" || strings.ContainsFunc(o.Image, unicode.IsSpace):
 		return fmt.Errorf("%q is not an image name", o.Image)
+	case c.URL != "" && (err != nil || u.Scheme != "https" || u.Hostname() == "" || u.User != nil || strings.ContainsAny(c.URL, "?#")):
+		return errors.New("the webhooks' URL must be of the form https://HOST[:PORT][/PATH]")
+	case !slices.Contains([]string{"", "Ignore", "Fail"}, c.FailurePolicy):
+		return fmt.Errorf("the failure policy must be Ignore or Fail, not %q", c.FailurePolicy)
+	case c.TLSSecret != "" && len(validation.IsDNS1123Subdomain(c.TLSSecret)) > 0:
+		return fmt.Errorf("%q is not the name of a Secret", c.TLSSecret)
 	}
-	return o.Companion.check()
+	return nil
 }
 
 // hubManifests are what the hub needs, wherever the controller runs.
@@ -85,11 +102,7 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if err := opts.check(); err != nil {
 		return err
 	}
-	if opts.Companion != nil {
-		if err := h.requireKarmada(ctx); err != nil {
-			return err
-		}
-	} else if _, err := h.ownCRDs(ctx); err != nil {
+	if err := h.checkKarmada(ctx, opts.Companion != nil); err != nil {
 		return err
 	}
 	if opts.Host != nil {
@@ -127,13 +140,9 @@ func (h *Hub) installAPI(ctx context.Context, v values) error {
 		return err
 	}
 	for _, crd := range karmada.CRDs() {
-		kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
 		err := wait.PollUntilContextTimeout(ctx, pollPeriod, crdTimeout, true, func(context.Context) (bool, error) {
-			_, err := h.api.RESTMapper().RESTMapping(kind, crd.Spec.Versions[0].Name)
-			if meta.IsNoMatchError(err) {
-				return false, nil
-			}
-			return true, err
+			_, err := h.api.RESTMapper().RESTMapping(kindOf(crd).GroupKind(), kindOf(crd).Version)
+			return err == nil, kube.IgnoreNotServed(err)
 		})
 		if err != nil {
 			return fmt.Errorf("waiting for the hub to serve %s: %w", crd.Name, err)
@@ -165,18 +174,17 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	if _, err := host.find(ctx, stored); err != nil {
 		return err
 	}
-	if err := h.installAPI(ctx, opts.values()); err != nil {
+	if err := h.installAPI(ctx, v); err != nil {
 		return err
 	}
 	// A token that was stored for another address is not shown to this one.
 	if !slices.Equal(stored.Data["kubeconfig"], kubeconfig) {
 		stored.Data = nil
 	}
-	token, err := h.api.token(ctx, v.Name(), stored.Data["token"])
-	if err != nil {
+	v.Kubeconfig = kubeconfig
+	if v.Token, err = h.api.token(ctx, v.Name(), stored.Data["token"]); err != nil {
 		return err
 	}
-	v.Kubeconfig, v.Token = kubeconfig, token
 	if err := host.apply(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 		}
 	}
 	// Members go first. While they are there, a policy that goes can hand objects to one that evicts them.
-	if slices.ContainsFunc(crds, serves(clusterKind)) && slices.ContainsFunc(crds, serves(workKind)) {
+	if hasKind(crds, clusterKind) && hasKind(crds, workKind) {
 		if err := h.drain(ctx, selection{kind: clusterKind}, selection{kind: workKind}, opts.Patience); err != nil {
 			return err
 		}
@@ -99,8 +99,8 @@ func kindOf(crd *apiextensionsv1.CustomResourceDefinition) schema.GroupVersionKi
 	return schema.GroupVersionKind{Group: crd.Spec.Group, Version: crd.Spec.Versions[0].Name, Kind: crd.Spec.Names.Kind}
 }
 
-func serves(kind schema.GroupVersionKind) func(*apiextensionsv1.CustomResourceDefinition) bool {
-	return func(crd *apiextensionsv1.CustomResourceDefinition) bool { return kindOf(crd) == kind }
+func hasKind(crds []*apiextensionsv1.CustomResourceDefinition, kind schema.GroupVersionKind) bool {
+	return slices.ContainsFunc(crds, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return kindOf(crd) == kind })
 }
 
 // removeCRD deletes the CRD before its objects: from then on, a controller that still runs cannot create more.

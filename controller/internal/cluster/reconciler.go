@@ -6,6 +6,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -147,24 +148,18 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	summary := found.capacity.summary()
 	return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
 		setReady(c, metav1.ConditionTrue, members.ReasonReady, "the member is healthy and accepts the token")
-		if found.version != "" {
-			c.Status.KubernetesVersion = found.version
+		c.Status.KubernetesVersion = cmp.Or(found.version, c.Status.KubernetesVersion)
+		if old := c.Status.ResourceSummary; old != nil && summary != nil {
+			summary.AllocatableModelings = old.AllocatableModelings // Karmada's, which Tenure does not compute.
 		}
 		if known {
-			setSummary(c, summary)
+			c.Status.ResourceSummary = summary
 		}
 	})
 }
 
 func setReady(c *clusterapi.Cluster, status metav1.ConditionStatus, reason, message string) {
 	meta.SetStatusCondition(&c.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: status, Reason: reason, Message: message})
-}
-
-func setSummary(c *clusterapi.Cluster, summary *clusterapi.ResourceSummary) {
-	if old := c.Status.ResourceSummary; old != nil && summary != nil {
-		summary.AllocatableModelings = old.AllocatableModelings
-	}
-	c.Status.ResourceSummary = summary
 }
 
 // edit sends a change only if the live Cluster needs it too: the cache may not show the last write yet.

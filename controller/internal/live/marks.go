@@ -51,31 +51,26 @@ func (h Hub) removeStaleMarks(ctx context.Context, e *engine.Engine, ref engine.
 	return stale, nil
 }
 
+// findStale reads the object before its policies, so that a new claim cannot pass for a stale one.
 func (h Hub) findStale(ctx context.Context, e *engine.Engine, ref engine.Ref) (*unstructured.Unstructured, *engine.Stale, error) {
-	marked, err := h.marked(ctx, ref)
-	if marked.Object == nil || err != nil {
-		return nil, nil, err
+	object, err := h.Object(ctx, ref)
+	if object == nil {
+		return nil, nil, kube.IgnoreNotServed(err)
 	}
-	stale, err := e.StaleMarks(marked)
-	return marked.Object, stale, err
-}
-
-// marked reads the object before its policies, so that a new claim cannot pass for a stale one.
-func (h Hub) marked(ctx context.Context, ref engine.Ref) (m engine.Marked, err error) {
-	m.Object, err = h.Object(ctx, ref)
-	if m.Object == nil {
-		return m, kube.IgnoreNotServed(err)
-	}
-	subject := engine.MarkSubject(m.Object)
+	marked, subject := engine.Marked{Object: object}, engine.MarkSubject(object)
 	if subject != ref {
-		if m.Template, err = h.Object(ctx, subject); kube.IgnoreNotServed(err) != nil {
-			return m, err
+		if marked.Template, err = h.Object(ctx, subject); kube.IgnoreNotServed(err) != nil {
+			return nil, nil, err
 		}
 	}
-	if m.Policies, _, err = h.Holders(ctx, m.Object); err != nil {
-		return m, err
+	if marked.Policies, _, err = h.Holders(ctx, object); err != nil {
+		return nil, nil, err
 	}
 	kind, err := h.api.Kind(subject.GroupKind())
-	m.Versions = kind.Versions
-	return m, kube.IgnoreNotServed(err)
+	if kube.IgnoreNotServed(err) != nil {
+		return nil, nil, err
+	}
+	marked.Versions = kind.Versions
+	stale, err := e.StaleMarks(marked)
+	return object, stale, err
 }

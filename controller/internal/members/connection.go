@@ -204,8 +204,12 @@ func (c *Connection) get(ctx context.Context, path string) ([]byte, error) {
 		return nil, transportFault(err)
 	case resp.StatusCode == http.StatusTooManyRequests:
 		return nil, nil
+	case resp.StatusCode == http.StatusUnauthorized:
+		return nil, faultf(ReasonUnauthorized, "the member rejects the token; it may be revoked or expired")
+	case resp.StatusCode == http.StatusForbidden:
+		return nil, faultf(ReasonUnauthorized, "the member does not let the token read %s", path)
 	case resp.StatusCode != http.StatusOK:
-		return nil, statusFault(path, resp.StatusCode)
+		return nil, faultf(ReasonNotReady, "the member answers %s with status %d", path, resp.StatusCode)
 	}
 	return body, nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"syscall"
 )
 
@@ -40,29 +39,14 @@ func (f *Fault) IsTransient() bool {
 }
 
 func transportFault(err error) *Fault {
-	var (
-		certificate *tls.CertificateVerificationError
-		dns         *net.DNSError
-	)
 	f := &Fault{Reason: ReasonNotReachable, Message: "the member's API server does not answer", Cause: err}
 	switch {
-	case errors.As(err, &certificate):
+	case errors.As(err, new(*tls.CertificateVerificationError)):
 		f.Message = "the member's certificate is not valid for spec.apiEndpoint under the Secret's caBundle"
-	case errors.As(err, &dns):
+	case errors.As(err, new(*net.DNSError)):
 		f.Message = "the member's host name does not resolve"
 	case errors.Is(err, syscall.ECONNREFUSED):
 		f.Message = "the member's API server refuses connections"
 	}
 	return f
-}
-
-func statusFault(path string, code int) *Fault {
-	switch code {
-	case http.StatusUnauthorized:
-		return faultf(ReasonUnauthorized, "the member rejects the token; it may be revoked or expired")
-	case http.StatusForbidden:
-		return faultf(ReasonUnauthorized, "the member does not let the token read %s", path)
-	default:
-		return faultf(ReasonNotReady, "the member answers %s with status %d", path, code)
-	}
 }

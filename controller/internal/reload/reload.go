@@ -110,7 +110,11 @@ func (r *Rules) load(ctx context.Context) error {
 	next, status, refusal := compile(store.Files())
 	if refusal != nil {
 		next, status = r.lastGood(ctx, store)
-		status.Error = describe(source.Errors(refusal))
+		var faults []string
+		for _, fault := range source.Errors(refusal) {
+			faults = append(faults, fault.Error())
+		}
+		status.Error = strings.Join(faults, "\n")
 	}
 	if err := r.save(ctx, store, status); err != nil {
 		return err
@@ -140,10 +144,9 @@ func compile(files []source.File) (*engine.Engine, rulestore.Status, error) {
 // lastGood returns the stored set or, if that is lost, the one in force. The engine is nil if there is neither.
 func (r *Rules) lastGood(ctx context.Context, store *rulestore.Store) (*engine.Engine, rulestore.Status) {
 	stored, err := store.Status()
-	if err == nil && stored.Revision != "" {
-		var e *engine.Engine
-		var status rulestore.Status
-		if e, status, err = compile(stored.Files); err == nil {
+	if stored.Revision != "" {
+		e, status, compileErr := compile(stored.Files)
+		if err = compileErr; err == nil {
 			return e, status
 		}
 	}
@@ -198,17 +201,8 @@ func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.
 	previous := r.inForce.Revision
 	r.inForce = status
 	r.engine.Store(next)
-	if previous == status.Revision {
-		return
+	if previous != status.Revision {
+		log.FromContext(ctx).Info("Rules are in force", "revision", status.Revision)
+		r.Changed.Fire()
 	}
-	log.FromContext(ctx).Info("Rules are in force", "revision", status.Revision)
-	r.Changed.Fire()
-}
-
-func describe(faults []*source.Error) string {
-	lines := make([]string, len(faults))
-	for i, fault := range faults {
-		lines[i] = fault.Error()
-	}
-	return strings.Join(lines, "\n")
 }
