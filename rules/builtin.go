@@ -3,6 +3,7 @@ package rules
 import (
 	"embed"
 	"errors"
+	"io/fs"
 	"sync"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -10,27 +11,21 @@ import (
 	"tenure.dev/tenure/rules/source"
 )
 
-//go:embed *.yaml
+//go:embed *.yaml companion/karmada.yaml
 var builtinFiles embed.FS
 
-// builtins are the rules of those files, by name.
-var builtins = sync.OnceValue(func() map[string]Rule {
-	entries, err := builtinFiles.ReadDir(".")
-	utilruntime.Must(err)
-	var files []source.File
-	for _, entry := range entries {
-		data, err := builtinFiles.ReadFile(entry.Name())
-		utilruntime.Must(err)
-		files = append(files, source.File{Name: "rules/" + entry.Name(), Data: data})
-	}
-	return shipped(files...)
-})
+// builtins are the rules of the files in this folder, by name.
+var builtins = sync.OnceValue(func() map[string]Rule { return shipped("*.yaml") })
 
 // shipped parses files that are part of the binary, and so have no faults.
-func shipped(files ...source.File) map[string]Rule {
+func shipped(pattern string) map[string]Rule {
+	names, err := fs.Glob(builtinFiles, pattern)
+	utilruntime.Must(err)
 	var p parser
-	for _, file := range files {
-		p.file(file)
+	for _, name := range names {
+		data, err := builtinFiles.ReadFile(name)
+		utilruntime.Must(err)
+		p.file(source.File{Name: "rules/" + name, Data: data})
 	}
 	utilruntime.Must(errors.Join(p.errs...))
 	byName := map[string]Rule{}

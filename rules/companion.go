@@ -1,20 +1,14 @@
 package rules
 
 import (
-	_ "embed"
 	"maps"
 	"slices"
 	"sync"
-
-	"tenure.dev/tenure/rules/source"
 )
 
-//go:embed companion/karmada.yaml
-var companionFile []byte
-
-// restated are the rules of that file, by name.
+// restated are the built-in rules as they read beside Karmada, by name.
 var restated = sync.OnceValue(func() map[string]Rule {
-	byName := shipped(source.File{Name: "rules/companion/karmada.yaml", Data: companionFile})
+	byName := shipped("companion/karmada.yaml")
 	for name, r := range byName {
 		if r.Disabled {
 			byName[name] = builtins()[name].disabledAt(r.Pos)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
@@ -23,9 +24,7 @@ func (a *auditor) checkManifests(w *workapi.Work) {
 		return
 	}
 	if a.clusters[name] == nil {
-		unknown := &clusterapi.Cluster{}
-		unknown.Name = name
-		a.clusters[name] = engine.NewCluster(unknown)
+		a.clusters[name] = engine.NewCluster(&clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	for _, raw := range w.Spec.Workload.Manifests {
 		manifest := &unstructured.Unstructured{}

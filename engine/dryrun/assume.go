@@ -1,8 +1,6 @@
 package dryrun
 
 import (
-	"slices"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -40,30 +38,28 @@ var clusterNames = func() (paths []fieldpath.Path) {
 //
 // Deprecated: Only Tenure's own packages need this.
 func AssumedClusters(hub []*unstructured.Unstructured, members []string) []string {
-	names := slices.Clone(members)
+	names := sets.New(members...)
 	for _, object := range hub {
 		switch ref := engine.RefOf(object); {
 		case isCluster(ref):
 			return nil
 		case isWork(ref):
 			if name, ok := karmada.ClusterOf(ref.Namespace); ok {
-				names = append(names, name)
+				names.Insert(name)
 			}
 		case isPolicy(ref), isBinding(ref):
 			for _, path := range clusterNames {
 				for _, match := range path.Find(object.Object) {
 					name, _ := match.Value.(string)
-					names = append(names, name)
+					names.Insert(name)
 				}
 			}
 		}
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
-	if len(names) == 0 {
+	if names.Delete("").Len() == 0 {
 		return []string{"member1"}
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	return sets.List(names)
 }
 
 // KindsLeftOut returns the kinds that bindings are for and of which there is no object, as in a dump that forgot them.

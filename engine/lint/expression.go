@@ -41,11 +41,7 @@ type absent struct{}
 
 func valueOf(form kinds.Form) value { return value{shapes: shapes{{Form: form}}} }
 
-func condition(risks []risk) value {
-	v := valueOf(kinds.Bool)
-	v.risks = risks
-	return v
-}
+func condition(risks []risk) value { return value{shapes: shapes{{Form: kinds.Bool}}, risks: risks} }
 
 func (v value) name() string { return cmp.Or(v.path, "the value") }
 
@@ -131,21 +127,17 @@ func risksOf(parts []value) (risks []risk) {
 }
 
 func literal(e ast.Expr) value {
-	var v value
-	switch e.AsLiteral().(type) {
+	switch constant := e.AsLiteral(); constant.(type) {
 	case types.String:
-		v = valueOf(kinds.Text)
+		return value{shapes: shapes{{Form: kinds.Text}}, literal: constant.Value()}
 	case types.Bool:
-		v = valueOf(kinds.Bool)
+		return value{shapes: shapes{{Form: kinds.Bool}}, literal: constant.Value()}
 	case types.Int, types.Uint, types.Double:
-		v = valueOf(kinds.Number)
+		return value{shapes: shapes{{Form: kinds.Number}}, literal: constant.Value()}
 	case types.Null:
 		return value{shapes: anything, literal: absent{}}
-	default:
-		return value{shapes: anything}
 	}
-	v.literal = e.AsLiteral().Value()
-	return v
+	return value{shapes: anything}
 }
 
 // field reads a key. If safe is set, its absence is no failure.

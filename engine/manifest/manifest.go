@@ -76,16 +76,17 @@ func (r *Reader) Objects(nodes ...source.Node) ([]Object, error) {
 
 // Partial reads a part of an object, such as a patch. It needs only apiVersion, kind and name.
 func (r *Reader) Partial(n source.Node) (Object, error) {
-	tree, ok := n.Value.(map[string]any)
-	if !ok {
-		return Object{}, n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
-	}
+	tree, _ := n.Value.(map[string]any)
 	object := Object{&unstructured.Unstructured{Object: tree}, n}
-	if object.GetAPIVersion() == rules.APIVersion {
+	// These lie among manifests, and are none.
+	switch {
+	case object.GetAPIVersion() == rules.APIVersion:
 		return Object{}, n.Errorf("a %s is no manifest; rules are given with --rules, and scenarios to tenure test", object.GetKind())
-	}
-	if err := checkRendered(object); err != nil {
-		return Object{}, err
+	case strings.HasPrefix(object.GetAPIVersion(), "kustomize.config.k8s.io/"),
+		tree != nil && object.GetKind() == "" && strings.HasPrefix(filepath.Base(n.Pos().File), "kustomization."):
+		return Object{}, n.Errorf("a kustomization is no manifest; render it: kubectl kustomize FOLDER | tenure eval -f -")
+	case object.GetKind() == "" && n.Field("metadata").Value == nil:
+		return Object{}, n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
 	}
 	var errs []error
 	if version, err := schema.ParseGroupVersion(object.GetAPIVersion()); err != nil || version.Version == "" {
@@ -94,8 +95,13 @@ func (r *Reader) Partial(n source.Node) (Object, error) {
 	if object.GetKind() == "" {
 		errs = append(errs, n.Field("kind").Errorf("kind must be set"))
 	}
-	if err := checkName(n.At("metadata.name")); err != nil {
-		errs = append(errs, err)
+	switch name := n.At("metadata.name"); {
+	case name.Value == nil || name.Value == "":
+		errs = append(errs, name.Errorf("metadata.name must be set"))
+	case name.Value != object.GetName():
+		errs = append(errs, name.Errorf("metadata.name must be text; put quotes around it"))
+	case len(content.IsPathSegmentName(object.GetName())) > 0:
+		errs = append(errs, name.Errorf("metadata.name cannot be . or .., or have a / or %%"))
 	}
 	if namespace := n.Field("metadata").Field("namespace"); namespace.Value != nil && namespace.Value != object.GetNamespace() {
 		errs = append(errs, namespace.Errorf("metadata.namespace must be text; put quotes around it"))
@@ -104,31 +110,6 @@ func (r *Reader) Partial(n source.Node) (Object, error) {
 		r.setNamespace(object)
 	}
 	return object, errors.Join(errs...)
-}
-
-// checkRendered names the files that lie among manifests, and are none.
-func checkRendered(object Object) error {
-	n := object.Source
-	switch {
-	case strings.HasPrefix(object.GetAPIVersion(), "kustomize.config.k8s.io/"),
-		object.GetKind() == "" && strings.HasPrefix(filepath.Base(n.Pos().File), "kustomization."):
-		return n.Errorf("a kustomization is no manifest; render it: kubectl kustomize FOLDER | tenure eval -f -")
-	case object.GetKind() == "" && n.Field("metadata").Value == nil:
-		return n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
-	}
-	return nil
-}
-
-func checkName(n source.Node) error {
-	switch name, isText := n.Value.(string); {
-	case n.Value == nil || n.Value == "":
-		return n.Errorf("metadata.name must be set")
-	case !isText:
-		return n.Errorf("metadata.name must be text; put quotes around it")
-	case len(content.IsPathSegmentName(name)) > 0:
-		return n.Errorf("metadata.name cannot be . or .., or have a / or %%")
-	}
-	return nil
 }
 
 func (r *Reader) setNamespace(object Object) {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -168,19 +170,9 @@ func (d *document) checkKeys(n *yaml.Node) error {
 }
 
 func tooDeep(value any, levels int) bool {
-	switch v := value.(type) {
-	case map[string]any:
-		for _, child := range v {
-			if levels == 0 || tooDeep(child, levels-1) {
-				return true
-			}
-		}
-	case []any:
-		for _, child := range v {
-			if levels == 0 || tooDeep(child, levels-1) {
-				return true
-			}
-		}
+	children, _ := value.([]any)
+	if fields, ok := value.(map[string]any); ok {
+		children = slices.Collect(maps.Values(fields))
 	}
-	return false
+	return slices.ContainsFunc(children, func(child any) bool { return levels == 0 || tooDeep(child, levels-1) })
 }

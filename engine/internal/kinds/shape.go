@@ -52,10 +52,7 @@ func (c *Catalog) Known() []schema.GroupKind {
 }
 
 // Builtin reports whether a kind is one of Kubernetes' own.
-func Builtin(kind schema.GroupKind) bool {
-	_, ok := builtinVersions()[kind]
-	return ok
-}
+func Builtin(kind schema.GroupKind) bool { return builtinVersions()[kind] != nil }
 
 // builtinVersions leaves out what Kubernetes 1.22 removed, such as the group extensions, which client-go still has.
 var builtinVersions = sync.OnceValue(func() map[schema.GroupKind][]string {
