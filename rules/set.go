@@ -3,12 +3,15 @@ package rules
 import (
 	"cmp"
 	"crypto/sha256"
+	"embed"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
+	"sync"
 
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
@@ -130,4 +133,52 @@ func (s *Set) Named(names ...string) ([]Rule, error) {
 		named = append(named, s.Rules[i])
 	}
 	return named, nil
+}
+
+//go:embed *.yaml companion/karmada.yaml
+var builtinFiles embed.FS
+
+// builtins are the rules of the files in this folder, by name.
+var builtins = sync.OnceValue(func() map[string]Rule { return shipped("*.yaml") })
+
+// shipped parses files that are part of the binary, and so have no faults.
+func shipped(pattern string) map[string]Rule {
+	names, err := fs.Glob(builtinFiles, pattern)
+	utilruntime.Must(err)
+	var p parser
+	for _, name := range names {
+		data, err := builtinFiles.ReadFile(name)
+		utilruntime.Must(err)
+		p.file(source.File{Name: "rules/" + name, Data: data})
+	}
+	utilruntime.Must(errors.Join(p.errs...))
+	byName := map[string]Rule{}
+	for _, r := range p.rules {
+		r.Builtin = true
+		byName[r.Name] = r
+	}
+	return byName
+}
+
+// restated are the built-in rules as they read beside Karmada, by name.
+var restated = sync.OnceValue(func() map[string]Rule {
+	byName := shipped("companion/karmada.yaml")
+	for name, r := range byName {
+		if r.Disabled {
+			byName[name] = builtins()[name].disabledAt(r.Pos)
+		}
+	}
+	return byName
+})
+
+// BesideKarmada returns the set with the built-in rules as companion/karmada.yaml
+// restates them. What operators added, replaced or disabled stays as it is.
+func (s *Set) BesideKarmada() *Set {
+	byName := maps.Clone(restated())
+	for _, r := range s.Rules {
+		if _, isRestated := byName[r.Name]; !isRestated || !r.Builtin || r.Disabled {
+			byName[r.Name] = r
+		}
+	}
+	return &Set{Rules: sorted(slices.Collect(maps.Values(byName))), Warnings: s.Warnings}
 }

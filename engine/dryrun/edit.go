@@ -3,15 +3,22 @@ package dryrun
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // The functions here are a user's writes. Each happens one second after the last.
@@ -67,4 +74,71 @@ func (w *World) store(cluster string, object *unstructured.Unstructured) error {
 		return nil
 	}
 	return w.put(cluster, object)
+}
+
+// edit does to an object what kubectl apply of a manifest would: on the server's side, if that is how it was applied.
+func (w *World) edit(cluster string, live, manifest *unstructured.Unstructured) error {
+	manifest.SetUID("")
+	unstructured.RemoveNestedField(manifest.Object, "metadata", "creationTimestamp")
+	original, noted := lastApplied(live)
+	if !noted && owners.Applied(owners.Of(live.Object), "kubectl") != nil {
+		return w.Apply(cluster, manifest, "kubectl")
+	}
+	w.tick()
+	manifest.Object = fieldpath.Remove(manifest.Object, lastAppliedNote)
+	data, err := threeWayMerge(original, manifest, live)
+	edited := &unstructured.Unstructured{}
+	if err = cmp.Or(err, json.Unmarshal(data, &edited.Object)); err != nil {
+		return engine.Redact(engine.RefOf(manifest), err)
+	}
+	if reflect.DeepEqual(edited.Object, live.Object) {
+		return nil
+	}
+	if noted || len(live.GetManagedFields()) > 0 {
+		edited.Object, _ = fieldpath.Set(edited.Object, lastAppliedNote, string(marshal(manifest.Object)))
+	}
+	edited = w.update(live, edited, "kubectl-client-side-apply")
+	if len(edited.GetManagedFields()) == 0 {
+		// With no managedFields, only the creation time can show that this came last.
+		edited.SetCreationTimestamp(metav1.NewTime(w.now))
+	}
+	return w.put(cluster, edited)
+}
+
+func threeWayMerge(original []byte, manifest, live *unstructured.Unstructured) ([]byte, error) {
+	modified, current := marshal(manifest.Object), marshal(live.Object)
+	typed, err := scheme.Scheme.New(manifest.GroupVersionKind())
+	if err != nil {
+		patch, err := jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+		if err != nil {
+			return nil, err
+		}
+		return jsonpatch.MergePatch(current, patch)
+	}
+	keys, err := strategicpatch.NewPatchMetaFromStruct(typed)
+	if err != nil {
+		return nil, err
+	}
+	patch, err := strategicpatch.CreateThreeWayMergePatch(original, modified, current, keys, true)
+	if err != nil {
+		return nil, err
+	}
+	return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(current, patch, keys)
+}
+
+var lastAppliedNote = fieldpath.At("metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+
+// lastApplied returns the manifest that an object came from, and whether kubectl has left a note of it. Without one, kubectl
+// removes nothing. But an object that no server has written stands for its own manifest: all but status, server metadata and marks.
+func lastApplied(live *unstructured.Unstructured) (manifest []byte, noted bool) {
+	if text := live.GetAnnotations()[corev1.LastAppliedConfigAnnotation]; text != "" {
+		return []byte(text), true
+	}
+	if len(live.GetManagedFields()) > 0 {
+		return []byte("{}"), false
+	}
+	unmarked := &unstructured.Unstructured{Object: engine.Content(engine.WithoutMarks(live))}
+	tree := fieldpath.Remove(unmarked.Object, fieldpath.At("metadata"))
+	tree["metadata"] = metav1.ObjectMeta{Labels: unmarked.GetLabels(), Annotations: unmarked.GetAnnotations()}
+	return marshal(tree), false
 }

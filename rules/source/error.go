@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
 )
 
 // Position is a place in a file. Line counts from 1, and is 0 for the whole file.
@@ -59,4 +62,15 @@ func Errors(err error) []*Error {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	return all
+}
+
+// DidYouMean returns `; did you mean "x"?` for the known word nearest to a misspelt one, or "" if none is near.
+func DidYouMean(word string, known []string) string {
+	hint, limit := "", max(2, len(word)/4)
+	for _, candidate := range known {
+		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance <= limit {
+			hint, limit = fmt.Sprintf("; did you mean %q?", candidate), distance-1
+		}
+	}
+	return hint
 }

@@ -8,23 +8,31 @@ package kube
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	jsonv1 "github.com/go-json-experiment/json/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metascheme "k8s.io/apimachinery/pkg/apis/meta/internalversion/scheme"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 const requestTimeout = 30 * time.Second
@@ -87,4 +95,104 @@ func Scheme() *runtime.Scheme {
 	utilruntime.Must(apiextensionsv1.AddToScheme(scheme))
 	karmada.AddToScheme(scheme)
 	return scheme
+}
+
+// ErrNotServed is the answer of a server that no longer has the kind. It says nothing about the object.
+var ErrNotServed = errors.New("the kind is not served")
+
+// patchOptions turn validation off: it would only warn, at the price of parsing twice. An apply with an unknown field fails all the same.
+var patchOptions = metav1.PatchOptions{FieldManager: engine.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
+
+// Get returns an object, or nil if the server says that this very object does not exist.
+func (a *API) Get(ctx context.Context, r Resource, namespace, name string) (*unstructured.Unstructured, error) {
+	if r.Namespaced != (namespace != "") || name == "" || len(rest.IsValidPathSegmentName(name)) > 0 {
+		return nil, nil // No object can have that identity.
+	}
+	object, err := a.Objects(r, namespace).Get(ctx, name, metav1.GetOptions{})
+	if err = a.checkServed(err); apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return object, err
+}
+
+// Apply is a forced server-side apply. If the object has no resourceVersion, it only creates.
+func (a *API) Apply(ctx context.Context, r Resource, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if object.GetResourceVersion() == "" {
+		// A server ignores the version when it creates, and no stored object has this one.
+		tree, _ := fieldpath.Set(object.Object, fieldpath.At("metadata", "resourceVersion"), "1")
+		object = &unstructured.Unstructured{Object: tree}
+	}
+	body, err := jsonv1.Marshal(object.Object)
+	if err != nil {
+		return nil, err
+	}
+	options := patchOptions
+	options.Force = new(true)
+	result, err := a.Objects(r, object.GetNamespace()).Patch(ctx, object.GetName(), types.ApplyPatchType, body, options)
+	return result, a.checkServed(err)
+}
+
+// Patch sends the difference of two objects, on condition that the server still has the first.
+func (a *API) Patch(ctx context.Context, r Resource, before, after *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	body, err := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}).Data(after)
+	if err != nil {
+		return nil, err
+	}
+	result, err := a.Objects(r, before.GetNamespace()).Patch(ctx, before.GetName(), types.MergePatchType, body, patchOptions)
+	return result, a.checkServed(err)
+}
+
+// PatchMetadata sends a patch to an object or its subresource, and returns only the metadata of the result.
+func (a *API) PatchMetadata(
+	ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string,
+) (*metav1.PartialObjectMetadata, error) {
+	result, err := a.metadata.Resource(r.path()).Namespace(object.GetNamespace()).
+		Patch(ctx, object.GetName(), patchType, body, patchOptions, subresource...)
+	return result, a.checkServed(err)
+}
+
+// Create stores a new object, and returns only its metadata. The metadata client cannot create, and
+// for a Work the dynamic one takes 510 µs of CPU and 70 kB, against 140 µs and 23 kB (BenchmarkCreateWork).
+func (a *API) Create(ctx context.Context, r Resource, object engine.Object) (*metav1.PartialObjectMetadata, error) {
+	body, err := jsonv1.Marshal(object)
+	if err != nil {
+		return nil, err
+	}
+	const asMetadata = ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	result := &metav1.PartialObjectMetadata{}
+	err = a.request(http.MethodPost, r, object.GetNamespace()).Timeout(requestTimeout).Body(body).
+		Param("fieldManager", patchOptions.FieldManager).Param("fieldValidation", patchOptions.FieldValidation).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).
+		SetHeader("Accept", runtime.ContentTypeProtobuf+asMetadata+","+runtime.ContentTypeJSON+asMetadata).
+		Do(ctx).Into(result)
+	return result, a.checkServed(err)
+}
+
+// Delete deletes this very object, as it was read, and its dependents after it. Not found is done.
+func (a *API) Delete(ctx context.Context, r Resource, object engine.Object) error {
+	err := a.Objects(r, object.GetNamespace()).Delete(ctx, object.GetName(), metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: new(object.GetUID()), ResourceVersion: new(object.GetResourceVersion())},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	})
+	return client.IgnoreNotFound(a.checkServed(err))
+}
+
+// checkServed turns a 404 that names no object into ErrNotServed, so that it cannot pass for a deletion.
+func (a *API) checkServed(err error) error {
+	if apierrors.IsNotFound(err) && Missing(err) == "" {
+		a.rediscover()
+		return ErrNotServed
+	}
+	return err
+}
+
+// Missing returns the resource of the object that a NotFound error names, such as "namespaces".
+// It returns "" for any other error, also for a 404 that is not a Status, whose details client-go makes up.
+func Missing(err error) string {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+		if details := status.ErrStatus.Details; details != nil && details.Name != "" {
+			return details.Kind
+		}
+	}
+	return ""
 }

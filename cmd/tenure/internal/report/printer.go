@@ -3,14 +3,18 @@
 package report
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
 
 	"tenure.dev/tenure/rules/source"
 )
@@ -137,4 +141,55 @@ func (p *Printer) Gaps(gaps []string) {
 	for _, gap := range gaps {
 		p.tagged(yellow, "warning", gap)
 	}
+}
+
+// maxProgress keeps the line from wrapping, after which it could not be erased.
+const maxProgress = 78
+
+// Progress is one line on a terminal that says what is going on. Elsewhere it prints nothing. It is safe for concurrent use.
+type Progress struct {
+	mu sync.Mutex
+	w  io.Writer
+}
+
+// ProgressOn returns a Progress.
+func ProgressOn(w io.Writer) *Progress {
+	if !isTerminal(w) {
+		w = io.Discard
+	}
+	return &Progress{w: w}
+}
+
+// Show replaces the line.
+func (p *Progress) Show(format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	fmt.Fprintf(p.w, "\r\x1b[K%.*s", maxProgress, escape(fmt.Sprintf(format, args...)))
+}
+
+// Clear erases the line, as is due before anything else is printed.
+func (p *Progress) Clear() { p.Show("") }
+
+// Data prints a value as "yaml" or "json".
+func Data(w io.Writer, format string, value any) error {
+	if format == "json" {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "    ")
+		encoder.SetEscapeHTML(false)
+		return encoder.Encode(value)
+	}
+	text, err := yaml.Marshal(value)
+	if err == nil {
+		_, err = w.Write(text)
+	}
+	return err
+}
+
+// List prints whole objects as kubectl get does, Secrets included.
+func List(w io.Writer, format string, objects []*unstructured.Unstructured) error {
+	items := make([]map[string]any, len(objects))
+	for i, object := range objects {
+		items[i] = object.Object
+	}
+	return Data(w, format, map[string]any{"apiVersion": "v1", "kind": "List", "items": items})
 }
