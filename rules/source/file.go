@@ -100,26 +100,23 @@ func Below(paths ...string) []string {
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
 
 func readFile(name string, stdin io.Reader) (File, error) {
-	if name == "-" {
-		return readAll("<stdin>", stdin)
+	shown, r := "<stdin>", stdin
+	if name != "-" {
+		f, err := os.Open(name)
+		if err != nil {
+			return File{}, err
+		}
+		defer f.Close()
+		if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
+			return File{}, errTooLarge
+		}
+		shown, r = name, f
 	}
-	f, err := os.Open(name)
-	if err != nil {
-		return File{}, err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err == nil && info.Size() > maxFileSize {
-		return File{}, errTooLarge
-	}
-	return readAll(name, f)
-}
-
-func readAll(name string, r io.Reader) (File, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxFileSize+1))
 	if len(data) > maxFileSize {
 		err = errTooLarge
 	}
-	return File{Name: name, Data: data}, err
+	return File{Name: shown, Data: data}, err
 }
 
 func fileError(name string, err error) error {

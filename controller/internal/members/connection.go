@@ -64,12 +64,20 @@ type access struct {
 
 // readAccess returns a *Fault if the Cluster or its Secret is unusable. Any other error is the hub's.
 func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster) (access, error) {
-	if f := checkSpec(cluster); f != nil {
-		return access{}, f
+	spec, namespace := cluster.Spec, karmada.WorkNamespace(cluster.Name)
+	switch {
+	case !HasWorkNamespace(cluster):
+		return access{}, faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
+	case spec.SyncMode == "Pull":
+		return access{}, faultf(ReasonUnsupported, "spec.syncMode Pull is not supported; use Push")
+	case spec.APIEndpoint == "":
+		return access{}, faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
+	case spec.SecretRef == nil || len(validation.IsDNS1123Label(spec.SecretRef.Namespace)) > 0 ||
+		len(validation.IsDNS1123Subdomain(spec.SecretRef.Name)) > 0:
+		return access{}, faultf(ReasonInvalidSpec, "spec.secretRef needs a valid namespace and name")
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	spec := cluster.Spec
 	key := client.ObjectKey{Namespace: spec.SecretRef.Namespace, Name: spec.SecretRef.Name}
 	var secret corev1.Secret
 	if err := hub.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
@@ -90,22 +98,6 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 		a.caBundle = string(secret.Data[clusterapi.CABundleKey])
 	}
 	return a, nil
-}
-
-func checkSpec(cluster *clusterapi.Cluster) *Fault {
-	spec, namespace := cluster.Spec, karmada.WorkNamespace(cluster.Name)
-	switch {
-	case !HasWorkNamespace(cluster):
-		return faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
-	case spec.SyncMode == "Pull":
-		return faultf(ReasonUnsupported, "spec.syncMode Pull is not supported; use Push")
-	case spec.APIEndpoint == "":
-		return faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
-	case spec.SecretRef == nil || len(validation.IsDNS1123Label(spec.SecretRef.Namespace)) > 0 ||
-		len(validation.IsDNS1123Subdomain(spec.SecretRef.Name)) > 0:
-		return faultf(ReasonInvalidSpec, "spec.secretRef needs a valid namespace and name")
-	}
-	return nil
 }
 
 // HasWorkNamespace reports whether a Cluster's name gives a valid name for the namespace of its Works.

@@ -32,8 +32,11 @@ const (
 
 // Events records Events. A warning is recorded when it starts or changes, and not again while it lasts.
 type Events struct {
-	*sender
-	hub client.Reader
+	client client.Client
+	hub    client.Reader
+	log    logr.Logger
+
+	pendingWarnings, pendingNormal chan *pendingEvent
 
 	recall   sync.Once
 	mu       sync.Mutex
@@ -42,9 +45,10 @@ type Events struct {
 
 // NewEvents returns a recorder for the manager's cluster, which sends until ctx ends.
 func NewEvents(ctx context.Context, mgr manager.Manager) *Events {
-	s := &sender{mgr.GetClient(), mgr.GetLogger(), make(chan *pendingEvent, maxPending), make(chan *pendingEvent, maxPending)}
-	go s.run(ctx)
-	return &Events{sender: s, hub: mgr.GetAPIReader(), warnings: map[types.UID]map[string]string{}}
+	e := &Events{client: mgr.GetClient(), hub: mgr.GetAPIReader(), log: mgr.GetLogger(), warnings: map[types.UID]map[string]string{}}
+	e.pendingWarnings, e.pendingNormal = make(chan *pendingEvent, maxPending), make(chan *pendingEvent, maxPending)
+	go e.run(ctx)
+	return e
 }
 
 // Normal records that something happened.
@@ -119,25 +123,16 @@ func shorten(note string) string {
 // maxPending bounds the Events of each type that the hub has yet to take. Further ones are dropped.
 const maxPending = 20_000
 
-// sender sends Events one at a time, warnings first. client-go's recorder sends
-// each at once and keeps it for minutes, which in a backlog takes the hub's time
-// from the copies, and more memory than the caches.
-type sender struct {
-	client                         client.Client
-	log                            logr.Logger
-	pendingWarnings, pendingNormal chan *pendingEvent
-}
-
 type pendingEvent struct {
 	regarding               corev1.ObjectReference
 	eventType, reason, note string
 	at                      time.Time
 }
 
-func (s *sender) enqueue(pending chan<- *pendingEvent, object engine.Object, eventType, reason, note string) {
-	kind, err := s.client.GroupVersionKindFor(object)
+func (e *Events) enqueue(pending chan<- *pendingEvent, object engine.Object, eventType, reason, note string) {
+	kind, err := e.client.GroupVersionKindFor(object)
 	if err != nil {
-		s.log.Error(err, "Could not record an Event", "reason", reason)
+		e.log.Error(err, "Could not record an Event", "reason", reason)
 		return
 	}
 	regarding := corev1.ObjectReference{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
@@ -148,17 +143,20 @@ func (s *sender) enqueue(pending chan<- *pendingEvent, object engine.Object, eve
 	}
 }
 
-func (s *sender) run(ctx context.Context) {
+// run sends Events one at a time, warnings first. client-go's recorder sends
+// each at once and keeps it for minutes, which in a backlog takes the hub's time
+// from the copies, and more memory than the caches.
+func (e *Events) run(ctx context.Context) {
 	for {
-		normal := s.pendingNormal
-		if len(s.pendingWarnings) > 0 {
+		normal := e.pendingNormal
+		if len(e.pendingWarnings) > 0 {
 			normal = nil
 		}
 		select {
-		case e := <-s.pendingWarnings:
-			s.send(e)
-		case e := <-normal:
-			s.send(e)
+		case p := <-e.pendingWarnings:
+			e.send(p)
+		case p := <-normal:
+			e.send(p)
 		case <-ctx.Done():
 			return
 		}
@@ -166,15 +164,15 @@ func (s *sender) run(ctx context.Context) {
 }
 
 // send outlasts a short outage of the hub. A namespace that is going refuses for good.
-func (s *sender) send(e *pendingEvent) {
+func (e *Events) send(p *pendingEvent) {
 	host, _ := os.Hostname()
 	event := &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(e.regarding.Namespace, metav1.NamespaceDefault),
-			Name:      util.GenerateEventName(e.regarding.Name, e.at.UnixNano()),
+			Namespace: cmp.Or(p.regarding.Namespace, metav1.NamespaceDefault),
+			Name:      util.GenerateEventName(p.regarding.Name, p.at.UnixNano()),
 		},
-		EventTime: metav1.NewMicroTime(e.at), ReportingController: reporter, ReportingInstance: reporter + "-" + host,
-		Action: action, Regarding: e.regarding, Type: e.eventType, Reason: e.reason, Note: e.note,
+		EventTime: metav1.NewMicroTime(p.at), ReportingController: reporter, ReportingInstance: reporter + "-" + host,
+		Action: action, Regarding: p.regarding, Type: p.eventType, Reason: p.reason, Note: p.note,
 	}
 	isTransient := func(err error) bool {
 		return !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err)
@@ -182,9 +180,9 @@ func (s *sender) send(e *pendingEvent) {
 	err := retry.OnError(wait.Backoff{Duration: 100 * time.Millisecond, Factor: 3, Steps: 6}, isTransient, func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 		defer cancel()
-		return client.IgnoreAlreadyExists(s.client.Create(ctx, event))
+		return client.IgnoreAlreadyExists(e.client.Create(ctx, event))
 	})
 	if err != nil {
-		s.log.Info("Could not record an Event", "reason", e.reason, "cause", err.Error())
+		e.log.Info("Could not record an Event", "reason", p.reason, "cause", err.Error())
 	}
 }
