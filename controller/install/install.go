@@ -13,6 +13,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -36,6 +37,16 @@ type Options struct {
 	HubEndpoint string
 	// Companion, if set, installs the companion beside Karmada, in place of the controller and its CRDs.
 	Companion *CompanionOptions
+}
+
+// CompanionOptions say how Karmada reaches the companion.
+type CompanionOptions struct {
+	// URL leads to the companion's pods. If empty, their Service does.
+	URL string
+	// FailurePolicy is what becomes of a Work while the companion is down: Ignore, the default, or Fail.
+	FailurePolicy string
+	// TLSSecret is a Secret beside the pods with tls.crt, tls.key and ca.crt. If empty, the companion makes its own.
+	TLSSecret string
 }
 
 func (o Options) values() values {
@@ -109,6 +120,18 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 		return h.installHosted(ctx, opts)
 	}
 	return h.installOnHub(ctx, opts.values())
+}
+
+// checkKarmada returns an error if the hub runs Karmada and should not, or should and does not.
+func (h *Hub) checkKarmada(ctx context.Context, wanted bool) error {
+	if _, err := h.ownCRDs(ctx); !wanted || err != nil && !errors.Is(err, ErrKarmada) {
+		return err
+	}
+	_, err := h.api.RESTMapper().RESTMapping(companion.Interpreter().GroupVersionKind().GroupKind())
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("the hub at %s does not run Karmada, so it needs no companion", h.api.config.Host)
+	}
+	return err
 }
 
 func (h *Hub) installOnHub(ctx context.Context, v values) error {

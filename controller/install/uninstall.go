@@ -11,7 +11,11 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -149,4 +153,55 @@ func (h *Hub) removeLeftovers(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// uninstallCompanion stops the pruning first and has Karmada restore its Works. Only then does Retain go.
+func (h *Hub) uninstallCompanion(ctx context.Context, host *cluster) error {
+	v := Options{Host: host.config, Companion: &CompanionOptions{}}.values()
+	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: companion.Name}}
+	installed, err := h.api.find(ctx, role)
+	if err != nil {
+		return err
+	}
+	// The role goes only after the trigger, so a run that was interrupted before it still sends one.
+	objects := render(v, "companion.yaml")
+	admission, rights := objects[len(objects)-1:], objects[:len(objects)-1]
+	if err := h.api.remove(ctx, admission); err != nil {
+		return err
+	}
+	trigger := companion.Trigger("uninstall")
+	if installed {
+		if err := h.restoreWorks(ctx, trigger.DeepCopy()); err != nil {
+			return err
+		}
+	}
+	if err := h.api.remove(ctx, rights); err != nil {
+		return err
+	}
+	for _, obj := range []client.Object{
+		companion.Interpreter(), trigger, &corev1.Secret{ObjectMeta: named(companion.SecretName)}, tokenSecret(companion.Name),
+	} {
+		if _, err := h.api.removeOwn(ctx, obj); err != nil && !meta.IsNoMatchError(err) {
+			return err
+		}
+	}
+	if err := h.removePods(ctx, host, v); err != nil {
+		return err
+	}
+	lease := &coordinationv1.Lease{ObjectMeta: named(companion.Name)}
+	if found, err := h.api.find(ctx, lease); !found {
+		return err
+	}
+	return h.api.failed(lease, client.IgnoreNotFound(h.api.Delete(ctx, lease)))
+}
+
+// restoreWorks pauses for the API servers to drop the webhook, and for Karmada to see the trigger. Neither tells when it has.
+func (h *Hub) restoreWorks(ctx context.Context, trigger *unstructured.Unstructured) error {
+	time.Sleep(time.Second)
+	err := h.api.apply(ctx, []*unstructured.Unstructured{trigger})
+	if meta.IsNoMatchError(err) {
+		return nil // Karmada has gone first.
+	}
+	time.Sleep(time.Second)
+	return err
 }
