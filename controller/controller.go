@@ -52,6 +52,6 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		cluster.Setup(mgr, pool, members.Options{QPS: options.QPS, Burst: options.Burst}),
 		template.Setup(ctx, mgr, h, templates, rules, events, workers),
 		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
-		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Urgency.Priority),
+		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Priority),
 	)
 }

@@ -45,7 +45,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 				c.record(result, plan.Removes)
 			}
 		},
-		RuleFailed: func(failure *engine.RuleError) { a.fail(failure) },
+		RuleFailed: func(failure *engine.RuleError) { _ = a.fail(failure) },
 	}.Run(&state)
 	if plan == nil {
 		return err != nil // Requests that did not end go on in the next round.

@@ -20,9 +20,10 @@ func (w *World) writeHub(write engine.Write, subject engine.Ref) {
 		w.objects[Hub][ref] = w.update(write.Before.(*unstructured.Unstructured), sent, engine.FieldManager)
 	case *workapi.Work:
 		work := *cmp.Or(w.works.items[ref], sent)
-		if write.Verb == engine.PatchStatus {
+		switch write.Verb {
+		case engine.PatchStatus:
 			work.Status = sent.Status
-		} else if write.Verb == engine.Patch {
+		case engine.Patch:
 			patchSpec(&work.ObjectMeta, &work.Spec, sent.ObjectMeta, sent.Spec)
 		}
 		if w.stamp(&work, write.Verb) {
@@ -31,9 +32,10 @@ func (w *World) writeHub(write engine.Write, subject engine.Ref) {
 	default:
 		given := engine.AsBinding(sent)
 		b := *cmp.Or(w.bindings.items[ref], given)
-		if write.Verb == engine.PatchStatus {
+		switch write.Verb {
+		case engine.PatchStatus:
 			b.Status = given.Status
-		} else if write.Verb == engine.Patch {
+		case engine.Patch:
 			patchSpec(&b.ObjectMeta, &b.Spec, given.ObjectMeta, given.Spec)
 		}
 		if w.stamp(&b, write.Verb) {
