@@ -1,0 +1,41 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+
+	"tenure.dev/tenure/controller/companion"
+)
+
+func newCompanionCommand() *cobra.Command {
+	var flags managerFlags
+	var options companion.Options
+	cmd := &cobra.Command{
+		Use:   "companion",
+		Short: "Apply prune, retain and cleanup rules beside Karmada",
+		Long: `Run beside a stock Karmada, on a hub that tenure install --companion has
+prepared. The installed Deployment runs this command.`,
+		Example: `  # From a machine that Karmada reaches as companion.example.com
+  tenure install --companion --webhook-url https://companion.example.com:9443
+  tenure companion`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.Grace < 0 {
+				return errors.New("--grace cannot be negative")
+			}
+			config, err := flags.start(cmd)
+			if err != nil {
+				return err
+			}
+			options.Options = flags.options
+			return companion.Run(signals.SetupSignalHandler(), config, options)
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().StringVar(&options.Address, "webhook-bind-address", companion.DefaultAddress, "`address` of the webhooks")
+	cmd.Flags().StringVar(&options.CertDir, "cert-dir", "", "a `folder` with tls.crt, tls.key and ca.crt (default a certificate of its own)")
+	cmd.Flags().DurationVar(&options.Grace, "grace", companion.DefaultGrace, "how long stale marks are left for Karmada to remove")
+	return cmd
+}
