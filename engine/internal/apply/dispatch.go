@@ -108,14 +108,6 @@ func (p *step) withdraw() {
 // release ends a Work without a word to its member. The finalizer goes first:
 // a Work that was seen terminating could be taken for a wish to delete the copy.
 func (p *step) release() {
-	w := p.state.Work
-	if slices.Contains(w.Finalizers, karmada.WorkFinalizer) {
-		released := *w
-		released.Finalizers = model.Without(w.Finalizers, karmada.WorkFinalizer)
-		p.plan.Writes = append(p.plan.Writes, model.Write{Verb: model.Patch, Before: w, After: &released})
-	}
-	if w.DeletionTimestamp == nil {
-		p.plan.Writes = append(p.plan.Writes, model.Write{Verb: model.Delete, Before: w})
-	}
+	p.plan.Writes = model.Release(p.state.Work, karmada.WorkFinalizer)
 	p.plan.Removes = len(p.plan.Writes) > 0
 }

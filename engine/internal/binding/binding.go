@@ -102,16 +102,8 @@ func Store(old, b *bindingapi.ResourceBinding) (writes []model.Write, stored *bi
 
 // Discard returns the writes that remove a binding. They do not wait for the Works to be gone: those
 // have their own finalizers, and a member that is down must not hold up the name.
-func Discard(b *bindingapi.ResourceBinding) (writes []model.Write) {
-	if hasFinalizer(b) {
-		released := *b
-		released.Finalizers = model.Without(b.Finalizers, karmada.BindingMarksFor(b.Namespace).Finalizer)
-		writes = append(writes, model.Write{Verb: model.Patch, Before: model.BindingObject(b), After: model.BindingObject(&released)})
-	}
-	if b.DeletionTimestamp == nil {
-		writes = append(writes, model.Write{Verb: model.Delete, Before: model.BindingObject(b)})
-	}
-	return writes
+func Discard(b *bindingapi.ResourceBinding) []model.Write {
+	return model.Release(model.BindingObject(b), karmada.BindingMarksFor(b.Namespace).Finalizer)
 }
 
 func hasFinalizer(b *bindingapi.ResourceBinding) bool {

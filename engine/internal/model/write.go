@@ -56,7 +56,15 @@ func SetKey(m *map[string]string, key, value string) {
 	(*m)[key] = value
 }
 
-// Without returns a list without an item.
-func Without(list []string, item string) []string {
-	return slices.DeleteFunc(slices.Clone(list), func(s string) bool { return s == item })
+// Release returns the writes that take a finalizer off an object and then delete it, as far as each is still to do.
+func Release(object Object, finalizer string) (writes []Write) {
+	if slices.Contains(object.GetFinalizers(), finalizer) {
+		released := object.DeepCopyObject().(Object)
+		released.SetFinalizers(slices.DeleteFunc(released.GetFinalizers(), func(f string) bool { return f == finalizer }))
+		writes = append(writes, Write{Verb: Patch, Before: object, After: released})
+	}
+	if object.GetDeletionTimestamp() == nil {
+		writes = append(writes, Write{Verb: Delete, Before: object})
+	}
+	return writes
 }
