@@ -73,13 +73,8 @@ func guess(kind schema.GroupVersionKind, namespaced bool) Kind {
 func define(all map[schema.GroupKind]Kind, crd *apiextensionsv1.CustomResourceDefinition) {
 	names := crd.Spec.Names
 	k := Kind{
-		GroupKind: schema.GroupKind{Group: crd.Spec.Group, Kind: names.Kind},
-		Resource:  names.Plural, ShortNames: names.ShortNames, Namespaced: crd.Spec.Scope != apiextensionsv1.ClusterScoped,
-	}
-	for _, version := range crd.Spec.Versions {
-		if version.Served {
-			k.Versions = append(k.Versions, version.Name)
-		}
+		GroupKind: schema.GroupKind{Group: crd.Spec.Group, Kind: names.Kind}, Versions: kinds.ServedVersions(crd),
+		Resource: names.Plural, ShortNames: names.ShortNames, Namespaced: crd.Spec.Scope != apiextensionsv1.ClusterScoped,
 	}
 	all[k.GroupKind] = k
 }

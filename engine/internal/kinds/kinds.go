@@ -99,12 +99,17 @@ var builtinScopes = sync.OnceValue(func() map[schema.GroupKind]bool {
 
 // Versions returns the versions at which a custom kind is served.
 func (c *Catalog) Versions(kind schema.GroupKind) []string {
-	var versions []string
 	if crd := c.crds[kind]; crd != nil {
-		for _, version := range crd.Spec.Versions {
-			if version.Served {
-				versions = append(versions, version.Name)
-			}
+		return ServedVersions(crd)
+	}
+	return nil
+}
+
+// ServedVersions returns the versions that a CRD has switched on.
+func ServedVersions(crd *apiextensionsv1.CustomResourceDefinition) (versions []string) {
+	for _, version := range crd.Spec.Versions {
+		if version.Served {
+			versions = append(versions, version.Name)
 		}
 	}
 	return versions

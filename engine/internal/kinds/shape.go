@@ -86,12 +86,7 @@ var definitionConverter = sync.OnceValue(func() managedfields.TypeConverter {
 func (c *Catalog) Shapes(kind schema.GroupKind) ([]*Shape, error) {
 	versions := builtinVersions()[kind]
 	if crd := c.crd(kind); crd != nil {
-		versions = nil
-		for _, version := range crd.Spec.Versions {
-			if version.Served {
-				versions = append(versions, version.Name)
-			}
-		}
+		versions = ServedVersions(crd)
 	}
 	var shapes []*Shape
 	for _, version := range versions {
