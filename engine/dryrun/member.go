@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -62,11 +63,9 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
-	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
-		state.Cluster = w.clusters[i]
-		if !state.Cluster.Ready() && !w.ignoreOutages {
-			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
-		}
+	state.Cluster = model.FindCluster(w.clusters, name)
+	if state.Cluster != nil && !state.Cluster.Ready() && !w.ignoreOutages {
+		state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 	}
 	return state
 }

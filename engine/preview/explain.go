@@ -3,9 +3,9 @@ package preview
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
@@ -73,12 +73,7 @@ func (f Fleet) Explain(ref engine.Ref) (*Explanation, error) {
 		Trace: a.Trace, Waiting: a.Trace.Waits(), Errors: a.Errors, Account: a,
 	}
 	x.Holder = holderOf(a)
-	names := clustersOf(a)
-	for name := range reported {
-		names = append(names, name)
-	}
-	slices.SortFunc(names, strings.Compare)
-	for _, name := range slices.Compact(names) {
+	for _, name := range sets.List(sets.KeySet(reported).Insert(clustersOf(a)...)) {
 		x.Clusters = append(x.Clusters, memberOf(a, name, reported[name]))
 	}
 	x.Suggestion = suggest(f.Rules.Rules(), ref, x.Clusters)

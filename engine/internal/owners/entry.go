@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -40,8 +41,7 @@ func With(object map[string]any, entries []Entry) map[string]any {
 	if len(list) == 0 {
 		list = append(list, map[string]any{})
 	}
-	object, _ = fieldpath.Set(object, Location, list)
-	return object
+	return tree.With(object, Location, list)
 }
 
 // NewApplied returns the entry of a manager that has applied these fields.

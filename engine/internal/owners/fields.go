@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -245,7 +246,4 @@ func project(fields map[string]any, names []string) string {
 	return text(values)
 }
 
-func text(value any) string {
-	encoded, _ := json.Marshal(value) // It came from JSON.
-	return string(encoded)
-}
+func text(value any) string { return string(tree.Encode(value)) }

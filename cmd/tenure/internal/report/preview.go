@@ -110,24 +110,21 @@ func (p *Printer) section(s style, title string, entries []entry, limit int) {
 	if len(entries) == 0 {
 		return
 	}
-	var distinct []entry
-	clusters := map[string][]string{}
-	key := func(e entry) string { return fmt.Sprint(e.object.Group, e.object, e.text, e.rules) }
-	for _, e := range entries {
-		clusters[key(e)] = append(clusters[key(e)], e.cluster)
-		if len(clusters[key(e)]) == 1 {
-			distinct = append(distinct, e)
-		}
-	}
+	distinct := groupBy(entries, func(e entry) string { return fmt.Sprint(e.object.Group, e.object, e.text, e.rules) })
 	p.styled(bold, "%s", title)
-	for i, e := range distinct {
+	for i, same := range distinct {
 		if limit > 0 && i == limit {
 			p.because(faint, fmt.Sprintf("… and %d more; --all lists each", len(distinct)-i))
 			break
 		}
+		var clusters []string
+		for _, e := range same {
+			clusters = append(clusters, e.cluster)
+		}
+		e := same[0]
 		subject := e.object.String()
 		if e.cluster != "" {
-			subject += " in " + strings.Join(clusters[key(e)], ", ")
+			subject += " in " + strings.Join(clusters, ", ")
 		}
 		p.because(s, subject+": "+e.text, e.rules...)
 	}
