@@ -2,7 +2,6 @@ package queue
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,7 +21,7 @@ const CatchUp = time.Second
 // Planning from a cache that lacks them would be safe, as every write has a
 // precondition, but would only repeat them in vain. The zero value is ready to use.
 type Expectations[Key comparable] struct {
-	entries sync.Map // Key to []entry; a queue gives each key to one worker at a time
+	entries PerKey[Key, []entry] // a queue gives each key to one worker at a time
 }
 
 // entry expects an object at a version or later. One that is leaving must be past that version.
@@ -52,13 +51,13 @@ func (x *Expectations[Key]) Expect(key Key, done ...engine.Write) {
 		if e.leaving && write.Before != nil {
 			e.version = write.Before.GetResourceVersion()
 		}
-		x.entries.Store(key, append(slices.DeleteFunc(x.of(key), func(old entry) bool { return old.uid == e.uid }), e))
+		x.entries.Store(key, append(slices.DeleteFunc(x.entries.Get(key), func(old entry) bool { return old.uid == e.uid }), e))
 	}
 }
 
 // Behind reports whether the cached objects lack a remembered write.
 func (x *Expectations[Key]) Behind(key Key, cached ...metav1.Object) bool {
-	if slices.ContainsFunc(x.of(key), func(e entry) bool { return !e.satisfiedBy(cached) && time.Since(e.at) < expectationTimeout }) {
+	if slices.ContainsFunc(x.entries.Get(key), func(e entry) bool { return !e.satisfiedBy(cached) && time.Since(e.at) < expectationTimeout }) {
 		return true
 	}
 	x.Forget(key)
@@ -67,9 +66,3 @@ func (x *Expectations[Key]) Behind(key Key, cached ...metav1.Object) bool {
 
 // Forget drops what is remembered for a key.
 func (x *Expectations[Key]) Forget(key Key) { x.entries.Delete(key) }
-
-func (x *Expectations[Key]) of(key Key) []entry {
-	stored, _ := x.entries.Load(key)
-	entries, _ := stored.([]entry)
-	return entries
-}

@@ -46,7 +46,7 @@ type dispatcher struct {
 	Config
 	priority func(template engine.Ref) int
 	queue    queue.Queue[string]
-	loops    sync.Map // a cluster's name to its *loop
+	loops    queue.PerKey[string, *loop] // by the cluster's name
 	running  sync.WaitGroup
 }
 
@@ -80,19 +80,19 @@ func (d *dispatcher) workChanged(before, after *workapi.Work, _ bool) {
 	if !ok {
 		return
 	}
-	l, running := d.loops.Load(cluster)
-	if !running || d.Hub.Cluster(cluster) == nil {
+	l := d.loops.Get(cluster)
+	if l == nil || d.Hub.Cluster(cluster) == nil {
 		d.queue.Add(cluster) // Its loop may have to start, or to end.
 	}
 	switch answer := engine.Answer(w); {
-	case !running:
+	case l == nil:
 	case !hub.OnlyStatusChanged(before, after):
 		subject, _ := engine.WorkSubject(w)
-		l.(*loop).enqueue(d.priority(subject), w.Name)
+		l.enqueue(d.priority(subject), w.Name)
 	case answer != nil && answer.Reason == engine.ReasonRefused:
 		// To act on it would cut the backoff short, and for ever if the member words each refusal anew.
 	default:
-		l.(*loop).enqueue(queue.Backlog, w.Name)
+		l.enqueue(queue.Backlog, w.Name)
 	}
 }
 
@@ -107,17 +107,16 @@ func (d *dispatcher) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 // dispatch has a cluster's loop look at all its Works. There is a loop for as long as there is the Cluster, or a Work for it.
 func (d *dispatcher) dispatch(ctx context.Context, cluster string) {
 	namespace := karmada.WorkNamespace(cluster)
-	stored, _ := d.loops.Load(cluster)
-	l, running := stored.(*loop)
+	l := d.loops.Get(cluster)
 	if d.Hub.Cluster(cluster) == nil && len(d.Hub.WorksIn(namespace)) == 0 {
-		if running {
+		if l != nil {
 			d.loops.Delete(cluster)
 			l.stop()
 			d.queue.Add(cluster) // A Work may have come just before the Delete.
 		}
 		return
 	}
-	if !running {
+	if l == nil {
 		l = newLoop(d.Config, cluster)
 		ctx, l.stop = context.WithCancel(ctx)
 		d.loops.Store(cluster, l)

@@ -2,10 +2,10 @@ package work
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 )
 
@@ -19,7 +19,7 @@ const (
 
 // fights counts the repairs of each Work's copy.
 type fights struct {
-	byWork sync.Map // a Work's name to its *streak; the queue gives each Work to one worker at a time
+	byWork queue.PerKey[string, *streak] // the queue gives each Work to one worker at a time
 }
 
 // streak is a run of repairs.
@@ -32,12 +32,6 @@ type streak struct {
 	// What the metric counts.
 	kind    string
 	counted *engine.Fight
-}
-
-func (f *fights) find(work string) *streak {
-	stored, _ := f.byWork.Load(work)
-	s, _ := stored.(*streak)
-	return s
 }
 
 func (f *fights) streak(work string) *streak {
@@ -61,7 +55,7 @@ func (f *fights) repaired(work string, fields *engine.Fight, rules *engine.Engin
 
 // wait returns how long the next repair is to be put off.
 func (f *fights) wait(work string) time.Duration {
-	if s := f.find(work); s != nil && s.repairs >= fightAfter {
+	if s := f.byWork.Get(work); s != nil && s.repairs >= fightAfter {
 		return max(0, fightWait-time.Since(s.last))
 	}
 	return 0
@@ -70,7 +64,7 @@ func (f *fights) wait(work string) time.Duration {
 // review returns the fight that a Work is in, or nil. It ends once the copy is in order and has stayed so, or the rules have changed.
 func (f *fights) review(cluster string, state engine.WorkState, rules *engine.Engine, repairDue bool) *engine.Fight {
 	name, reported := state.Work.Name, engine.FightOf(state.Work)
-	if f.find(name) == nil && reported == nil {
+	if f.byWork.Get(name) == nil && reported == nil {
 		return nil
 	}
 	s := f.streak(name)
@@ -90,7 +84,7 @@ func (f *fights) review(cluster string, state engine.WorkState, rules *engine.En
 }
 
 func (f *fights) forget(cluster, work string) {
-	if s := f.find(work); s != nil {
+	if s := f.byWork.Get(work); s != nil {
 		observe.Fight(cluster, s.kind, s.counted, -1)
 		f.byWork.Delete(work)
 	}

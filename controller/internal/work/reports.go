@@ -29,8 +29,8 @@ const (
 // it repairs the copy as usual and sends nothing twice. A report that a crash loses costs one more apply.
 type reports struct {
 	queue   queue.Queue[string]
-	pending sync.Map // a Work's name to its *pendingReport
-	due     sync.Map // the names of the Works whose next report must not wait
+	pending queue.PerKey[string, *pendingReport] // by the Work's name
+	due     sync.Map                             // the names of the Works whose next report must not wait
 
 	mu       sync.Mutex
 	sent     int // copies in a row
@@ -45,11 +45,7 @@ type pendingReport struct {
 	engine      *engine.Engine
 }
 
-func (r *reports) get(name string) *pendingReport {
-	stored, _ := r.pending.Load(name)
-	report, _ := stored.(*pendingReport)
-	return report
-}
+func (r *reports) get(name string) *pendingReport { return r.pending.Get(name) }
 
 func (r *reports) forget(name string) {
 	r.pending.Delete(name)
