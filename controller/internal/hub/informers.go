@@ -40,13 +40,14 @@ type Informers struct{ API *kube.API }
 
 // New watches Tenure's own kinds by [kube.API.Stream], and the others by the source given.
 func (i Informers) New(source cache.ListerWatcher, empty runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
+	listWatch := &cache.ListWatch{
+		ListWithContextFunc:  cache.ToListerWithContext(source).ListWithContext,
+		WatchFuncWithContext: cache.ToWatcherWithContext(source).WatchWithContext,
+	}
 	if resource, own := ownResource(empty); own {
-		source = &cache.ListWatch{
-			ListWithContextFunc: cache.ToListerWithContext(source).ListWithContext,
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return i.API.Stream(ctx, resource, options, empty.DeepCopyObject)
-			},
+		listWatch.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			return i.API.Stream(ctx, resource, options, empty.DeepCopyObject)
 		}
 	}
-	return cache.NewSharedIndexInformer(kube.ListFirst(source), empty, resync, indexers)
+	return cache.NewSharedIndexInformer(kube.ListFirst(listWatch), empty, resync, indexers)
 }

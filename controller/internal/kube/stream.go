@@ -64,12 +64,7 @@ var skipChecks = jsonv2.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext
 // ListFirst makes an informer start with a list, not with a streaming watch. A server
 // that was restarted on an etcd without progress notifications can accept such a
 // watch and never end its initial events, and the informer would wait for ever.
-func ListFirst(source cache.ListerWatcher) cache.ListerWatcher {
-	return listFirst{&cache.ListWatch{
-		ListWithContextFunc:  cache.ToListerWithContext(source).ListWithContext,
-		WatchFuncWithContext: cache.ToWatcherWithContext(source).WatchWithContext,
-	}}
-}
+func ListFirst(source *cache.ListWatch) cache.ListerWatcher { return listFirst{source} }
 
 type listFirst struct{ *cache.ListWatch }
 
