@@ -11,6 +11,7 @@ import (
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -104,10 +105,7 @@ func Content(object *unstructured.Unstructured) map[string]any { return tree.Con
 //
 // Deprecated: Only Tenure's own packages need this.
 func Editable(path fieldpath.Path) bool {
-	keys := make([]string, len(path))
-	for i, step := range path {
-		keys[i] = step.Name
-	}
+	keys := slicesx.Map(path, func(step fieldpath.Step) string { return step.Name })
 	return !model.Protected(fieldpath.At(keys...))
 }
 

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -164,10 +165,7 @@ func (a *auditor) checkManifests(w *workapi.Work) {
 		if a.failed(w, err) || len(edits) == 0 {
 			continue
 		}
-		fields := make([]string, len(edits))
-		for i, edit := range edits {
-			fields[i] = fmt.Sprintf("%s (rule %s)", edit.Path, edit.Rule)
-		}
+		fields := slicesx.Map(edits, func(edit engine.Edit) string { return fmt.Sprintf("%s (rule %s)", edit.Path, edit.Rule) })
 		a.report(UnprunedField, w, unpruned, "its %s carries %s", engine.RefOf(manifest), strings.Join(fields, ", "))
 	}
 }

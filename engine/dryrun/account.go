@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/slicesx"
 )
 
 // Account tells what settling did about one template.
@@ -31,10 +32,7 @@ func (a *Account) Changed() bool {
 
 // Copy returns what happened in a cluster, or nil if the template had no Work for it.
 func (a *Account) Copy(cluster string) *Copy {
-	if i := slices.IndexFunc(a.Copies, func(c *Copy) bool { return c.Cluster == cluster }); i >= 0 {
-		return a.Copies[i]
-	}
-	return nil
+	return slicesx.Find(a.Copies, func(c *Copy) bool { return c.Cluster == cluster })
 }
 
 // fail notes and returns the failure of a rule, if err is one.

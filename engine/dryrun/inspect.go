@@ -12,6 +12,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -45,11 +46,7 @@ func (w *World) List(cluster string) []*unstructured.Unstructured {
 
 // Clusters returns the names of the hub's Clusters.
 func (w *World) Clusters() []string {
-	names := make([]string, len(w.clusters))
-	for i, cluster := range w.clusters {
-		names[i] = cluster.Name()
-	}
-	return names
+	return slicesx.Map(w.clusters, (*engine.Cluster).Name)
 }
 
 // Works returns a template's Works.

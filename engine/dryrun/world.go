@@ -20,6 +20,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/served"
@@ -102,10 +103,7 @@ func (e *ObjectError) Error() string { return fmt.Sprintf("%s: %v", e.Ref, e.Err
 func (w *World) SetRules(e *engine.Engine) { w.engine = e }
 
 func (w *World) advancePast(object *unstructured.Unstructured) {
-	times := []time.Time{w.now, object.GetCreationTimestamp().Time}
-	for _, entry := range owners.Of(object.Object) {
-		times = append(times, entry.Time())
-	}
+	times := append(slicesx.Map(owners.Of(object.Object), owners.Entry.Time), w.now, object.GetCreationTimestamp().Time)
 	w.now = slices.MaxFunc(times, time.Time.Compare).UTC()
 	if version, err := strconv.ParseUint(object.GetResourceVersion(), 10, 63); err == nil {
 		w.version = max(w.version, version)

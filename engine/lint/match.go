@@ -9,6 +9,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -107,16 +108,10 @@ func filter(known []schema.GroupKind, match rules.Match) []schema.GroupKind {
 	return slices.DeleteFunc(slices.Clone(known), func(kind schema.GroupKind) bool { return !match.Matches(kind) })
 }
 
-func groupNames(known []schema.GroupKind) (names []string) {
-	for _, kind := range known {
-		names = append(names, kind.Group)
-	}
-	return slices.Compact(names)
+func groupNames(known []schema.GroupKind) []string {
+	return slices.Compact(slicesx.Map(known, func(kind schema.GroupKind) string { return kind.Group }))
 }
 
-func kindNames(known []schema.GroupKind) (names []string) {
-	for _, kind := range known {
-		names = append(names, kind.Kind)
-	}
-	return names
+func kindNames(known []schema.GroupKind) []string {
+	return slicesx.Map(known, func(kind schema.GroupKind) string { return kind.Kind })
 }

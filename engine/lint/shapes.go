@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -40,10 +41,7 @@ func (s shapes) mayBe(forms ...kinds.Form) bool {
 }
 
 func (s shapes) forms() []kinds.Form {
-	var forms []kinds.Form
-	for _, shape := range s {
-		forms = append(forms, shape.Form)
-	}
+	forms := slicesx.Map(s, func(shape *kinds.Shape) kinds.Form { return shape.Form })
 	slices.Sort(forms)
 	return slices.Compact(forms)
 }
@@ -51,10 +49,7 @@ func (s shapes) forms() []kinds.Form {
 func (s shapes) String() string { return either(s.forms()) }
 
 func either(forms []kinds.Form) string {
-	names := make([]string, len(forms))
-	for i, form := range forms {
-		names[i] = string(form)
-	}
+	names := slicesx.Map(forms, func(form kinds.Form) string { return string(form) })
 	return strings.Join(names, " or ")
 }
 
@@ -130,9 +125,5 @@ func (s shapes) withFields(fields map[string]*kinds.Shape) shapes {
 
 // listed returns the shapes of a list of such values.
 func (s shapes) listed() shapes {
-	lists := make(shapes, len(s))
-	for i, shape := range s {
-		lists[i] = &kinds.Shape{Form: kinds.List, Element: shape}
-	}
-	return lists
+	return slicesx.Map(s, func(shape *kinds.Shape) *kinds.Shape { return &kinds.Shape{Form: kinds.List, Element: shape} })
 }

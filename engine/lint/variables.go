@@ -9,10 +9,12 @@ import (
 
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // scope is what is known of each variable. One that it lacks can be anything.
@@ -66,21 +68,15 @@ func (v value) hide(paths []string, why string) {
 	}
 }
 
-func inMetadata(keys []string) (paths []string) {
-	for _, key := range keys {
-		paths = append(paths, "metadata."+key)
-	}
-	return paths
+func inMetadata(keys []string) []string {
+	return slicesx.Map(keys, func(key string) string { return "metadata." + key })
 }
 
 // unsent returns the paths that no member gets.
 func unsent() []string { return append(inMetadata(tree.ServerMetadata), "status") }
 
-func claimMarks() (paths []string) {
-	for _, mark := range model.ClaimMarks {
-		paths = append(paths, mark.String())
-	}
-	return paths
+func claimMarks() []string {
+	return slicesx.Map(model.ClaimMarks, fieldpath.Location.String)
 }
 
 // asObjects adds what every object has, and a CRD's schema leaves unsaid.

@@ -11,6 +11,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/utils/ptr"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -74,13 +75,10 @@ func checkValue(value any, schema *apiextensionsv1.JSONSchemaProps) string {
 		}
 	case "string":
 		text, ok := value.(string)
-		var choices []string
-		for _, choice := range schema.Enum {
-			choices = append(choices, strings.Trim(string(choice.Raw), `"`))
-		}
+		choices := slicesx.Map(schema.Enum, func(choice apiextensionsv1.JSON) string { return strings.Trim(string(choice.Raw), `"`) })
 		if !ok {
 			return "text; put quotes around it"
-		} else if choices != nil && !slices.Contains(choices, text) {
+		} else if len(choices) > 0 && !slices.Contains(choices, text) {
 			return strings.Join(choices, " or ")
 		}
 	}

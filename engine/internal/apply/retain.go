@@ -6,6 +6,7 @@ import (
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -64,10 +65,8 @@ func WithRetained(manifest map[string]any, retained []eval.Match) map[string]any
 	if len(retained) == 0 {
 		return manifest
 	}
-	var values, marks []fieldpath.Match
-	for _, m := range retained {
-		values = append(values, m.Match)
-	}
+	values := slicesx.Map(retained, func(m eval.Match) fieldpath.Match { return m.Match })
+	var marks []fieldpath.Match
 	for _, mark := range model.OwnershipMarks {
 		if value, ok := mark.Get(manifest); ok {
 			marks = append(marks, fieldpath.Match{Location: mark, Value: value})

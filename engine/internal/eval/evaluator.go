@@ -11,6 +11,7 @@ import (
 
 	"tenure.dev/tenure/engine/internal/expr"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 	"tenure.dev/tenure/rules/source"
@@ -116,11 +117,7 @@ func (ev *Evaluator) Find(action rules.Action, variables Variables, object map[s
 
 // Locations returns the places of matches.
 func Locations(matches []Match) []fieldpath.Location {
-	all := make([]fieldpath.Location, len(matches))
-	for i, m := range matches {
-		all[i] = m.Location
-	}
-	return all
+	return slicesx.Map(matches, func(m Match) fieldpath.Location { return m.Location })
 }
 
 // Edits returns matches as the trace has them.

@@ -19,6 +19,7 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -136,10 +137,7 @@ func explain(message string, variables []rules.Variable) string {
 	if !undeclared {
 		return message
 	}
-	var names []string
-	for _, v := range variables {
-		names = append(names, v.Name)
-	}
+	names := slicesx.Map(variables, func(v rules.Variable) string { return v.Name })
 	hint := source.DidYouMean(strings.Trim(name, "'"), names)
 	return fmt.Sprintf("%s (the variables here are %s)%s", message, strings.Join(names, ", "), hint)
 }

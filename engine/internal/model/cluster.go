@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -107,8 +108,5 @@ func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
 
 // FindCluster returns the cluster of that name, or nil.
 func FindCluster(clusters []*Cluster, name string) *Cluster {
-	if i := slices.IndexFunc(clusters, func(c *Cluster) bool { return c.Name() == name }); i >= 0 {
-		return clusters[i]
-	}
-	return nil
+	return slicesx.Find(clusters, func(c *Cluster) bool { return c.Name() == name })
 }

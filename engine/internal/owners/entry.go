@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -34,10 +35,7 @@ func Of(object map[string]any) []Entry {
 
 // With returns the object with other entries. For none, it gives the value that tells an API server to clear them.
 func With(object map[string]any, entries []Entry) map[string]any {
-	list := []any{}
-	for _, entry := range entries {
-		list = append(list, map[string]any(entry))
-	}
+	list := slicesx.Map(entries, func(e Entry) any { return map[string]any(e) })
 	if len(list) == 0 {
 		list = append(list, map[string]any{})
 	}
@@ -89,12 +87,7 @@ func (e Entry) WithFields(fields Fields) Entry {
 
 // Applied returns the fields of a manager's server-side apply.
 func Applied(entries []Entry, manager string) Fields {
-	for _, entry := range entries {
-		if entry.AppliedBy(manager) {
-			return entry.Fields()
-		}
-	}
-	return nil
+	return slicesx.Find(entries, func(e Entry) bool { return e.AppliedBy(manager) }).Fields()
 }
 
 // Ledger tells who owns the fields of one object. It is not safe for concurrent use.
@@ -105,11 +98,8 @@ type Ledger struct {
 
 // LedgerOf returns the ledger of an object's managedFields.
 func LedgerOf(object map[string]any) Ledger {
-	ledger := Ledger{entries: Of(object)}
-	for _, entry := range ledger.entries {
-		ledger.indexes = append(ledger.indexes, entry.Fields().Index())
-	}
-	return ledger
+	entries := Of(object)
+	return Ledger{entries: entries, indexes: slicesx.Map(entries, func(e Entry) *Index { return e.Fields().Index() })}
 }
 
 // Empty reports whether the object has no managedFields.

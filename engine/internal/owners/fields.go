@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -239,11 +240,7 @@ func (k *itemKeys) find(item any) string {
 }
 
 func project(fields map[string]any, names []string) string {
-	values := make([]any, len(names))
-	for i, name := range names {
-		values[i] = fields[name]
-	}
-	return text(values)
+	return text(slicesx.Map(names, func(name string) any { return fields[name] }))
 }
 
 func text(value any) string { return string(tree.Encode(value)) }
