@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
-	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -63,9 +62,11 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
-	state.Cluster = model.FindCluster(w.clusters, name)
-	if state.Cluster != nil && !state.Cluster.Ready() && !w.ignoreOutages {
-		state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
+	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
+		state.Cluster = w.clusters[i]
+		if !state.Cluster.Ready() && !w.ignoreOutages {
+			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
+		}
 	}
 	return state
 }

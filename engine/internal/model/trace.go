@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -82,12 +83,7 @@ func (t *Trace) Waits() bool { return t.Activate != nil && !t.Activate.Yes() }
 
 // Candidate returns a policy's part in the claim. Its verdicts are nil if the policy is nil, or had no part.
 func (t *Trace) Candidate(policy *Ref) Candidate {
-	for _, c := range t.Candidates {
-		if policy != nil && c.Policy == *policy {
-			return c
-		}
-	}
-	return Candidate{}
+	return slicesx.Find(t.Candidates, func(c Candidate) bool { return policy != nil && c.Policy == *policy })
 }
 
 // Cluster returns a cluster's part in the placement. It has no Presence if the cluster had no part.
