@@ -9,7 +9,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 
 	"golang.org/x/term"
@@ -142,33 +141,6 @@ func (p *Printer) Gaps(gaps []string) {
 		p.tagged(yellow, "warning", gap)
 	}
 }
-
-// maxProgress keeps the line from wrapping, after which it could not be erased.
-const maxProgress = 78
-
-// Progress is one line on a terminal that says what is going on. Elsewhere it prints nothing. It is safe for concurrent use.
-type Progress struct {
-	mu sync.Mutex
-	w  io.Writer
-}
-
-// ProgressOn returns a Progress.
-func ProgressOn(w io.Writer) *Progress {
-	if !isTerminal(w) {
-		w = io.Discard
-	}
-	return &Progress{w: w}
-}
-
-// Show replaces the line.
-func (p *Progress) Show(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	fmt.Fprintf(p.w, "\r\x1b[K%.*s", maxProgress, escape(fmt.Sprintf(format, args...)))
-}
-
-// Clear erases the line, as is due before anything else is printed.
-func (p *Progress) Clear() { p.Show("") }
 
 // Data prints a value as "yaml" or "json".
 func Data(w io.Writer, format string, value any) error {

@@ -1,0 +1,112 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// risk is a read that fails if path is absent or null.
+type risk struct {
+	path    string
+	node    int64
+	message string
+}
+
+// guards are paths that are known to have a value.
+type guards []string
+
+// cover reports whether a path has a value, as it does if something below it has.
+func (g guards) cover(path string) bool {
+	return slices.ContainsFunc(g, func(guard string) bool {
+		rest, ok := strings.CutPrefix(guard, path)
+		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+	})
+}
+
+// open returns the risks that the guards leave.
+func (g guards) open(risks []risk) []risk {
+	return slices.DeleteFunc(slices.Clone(risks), func(r risk) bool { return g.cover(r.path) })
+}
+
+// common returns what holds if one of two sets does.
+func (g guards) common(other guards) guards {
+	return slices.DeleteFunc(slices.Concat(g, other), func(path string) bool { return !g.cover(path) || !other.cover(path) })
+}
+
+// present returns what is known once the value is known to be there.
+func (v value) present() guards {
+	if v.path == "" {
+		return nil
+	}
+	root, _, _ := strings.Cut(strings.ReplaceAll(v.path, "[", "."), ".")
+	return guards{root, v.path}
+}
+
+func not(v value) value {
+	result := condition(v.risks)
+	result.ifTrue, result.ifFalse = v.ifFalse, v.ifTrue
+	return result
+}
+
+// and lets each side guard the other, since in CEL a false on either side outweighs an error.
+func and(a, b value) value {
+	result := condition(slices.Concat(b.ifTrue.open(a.risks), a.ifTrue.open(b.risks)))
+	result.ifTrue, result.ifFalse = slices.Concat(a.ifTrue, b.ifTrue), a.ifFalse.common(slices.Concat(a.ifTrue, b.ifFalse))
+	return result
+}
+
+func or(a, b value) value { return not(and(not(a), not(b))) }
+
+// choose is test ? a : b.
+func choose(test, a, b value) value {
+	result := value{
+		shapes:   a.shapes.or(b.shapes...),
+		optional: a.optional || b.optional,
+		risks:    slices.Concat(test.risks, test.ifTrue.open(a.risks), test.ifFalse.open(b.risks)),
+	}
+	given := func(outcome bool, ofA, ofB guards) guards {
+		ofA, ofB = slices.Concat(test.ifTrue, ofA), slices.Concat(test.ifFalse, ofB)
+		switch {
+		case a.literal == !outcome:
+			return ofB
+		case b.literal == !outcome:
+			return ofA
+		}
+		return ofA.common(ofB)
+	}
+	result.ifTrue, result.ifFalse = given(true, a.ifTrue, b.ifTrue), given(false, a.ifFalse, b.ifFalse)
+	return result
+}
+
+// equal is v == other, for what it tells of v.
+func equal(v, other value) value {
+	result := condition(nil)
+	switch {
+	case other.literal == absent{}:
+		result.ifFalse = v.present()
+	case other.literal == true && v.fallback == nil:
+		result.ifTrue, result.ifFalse = v.ifTrue, v.ifFalse
+	case other.literal == false && v.fallback == nil:
+		result.ifTrue, result.ifFalse = v.ifFalse, v.ifTrue
+	case v.fallback != nil && v.fallback == other.literal:
+		result.ifFalse = v.present()
+	case v.fallback != nil, v.optional:
+		result.ifTrue = v.present()
+	}
+	return result
+}
+
+// isMarks reports whether a path is that of some object's labels or annotations.
+func isMarks(path string) bool {
+	return strings.HasSuffix(path, ".metadata.labels") || strings.HasSuffix(path, ".metadata.annotations")
+}
+
+// child returns the path of a key. What was computed has no path, and nor have its keys.
+func child(path, key string) string {
+	if path == "" {
+		return ""
+	}
+	return fieldpath.Join(path, key)
+}
