@@ -26,7 +26,9 @@ import (
 func AddToScheme(s *runtime.Scheme) {
 	s.AddKnownTypes(policyapi.GroupVersion,
 		&policyapi.PropagationPolicy{}, &policyapi.PropagationPolicyList{},
-		&policyapi.ClusterPropagationPolicy{}, &policyapi.ClusterPropagationPolicyList{})
+		&policyapi.ClusterPropagationPolicy{}, &policyapi.ClusterPropagationPolicyList{},
+		&policyapi.OverridePolicy{}, &policyapi.OverridePolicyList{},
+		&policyapi.ClusterOverridePolicy{}, &policyapi.ClusterOverridePolicyList{})
 	s.AddKnownTypes(bindingapi.GroupVersion,
 		&bindingapi.ResourceBinding{}, &bindingapi.ResourceBindingList{},
 		&bindingapi.ClusterResourceBinding{}, &bindingapi.ClusterResourceBindingList{})

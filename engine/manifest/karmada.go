@@ -11,6 +11,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/override"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules/source"
 )
@@ -30,13 +31,16 @@ func (r *Reader) checkKarmada(object Object) error {
 	if err != nil || kind.Group != policyapi.GroupVersion.Group {
 		return err
 	}
+	if kind.Kind == policyapi.OverrideKind || kind.Kind == policyapi.ClusterOverrideKind {
+		return checkOverride(object)
+	}
 	return r.checkPolicy(object)
 }
 
 // checkStranger catches a slip in the kind or group of a policy, which would otherwise pass for a template.
 func (r *Reader) checkStranger(object Object) error {
 	kind := object.GroupVersionKind()
-	policyKinds := []string{policyapi.Kind, policyapi.ClusterKind}
+	policyKinds := []string{policyapi.Kind, policyapi.ClusterKind, policyapi.OverrideKind, policyapi.ClusterOverrideKind}
 	if slices.Contains(policyKinds, kind.Kind) && source.DidYouMean(kind.Group, []string{policyapi.GroupVersion.Group}) != "" {
 		return object.Source.Field("apiVersion").Errorf("the apiVersion of a %s must be %s", kind.Kind, policyapi.GroupVersion)
 	}
@@ -75,6 +79,19 @@ func (r *Reader) checkPolicy(object Object) error {
 		for _, warning := range engine.NewPolicy(policy.ObjectMeta, policy.Spec).Warnings() {
 			r.warn(fieldNamedIn(object.Source, warning), "%s", warning)
 		}
+	}
+	return errors.Join(errs...)
+}
+
+// checkOverride finds what an override policy's schema cannot.
+func checkOverride(object Object) error {
+	var policy policyapi.OverridePolicy
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy); err != nil {
+		return object.Source.Errorf("%v", err)
+	}
+	var errs []error
+	for _, err := range override.Check(policy.Namespace, policy.Spec) {
+		errs = append(errs, fieldNamedIn(object.Source, err.Error()).Errorf("%v", err))
 	}
 	return errors.Join(errs...)
 }

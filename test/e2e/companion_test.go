@@ -84,7 +84,6 @@ func (b *companionBed) starts(t *testing.T) {
 	_, err := envtest.InstallCRDs(b.hub.Config, envtest.CRDInstallOptions{MaxTime: time.Minute, CRDs: append(karmada.CRDs(),
 		testbed.SchemalessCRD("config.karmada.io", "ResourceInterpreterWebhookConfiguration", "resourceinterpreterwebhookconfigurations"),
 		testbed.SchemalessCRD("config.karmada.io", "ResourceInterpreterCustomization", "resourceinterpretercustomizations"),
-		testbed.SchemalessCRD("policy.karmada.io", "ClusterOverridePolicy", "clusteroverridepolicies"),
 	)})
 	must(t, err)
 	b.hub.apply(`{apiVersion: v1, kind: Namespace, metadata: {name: karmada-es-one}}`, companionCluster("edge"),

@@ -1,0 +1,101 @@
+// Package override applies OverridePolicies and ClusterOverridePolicies to a manifest.
+//
+// In: the policies, one manifest and one cluster. Out: a step for each policy that applied, with the
+// manifest before and after it, or an error that names the policy, the overrider and the path. It asks no rule.
+//
+// A policy is checked and compiled once, into a list of edits for each of its rules. There is no webhook
+// to keep an invalid policy off the hub, so one fails every object that it selects: to skip it would send
+// out a copy without the values that were meant for its cluster. No error quotes a value of an object or
+// of an overrider, so none can give away a Secret.
+package override
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+)
+
+// Step is what one policy did. The trees share parts with each other and with the input, and must not be changed.
+type Step struct {
+	Policy        model.Ref
+	Before, After map[string]any
+}
+
+// Apply returns a step for each policy that has overriders for the manifest and the cluster, in order. The last
+// After is the result; without steps the manifest stands as it is. A selector may name the manifest's own version
+// or one of versions. Apply never changes its input, and returns no steps with an error.
+func Apply(policies *Policies, manifest map[string]any, versions []string, cluster *model.Cluster) (steps []Step, err error) {
+	scopes := policies.reaching(tree.Text(manifest, namespaceField))
+	kept := 0
+	for _, scope := range scopes {
+		// The second scope selects on what the first has made.
+		for _, p := range selecting(scope, manifest, versions) {
+			if len(p.faults) > 0 {
+				return nil, fmt.Errorf("%s is invalid: %w", p.ref, p.faults[0])
+			}
+			edits := p.editsFor(cluster)
+			if len(edits) == 0 {
+				continue
+			}
+			after, size, err := run(edits, manifest)
+			if kept += size; err == nil && kept > maxKept {
+				err = fmt.Errorf("too many policies apply to an object of this size: their results exceed %d MiB", maxKept>>20)
+			}
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", p.ref, err)
+			}
+			steps, manifest = append(steps, Step{p.ref, manifest, after}), after
+		}
+	}
+	return steps, nil
+}
+
+// selecting returns the policies that select a manifest, the least specific first. Ties keep their order, which is by name.
+func selecting(policies []*Policy, manifest map[string]any, versions []string) (selected []*Policy) {
+	if len(policies) == 0 {
+		return nil
+	}
+	object := subjectOf(manifest, versions)
+	for _, p := range policies {
+		if p.specificity(object) > 0 {
+			selected = append(selected, p)
+		}
+	}
+	slices.SortStableFunc(selected, func(a, b *Policy) int { return cmp.Compare(a.specificity(object), b.specificity(object)) })
+	return selected
+}
+
+// run makes the edits of one policy, and returns the result and its size.
+func run(edits []edit, before map[string]any) (after map[string]any, size int, err error) {
+	after = before
+	for _, e := range edits {
+		if after, err = e.apply(after); err == nil {
+			size = len(tree.Encode(after))
+			err = cmp.Or(checkSize(size), checkIdentity(before, after))
+		}
+		if err != nil {
+			return nil, 0, fmt.Errorf("%s: %w", e.place, err)
+		}
+	}
+	// Types are judged at the end, as one edit may mend what another left.
+	if checkTypes(after) != nil && checkTypes(before) == nil {
+		return nil, 0, blame(edits, before)
+	}
+	return after, size, nil
+}
+
+// blame makes the edits again, to name the one that brought in the wrong type that they end with.
+func blame(edits []edit, manifest map[string]any) error {
+	var place string
+	var fault error
+	for _, e := range edits {
+		manifest, _ = e.apply(manifest) // It has succeeded before.
+		if err := checkTypes(manifest); err == nil || fault == nil || err.Error() != fault.Error() {
+			place, fault = e.place, err
+		}
+	}
+	return fmt.Errorf("%s: %w", place, fault)
+}

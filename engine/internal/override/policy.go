@@ -1,0 +1,77 @@
+package override
+
+import (
+	"cmp"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+)
+
+// Policy is an override policy of either kind, made ready for planning. It is immutable.
+type Policy struct {
+	ref       model.Ref
+	selectors []selector
+	rules     []rule
+	faults    []error
+}
+
+type rule struct {
+	target *policyapi.ClusterAffinity
+	edits  []edit
+}
+
+// edit is one overrider. It returns a new tree, which may share what it did not touch.
+type edit struct {
+	place string // in the policy
+	apply func(manifest map[string]any) (map[string]any, error)
+}
+
+// Ref returns the identity of an OverridePolicy or, without a namespace, of a ClusterOverridePolicy.
+func Ref(namespace, name string) model.Ref {
+	kind := policyapi.OverrideKind
+	if namespace == "" {
+		kind = policyapi.ClusterOverrideKind
+	}
+	return model.Ref{Group: policyapi.GroupVersion.Group, Kind: kind, Namespace: namespace, Name: name}
+}
+
+// AsPolicy prepares an override policy of either kind. It returns nil for any other object.
+func AsPolicy(object model.Object) *Policy {
+	switch policy := object.(type) {
+	case *policyapi.OverridePolicy:
+		// Without a namespace it would pass for a ClusterOverridePolicy.
+		return compile(Ref(cmp.Or(policy.Namespace, metav1.NamespaceDefault), policy.Name), policy.Spec.DeepCopy())
+	case *policyapi.ClusterOverridePolicy:
+		return compile(Ref("", policy.Name), policy.Spec.DeepCopy())
+	}
+	return nil
+}
+
+// Check returns the faults of a policy; the namespace is empty for a ClusterOverridePolicy.
+// Each message starts with the path of a field.
+func Check(namespace string, spec policyapi.OverrideSpec) []error {
+	return compile(Ref(namespace, ""), &spec).faults
+}
+
+// Ref returns the policy's identity.
+func (p *Policy) Ref() model.Ref { return p.ref }
+
+// Warnings returns the policy's faults. While it has any, it fails every object that it selects.
+func (p *Policy) Warnings() []string {
+	var warnings []string
+	for _, fault := range p.faults {
+		warnings = append(warnings, fault.Error())
+	}
+	return warnings
+}
+
+func (p *Policy) editsFor(cluster *model.Cluster) (edits []edit) {
+	for _, r := range p.rules {
+		if model.Selects(r.target, cluster) {
+			edits = append(edits, r.edits...)
+		}
+	}
+	return edits
+}
