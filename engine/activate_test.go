@@ -111,5 +111,5 @@ func TestWaitingChangeHasNoEffect(t *testing.T) {
 	f.patch("PropagationPolicy p", "spec: {dependentOverrides: [later]}")
 	f.want(hub, webBinding, "status.conditions[type=Scheduled].reason", engine.ReasonSuccess)
 	f.patch(web, "spec: {replicas: 2}")
-	f.want(hub, webBinding, "status.conditions[type=Scheduled].reason", engine.ReasonUnsupported)
+	f.want(hub, webBinding, "status.conditions[type=Scheduled].reason", engine.ReasonNoOverride)
 }

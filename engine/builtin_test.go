@@ -90,6 +90,7 @@ var builtinEffects = map[string]effect{
 	"system-namespace-objects": refuses("Namespace kube-public"),
 	"events":                   refuses("Event e"),
 	"leases":                   refuses("Lease l"),
+	"root-certificates":        refuses("ConfigMap kube-root-ca.crt"),
 	"claimed-elsewhere":        refuses(settings, "metadata: {labels: {resourcetemplate.karmada.io/claimed-by: x}}"),
 	"policy-order": {func(f *fleet) string {
 		f.apply(clusterPolicy("a", selecting(web), "priority: 9"), policy("b", selecting(web)),
@@ -160,6 +161,7 @@ var builtinEffects = map[string]effect{
 }
 
 func TestEveryBuiltinRuleHasItsEffect(t *testing.T) {
+	maps.Copy(builtinEffects, applicationEffects)
 	var names []string
 	for _, rule := range builtinEngine.Rules().Rules {
 		names = append(names, rule.Name)

@@ -46,12 +46,15 @@ var (
 	namespacedKinds = map[string]string{
 		"ConfigMap": "v1", "Secret": "v1", "Service": "v1", "ServiceAccount": "v1", "Pod": "v1", "Event": "v1", "PersistentVolumeClaim": "v1",
 		"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "Job": "batch/v1", "Lease": "coordination.k8s.io/v1",
-		"Role": "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v1",
+		"ReplicaSet": "apps/v1", "CronJob": "batch/v1", "Ingress": "networking.k8s.io/v1", "PodDisruptionBudget": "policy/v1",
+		"HorizontalPodAutoscaler": "autoscaling/v2", "ServiceImport": "multicluster.x-k8s.io/v1alpha1", "EndpointSlice": "discovery.k8s.io/v1",
+		"OverridePolicy": "policy.karmada.io/v1alpha1",
+		"Role":           "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v1",
 		"PropagationPolicy": "policy.karmada.io/v1alpha1", "ResourceBinding": "work.karmada.io/v1alpha2", "Work": "work.karmada.io/v1alpha1",
 	}
 	clusterKinds = map[string]string{
-		"PriorityClass": "scheduling.k8s.io/v1",
-		"Namespace":     "v1", "PersistentVolume": "v1", "ClusterRole": "rbac.authorization.k8s.io/v1",
+		"PriorityClass": "scheduling.k8s.io/v1", "ClusterOverridePolicy": "policy.karmada.io/v1alpha1",
+		"Namespace": "v1", "PersistentVolume": "v1", "ClusterRole": "rbac.authorization.k8s.io/v1",
 		"ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1", "APIService": "apiregistration.k8s.io/v1",
 		"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Cluster": "cluster.karmada.io/v1alpha1",
 		"ClusterPropagationPolicy": "policy.karmada.io/v1alpha1", "ClusterResourceBinding": "work.karmada.io/v1alpha2",
@@ -291,7 +294,7 @@ func (f *fleet) settle() {
 
 func (f *fleet) failures() (all []*engine.RuleError) {
 	for _, account := range f.accounts {
-		all = append(all, account.Errors...)
+		all = slices.Concat(all, account.Errors, account.Trace.Failures)
 	}
 	return all
 }
@@ -320,7 +323,8 @@ func (f *fleet) wantNoRequests() {
 		}
 		manifest := must(engine.Manifest(work))
 		plan, err := f.engine.PlanWork(engine.WorkState{
-			Work: work, Manifest: manifest, Copy: f.world.Get(member, engine.RefOf(manifest)), Cluster: engine.NewCluster(typed[clusterapi.Cluster](cluster)),
+			AssumeHealthy: true, Work: work, Manifest: manifest, Copy: f.world.Get(member, engine.RefOf(manifest)),
+			Cluster: engine.NewCluster(typed[clusterapi.Cluster](cluster)),
 		})
 		if f.check(err); plan.Send != nil || len(plan.Writes) > 0 {
 			f.t.Fatalf("Work %s/%s is not at rest: %+v", work.Namespace, work.Name, plan)

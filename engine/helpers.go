@@ -142,3 +142,13 @@ func FightOf(w *workapi.Work) *Fight { return apply.FightOf(w) }
 func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []Write {
 	return apply.ReportFight(w, fight, now)
 }
+
+// NeedsLabel is on each Work that has [Needs]. Its value is their namespace.
+//
+// Deprecated: Only Tenure's own packages need this.
+const NeedsLabel = model.NeedsLabel
+
+// AnyKind is the kind of a pattern of [Policy.Reach] that stands for every kind.
+//
+// Deprecated: Only Tenure's own packages need this.
+var AnyKind = model.AnyKind

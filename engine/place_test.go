@@ -40,7 +40,7 @@ func TestPlacement(t *testing.T) {
 		"too many replicas do not fit":        {dynamic, 17, "", "Unschedulable"},
 		"spread constraints are unsupported":  {"placement: {spreadConstraints: [{maxGroups: 1}]}", 1, "", "Unsupported"},
 		"another scheduler is unsupported":    {"schedulerName: mine", 1, "", "Unsupported"},
-		"overrides are unsupported":           {"dependentOverrides: [o]", 1, "", "Unsupported"},
+		"a missing override is waited for":    {"dependentOverrides: [o]", 1, "", "DependentOverrideNotFound"},
 		"suspension holds one cluster":        {"suspension: {dispatchingOnClusters: {clusterNames: [a]}}", 1, "b=1", "Success"},
 	} {
 		t.Run(name, func(t *testing.T) {

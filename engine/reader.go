@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -28,16 +29,24 @@ type Reader struct {
 	Template func(State) (template *unstructured.Unstructured, versions []string, err error)
 	// Policies reads at least those that select the template or that marks name. It gets the state so far.
 	Policies func(State) (*Policies, error)
-	// HasPriorityClass is that of the State. It may be nil.
+
+	// The rest may be nil.
+
+	// Dependants reads at least the Works that have one of these needs. It gets the state so far.
+	Dependants func(State, []Need) ([]*workapi.Work, error)
+	// HasStatus reports whether the hub keeps a status for the template. It gets the state so far.
+	HasStatus func(State) bool
+	// Overrides and HasPriorityClass are those of the State.
+	Overrides        *Overrides
 	HasPriorityClass func(name string) bool
 }
 
 // Read returns a template's state, or the first error of a function as it is.
 //
-// What names is read before what is named: bindings, clusters, Works, the template, and
-// then policies. In another order, an object created meanwhile would seem to have been deleted.
+// What names is read before what is named: bindings, clusters, Works, the template,
+// policies, and then dependants. In another order, an object created meanwhile would seem to have been deleted.
 func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
-	s = State{Ref: ref, HasPriorityClass: r.HasPriorityClass, Now: now}
+	s = State{Ref: ref, Overrides: r.Overrides, HasPriorityClass: r.HasPriorityClass, Now: now}
 	if s.Bindings, err = r.readBindings(ref); err != nil {
 		return s, err
 	}
@@ -50,8 +59,26 @@ func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
 	if s.Template, s.Versions, err = r.Template(s); err != nil {
 		return s, err
 	}
-	s.Policies, err = r.Policies(s)
+	if s.Policies, err = r.Policies(s); err != nil || s.Template == nil {
+		return s, err
+	}
+	s.HasStatus = r.HasStatus != nil && r.HasStatus(s)
+	s.Dependants, err = r.readDependants(s)
 	return s, err
+}
+
+func (r Reader) readDependants(s State) (dependants []*workapi.Work, err error) {
+	if r.Dependants == nil || s.Ref.Namespace == "" {
+		return nil, nil
+	}
+	met, seen := model.NeedsMetBy(s.Template), map[*workapi.Work]bool{}
+	found, err := r.Dependants(s, met)
+	for _, w := range found {
+		if !seen[w] && slices.ContainsFunc(Needs(w), func(need Need) bool { return slices.Contains(met, need) }) {
+			seen[w], dependants = true, append(dependants, w)
+		}
+	}
+	return dependants, err
 }
 
 // readBindings includes whichever has the default name, as a new binding must avoid a name that is taken.

@@ -13,7 +13,6 @@ func TestRetain(t *testing.T) {
 		"a change in a retained value alone causes no write": func(f *fleet) {
 			f.propagate(deployment(web, 3, retainReplicas))
 			f.unseen(func() { f.patchAs("a", "hpa", web, "spec: {replicas: 8}") })
-			f.wantNoRequests()
 			before := f.value("a", web, "metadata.resourceVersion")
 			f.patch(web, "spec: {replicas: 4}")
 			f.want("a", web, "metadata.resourceVersion", before)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
@@ -51,9 +52,22 @@ func TestStoredReceipt(t *testing.T) {
 		annotations: {work.karmada.io/namespace: karmada-es-a, work.karmada.io/name: w},
 		managedFields: [{manager: tenure, operation: Apply, fieldsV1: {"f:data": {"f:k": {}}}}]}`)
 	reported := must(builtinEngine.PlanWork(state.After(apply, answer))).Writes[0].After.(*workapi.Work)
-	const want = `{"uid":"copy-uid","sentHash":"c9d9718d06f35062550da65b","fieldsHash":"f696ddf368a43e4db5f610b4"}`
-	if got := string(reported.Status.ManifestStatuses[0].Status.Raw); got != want {
+	const receipt = `{"uid":"copy-uid","sentHash":"c9d9718d06f35062550da65b","fieldsHash":"f696ddf368a43e4db5f610b4"`
+	const want = receipt + `,"generation":1,"healthRules":["healthy-by-default"]}`
+	if got := string(reported.Status.ManifestStatuses[1].Status.Raw); got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+
+	// Format 1 has the receipt where the copy's status now is. It moves, and nothing is sent.
+	answer.SetLabels(map[string]string{karmada.ManagedLabel: "true"})
+	state.Work, state.Copy = reported.DeepCopy(), answer
+	state.Work.Status.ManifestStatuses = []workapi.ManifestStatus{{Status: &runtime.RawExtension{Raw: []byte(receipt + "}")}}}
+	upgrade := must(builtinEngine.PlanWork(state))
+	if upgrade.Send != nil || len(upgrade.Writes) != 1 {
+		t.Fatalf("got the request %v and the writes %v, want only one write", upgrade.Send, upgrade.Writes)
+	}
+	if diff := cmp.Diff(reported.Status, upgrade.Writes[0].After.(*workapi.Work).Status); diff != "" {
+		t.Errorf("the status after the upgrade (-want +got):\n%s", diff)
 	}
 }
 

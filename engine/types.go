@@ -7,6 +7,7 @@ import (
 	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/override"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -15,13 +16,15 @@ import (
 
 // What goes into a plan.
 type (
-	Object    = model.Object    // any Kubernetes object, typed or not
-	Ref       = model.Ref       // the identity of an object, whatever its version
-	Cluster   = model.Cluster   // a member, made ready for planning
-	Policy    = claim.Policy    // a policy of either kind, made ready for planning
-	Policies  = claim.Policies  // an index of policies; the zero value is empty
-	WorkState = apply.WorkState // all that bears on one Work
-	Marked    = claim.Marked    // all that bears on the claim marks of one template or binding
+	Object    = model.Object      // any Kubernetes object, typed or not
+	Ref       = model.Ref         // the identity of an object, whatever its version
+	Cluster   = model.Cluster     // a member, made ready for planning
+	Policy    = claim.Policy      // a policy of either kind, made ready for planning
+	Policies  = claim.Policies    // an index of policies; the zero value is empty
+	Override  = override.Policy   // an override policy of either kind, made ready for planning
+	Overrides = override.Policies // an index of them; the zero value is empty
+	WorkState = apply.WorkState   // all that bears on one Work
+	Marked    = claim.Marked      // all that bears on the claim marks of one template or binding
 )
 
 // What comes out of it.
@@ -37,6 +40,9 @@ type (
 	Presence     = model.Presence     // where a template stands with a cluster
 	Verdict      = model.Verdict      // the rules that allowed, and those that denied
 	Edit         = model.Edit         // a field that a rule edited
+	Need         = model.Need         // an object that a copy depends on
+	Dependant    = model.Dependant    // an object that needs the template
+	CopyStatus   = model.CopyStatus   // how a template is doing in one cluster
 	Decision     = model.Decision     // one rule's say in a plan
 	Fight        = apply.Fight        // fields of a copy that somebody in the member undoes
 	Stale        = claim.Stale        // marks that name a policy which does not hold the object
@@ -54,14 +60,15 @@ const (
 	Apply       = model.Apply
 )
 
-// A template is in the clusters that are Placed or Kept.
+// A template is in the clusters that are Placed, Kept or Required.
 const (
-	Placed  = model.Placed  // place says yes
-	Kept    = model.Kept    // it is there, and neither place nor evict says yes
-	Evicted = model.Evicted // it was there, and evict says yes
-	NoShare = model.NoShare // place says yes, but none of the divided replicas fall to it
-	Leaving = model.Leaving // the cluster is being unjoined
-	Absent  = model.Absent
+	Placed   = model.Placed   // place says yes
+	Kept     = model.Kept     // it is there, and neither place nor evict says yes
+	Required = model.Required // it is there only because another object needs it
+	Evicted  = model.Evicted  // it was there, and evict says yes
+	NoShare  = model.NoShare  // place says yes, but none of the divided replicas fall to it
+	Leaving  = model.Leaving  // the cluster is being unjoined
+	Absent   = model.Absent
 )
 
 // Reasons of the conditions that plans set.
@@ -75,6 +82,10 @@ const (
 	ReasonNoClusterFit     = model.ReasonNoClusterFit
 	ReasonUnschedulable    = model.ReasonUnschedulable
 	ReasonNotProbed        = model.ReasonNotProbed
+	ReasonNoOverride       = model.ReasonNoOverride
+	ReasonOverrideFailed   = model.ReasonOverrideFailed
+	ReasonUnhealthy        = model.ReasonUnhealthy
+	ReasonHealthUnknown    = model.ReasonHealthUnknown
 	ReasonNotApplied       = model.ReasonNotApplied
 
 	// Of a Work.
@@ -105,6 +116,12 @@ func NewCluster(object *clusterapi.Cluster) *Cluster { return model.NewCluster(o
 func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 	return claim.NewPolicy(meta, spec)
 }
+
+// AsOverride prepares an OverridePolicy or a ClusterOverridePolicy. It returns nil for any other object.
+func AsOverride(object Object) *Override { return override.AsPolicy(object) }
+
+// Needs returns what a Work's copy depends on.
+func Needs(w *workapi.Work) []Need { return model.NeedsOf(w).Objects }
 
 // BindingSubject returns the template that a binding is for. That is always in the binding's own namespace.
 func BindingSubject(b *bindingapi.ResourceBinding) Ref { return model.BindingSubject(b) }

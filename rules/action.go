@@ -17,8 +17,12 @@ const (
 	Place    Action = "place"
 	Evict    Action = "evict"
 	Replicas Action = "replicas"
+	SetField Action = "set"
 	Prune    Action = "prune"
+	Depends  Action = "depends"
 	Retain   Action = "retain"
+	Healthy  Action = "healthy"
+	Status   Action = "status"
 	Delete   Action = "delete"
 )
 
@@ -42,11 +46,14 @@ type Shape string
 
 // The shapes.
 const (
-	ShapeDecision Shape = "decision" // allow or deny
-	ShapeKeys     Shape = "keys"     // expressions to sort by
-	ShapePaths    Shape = "paths"    // paths, each with an optional where
-	ShapeMarks    Shape = "marks"    // the same, of labels and annotations only
-	ShapeReplicas Shape = "replicas" // path, podSpec and divisible
+	ShapeDecision   Shape = "decision"   // allow or deny
+	ShapeKeys       Shape = "keys"       // expressions to sort by
+	ShapePaths      Shape = "paths"      // paths, each with an optional where
+	ShapeMarks      Shape = "marks"      // the same, of labels and annotations only
+	ShapeReplicas   Shape = "replicas"   // path, podSpec and divisible
+	ShapeValues     Shape = "values"     // paths, each with a to and an optional where
+	ShapeStatus     Shape = "status"     // paths of single fields under status, each with a to and an optional keep
+	ShapeReferences Shape = "references" // paths of the names of other objects, each with their kind
 )
 
 // definitions are in the order in which an object meets the actions.
@@ -83,11 +90,25 @@ var definitions = []Definition{
 		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
 			"`divisible: false` refuses a Divided placement. At most one may apply to an object. With none, it is duplicated.",
 	}, {
+		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "set",
+		Doc: "Values for one cluster: each a `path`, an expression `to`, and optionally `where`.",
+	}, {
 		Action: Prune, Shape: ShapePaths, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "pruned",
 		Doc: "Paths to leave out of what is sent. A new rule also removes from members what only Tenure had set.",
 	}, {
+		Action: Depends, Shape: ShapeReferences, Variables: []Variable{manifest, cluster}, PathsIn: "object",
+		Doc: "Where an object names others that it needs: each an `apiVersion`, a `kind` and the `path` of the name; optionally `where`, " +
+			"an expression `name` that makes the name from the match, and a `label` that has it as its value.",
+	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value stands. The hub's is sent only while the member has none.",
+	}, {
+		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy},
+		Doc:   "Is this copy working?",
+		Asked: "Whenever the copy changes",
+	}, {
+		Action: Status, Shape: ShapeStatus, Variables: []Variable{versionedTemplate, copies}, Edited: "gathered",
+		Doc: "Fields of the template's status: each a `path`, an expression `to`, and optionally `keep`.",
 	}, {
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining},
 		Doc:   "Is the member's copy deleted? With a no, it is let go: it stays, without Tenure's marks.",
@@ -113,7 +134,7 @@ func (a Action) Definition() Definition {
 }
 
 // Variables returns the names that the action's expressions can read.
-// A `where` can also read those of [MatchVariables].
+// A `where` or `to` can also read those of [Shape.MatchVariables].
 func (a Action) Variables() (names []string) {
 	for _, v := range a.Definition().Variables {
 		names = append(names, v.Name)

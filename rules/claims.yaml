@@ -37,6 +37,12 @@ rules:
     match: {apiGroups: [coordination.k8s.io], kinds: [Lease]}
     claim: deny
 
+  - name: root-certificates
+    description: Each cluster publishes its own, and with the hub's its pods could not reach their API server.
+    match: {apiGroups: [""], kinds: [ConfigMap]}
+    when: object.metadata.name == 'kube-root-ca.crt'
+    claim: deny
+
   - name: claimed-elsewhere
     description: This label says that another controller propagates the object.
     when: "'resourcetemplate.karmada.io/claimed-by' in object.metadata.labels"
@@ -49,7 +55,7 @@ rules:
     rank:
       - policy.kind == 'PropagationPolicy'
       - policy.spec.priority
-      - policy.specificity # 3 by name, 2 by labels, 1 by kind
+      - policy.specificity # 3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind
 
   # `preempt` is asked only of policies that outrank the holder, best first.
   - name: preempt-cluster-wide

@@ -2,13 +2,13 @@ package rules
 
 import (
 	"encoding/base64"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"tenure.dev/tenure/rules/fieldpath"
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -145,9 +145,9 @@ func (p *parser) action(r *Rule, n source.Node) {
 				r.Rank = append(r.Rank, *e)
 			}
 		}
-	case ShapePaths, ShapeMarks:
+	case ShapePaths, ShapeMarks, ShapeValues, ShapeStatus, ShapeReferences:
 		for _, item := range p.list(n, string(r.Action)) {
-			if field, ok := p.field(item, r.Action); ok || field.Where != nil {
+			if field, ok := p.field(item, r.Action); ok || field.Where != nil || field.To != nil {
 				r.Fields = append(r.Fields, field)
 			}
 		}
@@ -169,14 +169,18 @@ func (p *parser) action(r *Rule, n source.Node) {
 }
 
 func (p *parser) match(n source.Node) Match {
-	p.check(n.OnlyFields("match", "apiGroups", "kinds"))
+	p.check(n.OnlyFields("match", "apiGroups", "kinds", "namespaces"))
 	names := func(key string) (names []string) {
 		if !slices.Contains(n.Keys(), key) {
 			return nil
 		}
 		for _, item := range p.list(n.Field(key), key) {
 			name := p.text(item, "an item of "+key)
-			if strings.ContainsAny(name, "*/") || name == "v1" {
+			if key == "namespaces" {
+				if len(validation.IsDNS1123Label(name)) > 0 {
+					p.check(item.Errorf("%q in namespaces would match nothing: give whole names, and use when for a pattern", name))
+				}
+			} else if strings.ContainsAny(name, "*/") || name == "v1" {
 				p.check(item.Errorf(
 					`%q in %s would match nothing: give no version, "" for the core group, and leave the list out to match all`, name, key))
 			}
@@ -184,51 +188,7 @@ func (p *parser) match(n source.Node) Match {
 		}
 		return names
 	}
-	return Match{APIGroups: names("apiGroups"), Kinds: names("kinds"), Pos: n.Pos()}
-}
-
-// field reads a path in its short or its long form.
-func (p *parser) field(n source.Node, action Action) (Field, bool) {
-	if _, long := n.Value.(map[string]any); !long {
-		return p.path(n, action)
-	}
-	p.check(n.OnlyFields("a path", "path", "where"))
-	field, ok := p.path(n.Field("path"), action)
-	field.Where = p.optionalExpression(n, "where")
-	return field, ok
-}
-
-func (p *parser) path(n source.Node, action Action) (Field, bool) {
-	text, ok := n.Value.(string)
-	if !ok {
-		return Field{}, p.check(n.Errorf("%s needs a path, such as spec.replicas", action))
-	}
-	path, err := fieldpath.Parse(strings.TrimSpace(text))
-	if err == nil {
-		err = checkPath(path, action.Definition().Shape)
-	}
-	if err != nil {
-		return Field{}, p.check(n.Errorf("bad path %q: %v", text, err))
-	}
-	return Field{Path: path, Pos: n.Pos()}, true
-}
-
-// checkPath refuses a path that the action could never act on.
-func checkPath(path fieldpath.Path, shape Shape) error {
-	wildcard := func(s fieldpath.Step) bool { return s.Kind == fieldpath.Every || s.Kind == fieldpath.Pair }
-	inMarks := path.Under("metadata", "labels") || path.Under("metadata", "annotations")
-	switch {
-	case inMarks && len(path) > 3:
-		return errors.New(`labels and annotations hold plain text; write a key that has dots as ["example.com/key"]`)
-	case shape == ShapeMarks && (!inMarks || len(path) != 3):
-		return errors.New(`cleanup removes only metadata.labels["key"] and metadata.annotations["key"]`)
-	case path.Under("apiVersion"), path.Under("kind"), path.Under("metadata", "name"), path.Under("metadata", "namespace"),
-		path.Under("metadata") && len(path) == 1:
-		return errors.New("rules cannot edit an object's identity")
-	case shape == ShapeReplicas && slices.ContainsFunc(path, wildcard):
-		return errors.New("replicas needs the path of one field, without *")
-	}
-	return nil
+	return Match{APIGroups: names("apiGroups"), Kinds: names("kinds"), Namespaces: names("namespaces"), Pos: n.Pos()}
 }
 
 func (p *parser) optionalExpression(parent source.Node, key string) *Expression {

@@ -46,11 +46,14 @@ func listOf(definition string) string {
 }
 
 var shapeSchemas = map[rules.Shape]string{
-	rules.ShapeDecision: `"enum": ["allow", "deny"]`,
-	rules.ShapeKeys:     listOf("expression"),
-	rules.ShapePaths:    listOf("field"),
-	rules.ShapeMarks:    listOf("field"),
-	rules.ShapeReplicas: `"allOf": [{"$ref": "#/definitions/replicas"}]`,
+	rules.ShapeDecision:   `"enum": ["allow", "deny"]`,
+	rules.ShapeKeys:       listOf("expression"),
+	rules.ShapePaths:      listOf("field"),
+	rules.ShapeMarks:      listOf("field"),
+	rules.ShapeValues:     listOf("value"),
+	rules.ShapeStatus:     listOf("statusField"),
+	rules.ShapeReferences: listOf("dependency"),
+	rules.ShapeReplicas:   `"allOf": [{"$ref": "#/definitions/replicas"}]`,
 }
 
 func jsonSchema(t *testing.T, table []rules.Definition) string {
@@ -84,7 +87,7 @@ func withTables(page string, table []rules.Definition) string {
 		"decisions":       "| Action | The question | When it is asked | Variables beside `object` |\n|---|---|---|---|\n",
 		"actions":         "| Action | Value | Variables beside `object` |\n|---|---|---|\n",
 		"variables":       "| Variable | |\n|---|---|\n",
-		"match variables": "| In `where` | |\n|---|---|\n",
+		"match variables": "| In `where` and `to` | |\n|---|---|\n",
 	}
 	row := func(name string, cells ...string) { tables[name] += "| " + strings.Join(cells, " | ") + " |\n" }
 	var documented []rules.Variable
@@ -105,7 +108,7 @@ func withTables(page string, table []rules.Definition) string {
 			row("actions", action, d.Doc, strings.Join(names, ", "))
 		}
 	}
-	for _, v := range rules.MatchVariables() {
+	for _, v := range rules.ShapePaths.MatchVariables() {
 		row("match variables", "`"+v.Name+"`", v.Doc)
 	}
 	return generated.ReplaceAllStringFunc(page, func(block string) string {

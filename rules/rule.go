@@ -64,8 +64,10 @@ func (r Rule) Reads(name string) bool {
 		expressions = append(expressions, *r.When)
 	}
 	for _, field := range r.Fields {
-		if field.Where != nil {
-			expressions = append(expressions, *field.Where)
+		for _, e := range []*Expression{field.Where, field.To} {
+			if e != nil {
+				expressions = append(expressions, *e)
+			}
 		}
 	}
 	return !r.Disabled && slices.ContainsFunc(expressions, func(e Expression) bool {
@@ -73,11 +75,12 @@ func (r Rule) Reads(name string) bool {
 	})
 }
 
-// Match narrows a rule to some kinds. An empty list stands for all.
+// Match narrows a rule to some kinds and namespaces. An empty list stands for all.
 type Match struct {
-	APIGroups []string
-	Kinds     []string
-	Pos       source.Position
+	APIGroups  []string
+	Kinds      []string
+	Namespaces []string
+	Pos        source.Position
 }
 
 // Matches reports whether the rule is for objects of this kind.
@@ -105,7 +108,25 @@ type Field struct {
 	Path  fieldpath.Path
 	Where *Expression
 	Pos   source.Position
+
+	// To gives the value in set and status, and the name in depends.
+	To *Expression
+	// Keep is for status.
+	Keep Keep
+	// Kind and Label are for depends: what the match names and, if not by its name, by which label.
+	Kind  schema.GroupKind
+	Label string
 }
+
+// Keep says when the value that a status field has on the hub stands against a new one.
+type Keep string
+
+// With no Keep, the new value is written.
+const (
+	KeepFirst   Keep = "first"   // once it has a value
+	KeepHighest Keep = "highest" // while it is the higher number
+	KeepFinal   Keep = "final"   // once it has a value, and then so do all fields of the rule
+)
 
 // ReplicaFields says where a kind keeps its replica count and, optionally, its pod spec.
 type ReplicaFields struct {

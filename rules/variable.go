@@ -13,30 +13,37 @@ type Type string
 
 // The types.
 const (
-	TypeBool           Type = "bool"
-	TypeText           Type = "text"
-	TypeTemplate       Type = "template" // without claim marks
-	TypeMarkedTemplate Type = "marked template"
-	TypeManifest       Type = "manifest" // what a Work sends
-	TypeCopy           Type = "copy"     // a member's object
-	TypeCluster        Type = "cluster"
-	TypeHolder         Type = "holder" // a policy that CEL knows to be a map
-	TypePolicy         Type = "policy"
-	TypePolicyOrNull   Type = "policy or null"
-	TypeMatch          Type = "match"    // whatever a path has matched
-	TypeManagers       Type = "managers" // names, or null
+	TypeBool              Type = "bool"
+	TypeText              Type = "text"
+	TypeTemplate          Type = "template" // without claim marks
+	TypeMarkedTemplate    Type = "marked template"
+	TypeManifest          Type = "manifest"           // what a Work sends
+	TypeCopy              Type = "copy"               // a member's object
+	TypeVersionedTemplate Type = "versioned template" // with its generation, and without its status
+	TypeVersionedCopy     Type = "versioned copy"     // with its generation
+	TypeCopies            Type = "copies"
+	TypeCluster           Type = "cluster"
+	TypeHolder            Type = "holder" // a policy that CEL knows to be a map
+	TypePolicy            Type = "policy"
+	TypePolicyOrNull      Type = "policy or null"
+	TypeMatch             Type = "match"    // whatever a path has matched
+	TypeManagers          Type = "managers" // names, or null
 )
 
 var (
 	template = Variable{"object", TypeTemplate,
-		"The template. Decisions see it without claim marks. In `retain` and `delete` it is the Work's manifest, which is already pruned."}
-	markedTemplate = Variable{Name: "object", Type: TypeMarkedTemplate}
-	manifest       = Variable{Name: "object", Type: TypeManifest}
-	observed       = Variable{"observed", TypeCopy, "The member's copy."}
-	cluster        = Variable{"cluster", TypeCluster, "The Cluster."}
+		"The template. Decisions see it without claim marks. In `set` and `prune` it has been through the overrides. " +
+			"In `depends`, `retain`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
+	markedTemplate    = Variable{Name: "object", Type: TypeMarkedTemplate}
+	manifest          = Variable{Name: "object", Type: TypeManifest}
+	observed          = Variable{"observed", TypeCopy, "The member's copy. In `healthy` it has its generation."}
+	versionedTemplate = Variable{Name: "object", Type: TypeVersionedTemplate}
+	versionedCopy     = Variable{Name: "observed", Type: TypeVersionedCopy}
+	copies            = Variable{"copies", TypeCopies, "[An item for each cluster](status.md#copies) that has the object."}
+	cluster           = Variable{"cluster", TypeCluster, "The Cluster."}
 
 	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
-		"this object (3 by name, 2 by labels, 1 by kind, 0 not at all). In `cleanup` and `evict` it is null if nobody holds the object."}
+		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup` and `evict` it is null if nobody holds the object."}
 	policyOrNull = Variable{Name: "policy", Type: TypePolicyOrNull}
 	holder       = Variable{"holder", TypeHolder, "The policy that holds the object, in the same form."}
 
@@ -50,11 +57,15 @@ var (
 )
 
 // MatchVariables returns what an expression about one match of a path can read, beside its action's variables.
-func MatchVariables() []Variable {
-	return []Variable{
+func (s Shape) MatchVariables() []Variable {
+	all := []Variable{
 		{"key", TypeText, "The matched key, or for `[name=*]` the item's name."},
-		{"value", TypeMatch, "The matched value."},
+		{"value", TypeMatch, "The matched value. In `set` it is null where there is none yet."},
 		{"managers", TypeManagers, "The field managers that own it, Tenure aside. " +
 			"It is empty for what an API server filled in, and null if the object has no `managedFields`."},
 	}
+	if s == ShapeStatus {
+		return all[:1] // The value there is the rule's own output.
+	}
+	return all
 }

@@ -28,7 +28,7 @@ func newEvalCommand() *cobra.Command {
 		Use:   "eval -f PATH...",
 		Short: "Show what Tenure would do with manifests, without a cluster",
 		Long: `Settle the manifests in memory, and show who claims each object, where it goes,
-and each field that a rule cleans up, prunes or retains.`,
+and each field that a rule cleans up, sets, prunes or retains.`,
 		Example: `  # Who claims what, and where it goes
   tenure eval -f examples/quickstart
 
@@ -86,13 +86,13 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	return cmp.Or(err, failedRules(accounts))
 }
 
-// failedRules returns the findings of a dry run, if it has any: each way in which a rule fails, once.
+// failedRules returns the findings of a dry run, if it has any: each way in which a rule or an override fails, once.
 func failedRules(accounts []*dryrun.Account) error {
 	type fault struct{ rule, cause string }
 	var firsts []*engine.RuleError
 	objects := map[fault]int{}
 	for _, account := range accounts {
-		for _, err := range account.Errors {
+		for _, err := range slices.Concat(account.Errors, account.Trace.Failures) {
 			objects[fault{err.Rule, err.Cause}]++
 			if objects[fault{err.Rule, err.Cause}] == 1 {
 				firsts = append(firsts, err)
@@ -100,6 +100,9 @@ func failedRules(accounts []*dryrun.Account) error {
 		}
 	}
 	var errs []error
+	for _, account := range accounts {
+		errs = append(errs, account.FailedOverrides()...)
+	}
 	for _, err := range firsts {
 		subject := err.Object.String()
 		if n := objects[fault{err.Rule, err.Cause}]; n > 1 {

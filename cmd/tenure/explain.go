@@ -77,7 +77,7 @@ func (o *explainOptions) run(cmd *cobra.Command, kind, name string) error {
 	if !x.Settled && hub.live != nil && len(o.rules.paths) == 0 {
 		report.To(cmd.ErrOrStderr()).Note("this is what the rules ask for; the hub has yet to make all of it so")
 	}
-	if err := report.Explanation(cmd.OutOrStdout(), o.output.format, x, gaps); err != nil || len(x.Errors) == 0 {
+	if err := report.Explanation(cmd.OutOrStdout(), o.output.format, x, gaps); err != nil || len(x.Errors)+len(x.Failures)+len(x.Account.FailedOverrides()) == 0 {
 		return err
 	}
 	return findings{}

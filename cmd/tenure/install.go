@@ -84,7 +84,7 @@ the objects in members stay. The controller need not be running.
 
 On a Karmada hub it removes the companion, and has Karmada restore pruned fields.`,
 		Example: `  # Keep the policies, then uninstall
-  kubectl get propagationpolicies,clusterpropagationpolicies -A -o yaml > policies.yaml
+  kubectl get pp,cpp,op,cop -A -o yaml > policies.yaml
   tenure uninstall
 
   # The controller runs on another cluster

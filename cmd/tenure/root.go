@@ -32,6 +32,7 @@ func newRootCommand() *cobra.Command {
 		newCheckCommand(),
 		newTestCommand(),
 		newRulesCommand(),
+		newStatusCommand(),
 		newExplainCommand(),
 		newDiffCommand(),
 		newAuditCommand(),

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -35,6 +36,8 @@ type Hub struct {
 
 	api  *kube.API
 	live live.Hub
+	// dependencies are the kinds that depends rules name.
+	dependencies []schema.GroupKind
 }
 
 // Connect asks a hub what it serves. An API group that does not answer counts as unserved.
@@ -54,6 +57,19 @@ func Connect(config *rest.Config) (*Hub, error) {
 		return nil, err
 	}
 	return &Hub{Kinds: kinds, Progress: func(string, ...any) {}, api: api, live: live.New(reader, api)}, nil
+}
+
+// ReadDependenciesOf has [Hub.Fleet] also read what these rules could send along under a policy with propagateDeps.
+func (h *Hub) ReadDependenciesOf(engines ...*engine.Engine) {
+	for _, e := range engines {
+		for _, rule := range e.Rules().Rules {
+			for _, field := range rule.Fields {
+				if _, served := h.Kinds.Get(field.Kind); served && !rule.Disabled {
+					h.dependencies = append(h.dependencies, field.Kind)
+				}
+			}
+		}
+	}
 }
 
 // Rules reads the rule ConfigMaps.

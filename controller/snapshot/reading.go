@@ -22,8 +22,10 @@ import (
 // reading gathers one Snapshot. It keeps the first error that leaves no answer, and then reads no more.
 type reading struct {
 	*Hub
-	objects []*unstructured.Unstructured
-	gaps    []string
+	// onlyPropagated makes it no gap that a policy names a kind which the hub does not serve.
+	onlyPropagated bool
+	objects        []*unstructured.Unstructured
+	gaps           []string
 	// templates are the kinds that were read whole.
 	templates []served.Kind
 	err       error
@@ -62,14 +64,17 @@ func (r *reading) own(ctx context.Context, q query, kinds ...schema.GroupVersion
 	}
 }
 
-// whole reads every object of a kind, and reports whether it could.
-func (r *reading) whole(ctx context.Context, kind schema.GroupKind) bool {
+// whole reads every object of a kind in a namespace, or in all for "", and reports whether it could.
+func (r *reading) whole(ctx context.Context, kind schema.GroupKind, namespace string) bool {
 	k, ok := r.Kinds.Get(kind)
 	if !ok {
 		r.gaps = append(r.gaps, fmt.Sprintf("the hub does not serve %s; its objects are left out", kind))
 		return false
 	}
-	if ok = r.some(ctx, k, query{}); ok {
+	if namespace != "" && !k.Namespaced {
+		return true
+	}
+	if ok = r.some(ctx, k, query{namespace: namespace}); ok {
 		r.templates = append(r.templates, k)
 	}
 	return ok

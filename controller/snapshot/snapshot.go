@@ -34,12 +34,14 @@ type Snapshot struct {
 
 // The kinds that every hub must serve.
 var (
-	workKind           = workapi.GroupVersion.WithKind(workapi.Kind)
-	bindingKind        = bindingapi.GroupVersion.WithKind(bindingapi.Kind)
-	clusterBindingKind = bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind)
-	policyKind         = policyapi.GroupVersion.WithKind(policyapi.Kind)
-	clusterPolicyKind  = policyapi.GroupVersion.WithKind(policyapi.ClusterKind)
-	clusterKind        = clusterapi.GroupVersion.WithKind(clusterapi.Kind)
+	workKind            = workapi.GroupVersion.WithKind(workapi.Kind)
+	bindingKind         = bindingapi.GroupVersion.WithKind(bindingapi.Kind)
+	clusterBindingKind  = bindingapi.GroupVersion.WithKind(bindingapi.ClusterKind)
+	policyKind          = policyapi.GroupVersion.WithKind(policyapi.Kind)
+	clusterPolicyKind   = policyapi.GroupVersion.WithKind(policyapi.ClusterKind)
+	overrideKind        = policyapi.GroupVersion.WithKind(policyapi.OverrideKind)
+	clusterOverrideKind = policyapi.GroupVersion.WithKind(policyapi.ClusterOverrideKind)
+	clusterKind         = clusterapi.GroupVersion.WithKind(clusterapi.Kind)
 )
 
 // ownGroup reports whether an API group is that of those kinds. None of it is ever a template.
@@ -48,21 +50,10 @@ func ownGroup(group string) bool {
 }
 
 // Fleet reads all that bears on propagation, also once the manifests are applied.
-// A kind that cannot be read is left out with its bindings and Works, which would otherwise seem to have lost their templates.
 func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured) (*Snapshot, error) {
 	r := &reading{Hub: h}
-	// Templates come last: what is created meanwhile then seems new, not deleted.
-	r.own(ctx, query{}, workKind, bindingKind, clusterBindingKind, policyKind, clusterPolicyKind, clusterKind)
-	for _, kind := range namedKinds(slices.Concat(r.objects, manifests)) {
-		if !r.whole(ctx, kind) {
-			r.objects = slices.DeleteFunc(r.objects, func(object *unstructured.Unstructured) bool {
-				subject, ok := subjectOf(object)
-				return ok && subject.GroupKind() == kind
-			})
-		}
-	}
+	r.namespace(ctx, "", manifests...)
 	r.definitions(ctx)
-	r.priorityClasses(ctx, manifests...)
 	wanted := map[engine.Ref]bool{}
 	for _, object := range slices.Concat(r.objects, manifests) {
 		subject, _ := subjectOf(object)
@@ -82,6 +73,17 @@ func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured
 	})
 }
 
+// Status reads what the health of some templates follows from or, without any, that of a namespace or the fleet. It reads no member.
+func (h *Hub) Status(ctx context.Context, namespace string, refs ...engine.Ref) (*Snapshot, error) {
+	r := &reading{Hub: h, onlyPropagated: true}
+	if refs == nil {
+		r.namespace(ctx, namespace)
+	} else {
+		r.only(ctx, refs...)
+	}
+	return r.snapshot()
+}
+
 // Template reads all that bears on one template.
 func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 	k, ok := h.Kinds.Get(ref.GroupKind())
@@ -89,25 +91,8 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 		return nil, fmt.Errorf("the hub does not serve %s", ref.GroupKind())
 	}
 	r := &reading{Hub: h, templates: []served.Kind{k}}
-	about := func(object *unstructured.Unstructured) bool {
-		subject, _ := subjectOf(object)
-		return subject == ref
-	}
-	if ref.Namespace == "" {
-		r.own(ctx, query{keep: about}, clusterBindingKind)
-	} else {
-		r.own(ctx, query{namespace: ref.Namespace, keep: about}, bindingKind)
-	}
-	r.own(ctx, query{labels: worksSelector(ref, r.objects), keep: about}, workKind)
-	if ref.Namespace != "" {
-		r.own(ctx, query{namespace: ref.Namespace}, policyKind)
-	}
-	r.own(ctx, query{}, clusterPolicyKind, clusterKind)
-	if r.err == nil {
-		r.err = r.one(ctx, ref)
-	}
+	r.only(ctx, ref)
 	r.definitions(ctx)
-	r.priorityClasses(ctx)
 	return r.withMembers(ctx, func(ctx context.Context, _ string, member *kube.API) ([]*unstructured.Unstructured, error) {
 		found, err := member.Objects(kube.Preferred(k), ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
@@ -115,15 +100,6 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 		}
 		return []*unstructured.Unstructured{found}, nil
 	})
-}
-
-// worksSelector narrows the search for a template's Works to its binding's id, where it has one.
-func worksSelector(ref engine.Ref, bindings []*unstructured.Unstructured) string {
-	label := karmada.BindingMarksFor(ref.Namespace).IDLabel
-	if len(bindings) == 1 && bindings[0].GetLabels()[label] != "" {
-		return label + "=" + bindings[0].GetLabels()[label]
-	}
-	return ""
 }
 
 // Marks reads what an audit needs: also the marked objects of kinds that nothing names any more, and mutating webhooks.
@@ -136,7 +112,7 @@ func (h *Hub) Marks(ctx context.Context) (*Snapshot, error) {
 		named = append(named, webhooks)
 	}
 	for _, kind := range named {
-		r.whole(ctx, kind)
+		r.whole(ctx, kind, "")
 	}
 	namespaced, clusterWide := karmada.NamespacedClaim.IDLabel, karmada.ClusterWideClaim.IDLabel
 	for _, k := range h.Kinds {
@@ -165,13 +141,16 @@ func namedKinds(objects []*unstructured.Unstructured) []schema.GroupKind {
 		var refs []engine.Ref
 		if subject, ok := subjectOf(object); ok {
 			refs = append(refs, subject)
+			for _, need := range needsOf(object) {
+				refs = append(refs, need.Ref)
+			}
 		} else if typed, _ := karmada.Decode(object); typed != nil {
 			if policy := engine.AsPolicy(typed); policy != nil {
 				refs = policy.Reach()
 			}
 		}
 		for _, ref := range refs {
-			if !ownGroup(ref.Group) {
+			if !ownGroup(ref.Group) && ref.GroupKind() != engine.AnyKind {
 				named[ref.GroupKind()] = true
 			}
 		}

@@ -1,7 +1,7 @@
 package dryrun
 
 import (
-	"errors"
+	"fmt"
 	"reflect"
 	"slices"
 
@@ -35,13 +35,21 @@ func (a *Account) Copy(cluster string) *Copy {
 	return slicesx.Find(a.Copies, func(c *Copy) bool { return c.Cluster == cluster })
 }
 
-// fail notes and returns the failure of a rule, if err is one.
-func (a *Account) fail(err error) *engine.RuleError {
-	failure, failed := errors.AsType[*engine.RuleError](err)
-	if failed && !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *failure }) {
+// FailedOverrides returns an error for each copy that an override holds up.
+func (a *Account) FailedOverrides() (errs []error) {
+	for _, c := range a.Trace.Clusters {
+		if c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonOverrideFailed {
+			errs = append(errs, fmt.Errorf("%s: %s", a.Ref, c.Unrendered.Message))
+		}
+	}
+	return errs
+}
+
+// fail notes the failure of a rule, once.
+func (a *Account) fail(failure *engine.RuleError) {
+	if !slices.ContainsFunc(a.Errors, func(e *engine.RuleError) bool { return *e == *failure }) {
 		a.Errors = append(a.Errors, failure)
 	}
-	return failure
 }
 
 // Effect is what settling did to a member's object.

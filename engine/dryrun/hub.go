@@ -52,6 +52,8 @@ func (w *World) index(object *unstructured.Unstructured) error {
 	switch typed := typed.(type) {
 	case *policyapi.PropagationPolicy, *policyapi.ClusterPropagationPolicy:
 		w.policies.Set(engine.AsPolicy(typed))
+	case *policyapi.OverridePolicy, *policyapi.ClusterOverridePolicy:
+		w.overrides.Set(engine.AsOverride(typed))
 	case *clusterapi.Cluster:
 		w.putCluster(typed)
 	case *bindingapi.ResourceBinding, *bindingapi.ClusterResourceBinding:
@@ -83,6 +85,7 @@ func (w *World) putWork(work *workapi.Work) {
 		subject = engine.RefOf(work)
 	}
 	w.works.put(work, subject)
+	w.needs.set(engine.RefOf(work), engine.Needs(work))
 }
 
 func (w *World) remove(cluster string, ref engine.Ref) {
@@ -92,6 +95,8 @@ func (w *World) remove(cluster string, ref engine.Ref) {
 		w.policies.Delete(ref)
 		w.bindings.remove(ref)
 		w.works.remove(ref)
+		w.needs.set(ref, nil)
+		w.overrides.Delete(ref)
 		if isCluster(ref) {
 			w.removeCluster(ref.Name)
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -45,7 +46,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 				c.record(result, plan.Removes)
 			}
 		},
-		RuleFailed: func(failure *engine.RuleError) { _ = a.fail(failure) },
+		RuleFailed: a.fail,
 	}.Run(&state)
 	if plan == nil {
 		return err != nil // Requests that did not end go on in the next round.
@@ -58,7 +59,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 }
 
 func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
-	state := engine.WorkState{Work: work, Now: w.now}
+	state := engine.WorkState{Work: work, Now: w.now, AssumeHealthy: true}
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
@@ -87,6 +88,9 @@ func (w *World) send(member string, live *unstructured.Unstructured, write engin
 		if err := w.ensureNamespace(member, object.GetNamespace()); err != nil {
 			return nil, err
 		}
+	}
+	if live != nil && live.Object["status"] != nil {
+		result.Object["status"] = live.Object["status"] // A server takes it only through the subresource.
 	}
 	return result, w.put(member, result)
 }
@@ -118,7 +122,11 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 			_ = w.put(member, w.conflictingObject(member, state.Manifest))
 		case applied != nil && (applied.Status == metav1.ConditionTrue || applied.Reason == engine.ReasonRuleFailed),
 			len(work.Status.ManifestStatuses) > 0:
-			_, _ = w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
+			held, err := w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
+			if reported, _ := apply.Reported(work); err == nil && reported.Status != nil {
+				held.Object["status"] = reported.Status
+				held.SetGeneration(reported.Generation)
+			}
 		}
 		leaving := work.DeletionTimestamp != nil || w.objects[Hub][clusterRef(member)].GetDeletionTimestamp() != nil
 		answer := engine.Answer(work) // Whether a rule still fails is for the dry run to find out.

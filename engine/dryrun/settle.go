@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -9,8 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // maxRounds is far more than any template needs. Only a fault in Tenure can reach it.
@@ -20,19 +23,38 @@ const maxRounds = 100
 // template, in order. Rules that fail are in the accounts, and are no error.
 func (w *World) Settle() ([]*Account, error) {
 	var accounts []*Account
-	for _, ref := range w.subjects() {
-		account, err := w.settle(ref)
-		if err != nil {
-			return nil, err
+	for _, ref := range w.Subjects() {
+		accounts = append(accounts, &Account{Ref: ref, Before: w.objects[Hub][ref]})
+	}
+	w.needs.changed.Clear()
+	for round, worklist := 0, accounts; len(worklist) > 0; round, worklist = round+1, w.takeNeeded(accounts) {
+		for _, a := range worklist {
+			if !w.settle(a, round == 0) || round == maxRounds {
+				return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", a.Ref, maxRounds)
+			}
 		}
-		accounts = append(accounts, account)
 	}
 	w.finishUnjoining()
 	return accounts, nil
 }
 
-// subjects returns the templates, and whatever else bindings and Works are for.
-func (w *World) subjects() []engine.Ref {
+// Plan returns the next plan for a template, and changes nothing.
+func (w *World) Plan(ref engine.Ref) Planned {
+	state, _ := w.reader().Read(ref, w.now) // Reading memory cannot fail.
+	plan, err := w.engine.Plan(state)
+	failure, _ := errors.AsType[*engine.RuleError](err)
+	return Planned{state, plan, failure}
+}
+
+// Planned is a template's state, and its plan or else the failure of a rule.
+type Planned struct {
+	State   engine.State
+	Plan    *engine.Plan
+	Failure *engine.RuleError
+}
+
+// Subjects returns the templates, and whatever else bindings and Works are for.
+func (w *World) Subjects() []engine.Ref {
 	refs := slices.AppendSeq(slices.Collect(maps.Values(w.bindings.subjects)), maps.Values(w.works.subjects))
 	for ref := range w.objects[Hub] {
 		if !ref.Reserved() {
@@ -43,19 +65,19 @@ func (w *World) subjects() []engine.Ref {
 	return slices.Compact(refs)
 }
 
-func (w *World) settle(ref engine.Ref) (*Account, error) {
-	a := &Account{Ref: ref, Before: w.objects[Hub][ref]}
+// settle reports whether the template has come to rest.
+func (w *World) settle(a *Account, first bool) bool {
 	settled := map[engine.Ref]string{}
 	for round := range maxRounds {
 		// As on a hub, a rule that fails on the template or on a Work holds up only that.
-		planned := w.planTemplate(a, round == 0)
+		planned := w.planTemplate(a, first && round == 0)
 		dispatched := w.settleWorks(a, settled)
 		if !planned && !dispatched {
-			a.After = w.objects[Hub][ref]
-			return a, nil
+			a.After = w.objects[Hub][a.Ref]
+			return true
 		}
 	}
-	return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", ref, maxRounds)
+	return false
 }
 
 // settleWorks reports whether it wrote to the hub. settled has the version at which each Work last had nothing to do.
@@ -80,18 +102,23 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	if isWork(a.Ref) {
 		return false
 	}
-	state, _ := w.reader().Read(a.Ref, w.now) // Reading memory cannot fail.
-	plan, err := w.engine.Plan(state)
-	if a.fail(err) != nil {
+	planned := w.Plan(a.Ref)
+	if planned.Failure != nil {
+		a.fail(planned.Failure)
 		return false
 	}
-	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) {
+	plan := planned.Plan
+	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) ||
+		!reflect.DeepEqual(a.Trace.Dependants, plan.Trace.Dependants) {
 		earlier := a.Trace
 		a.Trace = plan.Trace
+		a.Trace.Gathered = earlier.Gathered
 		if earlier.Candidates != nil || earlier.Cleaned != nil {
 			a.Trace.Previous, a.Trace.Cleaned = earlier.Previous, append(earlier.Cleaned, plan.Trace.Cleaned...)
 		}
 	}
+	// How the copies are doing is known only at the end.
+	a.Trace.Copies, a.Trace.Failures, a.Trace.Gathered = plan.Trace.Copies, plan.Trace.Failures, append(a.Trace.Gathered, plan.Trace.Gathered...)
 	before := a.Writes
 	w.writeAll(a, plan.Writes)
 	return a.Writes > before
@@ -129,7 +156,17 @@ func (w *World) reader() engine.Reader {
 		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
 			return w.objects[Hub][s.Ref], w.versions(s.Ref.GroupKind()), nil
 		},
-		Policies: func(engine.State) (*engine.Policies, error) { return &w.policies, nil },
+		Policies:   func(engine.State) (*engine.Policies, error) { return &w.policies, nil },
+		Dependants: w.dependants,
+		Overrides:  &w.overrides,
+		// Nothing in a dry run writes a copy's status. Unless one was given, there is nothing to gather.
+		HasStatus: func(s engine.State) bool {
+			k, known := w.served.Get(s.Ref.GroupKind())
+			return (k.HasStatus || !known || k.Verbs == nil) && slices.ContainsFunc(s.Works, func(work *workapi.Work) bool {
+				reported, _ := apply.Reported(work)
+				return reported.Status != nil
+			})
+		},
 		HasPriorityClass: func(name string) bool {
 			return w.objects[Hub][engine.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
 		},

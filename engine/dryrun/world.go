@@ -41,11 +41,13 @@ type World struct {
 
 	// objects holds, by cluster, everything as a tree. For bindings and Works
 	// that is how the user last gave them, and the typed ones below are current.
-	objects  map[string]map[engine.Ref]*unstructured.Unstructured
-	policies engine.Policies
-	clusters []*engine.Cluster
-	bindings table[*bindingapi.ResourceBinding]
-	works    table[*workapi.Work]
+	objects   map[string]map[engine.Ref]*unstructured.Unstructured
+	policies  engine.Policies
+	overrides engine.Overrides
+	needs     needs
+	clusters  []*engine.Cluster
+	bindings  table[*bindingapi.ResourceBinding]
+	works     table[*workapi.Work]
 	// trusted are the Works whose status is all that is known of their member.
 	trusted map[engine.Ref]bool
 

@@ -17,6 +17,12 @@ func (w *World) writeHub(write engine.Write, subject engine.Ref) {
 	delete(w.trusted, ref)
 	switch sent := write.Object().(type) {
 	case *unstructured.Unstructured:
+		if write.Verb == engine.PatchStatus {
+			template := clone(w.objects[Hub][ref])
+			template.Object["status"] = sent.Object["status"]
+			w.objects[Hub][ref] = w.versioned(w.objects[Hub][ref], template)
+			return
+		}
 		w.objects[Hub][ref] = w.update(write.Before.(*unstructured.Unstructured), sent, engine.FieldManager)
 	case *workapi.Work:
 		work := *cmp.Or(w.works.items[ref], sent)
@@ -28,6 +34,7 @@ func (w *World) writeHub(write engine.Write, subject engine.Ref) {
 		}
 		if w.stamp(&work, write.Verb) {
 			w.works.put(&work, subject)
+			w.needs.set(ref, engine.Needs(&work))
 		}
 	default:
 		given := engine.AsBinding(sent)

@@ -64,9 +64,18 @@ func TestRuleSetSchemaAgreesWithParser(t *testing.T) {
 		_, err := rules.Load(source.File{Name: "r.yaml", Data: []byte(text)})
 		return err
 	}, map[string]bool{
-		"{name: events, disabled: true}":                         true,
-		"{name: a, disabled: true, claim: deny}":                 true,
-		"{name: a, when: true, prune: [a, {path: b, where: c}]}": true,
+		"{name: events, disabled: true}":                                            true,
+		"{name: a, disabled: true, claim: deny}":                                    true,
+		"{name: a, when: true, prune: [a, {path: b, where: c}]}":                    true,
+		"{name: a, match: {namespaces: [shop]}, set: [{path: b, to: c, where: d}]}": true,
+		"{name: a, status: [{path: status.b, to: c, keep: first}]}":                 true,
+		"{name: a, depends: [{apiVersion: v1, kind: Secret, path: b}]}":             true,
+		"{name: a, match: {namespaces: ['team-*']}, healthy: deny}":                 false,
+		"{name: a, set: [b]}":                                      false,
+		"{name: a, set: [{path: b}]}":                              false,
+		"{name: a, status: [{path: spec.b, to: c}]}":               false,
+		"{name: a, status: [{path: status.b, to: c, keep: last}]}": false,
+		"{name: a, depends: [{kind: Secret, path: b}]}":            false,
 		"{name: a}":                                             false,
 		"{name: events, disabled: false}":                       false,
 		"{claim: deny}":                                         false,
@@ -107,7 +116,7 @@ func TestScenarioSchemaAgreesWithParser(t *testing.T) {
 // parserFields returns the arguments of each call of OnlyFields in the parsers, by the first of them.
 func parserFields(t *testing.T) map[string][]string {
 	fields := map[string][]string{}
-	for _, name := range []string{"../../rules/parse.go", "../scenario/scenario.go"} {
+	for _, name := range []string{"../../rules/parse.go", "../../rules/fields.go", "../scenario/scenario.go"} {
 		file, err := parser.ParseFile(token.NewFileSet(), name, nil, 0)
 		if err != nil {
 			t.Fatal(err)
@@ -150,6 +159,9 @@ func TestJSONSchemasDescribeEveryField(t *testing.T) {
 		"match":          ruleSetSchema + "#/definitions/match",
 		"replicas":       ruleSetSchema + "#/definitions/replicas",
 		"a path":         ruleSetSchema + "#/definitions/filteredPath",
+		"a value":        ruleSetSchema + "#/definitions/value",
+		"a status field": ruleSetSchema + "#/definitions/statusField",
+		"a dependency":   ruleSetSchema + "#/definitions/dependency",
 		"a Scenario":     scenarioSchema,
 		"a step":         scenarioSchema + "#/definitions/step",
 		"an expectation": scenarioSchema + "#/definitions/expectation",

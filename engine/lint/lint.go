@@ -140,14 +140,37 @@ func (c *checker) check() {
 		c.expression(string(c.Action), key, variables, nil, kinds.Bool, kinds.Number, kinds.Text)
 	}
 	for _, field := range c.Fields {
-		found := c.editedPath(field, object)
-		if field.Where != nil {
-			inner := variables.with("key", valueOf(kinds.Text)).with("value", value{shapes: found, path: "value"})
-			matched := c.Action.Definition().PathsIn + "." + field.Path.String() // A where can count on its path having matched.
-			c.expression("where", *field.Where, inner, slices.Concat(given, guards{matched}), kinds.Bool)
-		}
+		c.field(field, object, variables, given)
 	}
 	if c.Replicas != nil {
 		c.replicaPaths(object)
+	}
+}
+
+// field checks a path, and the expressions about its matches.
+func (c *checker) field(field rules.Field, object shapes, variables scope, given guards) {
+	action, name := c.Action.Definition(), "to"
+	var found shapes
+	if action.Shape == rules.ShapeStatus || action.Shape == rules.ShapeReferences {
+		found = c.path(field, object)
+	} else {
+		found = c.editedPath(field, object)
+	}
+	variables = variables.with("key", valueOf(kinds.Text)).with("value", value{shapes: found, path: "value"})
+	if action.Shape != rules.ShapeValues { // Else the path may be about to be created.
+		given = append(slices.Clip(given), action.PathsIn+"."+field.Path.String())
+	}
+	if field.Where != nil {
+		given = slices.Concat(given, c.expression("where", *field.Where, variables, given, kinds.Bool).ifTrue)
+	}
+	want := found.forms()
+	if action.Shape == rules.ShapeReferences {
+		c.dependency(field, found)
+		name, want = "name", []kinds.Form{kinds.Text}
+	} else if found.unknown() || slices.Contains(want, kinds.Scalar) {
+		want = []kinds.Form{kinds.Map, kinds.List, kinds.Text, kinds.Number, kinds.Bool}
+	}
+	if field.To != nil {
+		c.expression(name, *field.To, variables, given, want...)
 	}
 }

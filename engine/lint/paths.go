@@ -9,6 +9,7 @@ import (
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
+	"tenure.dev/tenure/rules/source"
 )
 
 // editedPath checks a path of cleanup, prune or retain, and returns the shapes of what it matches.
@@ -38,6 +39,20 @@ func (c *checker) replicaPaths(object shapes) {
 			}
 			c.reportPath(Error, *field, "this is no pod spec, as it has no containers%s", hint)
 		}
+	}
+}
+
+// dependency checks that a depends rule leads to a name, and to a kind that can travel with an object.
+func (c *checker) dependency(field rules.Field, found shapes) {
+	if field.To == nil && !found.mayBe(kinds.Text) {
+		c.reportPath(Error, field, "this is %s, not a name", found)
+	}
+	switch namespaced, known := c.catalog.Namespaced(field.Kind); {
+	case known && !namespaced:
+		c.reportPath(Error, field, "a %s is in no namespace, and a dependency is always in its dependant's", field.Kind.Kind)
+	case !known:
+		hint := source.DidYouMean(field.Kind.Kind, kindNames(filter(c.catalog.Known(), rules.Match{APIGroups: []string{field.Kind.Group}})))
+		c.reportPath(Warning, field, "no schema covers the kind %q (see --crds)%s", field.Kind, hint)
 	}
 }
 

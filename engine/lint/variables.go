@@ -44,6 +44,14 @@ func variablesOf(action rules.Action, object shapes) scope {
 		case rules.TypePolicy, rules.TypePolicyOrNull, rules.TypeHolder:
 			v = variable(declared.Name, policyShapes())
 			v.nullable = declared.Type == rules.TypePolicyOrNull
+		case rules.TypeVersionedCopy, rules.TypeVersionedTemplate:
+			v = variable(declared.Name, object)
+			delete(v.hidden, declared.Name+".metadata.generation")
+			if declared.Type == rules.TypeVersionedTemplate {
+				v.hide([]string{"status"}, "status rules cannot read their own output")
+			}
+		case rules.TypeCopies:
+			v = value{shapes: copyShapes(object).listed(), path: declared.Name}
 		case rules.TypeCluster:
 			v = variable(declared.Name, clusterShapes())
 		}
@@ -77,6 +85,19 @@ func unsent() []string { return append(inMetadata(tree.ServerMetadata), "status"
 
 func claimMarks() []string {
 	return slicesx.Map(model.ClaimMarks, fieldpath.Location.String)
+}
+
+// copyShapes returns the shapes of an item of `copies`.
+func copyShapes(object shapes) (items shapes) {
+	statuses, _ := object.field("", "status")
+	flag, number := &kinds.Shape{Form: kinds.Bool}, &kinds.Shape{Form: kinds.Number}
+	for _, status := range statuses {
+		items = append(items, &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{
+			"cluster": clusterShapes()[0], "replicas": number, "desired": number, "generation": number, "status": status,
+			"leaving": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],
+		}})
+	}
+	return items
 }
 
 // asObjects adds what every object has, and a CRD's schema leaves unsaid.

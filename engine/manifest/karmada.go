@@ -11,6 +11,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/override"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules/source"
@@ -71,6 +72,9 @@ func (r *Reader) checkPolicy(object Object) error {
 		errs = append(errs, fieldNamedIn(object.Source, err.Error()).Errorf("%v", err))
 	}
 	for i, selector := range policy.Spec.ResourceSelectors {
+		if err := model.CheckWildcard(selector); err != nil {
+			errs = append(errs, object.Source.At("spec.resourceSelectors").Items()[i].Errorf("%v", err))
+		}
 		if _, err := metav1.LabelSelectorAsSelector(selector.LabelSelector); err != nil {
 			errs = append(errs, object.Source.At("spec.resourceSelectors").Items()[i].Field("labelSelector").Errorf("labelSelector: %v", err))
 		}

@@ -30,7 +30,7 @@ func (o *outcome) side(ref engine.Ref) side {
 		Account: cmp.Or(o.accounts[ref], &dryrun.Account{Ref: ref}),
 		world:   o.world, works: byCluster(o.world.Works(ref)), ifWithdrawn: map[string]*engine.Verdict{},
 	}
-	s.failures = slices.Clone(s.Errors)
+	s.failures = slices.Concat(s.Errors, s.Trace.Failures)
 	for _, cluster := range slices.Sorted(maps.Keys(s.works)) {
 		verdict, err := o.world.IfWithdrawn(s.works[cluster])
 		if failure, ok := errors.AsType[*engine.RuleError](err); ok && !s.fails(failure) {
@@ -66,6 +66,7 @@ func (c comparison) run() {
 	if c.answered() {
 		c.cleanups()
 		c.activation()
+		c.gathered()
 		c.blockage("", c.old.Trace.Unscheduled, c.new.Trace.Unscheduled)
 	}
 	for _, cluster := range clustersOf(c.old.Account, c.new.Account) {
@@ -137,8 +138,8 @@ func (c comparison) member(cluster string) {
 	ref := c.copyRef(cluster)
 	before, after := c.old.world.Get(cluster, ref), c.new.world.Get(cluster, ref)
 	oldCopy, newCopy, trace := c.old.copyIn(cluster), c.new.copyIn(cluster), c.new.Trace.Cluster(cluster)
-	if c.answered() && c.new.works[cluster] != nil {
-		c.blockage(cluster, oldCopy.Problem, newCopy.Problem)
+	if was, is := c.old.Trace.Cluster(cluster).Unrendered, trace.Unrendered; c.answered() && (c.new.works[cluster] != nil || is != nil) {
+		c.blockage(cluster, cmp.Or(was, oldCopy.Problem), cmp.Or(is, newCopy.Problem))
 	}
 	switch was, is := standingOf(before), standingOf(after); {
 	case was == owned && is == owned:
@@ -177,6 +178,12 @@ func (c comparison) outlook(cluster string) {
 		c.add(&c.Outlook, cluster, OnlyKept, is.Place)
 	case is.Place.Yes() && was.Place != nil && !was.Place.Yes():
 		c.add(&c.Outlook, cluster, PlacedAgain, is.Place)
+	}
+	// A changed manifest meets the copy's old status here, which says nothing of how it will do.
+	if was, is := c.old.Trace.Copy(cluster), c.new.Trace.Copy(cluster); was.Health != is.Health && is.Problem == nil && c.sendsTheSame(cluster) {
+		if effect, known := map[string]Effect{workapi.Healthy: Healthy, workapi.Unhealthy: Unhealthy}[is.Health]; known && was.Applied {
+			c.Outlook = append(c.Outlook, Change{Object: c.ref, Cluster: cluster, Effect: effect, Rules: is.Rules})
+		}
 	}
 	switch was, is := c.old.ifWithdrawn[cluster], c.new.ifWithdrawn[cluster]; {
 	case was == nil || is == nil || was.Yes() == is.Yes():

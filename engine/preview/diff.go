@@ -57,6 +57,9 @@ const (
 	NotRetained Effect = "no longer retained"
 	Cleaned     Effect = "cleaned"
 	NotCleaned  Effect = "no longer cleaned"
+	Set         Effect = "set"
+	NotSet      Effect = "no longer set"
+	Gathered    Effect = "gathered"
 	Scaled      Effect = "scaled"
 	Edited      Effect = "edited"
 
@@ -64,6 +67,8 @@ const (
 	PlacedAgain  Effect = "placed again"
 	DeletedLater Effect = "deleted when its Work goes"
 	LetGoLater   Effect = "let go when its Work goes"
+	Healthy      Effect = "counts as healthy"
+	Unhealthy    Effect = "counts as unhealthy"
 	Waits        Effect = "waits for activation"
 	Activated    Effect = "activated"
 	Blocked      Effect = "blocked"

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -52,12 +53,43 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	}
 	for _, at := range otherDifferences(engine.Content(before), engine.Content(after), told) {
 		edit := engine.Edit{Path: at.String(), Location: at}
-		if trace := c.replicasTrace(); at.Equal(trace.ReplicasAt) {
+		if edit.Rule = editorOf(at, is.Set); edit.Rule != "" {
+			add(Set, edit)
+		} else if edit.Rule = editorOf(at, was.Set); edit.Rule != "" {
+			add(NotSet, edit)
+		} else if trace := c.replicasTrace(); at.Equal(trace.ReplicasAt) {
 			edit.Rule = trace.ReplicasRule
 			add(Scaled, edit)
 		} else {
 			add(Edited, edit)
 		}
+	}
+}
+
+// editorOf returns the rule or policy of the last edit at, within or around a place, or "".
+func editorOf(at fieldpath.Location, edits []engine.Edit) string {
+	for _, edit := range slices.Backward(edits) {
+		if n := min(len(at), len(edit.Location)); at[:n].Equal(edit.Location[:n]) {
+			return edit.Rule
+		}
+	}
+	return ""
+}
+
+func (c comparison) sendsTheSame(cluster string) bool {
+	return reflect.DeepEqual(c.old.sent(cluster), c.new.sent(cluster))
+}
+
+// gathered lists what other status rules make of the same copies.
+func (c comparison) gathered() {
+	if c.old.After == nil || c.new.After == nil || len(c.old.Trace.Gathered)+len(c.new.Trace.Gathered) == 0 ||
+		slices.ContainsFunc(clustersOf(c.old.Account, c.new.Account), func(cluster string) bool { return !c.sendsTheSame(cluster) }) {
+		return
+	}
+	status := func(s side) map[string]any { return map[string]any{"status": s.After.Object["status"]} }
+	for _, at := range tree.Differences(status(c.old), status(c.new)) {
+		edit := engine.Edit{Rule: editorOf(at, slices.Concat(c.old.Trace.Gathered, c.new.Trace.Gathered)), Path: at.String(), Location: at}
+		c.Fields = append(c.Fields, FieldChange{Object: c.ref, Effect: Gathered, Edit: edit, Before: c.old.After, After: c.new.After})
 	}
 }
 

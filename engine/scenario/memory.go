@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -48,9 +49,10 @@ func (m memory) Await(check func() error) error {
 	accounts, err := m.world.Settle()
 	errs := []error{err}
 	for _, account := range accounts {
-		for _, err := range account.Errors {
+		for _, err := range slices.Concat(account.Errors, account.Trace.Failures) {
 			errs = append(errs, err)
 		}
+		errs = append(errs, account.FailedOverrides()...)
 	}
 	return errors.Join(append(errs, check())...)
 }

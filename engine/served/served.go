@@ -25,6 +25,8 @@ type Kind struct {
 	Namespaced bool
 	// Verbs are those of the preferred version. Only a live hub tells them.
 	Verbs []string
+	// HasStatus is set if it has the status subresource. Only a live hub tells that.
+	HasStatus bool
 }
 
 // Can reports whether the hub offers all these verbs for the kind.
@@ -73,6 +75,10 @@ func Discovered(groups []*metav1.APIGroup, lists []*metav1.APIResourceList) Kind
 			for _, r := range resources[version.GroupVersion] {
 				own = own.with(schema.GroupVersionKind{Group: group.Name, Version: version.Version, Kind: r.Kind}, r)
 			}
+		}
+		for i, k := range own {
+			isStatus := func(r metav1.APIResource) bool { return r.Name == k.Resource+"/status" }
+			own[i].HasStatus = slices.ContainsFunc(resources[k.WithVersion(k.Versions[0]).GroupVersion().String()], isStatus)
 		}
 		all = append(all, own...)
 	}

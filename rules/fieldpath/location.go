@@ -79,6 +79,38 @@ func (p Path) Find(tree map[string]any) []Match {
 	return p.find(tree, buffer[:0], nil)
 }
 
+// Targets is [Path.Find] for a value that is to be set: it also gives, with a nil value, each
+// place that lacks only its last step and the maps on the way to it.
+func (p Path) Targets(tree map[string]any) (targets []Match) {
+	// From tail on, every step can be created.
+	tail := len(p)
+	if tail > 0 && p[tail-1].Kind == Item {
+		tail--
+	}
+	for tail > 0 && p[tail-1].Kind == Field {
+		tail--
+	}
+	reader := NewReader(tree)
+	for _, parent := range p[:tail].Find(tree) {
+		found := p[tail:].find(parent.Value, parent.Location, nil)
+		if found == nil {
+			at := parent.Location
+			for _, step := range p[tail:] {
+				if step.Kind == Item {
+					at = append(at, Segment{Key: step.Value, InList: true, By: step.Name})
+				} else {
+					at = append(at, Segment{Key: step.Name})
+				}
+			}
+			if reader.CanSet(at) {
+				found = []Match{{Location: at}}
+			}
+		}
+		targets = append(targets, found...)
+	}
+	return targets
+}
+
 func (p Path) find(value any, at Location, found []Match) []Match {
 	if len(p) == 0 {
 		return append(found, Match{append(Location(nil), at...), value})

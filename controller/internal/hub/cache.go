@@ -15,6 +15,7 @@ import (
 
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -37,13 +38,18 @@ type Hub struct {
 	API *kube.API
 	// Policies is empty until a [PolicySource] fills it.
 	Policies engine.Policies
+	// Overrides is empty until an [OverrideSource] fills it.
+	Overrides engine.Overrides
 
 	policies, clusterPolicies, bindings, clusterBindings, works, clusters, priorityClasses toolscache.SharedIndexInformer
 
 	prepared sync.Map // a cluster's name to the *engine.Cluster last made of it
 }
 
-const bySubject = "subject"
+const (
+	bySubject = "subject"
+	byNeed    = "need"
+)
 
 func subjectKey(ref engine.Ref) string {
 	return ref.Group + "/" + ref.Kind + "/" + ref.Namespace + "/" + ref.Name
@@ -56,11 +62,8 @@ func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
 		return nil, err
 	}
 	informer := func(kind client.Object) toolscache.SharedIndexInformer {
-		found, failure := mgr.GetCache().GetInformer(ctx, kind)
-		indexed, ok := found.(toolscache.SharedIndexInformer)
-		if !ok {
-			err = cmp.Or(err, failure, errors.New("the manager's cache must cover all namespaces"))
-		}
+		indexed, failure := informerFor(ctx, mgr.GetCache(), kind)
+		err = cmp.Or(err, failure)
 		return indexed
 	}
 	h := &Hub{
@@ -73,7 +76,26 @@ func New(ctx context.Context, mgr manager.Manager) (*Hub, error) {
 		return nil, err
 	}
 	index := toolscache.Indexers{bySubject: subjectKeys}
-	return h, errors.Join(h.bindings.AddIndexers(index), h.clusterBindings.AddIndexers(index), h.works.AddIndexers(index))
+	return h, errors.Join(h.bindings.AddIndexers(index), h.clusterBindings.AddIndexers(index), h.works.AddIndexers(index),
+		h.works.AddIndexers(toolscache.Indexers{byNeed: needKeys}))
+}
+
+// needKey has the label last, as its key may have a slash.
+func needKey(need engine.Need) string { return subjectKey(need.Ref) + "/" + need.Label }
+
+func needKeys(object any) (keys []string, _ error) {
+	for _, need := range engine.Needs(asWork(object)) {
+		keys = append(keys, needKey(need))
+	}
+	return keys, nil
+}
+
+func informerFor(ctx context.Context, informers cache.Informers, kind client.Object) (toolscache.SharedIndexInformer, error) {
+	found, err := informers.GetInformer(ctx, kind)
+	if indexed, ok := found.(toolscache.SharedIndexInformer); ok {
+		return indexed, err
+	}
+	return nil, cmp.Or(err, errors.New("the manager's cache must cover all namespaces"))
 }
 
 func subjectKeys(object any) ([]string, error) {
@@ -102,6 +124,23 @@ func PolicySource[Key comparable](h *Hub, handle func(before, after *engine.Poli
 		}
 	}
 	return queue.InformerSource[Key](kube.Handler[client.Object](update).Events(), h.policies, h.clusterPolicies)
+}
+
+// OverrideSource is [PolicySource] for override policies. It adds their informers, which only a planner needs.
+func OverrideSource[Key comparable](
+	ctx context.Context, h *Hub, informers cache.Informers, handle func(before, after *engine.Override, object client.Object, initial bool),
+) (source.TypedSource[Key], error) {
+	namespaced, err := informerFor(ctx, informers, &policyapi.OverridePolicy{})
+	clusterWide, clusterErr := informerFor(ctx, informers, &policyapi.ClusterOverridePolicy{})
+	update := func(before, after client.Object, initial bool) {
+		if after == nil {
+			handle(h.Overrides.Delete(engine.AsOverride(before).Ref()), nil, before, initial)
+		} else {
+			current := engine.AsOverride(after)
+			handle(h.Overrides.Set(current), current, after, initial)
+		}
+	}
+	return queue.InformerSource[Key](kube.Handler[client.Object](update).Events(), namespaced, clusterWide), cmp.Or(err, clusterErr)
 }
 
 // ClusterSource reports the changes of Clusters.

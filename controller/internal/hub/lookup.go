@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -97,6 +98,23 @@ func (h *Hub) Work(namespace, name string) *workapi.Work {
 // Works returns the Works made from a template.
 func (h *Hub) Works(ref engine.Ref) []*workapi.Work {
 	return convert(indexed(h.works, bySubject, subjectKey(ref)), asWork)
+}
+
+// Dependants returns the Works that have one of these needs. One may come twice.
+func (h *Hub) Dependants(needs []engine.Need) (works []*workapi.Work) {
+	for _, need := range needs {
+		works = append(works, convert(indexed(h.works, byNeed, needKey(need)), asWork)...)
+	}
+	return works
+}
+
+// NeededKinds returns the kinds that Works depend on. One may come twice.
+func (h *Hub) NeededKinds() (kinds []schema.GroupKind) {
+	for _, key := range h.works.GetIndexer().ListIndexFuncValues(byNeed) {
+		parts := strings.SplitN(key, "/", 3)
+		kinds = append(kinds, schema.GroupKind{Group: parts[0], Kind: parts[1]})
+	}
+	return kinds
 }
 
 // WorksIn returns the Works in a namespace.

@@ -8,6 +8,7 @@ import (
 
 	"gomodules.xyz/jsonpatch/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -84,6 +85,8 @@ func patchFor(write engine.Write, resourceVersion string) (types.PatchType, []by
 // changeable returns a copy without the bulk that a merge patch never changes, which would be compared in vain.
 func changeable(object engine.Object, verb engine.Verb) engine.Object {
 	switch b := engine.AsBinding(object); {
+	case b == nil && verb == engine.PatchStatus:
+		return &unstructured.Unstructured{Object: map[string]any{"status": object.(*unstructured.Unstructured).Object["status"]}}
 	case b == nil:
 		return &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Labels: object.GetLabels(), Annotations: object.GetAnnotations()}}
 	case verb == engine.PatchStatus:

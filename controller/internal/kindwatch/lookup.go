@@ -11,6 +11,14 @@ import (
 
 // Find returns the cached templates that fit a pattern of [engine.Policy.Reach].
 func (w *Watcher) Find(pattern engine.Ref) []engine.Ref {
+	if pattern.GroupKind() == engine.AnyKind {
+		var refs []engine.Ref
+		for _, kind := range w.wanted() {
+			pattern.Group, pattern.Kind = kind.Group, kind.Kind
+			refs = append(refs, w.Find(pattern)...)
+		}
+		return refs
+	}
 	cache := w.Get(pattern.GroupKind())
 	switch {
 	case cache == nil:
@@ -30,11 +38,7 @@ func (w *Watcher) Find(pattern engine.Ref) []engine.Ref {
 
 // All returns every cached object.
 func (w *Watcher) All() []engine.Ref {
-	var refs []engine.Ref
-	for _, kind := range w.wanted() {
-		refs = append(refs, w.Find(engine.Ref{Group: kind.Group, Kind: kind.Kind})...)
-	}
-	return refs
+	return w.Find(engine.Ref{Group: engine.AnyKind.Group, Kind: engine.AnyKind.Kind})
 }
 
 // Object returns a cached object, or nil.

@@ -1,5 +1,5 @@
 // Package kindwatch watches the hub's templates. Any kind can be one, so it starts a cache
-// for each kind that a policy, binding, Work or claim mark names, and stops it when none does.
+// for each kind that a policy, binding, Work, dependency or claim mark names, and stops it when none does.
 package kindwatch
 
 import (
@@ -85,7 +85,9 @@ func (w *Watcher) Want(kind schema.GroupKind) {
 	if _, known := w.caches[kind]; known {
 		return
 	}
-	w.caches[kind] = nil
+	if kind != engine.AnyKind { // run asks the hub what that stands for.
+		w.caches[kind] = nil
+	}
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -122,6 +124,9 @@ func (w *Watcher) run(ctx context.Context) {
 	retry, review := time.Tick(Retry), time.Tick(reviewPeriod)
 	failures, versions := map[schema.GroupKind]string{}, map[schema.GroupKind][]string{}
 	for {
+		for _, kind := range w.everyKind() {
+			w.Want(kind)
+		}
 		for _, kind := range w.wanted() {
 			if err := w.watch(ctx, kind); err == nil {
 				delete(failures, kind)
@@ -144,6 +149,21 @@ func (w *Watcher) run(ctx context.Context) {
 		case <-w.wake:
 		}
 	}
+}
+
+// everyKind returns all that can be a template while a policy selects any kind, and else nothing.
+// It asks the hub each time, so that the objects of a new CRD are found within moments.
+func (w *Watcher) everyKind() (kinds []schema.GroupKind) {
+	if w.label != "" || !slices.Contains(w.hub.Policies.Kinds(), engine.AnyKind) {
+		return nil
+	}
+	all, _ := w.hub.API.Kinds() // A group that does not answer is asked again next time.
+	for _, k := range all {
+		if k.Can("list", "watch", "patch") && !(engine.Ref{Group: k.Group}).Reserved() {
+			kinds = append(kinds, k.GroupKind)
+		}
+	}
+	return kinds
 }
 
 func (w *Watcher) watch(ctx context.Context, kind schema.GroupKind) error {
@@ -196,9 +216,10 @@ func holderKeys(item *kube.Item) []string {
 }
 
 func (w *Watcher) dropUnused() {
+	every := w.everyKind()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	used := sets.New(w.hub.Policies.Kinds()...).Insert(w.pinned...)
+	used := sets.New(w.hub.Policies.Kinds()...).Insert(slices.Concat(w.pinned, every, w.hub.NeededKinds())...)
 	for _, ref := range w.hub.Subjects() {
 		used.Insert(ref.GroupKind())
 	}

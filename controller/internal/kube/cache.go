@@ -100,7 +100,7 @@ func (c *Cache) Get(namespace, name string) *Item {
 	return nil
 }
 
-// Item is a cached object. Of its metadata only the identity, the version and
+// Item is a cached object. Of its metadata only the identity, the versions and
 // the annotations of Karmada are decoded. It is immutable.
 type Item struct {
 	metav1.PartialObjectMetadata
@@ -114,6 +114,7 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 			Name            string            `json:"name"`
 			Namespace       string            `json:"namespace"`
 			UID             types.UID         `json:"uid"`
+			Generation      int64             `json:"generation"`
 			ResourceVersion string            `json:"resourceVersion"`
 			Annotations     map[string]string `json:"annotations"`
 		} `json:"metadata"`
@@ -124,7 +125,7 @@ func (i *Item) UnmarshalJSON(text []byte) error {
 	m := head.Metadata
 	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return !strings.Contains(key, ".karmada.io/") })
 	i.ObjectMeta = metav1.ObjectMeta{
-		Name: m.Name, Namespace: m.Namespace, UID: m.UID, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations,
+		Name: m.Name, Namespace: m.Namespace, UID: m.UID, Generation: m.Generation, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations,
 	}
 	i.text = bytes.Clone(text)
 	return nil

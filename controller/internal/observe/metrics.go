@@ -33,6 +33,11 @@ var (
 	fights = registry.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "tenure_contested_copies", Help: "Copies with a field that another manager keeps rewriting.",
 	}, []string{"cluster", "kind", "manager", "path"})
+
+	// WaitingStatuses counts the objects whose status waits for its turn.
+	WaitingStatuses = registry.NewGauge(prometheus.GaugeOpts{
+		Name: "tenure_waiting_statuses", Help: "Objects whose status changed again within a second, and waits to be written.",
+	})
 )
 
 // Decisions counts the decisions of a plan that was carried out.

@@ -28,8 +28,9 @@ func (r *reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, i
 	if initial || relisted {
 		r.epoch.Add(1) // Its kind may be served at other versions.
 	}
-	// A change of the marks is Tenure's own write, and no news from a user.
-	if !initial && !relisted && !marksChanged {
+	// A change of the marks is Tenure's own write, and no news from a user. Nor, most likely, is one right after a status.
+	ownStatus := both && before.Generation == after.Generation && r.statuses.JustWrote(ref)
+	if !initial && !relisted && !marksChanged && !ownStatus {
 		r.queue.Raise(ref)
 	}
 	r.queue.Enqueue(ref)
@@ -50,8 +51,47 @@ func (r *reconciler) policyChanged(before, after *engine.Policy, initial bool) {
 			}
 		}
 	}
+	// Its objects' dependencies are claimed in its name.
+	for _, ref := range refs {
+		for _, w := range r.hub.Works(ref) {
+			r.enqueueNeeds(queue.Backlog, w)
+		}
+	}
+	r.enqueueTogether(refs)
+}
+
+func (r *reconciler) overrideChanged(before, after *engine.Override, initial bool) {
+	if initial {
+		return
+	}
+	r.epoch.Add(1)
+	var refs []engine.Ref
+	for _, override := range []*engine.Override{before, after} {
+		if override != nil {
+			for _, pattern := range override.Reach() {
+				refs = append(refs, r.kinds.Find(pattern)...)
+			}
+		}
+	}
+	if before == nil {
+		refs = append(refs, r.unscheduledFor(engine.ReasonNoOverride)...)
+	}
+	r.enqueueTogether(refs)
+}
+
+func (r *reconciler) enqueueTogether(refs []engine.Ref) {
 	slices.SortFunc(refs, engine.Ref.Compare)
 	r.queue.EnqueueTogether(slices.Compact(refs))
+}
+
+// unscheduledFor returns the templates that are not scheduled for a reason, and those whose bindings do not say yet.
+func (r *reconciler) unscheduledFor(reason string) (refs []engine.Ref) {
+	for _, b := range r.hub.AllBindings() {
+		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == reason {
+			refs = append(refs, engine.BindingSubject(b))
+		}
+	}
+	return refs
 }
 
 func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
@@ -62,11 +102,7 @@ func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
 		return
 	}
 	r.epoch.Add(1)
-	for _, b := range r.hub.AllBindings() {
-		if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); c == nil || c.Reason == engine.ReasonUnschedulable {
-			r.queue.Put(queue.Backlog, engine.BindingSubject(b))
-		}
-	}
+	r.queue.Put(queue.Backlog, r.unscheduledFor(engine.ReasonUnschedulable)...)
 }
 
 func sameButCapacity(a, b *clusterapi.Cluster) bool {
@@ -83,8 +119,30 @@ func (r *reconciler) bindingChanged(before, after client.Object, _ bool) {
 func (r *reconciler) workChanged(before, after *workapi.Work, _ bool) {
 	if !hub.OnlyStatusChanged(before, after) {
 		r.enqueueSubjects(cmp.Or(before, after), cmp.Or(after, before))
+		for _, w := range slices.Compact([]*workapi.Work{cmp.Or(before, after), cmp.Or(after, before)}) {
+			if len(engine.Needs(w)) > 0 {
+				subject, _ := engine.WorkSubject(w)
+				r.enqueueNeeds(r.queue.Priority(subject), w)
+			}
+		}
 	} else if ref, ok := engine.WorkSubject(after); ok {
 		r.queue.EnqueueSoon(ref) // One plan sums up the answers of all members.
+	}
+}
+
+// enqueueNeeds puts in what a Work depends on. That must not be later than the Work, so it shares its urgency.
+func (r *reconciler) enqueueNeeds(priority int, w *workapi.Work) {
+	for _, need := range engine.Needs(w) {
+		r.kinds.Want(need.GroupKind()) // A new cache enqueues all that it finds.
+		if need.Label != "" {
+			need.Name = ""
+		}
+		for _, ref := range r.kinds.Find(need.Ref) {
+			if priority == queue.Now {
+				r.queue.Raise(ref)
+			}
+			r.queue.Enqueue(ref)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
@@ -60,8 +61,9 @@ func endsClaim(write engine.Write) bool {
 	})
 }
 
-// liveState takes from the cached state only which bindings and Works to start from, and the versions of the kind.
+// liveState takes from the cached state only which bindings and Works to start from, what is known of the kind, and the overrides.
 func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine.State, error) {
+	var propagatesDeps bool
 	state, err := engine.Reader{
 		Bindings: func(engine.Ref) []*bindingapi.ResourceBinding { return cached.Bindings },
 		Binding: func(ref engine.Ref) (*bindingapi.ResourceBinding, error) {
@@ -81,13 +83,35 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			}
 			return template, cached.Versions, err
 		},
-		Policies:         func(s engine.State) (*engine.Policies, error) { return r.policies.read(ctx, s, r.epoch.Load()) },
+		Policies: func(s engine.State) (policies *engine.Policies, err error) {
+			policies, propagatesDeps, err = r.policies.read(ctx, s, r.epoch.Load())
+			return policies, err
+		},
+		Dependants: func(s engine.State, _ []engine.Need) ([]*workapi.Work, error) {
+			// The hub goes through all its Works for this list, so it is made only where something can need the template.
+			required := slices.ContainsFunc(s.Bindings, func(b *bindingapi.ResourceBinding) bool { return b.Spec.RequiredBy != nil })
+			if !required && cached.Dependants == nil && !propagatesDeps {
+				return nil, nil
+			}
+			return r.liveDependants(ctx, s.Ref.Namespace)
+		},
+		HasStatus:        func(engine.State) bool { return cached.HasStatus },
+		Overrides:        cached.Overrides,
 		HasPriorityClass: cached.HasPriorityClass,
 	}.Read(cached.Ref, cached.Now)
 	if err != nil || state.Template == nil {
 		return state, err
 	}
 	return state, r.confirm(ctx, state)
+}
+
+func (r *reconciler) liveDependants(ctx context.Context, namespace string) (works []*workapi.Work, err error) {
+	var list workapi.WorkList
+	err = r.hub.Live.List(ctx, &list, client.MatchingLabels{engine.NeedsLabel: namespace})
+	for i := range list.Items {
+		works = append(works, &list.Items[i])
+	}
+	return works, err
 }
 
 // confirm reads again what was read before the policies. A user who labels a

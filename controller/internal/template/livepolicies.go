@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -25,32 +26,33 @@ type livePolicies struct {
 
 // policyList is the policies that can reach a namespace, at one moment.
 type policyList struct {
-	namespace string
-	policies  engine.Policies
-	versions  map[engine.Ref]string
-	version   string    // of the hub
-	epoch     int64     // of the reconciler
-	expires   time.Time // a few times as far off as the list took
+	namespace      string
+	policies       engine.Policies
+	versions       map[engine.Ref]string
+	propagatesDeps bool      // one of them does
+	version        string    // of the hub
+	epoch          int64     // of the reconciler
+	expires        time.Time // a few times as far off as the list took
 }
 
 // read gets the policies that marks name. Unless the template is gone, any other
 // could claim it, so all are listed. When thousands of templates leave a cluster
 // at once, a long list serves several: those that have not changed since, nor have
 // their holders, and only until the cache hears of another policy.
-func (l *livePolicies) read(ctx context.Context, state engine.State, epoch int64) (*engine.Policies, error) {
+func (l *livePolicies) read(ctx context.Context, state engine.State, epoch int64) (_ *engine.Policies, propagatesDeps bool, _ error) {
 	named, versions, err := l.hub.Live.Holders(ctx, markedOf(state)...)
 	if err != nil || state.Template == nil {
-		return named, err
+		return named, false, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.last == nil || !l.last.serves(state, versions, epoch) {
 		if l.last, err = l.list(ctx, state.Ref.Namespace); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		l.last.epoch = epoch
 	}
-	return &l.last.policies, nil
+	return &l.last.policies, l.last.propagatesDeps, nil
 }
 
 func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList, error) {
@@ -67,6 +69,7 @@ func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList,
 		for _, item := range items {
 			policy := engine.AsPolicy(item.(client.Object))
 			result.policies.Set(policy)
+			result.propagatesDeps = result.propagatesDeps || propagatesDeps(item)
 			result.versions[policy.Ref()] = item.(client.Object).GetResourceVersion()
 		}
 	}
@@ -80,6 +83,13 @@ func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList,
 		result.expires = time.Now().Add(4 * time.Since(start))
 	}
 	return result, nil
+}
+
+func propagatesDeps(policy runtime.Object) bool {
+	if namespaced, ok := policy.(*policyapi.PropagationPolicy); ok {
+		return namespaced.Spec.PropagateDeps
+	}
+	return policy.(*policyapi.ClusterPropagationPolicy).Spec.PropagateDeps
 }
 
 // confirm makes sure that the cluster-wide policies still stood when the others were listed.

@@ -1,5 +1,5 @@
 // Package template is the hub's loop. For one template at a time it reads the state from
-// the caches, asks the engine for a plan, and writes the marks, the binding and the Works.
+// the caches, asks the engine for a plan, and writes the marks, the binding, the Works and the statuses.
 // A plan that removes something is first made again from live reads. Events only enqueue.
 package template
 
@@ -7,6 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync/atomic"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -33,6 +35,7 @@ type reconciler struct {
 	kinds        *kindwatch.Watcher
 	expectations queue.Expectations[engine.Ref]
 	selfWrites   selfWrites
+	statuses     queue.Pacer[engine.Ref]
 	policies     livePolicies
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
@@ -44,8 +47,19 @@ type reconciler struct {
 func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
 	r := &reconciler{hub: h, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
 	r.kinds = kindwatch.NewWatcher(h, "", r.templateChanged)
+	overrides, err := hub.OverrideSource[engine.Ref](ctx, h, mgr.GetCache(), func(before, after *engine.Override, object client.Object, initial bool) {
+		r.overrideChanged(before, after, initial)
+		if after == nil {
+			events.Forget(object.GetUID())
+		} else {
+			events.Warn(ctx, object, "Invalid", strings.Join(after.Warnings(), "; "))
+		}
+	})
+	if err != nil {
+		return err
+	}
 	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile,
-		r.kinds,
+		r.kinds, overrides,
 		hub.PolicySource[engine.Ref](h, func(before, after *engine.Policy, object client.Object, initial bool) {
 			r.policyChanged(before, after, initial)
 			r.warnOfPolicy(ctx, object, after)
@@ -86,6 +100,9 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
 	ruleErr, ruleFailed := errors.AsType[*engine.RuleError](err)
+	if err == nil && plan.Trace.Failures != nil {
+		ruleErr = plan.Trace.Failures[0] // It holds up one copy, or only a status.
+	}
 	if state.Template != nil && (err == nil || ruleFailed) {
 		r.events.RuleError(ctx, state.Template, ruleErr)
 	}
@@ -95,6 +112,11 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		return reconcile.Result{}, err
 	}
 
+	if onlyStatuses(plan) {
+		if wait := r.statuses.Turn(state.Ref); wait > 0 {
+			return reconcile.Result{RequeueAfter: wait}, nil
+		}
+	}
 	done, err := r.hub.Execute(ctx, plan.Writes)
 	r.expectations.Expect(state.Ref, done...)
 	if err == nil {
@@ -104,7 +126,14 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 	if outdated(err) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
+	if err == nil && ruleErr != nil {
+		return reconcile.Result{RequeueAfter: queue.RuleRetry, Priority: new(queue.Backlog)}, nil
+	}
 	return reconcile.Result{}, engine.Redact(state.Ref, err)
+}
+
+func onlyStatuses(plan *engine.Plan) bool {
+	return len(plan.Writes) > 0 && !slices.ContainsFunc(plan.Writes, func(w engine.Write) bool { return w.Verb != engine.PatchStatus })
 }
 
 // plan also returns the state that it has planned from.

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -16,6 +17,8 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 	trace, template := &plan.Trace, state.Template
 	if len(done) > 0 && done[0].Verb != engine.PatchStatus {
 		observe.Decisions(trace.Decisions())
+	} else if len(done) > 0 {
+		observe.Decisions((&engine.Trace{Gathered: trace.Gathered}).Decisions()) // The other rules have changed nothing.
 	}
 	if plan.Removes && err == nil {
 		log.FromContext(ctx).V(1).Info("Removed Works or a binding", "templateExists", template != nil)
@@ -23,7 +26,7 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 	if template == nil {
 		return
 	}
-	if len(done) > 0 && done[0].Before == engine.Object(template) {
+	if len(done) > 0 && done[0].Before == engine.Object(template) && done[0].Verb == engine.Patch {
 		if reason, note := claimChange(trace); reason != "" {
 			r.events.Normal(template, reason, note)
 		}
@@ -35,6 +38,13 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 	if trace.Unscheduled != nil && trace.Unscheduled.Reason != engine.ReasonNotProbed {
 		unscheduled = trace.Unscheduled.Reason + ": " + trace.Unscheduled.Message
 	}
+	overrideFailure := ""
+	for _, c := range trace.Clusters {
+		if c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonOverrideFailed {
+			overrideFailure = cmp.Or(overrideFailure, c.Name+": "+c.Unrendered.Message)
+		}
+	}
+	r.events.Warn(ctx, template, engine.ReasonOverrideFailed, overrideFailure)
 	r.events.Warn(ctx, template, "WriteFailed", failure)
 	r.events.Warn(ctx, template, "NotScheduled", unscheduled)
 	r.events.Warn(ctx, template, "Ignored", strings.Join(trace.Warnings, "; "))

@@ -39,8 +39,7 @@ func (s *selfWrites) expect(ref engine.Ref, planned observedVersions, plan *engi
 		_, isWork := w.After.(*workapi.Work)
 		return isWork && w.Verb == engine.Create
 	}
-	onlyStatus := len(plan.Writes) == 1 && plan.Writes[0].Verb == engine.PatchStatus
-	if plan.Removes || !onlyStatus && !slices.ContainsFunc(plan.Writes, createsWork) {
+	if plan.Removes || !onlyStatuses(plan) && !slices.ContainsFunc(plan.Writes, createsWork) {
 		return
 	}
 	for _, write := range done {

@@ -2,6 +2,7 @@ package template
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // errUnknown means that the template may or may not exist: its kind is not served, or not loaded yet.
@@ -16,12 +18,20 @@ var errUnknown = errors.New("the template's kind is not available")
 
 func (r *reconciler) cachedState(ref engine.Ref) (engine.State, error) {
 	return engine.Reader{
-		Bindings:         r.hub.Bindings,
-		Binding:          func(ref engine.Ref) (*bindingapi.ResourceBinding, error) { return r.hub.Binding(ref), nil },
-		Clusters:         func() ([]*engine.Cluster, error) { return r.hub.Clusters(), nil },
-		Works:            r.hub.Works,
-		Template:         r.cachedTemplate,
-		Policies:         func(engine.State) (*engine.Policies, error) { return &r.hub.Policies, nil },
+		Bindings: r.hub.Bindings,
+		Binding:  func(ref engine.Ref) (*bindingapi.ResourceBinding, error) { return r.hub.Binding(ref), nil },
+		Clusters: func() ([]*engine.Cluster, error) { return r.hub.Clusters(), nil },
+		Works:    r.hub.Works,
+		Template: r.cachedTemplate,
+		Policies: func(engine.State) (*engine.Policies, error) { return &r.hub.Policies, nil },
+		Dependants: func(_ engine.State, needs []engine.Need) ([]*workapi.Work, error) {
+			return r.hub.Dependants(needs), nil
+		},
+		HasStatus: func(s engine.State) bool {
+			kind, _ := r.hub.API.Kind(s.Ref.GroupKind()) // cachedTemplate has just found it.
+			return kind.HasStatus
+		},
+		Overrides:        &r.hub.Overrides,
 		HasPriorityClass: r.hub.HasPriorityClass,
 	}.Read(ref, time.Now())
 }
@@ -64,7 +74,7 @@ func objectsOf(state engine.State) []metav1.Object {
 	for _, b := range state.Bindings {
 		objects = append(objects, b)
 	}
-	for _, w := range state.Works {
+	for _, w := range slices.Concat(state.Works, state.Dependants) {
 		objects = append(objects, w)
 	}
 	return objects

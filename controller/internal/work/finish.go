@@ -3,11 +3,13 @@ package work
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -16,6 +18,12 @@ import (
 // finish writes to the hub, and says when to look again.
 func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Result, error) {
 	w, writes := p.state.Work, plan.Writes
+	var paced time.Duration
+	if p.onlyNewsOfCopy(writes) {
+		if paced = p.statuses.Turn(w.Name); paced > 0 {
+			writes = nil
+		}
+	}
 	if len(writes) == 0 && plan.Problem == nil && p.state.Problem == nil && w.DeletionTimestamp == nil {
 		writes = p.reportFight(ctx)
 	}
@@ -24,6 +32,9 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	}
 	if p.postponeReport(plan, writes) {
 		return reconcile.Result{}, nil
+	}
+	if len(writes) > 0 {
+		observe.Decisions((&engine.WorkPlan{Healthy: plan.Healthy}).Decisions())
 	}
 	done, err := p.Hub.Execute(ctx, writes)
 	if err == nil {
@@ -40,17 +51,28 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 		return reconcile.Result{}, err
 	}
 
-	reason := p.warn(ctx, plan.Problem)
-	if reason != engine.ReasonRefused {
+	reason := p.warn(ctx, plan)
+	if reason != engine.ReasonRefused && reason != engine.ReasonNotServed {
 		p.refusals.Forget(w.Name)
 	}
 	switch reason {
 	case engine.ReasonRefused:
 		p.wait = p.refusals.When(w.Name)
-	case engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonTerminating:
+	case engine.ReasonNotServed: // Most often its CRD is on its way.
+		p.wait = min(p.refusals.When(w.Name), pollWait)
+	case engine.ReasonConflict, engine.ReasonTerminating:
 		p.wait = pollWait
 	}
+	if paced > 0 && reason != engine.ReasonRefused {
+		p.wait = paced
+	}
 	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
+}
+
+// onlyNewsOfCopy reports whether the writes pass on the copy's status, and say nothing new of the Work itself.
+func (p *pass) onlyNewsOfCopy(writes []engine.Write) bool {
+	return len(writes) == 1 && writes[0].Verb == engine.PatchStatus && !p.sent && p.pending == nil &&
+		slices.Equal(writes[0].After.(*workapi.Work).Status.Conditions, p.state.Work.Status.Conditions)
 }
 
 // postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
@@ -66,9 +88,10 @@ func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool
 }
 
 // warn records a problem that needs a person, and returns the reason of any.
-func (p *pass) warn(ctx context.Context, problem *engine.Problem) string {
+func (p *pass) warn(ctx context.Context, plan *engine.WorkPlan) string {
+	problem := plan.Problem
 	if problem == nil {
-		p.Events.RuleError(ctx, p.state.Work, nil)
+		p.Events.RuleError(ctx, p.state.Work, plan.HealthFailure)
 		p.Events.Warn(ctx, p.state.Work, "NotApplied", "")
 		return ""
 	}

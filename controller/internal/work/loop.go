@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,6 +36,8 @@ type loop struct {
 	refusals     workqueue.TypedRateLimiter[string]
 	expectations queue.Expectations[string]
 	fights       fights
+	statuses     queue.Pacer[string]
+	waiting      sync.Map // a Work's name to its waitingSince
 	reports      reports
 	watches      watches
 }
@@ -82,8 +85,9 @@ type pass struct {
 	pending    *pendingReport // the status in state.Work, if the hub does not have it yet
 
 	live      bool          // the state was read past the caches
+	sent      bool          // a request has changed the copy
 	transient error         // why it is worth trying again soon
-	wait      time.Duration // until a repair that was put off is due
+	wait      time.Duration // until what was put off is due
 }
 
 // Reconcile brings one Work's copy and status into line.
@@ -97,6 +101,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 		l.expectations.Forget(name)
 		l.fights.forget(l.cluster, name)
 		l.reports.forget(name)
+		l.waiting.Delete(name)
 		return reconcile.Result{}, nil
 	}
 	p := &pass{loop: l, engine: l.Rules.Engine()}

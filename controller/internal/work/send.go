@@ -27,7 +27,7 @@ func (p *pass) step(ctx context.Context) (*engine.WorkPlan, error) {
 	}.Run(&p.state)
 }
 
-// plan returns a removal only from live reads, and no repair that a fight puts off.
+// plan returns a removal only from live reads, no repair that a fight puts off, and no copy ahead of what it needs.
 func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 	plan, err := p.engine.PlanWork(p.state)
 	switch {
@@ -40,6 +40,9 @@ func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 			return nil, err
 		}
 		return p.plan(ctx)
+	case plan.Send != nil && !plan.Removes && !plan.Repairs && !p.sent && p.waitsForOthers():
+		p.wait = orderPoll
+		return nil, nil
 	case plan.Send != nil && plan.Repairs:
 		if p.wait = p.fights.wait(p.state.Work.Name); p.wait > 0 {
 			return &engine.WorkPlan{}, nil
@@ -53,6 +56,7 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 	observe.MemberWrite(p.cluster, plan.Send.Verb, err)
 	switch {
 	case err == nil:
+		p.sent = true
 		observe.Decisions(plan.Decisions())
 		if plan.Removes {
 			log.FromContext(ctx).Info("Withdrew a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())

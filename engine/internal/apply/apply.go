@@ -1,6 +1,6 @@
 // Package apply plans one Work for its member. In go the Work, its Cluster and the member's copy; out
 // comes one request to the member or, once none is needed, the writes to the Work. It asks the
-// retain, prune and delete rules, and needs nothing else of the hub.
+// retain, prune, healthy and delete rules, and needs nothing else of the hub.
 //
 // Unlike most appliers it does not compare values, which a server may store in another form.
 // It keeps a receipt of the last apply, and sends nothing while that still holds.
@@ -33,8 +33,10 @@ type WorkState struct {
 	Resource string
 	// Problem is set if the member could not be read or refused a write.
 	Problem *model.Problem
-	// Now stamps the conditions that change. Nothing is decided by it.
+	// Now stamps what changes. Nothing is decided by it.
 	Now time.Time
+	// AssumeHealthy takes a copy without a status for healthy, as a dry run must: it has no controllers to write one.
+	AssumeHealthy bool
 
 	applied bool // Copy is the member's answer to this manifest
 }
@@ -56,6 +58,9 @@ type WorkPlan struct {
 	Retained []model.Edit
 	// Delete says whether the copy is deleted or let go.
 	Delete *model.Verdict
+	// Healthy says whether the copy works. If a rule failed on that question, HealthFailure is set instead.
+	Healthy       *model.Verdict
+	HealthFailure *model.RuleError
 	// Problem is why the member does not have the manifest.
 	Problem *model.Problem
 	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.
@@ -66,7 +71,7 @@ type WorkPlan struct {
 
 // Decisions returns each time that a rule decided or retained something.
 func (p *WorkPlan) Decisions() []model.Decision {
-	return append(model.Edited(p.Retained), model.Decided(rules.Delete, p.Delete)...)
+	return slices.Concat(model.Edited(p.Retained), model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
 }
 
 // After returns the state once the member has carried out the plan's request. A Delete has a nil result.
@@ -133,12 +138,16 @@ func (p *step) report(problem *model.Problem) {
 		Type: workapi.Applied, Message: "the member has the manifest",
 		ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(p.state.Now),
 	}, problem)
-	newReceipt := problem == nil && p.receipt != receiptOf(&w)
-	if newReceipt {
-		w.Status.ManifestStatuses = p.manifestStatuses()
+	var changed bool
+	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
+	if problem == nil || p.state.Copy != nil && p.receipt.isFor(p.state.Copy) && w.DeletionTimestamp == nil {
+		var statuses []workapi.ManifestStatus
+		if statuses, changed = p.observe(); changed {
+			w.Status.ManifestStatuses = statuses
+		}
 	}
 	p.plan.Problem = problem
-	if newReceipt || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
+	if changed || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
 		p.plan.Writes = []model.Write{{Verb: model.PatchStatus, Before: p.state.Work, After: &w}}
 	}
 }

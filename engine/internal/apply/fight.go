@@ -69,16 +69,16 @@ func (f *Fight) String() string {
 }
 
 // FightOf returns the fight that a Work's status reports, or nil.
-func FightOf(w *workapi.Work) *Fight { return copyStatusOf(w).Fight }
+func FightOf(w *workapi.Work) *Fight { return recordOf(w).Fight }
 
 // ReportFight returns the writes that make a Work's status report a fight or, for nil, none.
 func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []model.Write {
-	status := copyStatusOf(w)
-	if tree.Same(status.Fight, fight) || len(w.Status.ManifestStatuses) == 0 {
+	r := recordOf(w)
+	if tree.Same(r.Fight, fight) || len(w.Status.ManifestStatuses) == 0 {
 		return nil
 	}
 	updated := w.DeepCopy()
-	status.Fight = fight
+	r.Fight = fight
 	if fight == nil {
 		meta.RemoveStatusCondition(&updated.Status.Conditions, workapi.Contested)
 	} else {
@@ -87,6 +87,6 @@ func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []model.Write {
 			Message: fight.String(), LastTransitionTime: metav1.NewTime(now),
 		})
 	}
-	updated.Status.ManifestStatuses[0].Status = status.raw()
+	updated.Status.ManifestStatuses = withRecord(updated.Status.ManifestStatuses[0], r)
 	return []model.Write{{Verb: model.PatchStatus, Before: w, After: updated}}
 }

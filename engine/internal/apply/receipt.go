@@ -1,12 +1,7 @@
 package apply
 
 import (
-	"cmp"
-	"encoding/json"
-
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine/internal/model"
@@ -26,7 +21,7 @@ type receipt struct {
 	Fields string    `json:"fieldsHash"`
 }
 
-func receiptOf(w *workapi.Work) receipt { return copyStatusOf(w).receipt }
+func receiptOf(w *workapi.Work) receipt { return recordOf(w).receipt }
 
 func (r receipt) isFor(object *unstructured.Unstructured) bool {
 	return r.UID != "" && r.UID == object.GetUID()
@@ -59,35 +54,4 @@ func aroundRetained(observed map[string]any, entries []owners.Entry, retained []
 		}
 	}
 	return values
-}
-
-func (p *step) manifestStatuses() []workapi.ManifestStatus {
-	kind := p.state.Manifest.GroupVersionKind()
-	guess, _ := meta.UnsafeGuessKindToResource(kind)
-	return []workapi.ManifestStatus{{
-		Identifier: workapi.Identifier{
-			Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(p.state.Resource, guess.Resource),
-			Namespace: p.ev.Ref.Namespace, Name: p.ev.Ref.Name,
-		},
-		Status: copyStatus{p.receipt, FightOf(p.state.Work)}.raw(),
-	}}
-}
-
-// copyStatus is what Tenure keeps in a Work's manifest status.
-type copyStatus struct {
-	receipt
-	Fight *Fight `json:"fight,omitempty"`
-}
-
-func copyStatusOf(w *workapi.Work) copyStatus {
-	var status copyStatus
-	if statuses := w.Status.ManifestStatuses; len(statuses) > 0 && statuses[0].Status != nil {
-		_ = json.Unmarshal(statuses[0].Status.Raw, &status) // Anything else there is somebody else's.
-	}
-	return status
-}
-
-func (s copyStatus) raw() *runtime.RawExtension {
-	raw, _ := json.Marshal(s)
-	return &runtime.RawExtension{Raw: raw}
 }

@@ -12,7 +12,7 @@ import (
 
 // Activation is what reaches the binding of its holder's terms.
 type Activation struct {
-	// Terms are the holder's or, while those wait, the binding's own. They are nil if there is to be no binding yet.
+	// Terms are the holder's or, while those wait, the binding's own. They are nil if it has none yet.
 	Terms *bindingapi.Terms
 	// Verdict is nil if the binding has the holder's terms already. Else Edited is what the rules were told.
 	Verdict *model.Verdict
@@ -26,7 +26,7 @@ func Activate(ev *eval.Evaluator, holder *Claimant, template *unstructured.Unstr
 	edit, spec := lastEditOf(template, marked, b, holder.policy), holder.Spec
 	a := Activation{LastEdit: edit.String(), Terms: &bindingapi.Terms{
 		Placement: &spec.Placement, SchedulerName: spec.SchedulerName, ConflictResolution: spec.ConflictResolution,
-		Suspension: spec.Suspension, PreserveResourcesOnDeletion: spec.PreserveResourcesOnDeletion,
+		Suspension: spec.Suspension, PreserveResourcesOnDeletion: spec.PreserveResourcesOnDeletion, PropagateDeps: spec.PropagateDeps,
 	}}
 	if b != nil && tree.Same(*a.Terms, b.Spec.Terms) {
 		return a
@@ -34,7 +34,7 @@ func Activate(ev *eval.Evaluator, holder *Claimant, template *unstructured.Unstr
 	a.Edited, a.Verdict = edit.Edited, ev.Decide(rules.Activate, eval.Variables{"policy": holder.View(), "edited": edit.Edited})
 	switch {
 	case a.Verdict.Yes():
-	case b != nil:
+	case b != nil && b.Spec.Placement != nil: // One without has never had terms: it is there for dependants.
 		a.Terms = &b.Spec.Terms
 	default:
 		a.Terms = nil

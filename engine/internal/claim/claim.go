@@ -6,6 +6,7 @@ package claim
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/google/cel-go/common/types"
@@ -28,12 +29,22 @@ type Claimant struct {
 	Spec *policyapi.Spec
 
 	policy      *Policy
-	specificity int
+	specificity specificity
 	view        map[string]any
 }
 
-func newClaimant(policy *Policy, specificity int) *Claimant {
+func newClaimant(policy *Policy, specificity specificity) *Claimant {
 	return &Claimant{Ref: policy.ref, Spec: &policy.spec, policy: policy, specificity: specificity}
+}
+
+// OnBehalfOf returns a policy as the claimant of a dependency, which it does not select. For one
+// that is gone it returns a policy with nothing but that name, since its frozen copies still have needs.
+func OnBehalfOf(ref model.Ref, policies *Policies) *Claimant {
+	policy := policies.Get(ref)
+	if policy == nil {
+		policy = NewPolicy(metav1.ObjectMeta{Namespace: ref.Namespace, Name: ref.Name}, policyapi.Spec{})
+	}
+	return newClaimant(policy, 0)
 }
 
 // View returns the value of `policy` or `holder`, which is null for a nil Claimant.
@@ -43,7 +54,7 @@ func (c *Claimant) View() any {
 	}
 	if c.view == nil {
 		c.view = maps.Clone(c.policy.view())
-		c.view["id"], c.view["specificity"] = c.policy.id, int64(c.specificity)
+		c.view["id"], c.view["specificity"] = c.policy.id, c.specificity.view()
 	}
 	return c.view
 }
@@ -122,9 +133,10 @@ func candidates(ref model.Ref, template *unstructured.Unstructured, versions []s
 		delete(labels, mark.Key())
 	}
 	for _, policy := range reaching {
-		c := model.Candidate{Policy: policy.ref, Specificity: policy.specificity(ref, versions, labels)}
+		by := policy.specificity(ref, versions, labels)
+		c := model.Candidate{Policy: policy.ref, Specificity: int(math.Ceil(float64(by))), AnyKind: by == byAnyKind}
 		if isMarked := among(marked, policy); isMarked || c.Specificity > 0 {
-			all = append(all, &candidate{Candidate: c, claimant: newClaimant(policy, c.Specificity), marked: isMarked})
+			all = append(all, &candidate{Candidate: c, claimant: newClaimant(policy, by), marked: isMarked})
 		}
 	}
 	return all

@@ -118,3 +118,10 @@ func contentHash(template map[string]any, entries []owners.Entry) string {
 	maps.DeleteFunc(content, func(_ string, value any) bool { return value == nil })
 	return tree.Hash(content)
 }
+
+// EditedSince reports whether a user has changed a template since its binding last had a holder's plan.
+func EditedSince(b *bindingapi.ResourceBinding, template *unstructured.Unstructured) bool {
+	var stored lastEdit
+	return json.Unmarshal([]byte(b.Annotations[model.LastEditAnnotation]), &stored) != nil ||
+		stored.Content != contentHash(template.Object, owners.Of(template.Object))
+}

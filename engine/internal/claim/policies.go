@@ -71,6 +71,7 @@ func (ps *Policies) reaching(ref model.Ref) []*Policy {
 	defer ps.mu.RUnlock()
 	found := map[model.Ref]*Policy{}
 	for _, namespace := range []string{ref.Namespace, ""} {
+		maps.Copy(found, ps.byScope[scope{model.AnyKind, namespace, ""}])
 		for _, name := range []string{ref.Name, ""} {
 			maps.Copy(found, ps.byScope[scope{ref.GroupKind(), namespace, name}])
 		}
@@ -78,7 +79,7 @@ func (ps *Policies) reaching(ref model.Ref) []*Policy {
 	return slices.SortedFunc(maps.Values(found), func(a, b *Policy) int { return model.CompareNames(a.ref, b.ref) })
 }
 
-// Kinds returns the kinds that any selector names.
+// Kinds returns the kinds that any selector names, with * as group and kind for any.
 func (ps *Policies) Kinds() []schema.GroupKind {
 	ps.mu.RLock()
 	defer ps.mu.RUnlock()

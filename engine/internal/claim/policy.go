@@ -124,7 +124,6 @@ func ignoredFields(spec policyapi.Spec) (warnings []string) {
 	}
 	ignore("association", spec.Association)
 	ignore("failover", spec.Failover != nil)
-	ignore("propagateDeps", spec.PropagateDeps)
 	ignore("placement.clusterTolerations[*].tolerationSeconds", slices.ContainsFunc(spec.Placement.ClusterTolerations, timed))
 	if spec.SchedulePriority != nil {
 		warnings = append(warnings, "spec.schedulePriority is not implemented, and is ignored, except that its PriorityClass must exist")

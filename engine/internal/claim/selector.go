@@ -28,27 +28,45 @@ func newSelector(written policyapi.ResourceSelector, policyNamespace string) (se
 	if policyNamespace != "" && written.Namespace != policyNamespace {
 		return selector{}, fmt.Errorf("a %s reaches only its own namespace", policyapi.Kind)
 	}
+	if err := model.CheckWildcard(written); err != nil {
+		return selector{}, err
+	}
 	version, err := schema.ParseGroupVersion(written.APIVersion)
 	s := selector{scope: scope{version.WithKind(written.Kind).GroupKind(), written.Namespace, written.Name}, version: version.Version}
+	if written.Kind == model.AnyKind.Kind {
+		s.kind = model.AnyKind
+	}
 	if err == nil && written.Name == "" && written.LabelSelector != nil {
 		s.labels, err = metav1.LabelSelectorAsSelector(written.LabelSelector)
 	}
 	return s, err
 }
 
-// How a policy selects an object.
+// specificity is how a policy selects an object, as rules see it. Rule files count
+// on the whole numbers, and on 0 for none, so a selector for any kind lies between.
+type specificity float64
+
 const (
-	byKind = iota + 1
-	byLabels
-	byName
+	byAnyKind specificity = 0.5
+	byKind    specificity = 1
+	byLabels  specificity = 2
+	byName    specificity = 3
 )
 
-func (p *Policy) specificity(ref model.Ref, versions []string, objectLabels labels.Set) int {
-	best := 0
+func (s specificity) view() any {
+	if s == byAnyKind {
+		return float64(s)
+	}
+	return int64(s)
+}
+
+func (p *Policy) specificity(ref model.Ref, versions []string, objectLabels labels.Set) (best specificity) {
 	for _, s := range p.selectors {
 		switch {
-		case s.kind != ref.GroupKind() || !slices.Contains(versions, s.version):
 		case s.namespace != "" && s.namespace != ref.Namespace:
+		case s.kind == model.AnyKind && s.labels.Matches(objectLabels):
+			best = max(best, byAnyKind)
+		case s.kind != ref.GroupKind() || !slices.Contains(versions, s.version):
 		case s.name == ref.Name:
 			return byName
 		case s.name != "":
@@ -62,7 +80,7 @@ func (p *Policy) specificity(ref model.Ref, versions []string, objectLabels labe
 }
 
 // Reach returns a pattern for each selector: all that it can select has that
-// kind, and that namespace and name unless they are empty.
+// kind, and that namespace and name unless they are empty. Group and kind are * for any.
 func (p *Policy) Reach() []model.Ref {
 	refs := make([]model.Ref, len(p.selectors))
 	for i, s := range p.selectors {

@@ -29,6 +29,17 @@ type Evaluator struct {
 	unmanaged bool
 }
 
+// With returns an evaluator for another view of the object, whose failures are its own.
+func (ev *Evaluator) With(object map[string]any) *Evaluator {
+	return &Evaluator{Ref: ev.Ref, Object: object, rules: ev.rules}
+}
+
+// Failure is [Evaluator.Err] for a failure that voids only a part of a plan.
+func (ev *Evaluator) Failure() *model.RuleError {
+	failure, _ := errors.AsType[*model.RuleError](ev.err)
+	return failure
+}
+
 // Err returns the first failure, which is a [*model.RuleError], or nil.
 func (ev *Evaluator) Err() error { return ev.err }
 
@@ -63,6 +74,9 @@ func (ev *Evaluator) eval(rule *compiledRule, written *rules.Expression, compile
 }
 
 func (ev *Evaluator) applies(rule *compiledRule, a *activation) bool {
+	if in := rule.Match.Namespaces; in != nil && !slices.Contains(in, ev.Ref.Namespace) {
+		return false
+	}
 	return rule.when == nil || ev.eval(rule, rule.When, rule.when, a) == types.True
 }
 
@@ -98,6 +112,16 @@ type Match struct {
 
 // Find returns what the action's paths match in a tree.
 func (ev *Evaluator) Find(action rules.Action, variables Variables, object map[string]any) (matches []Match) {
+	ev.visit(action, variables, object, fieldpath.Path.Find, func(rule *compiledRule, _ int, a *activation) {
+		matches = append(matches, Match{a.match, rule.Rule})
+	})
+	return matches
+}
+
+// visit calls found for each place that a path of the action leads to, and its where lets through.
+func (ev *Evaluator) visit(action rules.Action, variables Variables, object map[string]any,
+	search func(fieldpath.Path, map[string]any) []fieldpath.Match, found func(rule *compiledRule, field int, a *activation),
+) {
 	a := ev.bind(action, variables)
 	a.searched = object
 	for _, rule := range ev.rules[action] {
@@ -105,14 +129,13 @@ func (ev *Evaluator) Find(action rules.Action, variables Variables, object map[s
 			continue
 		}
 		for i, field := range rule.Fields {
-			for _, a.match = range field.Path.Find(object) {
+			for _, a.match = range search(field.Path, object) {
 				if field.Where == nil || ev.eval(rule, field.Where, rule.where[i], a) == types.True {
-					matches = append(matches, Match{a.match, rule.Rule})
+					found(rule, i, a)
 				}
 			}
 		}
 	}
-	return matches
 }
 
 // Locations returns the places of matches.

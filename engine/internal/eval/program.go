@@ -1,5 +1,5 @@
 // Package eval asks the rules. In go an action and the values of its variables; out comes a
-// decision, the places that paths match, or an order. It knows no action by name: what each
+// decision, the places that paths match, the values for them, or an order. It knows no action by name: what each
 // takes is in the table of package rules.
 package eval
 
@@ -30,6 +30,7 @@ type compiledRule struct {
 	when      *expr.Expr   // nil for always
 	keys      []*expr.Expr // one for each of Rule.Rank
 	where     []*expr.Expr // one for each of Rule.Fields, nil for always
+	to        []*expr.Expr // likewise, nil for none
 }
 
 // Compile compiles a set. The error joins every fault in every rule, disabled ones too.
@@ -64,7 +65,12 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 		c.keys = append(c.keys, compile(string(rule.Action), &key, expr.Ordered))
 	}
 	for _, field := range rule.Fields {
-		c.where = append(c.where, compile("where", field.Where, expr.Condition, rules.MatchVariables()...))
+		shape, name, want := rule.Action.Definition().Shape, "to", expr.Value
+		if shape == rules.ShapeReferences {
+			name, want = "name", expr.Text
+		}
+		c.where = append(c.where, compile("where", field.Where, expr.Condition, shape.MatchVariables()...))
+		c.to = append(c.to, compile(name, field.To, want, shape.MatchVariables()...))
 	}
 	return c, errors.Join(errs...)
 }

@@ -15,6 +15,10 @@ import (
 // Variables are the values of an action's variables, by name. `object` can be left to the [Evaluator].
 type Variables map[string]any
 
+// EditedKey is no variable. Under it a stage can give a func(fieldpath.Location) bool that tells which fields an override or
+// a set rule wrote. Without a manager of their own, they would pass for what an API server filled in.
+const EditedKey = " edited"
+
 // activation gives CEL an action's variables, and those of the match at hand.
 type activation struct {
 	ev        *Evaluator
@@ -52,7 +56,11 @@ func (a *activation) managers() any {
 		a.ev.unmanaged = true
 		return types.NullValue
 	}
-	return a.ledger.Managers(a.match.Location, model.FieldManager)
+	managers := a.ledger.Managers(a.match.Location, model.FieldManager)
+	if edited, ok := a.variables[EditedKey].(func(fieldpath.Location) bool); ok && edited(a.match.Location) {
+		managers = append(managers, "override")
+	}
+	return managers
 }
 
 // bind fails if a stage has left out a variable of the action's row, whether or not today's rules read it.

@@ -40,13 +40,16 @@ func Env(variables ...rules.Variable) *cel.Env {
 	if env, ok := envs.Load(key.String()); ok {
 		return env.(*cel.Env)
 	}
-	options := []cel.EnvOption{cel.CustomTypeAdapter(adapter{})}
+	options := []cel.EnvOption{cel.CustomTypeAdapter(adapter{}), cel.ASTValidators(mixedLiterals{})}
 	for _, v := range variables {
 		celType, known := celTypes[v.Type]
 		if !known {
 			panic(fmt.Sprintf("the variable %s has the unknown type %q", v.Name, v.Type))
 		}
 		options = append(options, cel.Variable(v.Name, celType))
+		if v.Type == rules.TypeCopies {
+			options = append(options, conditionsFunction)
+		}
 	}
 	env, err := base().Extend(options...)
 	utilruntime.Must(err)
@@ -60,6 +63,7 @@ var celTypes = map[rules.Type]*cel.Type{
 	rules.TypeBool: cel.BoolType, rules.TypeText: cel.StringType,
 	rules.TypeTemplate: objectType, rules.TypeMarkedTemplate: objectType, rules.TypeManifest: objectType,
 	rules.TypeCopy: objectType, rules.TypeCluster: objectType, rules.TypeHolder: objectType,
+	rules.TypeVersionedTemplate: objectType, rules.TypeVersionedCopy: objectType, rules.TypeCopies: cel.ListType(objectType),
 	// CEL compares only dyn with null, and any rule may test policy != null.
 	rules.TypePolicy: cel.DynType, rules.TypePolicyOrNull: cel.DynType, rules.TypeManagers: cel.DynType, rules.TypeMatch: cel.DynType,
 }
@@ -67,13 +71,18 @@ var celTypes = map[rules.Type]*cel.Type{
 // Result is the set of types that an expression may give.
 type Result []*cel.Type
 
-// What conditions and rank keys give.
+// What conditions, rank keys, names and values give.
 var (
+	Text      = Result{cel.StringType}
+	Value     Result // anything that [JSON] takes
 	Condition = Result{cel.BoolType}
 	Ordered   = Result{cel.BoolType, cel.IntType, cel.UintType, cel.DoubleType, cel.StringType, cel.TimestampType, cel.DurationType}
 )
 
 func (r Result) check(got ref.Type) error {
+	if r == nil {
+		return nil
+	}
 	names := make([]string, len(r))
 	for i, t := range r {
 		if t.TypeName() == got.TypeName() {
@@ -94,6 +103,11 @@ type Expr struct {
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
 func Compile(text string, variables []rules.Variable, want Result, errorf func(line int, message string) error) (*Expr, error) {
 	env := Env(variables...)
+	if want == nil {
+		if _, issues := env.Parse(text); issues.Err() == nil {
+			text = "dyn(" + text + "\n)" // See mixedLiterals.
+		}
+	}
 	ast, issues, err := check(env, text)
 	if err != nil {
 		return nil, errorf(1, err.Error())

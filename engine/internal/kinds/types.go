@@ -7,19 +7,20 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// CheckTypes fails if an object of one of Kubernetes' own kinds does not decode into its Go type, and
-// passes any other kind. The error has the JSON Pointer of the first bad value, and never the value.
+// CheckTypes fails if an object of one of Kubernetes' own kinds does not decode into its Go type, or the metadata
+// of any other kind does not. The error has the JSON Pointer of the first bad value, and never the value.
 func CheckTypes(tree map[string]any) error {
 	kind := (&unstructured.Unstructured{Object: tree}).GroupVersionKind()
 	decodes := func(value any) bool {
 		typed, err := scheme.Scheme.New(kind)
 		if err != nil {
-			return true
+			typed = &metav1.PartialObjectMetadata{}
 		}
 		data, err := json.Marshal(value)
 		return err == nil && json.Unmarshal(data, typed) == nil

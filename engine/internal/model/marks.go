@@ -14,6 +14,9 @@ import (
 // LastEditAnnotation keeps what `edited` is made from: on the binding or, while there is none, on the template.
 const LastEditAnnotation = "tenure.dev/last-edit"
 
+// OverridesAnnotation keeps on a binding the dependentOverrides that are in force, also while a change of its policy waits.
+const OverridesAnnotation = "tenure.dev/dependent-overrides"
+
 // The values of karmada.ConflictResolutionAnnotation.
 const (
 	Abort     = "abort"

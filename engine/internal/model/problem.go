@@ -31,6 +31,10 @@ const (
 	ReasonNoClusterFit     = "NoClusterFit"
 	ReasonUnschedulable    = "Unschedulable"
 	ReasonNotProbed        = "ClusterNotProbed"
+	ReasonNoOverride       = "DependentOverrideNotFound"
+	ReasonOverrideFailed   = "OverrideFailed"
+	ReasonUnhealthy        = "Unhealthy"
+	ReasonHealthUnknown    = "HealthUnknown"
 	ReasonNotApplied       = "NotApplied"
 
 	// Of a Work.
@@ -46,12 +50,15 @@ const (
 // maxMessage keeps a member's refusal well within what a condition may hold.
 const maxMessage = 2000
 
-// SetCondition returns the conditions with one of them true, or false for a problem.
+// SetCondition returns the conditions with one of them true or, for a problem, false or unknown.
 func SetCondition(conditions []metav1.Condition, c metav1.Condition, problem *Problem) []metav1.Condition {
 	c.Status, c.Reason = metav1.ConditionTrue, ReasonSuccess
 	if problem != nil {
 		message := []rune(problem.Message)
 		c.Status, c.Reason, c.Message = metav1.ConditionFalse, problem.Reason, string(message[:min(len(message), maxMessage)])
+	}
+	if c.Reason == ReasonHealthUnknown {
+		c.Status = metav1.ConditionUnknown
 	}
 	conditions = slices.Clone(conditions)
 	meta.SetStatusCondition(&conditions, c)

@@ -3,6 +3,7 @@ package model
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
@@ -41,7 +42,7 @@ func (v *Verdict) String() string {
 	return "no rule allows it"
 }
 
-// Edit is a field that a rule cleaned up, pruned or retained. It holds no value.
+// Edit is a field that a rule edited. It holds no value. For an override, Rule names the policy.
 type Edit struct {
 	Rule     string             `json:"rule"`
 	Path     string             `json:"path"`
@@ -74,6 +75,18 @@ type Trace struct {
 	PlacementChanged bool           `json:"placementChanged,omitempty"`
 	Clusters         []ClusterTrace `json:"clusters,omitempty"`
 	Warnings         []string       `json:"warnings,omitempty"`
+
+	// Dependants are the objects that need this one.
+	Dependants []Dependant `json:"dependants,omitempty"`
+	// Copies says how the object is doing in each cluster that has it.
+	Copies []CopyStatus `json:"copies,omitempty"`
+	// Gathered are the fields of the template's status that the plan changes. It changes
+	// none while there are StatusManagers: others who write that status on the hub.
+	Gathered       []Edit   `json:"gathered,omitempty"`
+	StatusManagers []string `json:"statusManagers,omitempty"`
+	// Failures are the rules that failed without voiding the plan: they hold up one copy, or only a status.
+	Failures []*RuleError `json:"failures,omitempty"`
+
 	// Unmanaged is set if a rule asked for `managers` of an object without managedFields.
 	Unmanaged bool `json:"-"`
 }
@@ -96,11 +109,21 @@ func (t *Trace) Cluster(name string) ClusterTrace {
 	return ClusterTrace{Name: name}
 }
 
+// Copy returns how the template is doing in a cluster. It has no Health if the template is not there.
+func (t *Trace) Copy(cluster string) CopyStatus {
+	if i := slices.IndexFunc(t.Copies, func(c CopyStatus) bool { return c.Cluster == cluster }); i >= 0 {
+		return t.Copies[i]
+	}
+	return CopyStatus{Cluster: cluster}
+}
+
 // Candidate is one policy's part in the claim.
 type Candidate struct {
-	Policy      Ref      `json:"policy"`
-	Specificity int      `json:"specificity"`
-	Claim       *Verdict `json:"claim"`
+	Policy      Ref `json:"policy"`
+	Specificity int `json:"specificity"`
+	// AnyKind is set if it selects the template only by labels on objects of any kind. Rules then see a specificity of 0.5.
+	AnyKind bool     `json:"anyKind,omitempty"`
+	Claim   *Verdict `json:"claim"`
 	// Preempt is set if it outranked a holder, and says whether it took the template.
 	Preempt *Verdict `json:"preempt,omitempty"`
 	// OutrankedOn is the rank key on which the holder beats it, or "name".
@@ -110,14 +133,15 @@ type Candidate struct {
 // Presence is where a template stands with a cluster after the plan.
 type Presence string
 
-// A template is in the clusters that are Placed or Kept.
+// A template is in the clusters that are Placed, Kept or Required.
 const (
-	Placed  Presence = "placed"   // place says yes
-	Kept    Presence = "kept"     // it is there, and neither place nor evict says yes
-	Evicted Presence = "evicted"  // it was there, and evict says yes
-	NoShare Presence = "no-share" // place says yes, but none of the divided replicas fall to it
-	Leaving Presence = "leaving"  // the cluster is being unjoined
-	Absent  Presence = "absent"
+	Placed   Presence = "placed"   // place says yes
+	Kept     Presence = "kept"     // it is there, and neither place nor evict says yes
+	Required Presence = "required" // it is there only because another object needs it
+	Evicted  Presence = "evicted"  // it was there, and evict says yes
+	NoShare  Presence = "no-share" // place says yes, but none of the divided replicas fall to it
+	Leaving  Presence = "leaving"  // the cluster is being unjoined
+	Absent   Presence = "absent"
 )
 
 // ClusterTrace is one cluster's part in the placement.
@@ -132,10 +156,20 @@ type ClusterTrace struct {
 	// Replicas is nil for a template without a replica count.
 	Replicas *int32 `json:"replicas,omitempty"`
 	Pruned   []Edit `json:"pruned,omitempty"`
+	// Set are the values that overrides and set rules gave.
+	Set []Edit `json:"set,omitempty"`
+	// Manifest is what they are in. It is nil if there are none.
+	Manifest map[string]any `json:"-"`
+	// Needs is what the manifest depends on.
+	Needs []Need `json:"needs,omitempty"`
+	// Unrendered is why the cluster's manifest could not be made. Its copy stays as it is.
+	Unrendered *Problem `json:"unrendered,omitempty"`
 }
 
 // Present reports whether the template is in the cluster.
-func (c ClusterTrace) Present() bool { return c.Presence == Placed || c.Presence == Kept }
+func (c ClusterTrace) Present() bool {
+	return c.Presence == Placed || c.Presence == Kept || c.Presence == Required
+}
 
 // Obstacle says why place did not say yes.
 func (c ClusterTrace) Obstacle() string {
@@ -154,6 +188,32 @@ func (c ClusterTrace) Obstacle() string {
 	return "no place rule allows it"
 }
 
+// Dependant is an object that needs another in some clusters, and what the claim rules say to that. Only a denial counts.
+type Dependant struct {
+	Object   Ref      `json:"object"`
+	Clusters []string `json:"clusters"`
+	Denied   []string `json:"denied,omitempty"`
+}
+
+// CopyStatus is how a template is doing in one cluster.
+type CopyStatus struct {
+	Cluster string `json:"cluster"`
+	// Applied is set if the member holds what the template, the overrides and the rules now make of it.
+	Applied bool `json:"applied"`
+	// Health is Healthy or Unhealthy as the rules say, or Unknown if the copy is not applied, its cluster is not ready, or a rule failed.
+	Health string `json:"health"`
+	// Problem is why it is Unknown, and Rules are those that decided otherwise.
+	Problem *Problem `json:"problem,omitempty"`
+	Rules   []string `json:"rules,omitempty"`
+	// Since is when the member's verdict or manifest last changed.
+	Since time.Time `json:"since,omitzero"`
+	// Replicas is the count that the copy asks for, if it has one.
+	Replicas *int32 `json:"replicas,omitempty"`
+	// Generation and Status are the copy's, as last reported.
+	Generation int64          `json:"-"`
+	Status     map[string]any `json:"-"`
+}
+
 // Decision is one rule's say in a plan.
 type Decision struct {
 	Action rules.Action
@@ -168,9 +228,9 @@ func (t *Trace) Decisions() []Decision {
 	}
 	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate))
 	for _, c := range t.Clusters {
-		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Edited(c.Pruned))...)
+		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Edited(c.Pruned), Edited(c.Set))...)
 	}
-	return all
+	return append(all, Edited(t.Gathered)...)
 }
 
 // Decided returns the decisions behind a verdict.
@@ -184,7 +244,9 @@ func Decided(action rules.Action, v *Verdict) (all []Decision) {
 // Edited returns the decisions behind edits.
 func Edited(edits []Edit) (all []Decision) {
 	for _, edit := range edits {
-		all = append(all, Decision{edit.Action, edit.Rule})
+		if !strings.Contains(edit.Rule, " ") { // Else it names an override, and there is no bound on those.
+			all = append(all, Decision{edit.Action, edit.Rule})
+		}
 	}
 	return all
 }

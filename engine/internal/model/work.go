@@ -59,6 +59,12 @@ func WorkSubject(w *workapi.Work) (Ref, bool) {
 	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
 }
 
+// Overwrites reports whether a Work may take over a member's own object.
+func Overwrites(w *workapi.Work) bool {
+	manifest := manifestHead(w)
+	return manifest != nil && manifest.Annotations[karmada.ConflictResolutionAnnotation] == Overwrite
+}
+
 // TemplateUID returns the UID of the template that a Work was made from, if it names one.
 func TemplateUID(w *workapi.Work) types.UID {
 	if manifest := manifestHead(w); manifest != nil {

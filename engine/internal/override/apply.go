@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"slices"
 
+	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
 )
@@ -29,7 +30,7 @@ type Step struct {
 // or one of versions. Apply never changes its input, and returns no steps with an error.
 func Apply(policies *Policies, manifest map[string]any, versions []string, cluster *model.Cluster) (steps []Step, err error) {
 	scopes := policies.reaching(tree.Text(manifest, namespaceField))
-	kept := 0
+	budget := maxWork
 	for _, scope := range scopes {
 		// The second scope selects on what the first has made.
 		for _, p := range selecting(scope, manifest, versions) {
@@ -40,10 +41,7 @@ func Apply(policies *Policies, manifest map[string]any, versions []string, clust
 			if len(edits) == 0 {
 				continue
 			}
-			after, size, err := run(edits, manifest)
-			if kept += size; err == nil && kept > maxKept {
-				err = fmt.Errorf("too many policies apply to an object of this size: their results exceed %d MiB", maxKept>>20)
-			}
+			after, err := run(edits, manifest, &budget)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", p.ref, err)
 			}
@@ -68,23 +66,27 @@ func selecting(policies []*Policy, manifest map[string]any, versions []string) (
 	return selected
 }
 
-// run makes the edits of one policy, and returns the result and its size.
-func run(edits []edit, before map[string]any) (after map[string]any, size int, err error) {
+// run makes the edits of one policy, and takes the size of each result from the budget.
+func run(edits []edit, before map[string]any, budget *int) (after map[string]any, err error) {
 	after = before
 	for _, e := range edits {
 		if after, err = e.apply(after); err == nil {
-			size = len(tree.Encode(after))
+			size := len(tree.Encode(after))
+			*budget -= size
 			err = cmp.Or(checkSize(size), checkIdentity(before, after))
 		}
+		if err == nil && *budget < 0 {
+			err = errTooMany
+		}
 		if err != nil {
-			return nil, 0, fmt.Errorf("%s: %w", e.place, err)
+			return nil, fmt.Errorf("%s: %w", e.place, err)
 		}
 	}
 	// Types are judged at the end, as one edit may mend what another left.
-	if checkTypes(after) != nil && checkTypes(before) == nil {
-		return nil, 0, blame(edits, before)
+	if kinds.CheckTypes(after) != nil && kinds.CheckTypes(before) == nil {
+		return nil, blame(edits, before)
 	}
-	return after, size, nil
+	return after, nil
 }
 
 // blame makes the edits again, to name the one that brought in the wrong type that they end with.
@@ -93,7 +95,7 @@ func blame(edits []edit, manifest map[string]any) error {
 	var fault error
 	for _, e := range edits {
 		manifest, _ = e.apply(manifest) // It has succeeded before.
-		if err := checkTypes(manifest); err == nil || fault == nil || err.Error() != fault.Error() {
+		if err := kinds.CheckTypes(manifest); err == nil || fault == nil || err.Error() != fault.Error() {
 			place, fault = e.place, err
 		}
 	}

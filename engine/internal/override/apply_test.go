@@ -141,18 +141,18 @@ func TestWrongTypes(t *testing.T) {
 
 func TestSizeIsBounded(t *testing.T) {
 	add := func(key string) string {
-		return fmt.Sprintf("{path: /%s, operator: add, value: %s},", key, strings.Repeat("x", 1<<20))
+		return fmt.Sprintf("{path: /%s, operator: add, value: %s},", key, strings.Repeat("x", 500<<10))
 	}
 	manifest := object(t, "example.com/v1", "Thing", "")
 	if _, err := overridden(t, manifest, "plaintext: ["+add("a")+add("b")+add("c")+"]"); !strings.Contains(fmt.Sprint(err), "plaintext[2]: the result would be larger") {
 		t.Errorf("got %v", err)
 	}
-	manifest["a"] = strings.Repeat("x", 2<<20)
+	manifest["a"] = strings.Repeat("x", 1<<20)
 	var policies []*Policy
 	for i := range 20 {
 		policies = append(policies, policy(t, "shop", fmt.Sprint(i), marks))
 	}
-	if _, err := apply(t, manifest, policies...); !strings.Contains(fmt.Sprint(err), "too many policies") {
+	if _, err := apply(t, manifest, policies...); !strings.Contains(fmt.Sprint(err), "too many overriders") {
 		t.Errorf("got %v", err)
 	}
 }

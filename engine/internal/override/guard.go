@@ -4,19 +4,21 @@ import (
 	"fmt"
 	"reflect"
 
-	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
 const (
-	// maxSize is the largest request that an API server takes.
-	maxSize = 3 << 20
-	// maxKept bounds the steps of one manifest together.
-	maxKept = 32 << 20
+	// maxSize leaves room for the rest of a Work within the 1.5 MiB that etcd takes.
+	maxSize = 1400 << 10
+	// maxWork bounds the results of all edits of one manifest together, as each costs time by the size of the whole.
+	maxWork = 16 << 20
 )
 
-var errTooLarge = fmt.Errorf("the result would be larger than %d MiB", maxSize>>20)
+var (
+	errTooLarge = fmt.Errorf("the result would be larger than %d KiB", maxSize>>10)
+	errTooMany  = fmt.Errorf("too many overriders apply to an object of this size: their results exceed %d MiB together", maxWork>>20)
+)
 
 func checkSize(size int) error {
 	if size > maxSize {
@@ -44,26 +46,6 @@ func checkIdentity(before, after map[string]any) error {
 		old, had := mark.Get(before)
 		if value, has := mark.Get(after); has && (!had || !reflect.DeepEqual(old, value)) {
 			return fmt.Errorf("an override cannot set %s, which is an ownership mark", mark)
-		}
-	}
-	return nil
-}
-
-// checkTypes adds to kinds.CheckTypes what holds for custom kinds too: labels and annotations are text.
-func checkTypes(manifest map[string]any) error {
-	if err := kinds.CheckTypes(manifest); err != nil {
-		return err
-	}
-	metadata, _ := manifest["metadata"].(map[string]any)
-	for _, section := range []string{"labels", "annotations"} {
-		marks, sound := metadata[section].(map[string]any)
-		for _, value := range marks {
-			if _, isText := value.(string); !isText && value != nil {
-				sound = false
-			}
-		}
-		if !sound && metadata[section] != nil {
-			return fmt.Errorf("/metadata/%s must be a map with text for values", section)
 		}
 	}
 	return nil

@@ -45,7 +45,7 @@ func TestInvalidPolicies(t *testing.T) {
 		spec, field string
 		holds       bool
 	}{
-		{selects("apiVersion: v1, kind: ConfigMap, namespace: bank"), "spec.resourceSelectors[0].namespace ", false},
+		{selects("apiVersion: v1, kind: ConfigMap, namespace: bank"), "spec.resourceSelectors[0].namespace ", true},
 		{selects(`apiVersion: "*", kind: "*"`), "spec.resourceSelectors[0] ", true},
 		{selects(`apiVersion: "*", kind: "*", labelSelector: {}`), "spec.resourceSelectors[0] ", true},
 		{selects(`apiVersion: "*", kind: Secret, labelSelector: {matchLabels: {tier: front}}`), "spec.resourceSelectors[0] ", false},

@@ -37,7 +37,10 @@ type selector struct {
 // holds up the objects that may be meant, and does not strip them of their overrides.
 func (p *Policy) addSelector(place string, written policyapi.ResourceSelector) {
 	s := selector{pattern: model.Ref{Kind: written.Kind, Namespace: written.Namespace, Name: written.Name}, specificity: byKind}
-	p.readWildcards(place, written, &s)
+	if err := model.CheckWildcard(written); err != nil {
+		p.fault(place, "is invalid: %v", err)
+	}
+	s.widen(written)
 	if version, err := schema.ParseGroupVersion(written.APIVersion); err != nil || version.Version == "" {
 		p.fault(place+".apiVersion", "must be such as v1 or apps/v1")
 		s.pattern.Group = wildcard
@@ -59,26 +62,24 @@ func (p *Policy) addSelector(place string, written policyapi.ResourceSelector) {
 	s.pattern.Namespace = cmp.Or(s.pattern.Namespace, p.ref.Namespace)
 	if p.ref.Namespace != "" && s.pattern.Namespace != p.ref.Namespace {
 		p.fault(place+".namespace", "must be %s: an %s reaches only its own namespace", p.ref.Namespace, policyapi.OverrideKind)
-		return
+		s.pattern.Namespace = p.ref.Namespace
 	}
 	p.selectors = append(p.selectors, s)
 }
 
-func (p *Policy) readWildcards(place string, written policyapi.ResourceSelector, s *selector) {
-	used := false
-	widen := func(text string, part *string, anything string) {
-		if strings.Contains(text, wildcard) {
-			used, *part = true, anything
-		}
+// widen lets each part with a * in it select anything.
+func (s *selector) widen(written policyapi.ResourceSelector) {
+	if strings.Contains(written.Namespace, wildcard) {
+		s.pattern.Namespace = ""
 	}
-	widen(written.Namespace, &s.pattern.Namespace, "")
-	widen(written.Name, &s.pattern.Name, "")
-	allowed := !used && written.APIVersion == wildcard && written.Kind == wildcard && written.Name == "" &&
-		written.LabelSelector != nil && len(written.LabelSelector.MatchLabels)+len(written.LabelSelector.MatchExpressions) > 0
-	widen(written.APIVersion, &s.pattern.Group, wildcard)
-	widen(written.Kind, &s.pattern.Kind, wildcard)
-	if used && !allowed {
-		p.fault(place, "may have * only as both apiVersion and kind, with a labelSelector that is not empty and no name")
+	if strings.Contains(written.Name, wildcard) {
+		s.pattern.Name = ""
+	}
+	if strings.Contains(written.APIVersion, wildcard) {
+		s.pattern.Group = wildcard
+	}
+	if strings.Contains(written.Kind, wildcard) {
+		s.pattern.Kind = wildcard
 	}
 }
 

@@ -1,17 +1,15 @@
 package rollout
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/utils/ptr"
 
 	"tenure.dev/tenure/engine/internal/model"
@@ -22,43 +20,56 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
+// Target is what one cluster's Work is to hold.
+type Target struct {
+	Cluster string
+	// Manifest is nil if the Work is frozen: only its marks are mended, and a missing one stays missing.
+	Manifest map[string]any
+	Needs    model.Needs
+	// RequiredUnder is set if the cluster has the template only for the objects of these policies.
+	RequiredUnder []model.Ref
+	// Preserve and Overwrite are the wishes of dependants, which count for a template that has no policy of its own.
+	Preserve, Overwrite bool
+}
+
 // Result is the outcome of [Advance].
 type Result struct {
 	Writes []model.Write
-	// Copies has an entry for each of the binding's clusters.
+	// Copies has an entry for each target.
 	Copies   []Copy
 	Warnings []string
 }
 
-// Copy is where one cluster's Work stands after the writes.
+// Copy is where one cluster's Work stands.
 type Copy struct {
 	Cluster string
-	// Work is nil unless there is one whose spec stays, so that its status is still about it.
-	Work *workapi.Work
+	// Work is as it was before the writes, or nil. Unless Changed is set, its status is still about its spec.
+	Work    *workapi.Work
+	Changed bool
 	// Blocked is set while an earlier Work has yet to take its copy away.
 	Blocked bool
 }
 
-// Advance gives each of the binding's clusters a Work with its manifest. Where there is no
-// manifest, the Work is frozen: only its marks are mended, and a missing one stays missing.
-func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding, works Works, manifests map[string]map[string]any) (r Result) {
-	resolution, warnings := conflictResolution(template, b)
-	for _, target := range b.Spec.Clusters {
-		old, blocked := works.In(target.Name)
-		c, manifest := Copy{Cluster: target.Name, Blocked: blocked}, manifests[target.Name]
-		if !blocked && (old != nil || manifest != nil) {
-			w := identified(b, old, target.Name)
-			if manifest != nil {
-				manifest = model.WithOwnership(manifest, w,
-					karmada.TemplateUIDAnnotation, string(template.GetUID()), karmada.ConflictResolutionAnnotation, resolution)
-				w.Spec, r.Warnings = specOf(b, target.Name, manifest), warnings
-			}
-			if old != nil && sameSpec(old.Spec, w.Spec) {
-				c.Work, w.Spec = old, old.Spec
+// Advance gives each target a Work.
+func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding, works Works, targets []Target) (r Result) {
+	for _, target := range targets {
+		old, blocked := works.In(target.Cluster)
+		c := Copy{Cluster: target.Cluster, Work: old, Blocked: blocked}
+		if !blocked && (old != nil || target.Manifest != nil) {
+			w := identified(b, old, target)
+			if target.Manifest != nil {
+				var resolution string
+				resolution, r.Warnings = conflictResolution(template, b.Spec.ConflictResolution == policyapi.Overwrite || target.Overwrite)
+				w.Spec = specOf(b, target, model.WithOwnership(target.Manifest, w,
+					karmada.TemplateUIDAnnotation, string(template.GetUID()), karmada.ConflictResolutionAnnotation, resolution))
+				if c.Changed = old == nil || !sameSpec(old.Spec, w.Spec); !c.Changed {
+					w.Spec = old.Spec
+				}
+				setNeeds(w, b.Namespace, target.Needs, c.Changed)
 			}
 			if old == nil {
 				r.Writes = append(r.Writes, model.Write{Verb: model.Create, After: w})
-			} else if c.Work == nil || !model.SameMetadata(&old.ObjectMeta, &w.ObjectMeta) {
+			} else if c.Changed || !model.SameMetadata(&old.ObjectMeta, &w.ObjectMeta) {
 				r.Writes = append(r.Writes, model.Write{Verb: model.Patch, Before: old, After: w})
 			}
 		}
@@ -67,47 +78,69 @@ func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding,
 	return r
 }
 
+// setNeeds stores what the copy needs. Until it is healthy with the new manifest, that includes what earlier ones needed,
+// as their pods may be the only ones that work.
+func setNeeds(w *workapi.Work, namespace string, needs model.Needs, changed bool) {
+	answer, reports := model.Answer(w), w.Status.ManifestStatuses
+	if changed || answer == nil || answer.Status != metav1.ConditionTrue || len(reports) == 0 || reports[0].Health != workapi.Healthy {
+		needs.Objects = slices.Concat(needs.Objects, model.NeedsOf(w).Objects)
+		needs.Policy = cmp.Or(needs.Policy, model.NeedsOf(w).Policy)
+	}
+	if len(needs.Objects) == 0 {
+		delete(w.Labels, model.NeedsLabel)
+		delete(w.Annotations, model.NeedsAnnotation)
+		return
+	}
+	needs.Objects = model.SortNeeds(needs.Objects)
+	model.SetKey(&w.Labels, model.NeedsLabel, namespace)
+	model.SetKey(&w.Annotations, model.NeedsAnnotation, string(tree.Encode(needs)))
+}
+
 // identified returns a copy of the Work, or a new one, with its marks in order.
-func identified(b *bindingapi.ResourceBinding, old *workapi.Work, cluster string) *workapi.Work {
+func identified(b *bindingapi.ResourceBinding, old *workapi.Work, target Target) *workapi.Work {
 	w := &workapi.Work{}
 	if old != nil {
 		*w = *old
 		w.Labels, w.Annotations = maps.Clone(old.Labels), maps.Clone(old.Annotations)
 	} else {
 		w.TypeMeta = metav1.TypeMeta{APIVersion: workapi.GroupVersion.String(), Kind: workapi.Kind}
-		w.Namespace, w.Name = karmada.WorkNamespace(cluster), model.BindingSubject(b).WorkName()
+		w.Namespace, w.Name = karmada.WorkNamespace(target.Cluster), model.BindingSubject(b).WorkName()
 	}
 	marks := karmada.BindingMarksFor(b.Namespace)
 	model.SetKey(&w.Labels, marks.IDLabel, b.Labels[marks.IDLabel])
 	model.SetKey(&w.Annotations, marks.NameAnnotation, b.Name)
 	model.SetKey(&w.Annotations, marks.NamespaceAnnotation, b.Namespace)
+	delete(w.Annotations, model.RequiredAnnotation)
+	if target.RequiredUnder != nil {
+		model.SetKey(&w.Annotations, model.RequiredAnnotation, string(tree.Encode(target.RequiredUnder)))
+	}
 	if !slices.Contains(w.Finalizers, karmada.WorkFinalizer) {
 		w.Finalizers = append(slices.Clip(w.Finalizers), karmada.WorkFinalizer)
 	}
 	return w
 }
 
-func specOf(b *bindingapi.ResourceBinding, cluster string, manifest map[string]any) workapi.Spec {
+func specOf(b *bindingapi.ResourceBinding, target Target, manifest map[string]any) workapi.Spec {
 	spec := workapi.Spec{Workload: workapi.Workload{Manifests: []runtime.RawExtension{{Raw: tree.Encode(manifest)}}}}
-	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) {
+	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) || target.Preserve {
 		spec.PreserveResourcesOnDeletion = new(true)
 	}
 	if s := b.Spec.Suspension; s != nil && (ptr.Deref(s.Dispatching, false) ||
-		s.DispatchingOnClusters != nil && slices.Contains(s.DispatchingOnClusters.ClusterNames, cluster)) {
+		s.DispatchingOnClusters != nil && slices.Contains(s.DispatchingOnClusters.ClusterNames, target.Cluster)) {
 		spec.SuspendDispatching = new(true)
 	}
 	return spec
 }
 
 // conflictResolution lets a template's own annotation outrank its policy, as Karmada does.
-func conflictResolution(template *unstructured.Unstructured, b *bindingapi.ResourceBinding) (resolution string, warnings []string) {
+func conflictResolution(template *unstructured.Unstructured, overwrite bool) (resolution string, warnings []string) {
 	own := strings.ToLower(tree.Text(template.Object, tree.Annotation(karmada.ConflictResolutionAnnotation)))
 	if own == model.Abort || own == model.Overwrite {
 		return own, nil
 	} else if own != "" {
 		warnings = []string{fmt.Sprintf("the annotation %s is neither %s nor %s, and is ignored", karmada.ConflictResolutionAnnotation, model.Abort, model.Overwrite)}
 	}
-	if b.Spec.ConflictResolution == policyapi.Overwrite {
+	if overwrite {
 		return model.Overwrite, warnings
 	}
 	return model.Abort, warnings
@@ -116,10 +149,5 @@ func conflictResolution(template *unstructured.Unstructured, b *bindingapi.Resou
 func sameSpec(a, b workapi.Spec) bool {
 	return ptr.Deref(a.SuspendDispatching, false) == ptr.Deref(b.SuspendDispatching, false) &&
 		ptr.Deref(a.PreserveResourcesOnDeletion, false) == ptr.Deref(b.PreserveResourcesOnDeletion, false) &&
-		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool { return sameJSON(a.Raw, b.Raw) })
-}
-
-func sameJSON(a, b []byte) bool {
-	var first, second any
-	return bytes.Equal(a, b) || json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
+		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool { return tree.SameJSON(a.Raw, b.Raw) })
 }

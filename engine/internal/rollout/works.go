@@ -1,5 +1,5 @@
 // Package rollout decides which of a template's Works advance, and which go. In go the Works that there are,
-// the binding, and a manifest for each cluster; out come the writes to the Works.
+// the binding, and a target for each cluster; out come the writes to the Works.
 package rollout
 
 import (
@@ -47,10 +47,10 @@ func (ws Works) In(cluster string) (w *workapi.Work, blocked bool) {
 	return nil, slices.ContainsFunc(ws.Own, in) || slices.ContainsFunc(ws.Orphans, in)
 }
 
-// Targets returns where the Works say that the template is. They can outlive a deleted binding.
+// Targets returns where the Works say that its own policy put the template. They can outlive a deleted binding.
 func (ws Works) Targets() (targets []bindingapi.TargetCluster) {
 	for _, w := range ws.Own {
-		if w.DeletionTimestamp == nil && model.Target(targets, model.ClusterOf(w)) == nil {
+		if _, required := model.RequiredUnder(w); !required && w.DeletionTimestamp == nil && model.Target(targets, model.ClusterOf(w)) == nil {
 			targets = append(targets, bindingapi.TargetCluster{Name: model.ClusterOf(w)})
 		}
 	}
@@ -73,18 +73,28 @@ func (ws Works) WithShares(targets []bindingapi.TargetCluster, at fieldpath.Loca
 	return targets
 }
 
+// Required returns the template's Works that exist only for dependants.
+func (ws Works) Required() []*workapi.Work {
+	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool {
+		_, required := model.RequiredUnder(w)
+		return !required
+	})
+}
+
 // Outside returns the template's Works in other clusters than these.
-func (ws Works) Outside(targets []bindingapi.TargetCluster) []*workapi.Work {
-	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool { return model.Target(targets, model.ClusterOf(w)) != nil })
+func (ws Works) Outside(targets []Target) []*workapi.Work {
+	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool {
+		return slices.ContainsFunc(targets, func(t Target) bool { return t.Cluster == model.ClusterOf(w) })
+	})
 }
 
 // Discard returns the writes that delete Works. A wish to preserve that has not reached them yet is passed on first.
-func Discard(works []*workapi.Work, clusters []*model.Cluster, preserve bool) (writes []model.Write) {
+func Discard(works []*workapi.Work, clusters []*model.Cluster, preserve func(*workapi.Work) bool) (writes []model.Write) {
 	for _, w := range works {
 		if cluster := model.FindCluster(clusters, model.ClusterOf(w)); w.DeletionTimestamp != nil || cluster == nil || model.Unjoining(cluster) {
 			continue // The member's loop sees to these.
 		}
-		if preserve && !ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false) {
+		if !ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false) && preserve(w) {
 			preserved := *w
 			preserved.Spec.PreserveResourcesOnDeletion = new(true)
 			writes = append(writes, model.Write{Verb: model.Patch, Before: w, After: &preserved})

@@ -54,6 +54,9 @@ func check(ref model.Ref, r Request) *model.Problem {
 		return &model.Problem{Reason: model.ReasonNoPriorityClass, Message: fmt.Sprintf(
 			"spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}
 	}
+	if len(r.MissingOverrides) > 0 {
+		return &model.Problem{Reason: model.ReasonNoOverride, Message: "spec.dependentOverrides waits for " + strings.Join(r.MissingOverrides, ", ")}
+	}
 	if err := CheckPlacement(placement); err != nil {
 		return &model.Problem{Reason: model.ReasonInvalidPlacement, Message: err.Error()}
 	}
@@ -75,7 +78,6 @@ func unsupportedFields(r Request) (fields []string) {
 	refuse("placement.spreadConstraints", len(r.Terms.Placement.SpreadConstraints) > 0)
 	refuse("placement.workloadAffinity", r.Terms.Placement.WorkloadAffinity != nil)
 	refuse("schedulerName", r.Terms.SchedulerName != "" && r.Terms.SchedulerName != policyapi.DefaultScheduler)
-	refuse("dependentOverrides", len(r.Spec.DependentOverrides) > 0)
 	return fields
 }
 

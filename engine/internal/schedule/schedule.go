@@ -29,6 +29,8 @@ type Request struct {
 	Policy   any
 	Spec     policyapi.Spec
 	Workload Workload
+	// MissingOverrides are those of the policy's dependentOverrides that do not exist.
+	MissingOverrides []string
 	// Current is where the template is, and Previous the placement that put it there, if that is known.
 	Current  []bindingapi.TargetCluster
 	Previous *policyapi.Placement

@@ -1,68 +1,73 @@
-// Package status sums up what the members report. In go the outcome of scheduling and the Works'
-// answers; out comes the write to the binding's status.
 package status
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"tenure.dev/tenure/engine/internal/model"
-	"tenure.dev/tenure/engine/internal/rollout"
 	"tenure.dev/tenure/engine/internal/schedule"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Report is what a binding's status is made from.
+// Report is what the statuses of a binding and its template are made from.
 type Report struct {
 	// Holder is nil if nobody holds the template, and Waits is set while its changes wait to be activated.
 	Holder    *model.Ref
 	Waits     bool
 	Placement schedule.Result
-	Copies    []rollout.Copy
-	Now       time.Time
+	// Statuses are what [Copies] made of the Copies.
+	Copies   []Copy
+	Statuses []model.CopyStatus
+	Now      time.Time
 }
+
+// maxStatuses is how much of the copies' statuses a binding repeats. The rest is only in the Works.
+const maxStatuses = 512 << 10
 
 // OfBinding returns the write that brings a binding's status up to date.
 func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 	var status bindingapi.Status
 	var missing []string
-	awaited := false
-	for _, reported := range r.Copies {
-		c := bindingapi.ClusterStatus{ClusterName: reported.Cluster}
-		for _, old := range b.Status.AggregatedStatus {
-			if old.ClusterName == c.ClusterName {
-				c.Health, c.Status = old.Health, old.Status
-			}
+	awaited, size := false, 0
+	for i, c := range r.Copies {
+		problem, awaits := c.delivery()
+		entry := bindingapi.ClusterStatus{ClusterName: c.Cluster, Applied: problem == nil, Health: r.Statuses[i].Health}
+		if problem != nil {
+			entry.AppliedMessage, missing, awaited = problem.Message, append(missing, c.Cluster), awaited || awaits
 		}
-		switch w := reported.Work; {
-		case w != nil && model.Answer(w) != nil:
-			if c.Applied = model.Answer(w).Status == metav1.ConditionTrue; !c.Applied {
-				c.AppliedMessage = model.Answer(w).Message
-			}
-		case reported.Blocked:
-			c.AppliedMessage = "an earlier Work has yet to remove its copy"
-		default:
-			c.AppliedMessage, awaited = "waiting for the Work to be applied", true
+		if reported := r.Statuses[i].Status; reported != nil && size < maxStatuses {
+			entry.Status = c.Work.Status.ManifestStatuses[0].Status
+			size += len(entry.Status.Raw)
 		}
-		status.AggregatedStatus = append(status.AggregatedStatus, c)
-		if !c.Applied {
-			missing = append(missing, c.ClusterName)
-		}
+		status.AggregatedStatus = append(status.AggregatedStatus, entry)
 	}
 	// Every Work gets an answer soon. Waiting for them saves a new binding all status writes but one.
-	if awaited && len(b.Status.Conditions) == 0 && r.Placement.Problem == nil && r.Holder != nil {
+	if awaited && len(b.Status.Conditions) == 0 && r.Placement.Problem == nil && (r.Holder != nil || b.Spec.RequiredBy != nil) {
 		return nil
 	}
-	if status.Conditions = conditions(b, r, missing); tree.Same(status, b.Status) {
+	if status.Conditions = conditions(b, r, missing); sameStatus(status, b.Status) {
 		return nil
 	}
 	updated := *b
 	updated.Status = status
 	return []model.Write{{Verb: model.PatchStatus, Before: model.BindingObject(b), After: model.BindingObject(&updated)}}
+}
+
+// sameStatus compares the copies' statuses as JSON, since a server spells them in its own way.
+func sameStatus(a, b bindingapi.Status) bool {
+	return tree.Same(a.Conditions, b.Conditions) && slices.EqualFunc(a.AggregatedStatus, b.AggregatedStatus, func(a, b bindingapi.ClusterStatus) bool {
+		first, second := cmp.Or(a.Status, &runtime.RawExtension{}), cmp.Or(b.Status, &runtime.RawExtension{})
+		a.Status, b.Status = nil, nil
+		return a == b && tree.SameJSON(first.Raw, second.Raw)
+	})
 }
 
 func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []metav1.Condition {
@@ -72,19 +77,51 @@ func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []met
 			Type: conditionType, Message: message, ObservedGeneration: b.Generation, LastTransitionTime: metav1.NewTime(r.Now),
 		}, problem)
 	}
-	set(bindingapi.Scheduled, placementNote(r), r.Placement.Problem)
+	set(bindingapi.Scheduled, placementNote(b, r), r.Placement.Problem)
 	var problem *model.Problem
 	if len(r.Copies) == 0 {
 		problem = &model.Problem{Reason: model.ReasonNotApplied, Message: "the object is placed on no cluster"}
 	} else if len(missing) > 0 {
 		problem = &model.Problem{Reason: model.ReasonNotApplied, Message: "not applied to " + strings.Join(missing, ", ")}
 	}
+	if i := slices.IndexFunc(r.Copies, func(c Copy) bool { return c.Unrendered != nil }); i >= 0 {
+		problem = &model.Problem{Reason: r.Copies[i].Unrendered.Reason, Message: problem.Message + ": " + r.Copies[i].Unrendered.Message}
+	}
 	set(bindingapi.FullyApplied, "applied to every cluster", problem)
+	message, problem := health(r.Statuses)
+	if problem == nil && r.Placement.Problem != nil {
+		problem = &model.Problem{Reason: model.ReasonHealthUnknown, Message: message + "; the placement is not met"}
+	}
+	set(bindingapi.Healthy, message, problem)
 	return all
 }
 
+// health lists the clusters by their copy's health, the worst first. It is what kubectl get shows of a binding.
+func health(copies []model.CopyStatus) (message string, problem *model.Problem) {
+	byHealth := map[string][]string{}
+	for _, c := range copies {
+		byHealth[c.Health] = append(byHealth[c.Health], c.Cluster)
+	}
+	var parts []string
+	for _, health := range []string{workapi.Unhealthy, workapi.Unknown, workapi.Healthy} {
+		if clusters := byHealth[health]; clusters != nil {
+			parts = append(parts, strings.ToLower(health)+" in "+strings.Join(clusters, ", "))
+		}
+	}
+	switch message = cmp.Or(strings.Join(parts, "; "), "in no cluster"); {
+	case byHealth[workapi.Unhealthy] != nil:
+		return "", &model.Problem{Reason: model.ReasonUnhealthy, Message: message}
+	case byHealth[workapi.Unknown] != nil || len(copies) == 0:
+		return "", &model.Problem{Reason: model.ReasonHealthUnknown, Message: message}
+	}
+	return message, nil
+}
+
 // placementNote says where the clusters are not what the holder's placement would suggest.
-func placementNote(r Report) string {
+func placementNote(b *bindingapi.ResourceBinding, r Report) string {
+	if b.Spec.Placement == nil && b.Spec.RequiredBy != nil {
+		return "placed with the objects that need it"
+	}
 	if r.Holder == nil {
 		return "no policy holds the object, so its Works are frozen"
 	}

@@ -1,11 +1,14 @@
 package tree
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
+	"reflect"
 
 	jsonv1 "github.com/go-json-experiment/json/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/util/json"
 )
 
 // Hash returns a short digest of values. Stored names and receipts depend on it.
@@ -25,3 +28,9 @@ func Encode(value any) []byte {
 
 // Same reports whether an API server would store two values alike.
 func Same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
+
+// SameJSON reports whether two texts are the same value.
+func SameJSON(a, b []byte) bool {
+	var first, second any
+	return bytes.Equal(a, b) || json.Unmarshal(a, &first) == nil && json.Unmarshal(b, &second) == nil && reflect.DeepEqual(first, second)
+}

@@ -5,6 +5,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // Volatile is the metadata that every write changes.
@@ -26,6 +28,16 @@ func View(tree map[string]any) map[string]any {
 			metadata["namespace"] = ""
 		}
 	})
+}
+
+// VersionedView is [View] with the generation, for the rules that compare a status with it.
+func VersionedView(tree map[string]any) map[string]any {
+	return With(View(tree), fieldpath.At("metadata", "generation"), Generation(tree))
+}
+
+// Generation returns an object's. One that no server has counted is in its first.
+func Generation(tree map[string]any) int64 {
+	return max(1, (&unstructured.Unstructured{Object: tree}).GetGeneration())
 }
 
 // ViewTyped is [View] for an object of a Go type.

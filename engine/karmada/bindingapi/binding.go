@@ -30,6 +30,7 @@ const (
 const (
 	Scheduled    = "Scheduled"
 	FullyApplied = "FullyApplied"
+	Healthy      = "Healthy"
 )
 
 // ResourceBinding records where a namespaced object is placed.
@@ -39,6 +40,8 @@ const (
 // +kubebuilder:resource:shortName=rb,categories=karmada-io
 // +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].status`
 // +kubebuilder:printcolumn:name=FullyApplied,type=string,JSONPath=`.status.conditions[?(@.type=="FullyApplied")].status`
+// +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
+// +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ResourceBinding struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -54,6 +57,8 @@ type ResourceBinding struct {
 // +kubebuilder:resource:scope=Cluster,shortName=crb,categories=karmada-io
 // +kubebuilder:printcolumn:name=Scheduled,type=string,JSONPath=`.status.conditions[?(@.type=="Scheduled")].status`
 // +kubebuilder:printcolumn:name=FullyApplied,type=string,JSONPath=`.status.conditions[?(@.type=="FullyApplied")].status`
+// +kubebuilder:printcolumn:name=Healthy,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].status`
+// +kubebuilder:printcolumn:name=Clusters,type=string,JSONPath=`.status.conditions[?(@.type=="Healthy")].message`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type ClusterResourceBinding struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -90,6 +95,8 @@ type Spec struct {
 	Replicas int32 `json:"replicas,omitempty"`
 	// Where the object is.
 	Clusters []TargetCluster `json:"clusters,omitempty"`
+	// The bindings of the objects that depend on this one. It is also where they need it.
+	RequiredBy []Dependant `json:"requiredBy,omitempty"`
 
 	Terms `json:",inline"`
 }
@@ -104,6 +111,14 @@ type Terms struct {
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Suspension                  *policyapi.Suspension `json:"suspension,omitempty"`
 	PreserveResourcesOnDeletion *bool                 `json:"preserveResourcesOnDeletion,omitempty"`
+	PropagateDeps               bool                  `json:"propagateDeps,omitempty"`
+}
+
+// Dependant is a binding whose object needs another, and the clusters in which it does.
+type Dependant struct {
+	Namespace string          `json:"namespace,omitempty"`
+	Name      string          `json:"name"`
+	Clusters  []TargetCluster `json:"clusters,omitempty"`
 }
 
 // Resource names an object on the hub.
@@ -133,13 +148,13 @@ type Status struct {
 	AggregatedStatus []ClusterStatus    `json:"aggregatedStatus,omitempty"`
 }
 
-// ClusterStatus says whether one cluster has the object, or why not.
+// ClusterStatus says whether one cluster has the object, or why not, and how the copy is.
 type ClusterStatus struct {
 	ClusterName    string `json:"clusterName"`
 	Applied        bool   `json:"applied,omitempty"`
 	AppliedMessage string `json:"appliedMessage,omitempty"`
-	// Kept as found.
+	// Healthy, Unhealthy or Unknown.
 	Health string `json:"health,omitempty"`
-	// Kept as found.
+	// The copy's status.
 	Status *runtime.RawExtension `json:"status,omitempty"`
 }

@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .spec.taints
+      name: Taints
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date

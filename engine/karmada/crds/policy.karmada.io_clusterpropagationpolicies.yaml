@@ -72,7 +72,8 @@ spec:
                 - Overwrite
                 type: string
               dependentOverrides:
-                description: Unsupported.
+                description: Nothing is sent until these OverridePolicies exist; for
+                  a cluster-wide policy, these ClusterOverridePolicies.
                 items:
                   type: string
                 type: array
@@ -707,18 +708,22 @@ spec:
                 format: int32
                 type: integer
               propagateDeps:
-                description: Ignored, with a warning.
+                description: Sends along what the objects need, such as their ConfigMaps
+                  and Secrets.
                 type: boolean
               resourceSelectors:
                 description: The objects that the policy asks for; one matching selector
                   is enough.
                 items:
-                  description: 'ResourceSelector selects objects of one kind: by name,
-                    else by labels, else all.'
+                  description: |-
+                    ResourceSelector selects objects of one kind: by name, else by labels, else all.
+                    With * for both apiVersion and kind, it selects objects of any kind by labels.
                   properties:
                     apiVersion:
+                      pattern: ^([*]|[^*]*)$
                       type: string
                     kind:
+                      pattern: ^([*]|[^*]*)$
                       type: string
                     labelSelector:
                       description: |-
@@ -770,13 +775,21 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     name:
+                      pattern: ^[^*]*$
                       type: string
                     namespace:
+                      pattern: ^[^*]*$
                       type: string
                   required:
                   - apiVersion
                   - kind
                   type: object
+                  x-kubernetes-validations:
+                  - message: '* must be both apiVersion and kind, with a labelSelector
+                      and no name'
+                    rule: (self.kind == '*') == (self.apiVersion == '*') && (self.kind
+                      != '*' || has(self.labelSelector) && (!has(self.name) || size(self.name)
+                      == 0))
                 minItems: 1
                 type: array
               schedulePriority:

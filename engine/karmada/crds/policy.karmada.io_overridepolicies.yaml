@@ -590,12 +590,15 @@ spec:
                 description: The objects that are changed; all, if absent. One matching
                   selector is enough.
                 items:
-                  description: 'ResourceSelector selects objects of one kind: by name,
-                    else by labels, else all.'
+                  description: |-
+                    ResourceSelector selects objects of one kind: by name, else by labels, else all.
+                    With * for both apiVersion and kind, it selects objects of any kind by labels.
                   properties:
                     apiVersion:
+                      pattern: ^([*]|[^*]*)$
                       type: string
                     kind:
+                      pattern: ^([*]|[^*]*)$
                       type: string
                     labelSelector:
                       description: |-
@@ -647,13 +650,21 @@ spec:
                       type: object
                       x-kubernetes-map-type: atomic
                     name:
+                      pattern: ^[^*]*$
                       type: string
                     namespace:
+                      pattern: ^[^*]*$
                       type: string
                   required:
                   - apiVersion
                   - kind
                   type: object
+                  x-kubernetes-validations:
+                  - message: '* must be both apiVersion and kind, with a labelSelector
+                      and no name'
+                    rule: (self.kind == '*') == (self.apiVersion == '*') && (self.kind
+                      != '*' || has(self.labelSelector) && (!has(self.name) || size(self.name)
+                      == 0))
                 type: array
               targetCluster:
                 description: With overriders, the older way to write a single rule.

@@ -25,6 +25,12 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="FullyApplied")].status
       name: FullyApplied
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].status
+      name: Healthy
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Healthy")].message
+      name: Clusters
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -618,10 +624,47 @@ spec:
                 type: object
               preserveResourcesOnDeletion:
                 type: boolean
+              propagateDeps:
+                type: boolean
               replicas:
                 description: The object's replica count, if it has one.
                 format: int32
                 type: integer
+              requiredBy:
+                description: The bindings of the objects that depend on this one.
+                  It is also where they need it.
+                items:
+                  description: Dependant is a binding whose object needs another,
+                    and the clusters in which it does.
+                  properties:
+                    clusters:
+                      items:
+                        description: TargetCluster is a cluster and its share of the
+                          replicas.
+                        properties:
+                          components:
+                            description: Kept as found.
+                            items:
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            type: array
+                          name:
+                            type: string
+                          replicas:
+                            format: int32
+                            type: integer
+                        required:
+                        - name
+                        type: object
+                      type: array
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                type: array
               resource:
                 description: The object on the hub.
                 properties:
@@ -672,7 +715,7 @@ spec:
               aggregatedStatus:
                 items:
                   description: ClusterStatus says whether one cluster has the object,
-                    or why not.
+                    or why not, and how the copy is.
                   properties:
                     applied:
                       type: boolean
@@ -681,10 +724,10 @@ spec:
                     clusterName:
                       type: string
                     health:
-                      description: Kept as found.
+                      description: Healthy, Unhealthy or Unknown.
                       type: string
                     status:
-                      description: Kept as found.
+                      description: The copy's status.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:

@@ -28,6 +28,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Applied")].reason
       name: Reason
       type: string
+    - jsonPath: .status.manifestStatuses[0].health
+      name: Health
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -135,10 +138,12 @@ spec:
                 type: array
               manifestStatuses:
                 items:
-                  description: ManifestStatus describes a copy in the member.
+                  description: ManifestStatus describes a copy in the member. After
+                    the copy's comes one of the kind Receipt, which is Tenure's own
+                    record of it.
                   properties:
                     health:
-                      description: Kept as found.
+                      description: Healthy, Unhealthy or Unknown.
                       type: string
                     identifier:
                       description: Identifier names a copy in the member.
@@ -165,7 +170,7 @@ spec:
                       - version
                       type: object
                     status:
-                      description: Tenure keeps its receipt for the last apply here.
+                      description: The copy's status.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                   required:

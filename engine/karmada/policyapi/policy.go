@@ -96,12 +96,12 @@ type Spec struct {
 	// Any but the default is unsupported.
 	// +kubebuilder:default=default-scheduler
 	SchedulerName string `json:"schedulerName,omitempty"`
-	// Unsupported.
+	// Nothing is sent until these OverridePolicies exist; for a cluster-wide policy, these ClusterOverridePolicies.
 	DependentOverrides []string `json:"dependentOverrides,omitempty"`
 
 	// Ignored, with a warning.
 	Association bool `json:"association,omitempty"`
-	// Ignored, with a warning.
+	// Sends along what the objects need, such as their ConfigMaps and Secrets.
 	PropagateDeps bool `json:"propagateDeps,omitempty"`
 	// Ignored, with a warning.
 	Failover *Failover `json:"failover,omitempty"`
@@ -118,10 +118,17 @@ const (
 )
 
 // ResourceSelector selects objects of one kind: by name, else by labels, else all.
+// With * for both apiVersion and kind, it selects objects of any kind by labels.
+//
+// +kubebuilder:validation:XValidation:rule="(self.kind == '*') == (self.apiVersion == '*') && (self.kind != '*' || has(self.labelSelector) && (!has(self.name) || size(self.name) == 0))",message="* must be both apiVersion and kind, with a labelSelector and no name"
 type ResourceSelector struct {
-	APIVersion    string                `json:"apiVersion"`
-	Kind          string                `json:"kind"`
-	Namespace     string                `json:"namespace,omitempty"`
+	// +kubebuilder:validation:Pattern=`^([*]|[^*]*)$`
+	APIVersion string `json:"apiVersion"`
+	// +kubebuilder:validation:Pattern=`^([*]|[^*]*)$`
+	Kind string `json:"kind"`
+	// +kubebuilder:validation:Pattern=`^[^*]*$`
+	Namespace string `json:"namespace,omitempty"`
+	// +kubebuilder:validation:Pattern=`^[^*]*$`
 	Name          string                `json:"name,omitempty"`
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }

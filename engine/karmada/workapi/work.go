@@ -23,6 +23,13 @@ const (
 	Contested = "Contested" // present while somebody in the member keeps undoing it
 )
 
+// The health of a copy.
+const (
+	Healthy   = "Healthy"
+	Unhealthy = "Unhealthy"
+	Unknown   = "Unknown"
+)
+
 // Work is what one member cluster should hold of one object. Its namespace names the cluster.
 //
 // +kubebuilder:object:root=true
@@ -31,6 +38,7 @@ const (
 // +kubebuilder:printcolumn:name=Workload-Kind,type=string,JSONPath=`.spec.workload.manifests[*].kind`
 // +kubebuilder:printcolumn:name=Applied,type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].status`
 // +kubebuilder:printcolumn:name=Reason,type=string,JSONPath=`.status.conditions[?(@.type=="Applied")].reason`
+// +kubebuilder:printcolumn:name=Health,type=string,JSONPath=`.status.manifestStatuses[0].health`
 // +kubebuilder:printcolumn:name=Age,type=date,JSONPath=`.metadata.creationTimestamp`
 type Work struct {
 	metav1.TypeMeta   `json:",inline"`
@@ -69,12 +77,12 @@ type Status struct {
 	ManifestStatuses []ManifestStatus   `json:"manifestStatuses,omitempty"`
 }
 
-// ManifestStatus describes a copy in the member.
+// ManifestStatus describes a copy in the member. After the copy's comes one of the kind Receipt, which is Tenure's own record of it.
 type ManifestStatus struct {
 	Identifier Identifier `json:"identifier"`
-	// Tenure keeps its receipt for the last apply here.
+	// The copy's status.
 	Status *runtime.RawExtension `json:"status,omitempty"`
-	// Kept as found.
+	// Healthy, Unhealthy or Unknown.
 	Health string `json:"health,omitempty"`
 }
 

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -11,6 +12,8 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
 )
 
 // Accounts prints a short account of each object that changes or has a problem, and a summary of all.
@@ -46,7 +49,9 @@ func printAccounts(w io.Writer, accounts []*dryrun.Account, fold bool) error {
 	return buffered.Flush()
 }
 
-func listed(a *dryrun.Account) bool { return a.Changed() || len(a.Errors) > 0 || len(problems(a)) > 0 }
+func listed(a *dryrun.Account) bool {
+	return a.Changed() || len(a.Errors)+len(a.Trace.Failures)+len(problems(a)) > 0
+}
 
 // Problems prints why objects do not get where they should, for output that has no room for it.
 func (p *Printer) Problems(accounts []*dryrun.Account) {
@@ -59,6 +64,16 @@ func (p *Printer) Problems(accounts []*dryrun.Account) {
 
 func problems(a *dryrun.Account) []string {
 	all := hubProblems(&a.Trace)
+	for _, c := range a.Trace.Clusters {
+		if c.Unrendered != nil {
+			all = append(all, fmt.Sprintf("not sent to %s (%s): %s", c.Name, c.Unrendered.Reason, c.Unrendered.Message))
+		}
+	}
+	for _, c := range a.Trace.Copies {
+		if c.Health == workapi.Unhealthy {
+			all = append(all, fmt.Sprintf("unhealthy in %s (%s)", c.Cluster, cmp.Or(strings.Join(c.Rules, ", "), "no healthy rule allows it")))
+		}
+	}
 	for _, c := range a.Copies {
 		if c.Problem != nil {
 			all = append(all, fmt.Sprintf("not applied to %s (%s): %s", c.Cluster, c.Problem.Reason, c.Problem.Message))
@@ -90,11 +105,13 @@ func (p *Printer) account(a *dryrun.Account) {
 	if a.Trace.Waits() {
 		p.because(yellow, "the policy is not activated: "+whyInactive(&a.Trace))
 	}
+	p.dependants(&a.Trace)
 	p.pruned(a)
 	diffs := map[string]string{}
 	for _, name := range clustersOf(a) {
 		p.cluster(a, name, diffs)
 	}
+	p.gathered(&a.Trace, a.After)
 	for _, problem := range hubProblems(&a.Trace) {
 		p.because(yellow, problem)
 	}
@@ -119,7 +136,7 @@ func (p *Printer) claim(a *dryrun.Account) {
 	switch {
 	case a.After == nil:
 		p.because(plain, "gone from the hub")
-	case holder.Claim == nil && slices.ContainsFunc(t.Clusters, engine.ClusterTrace.Present):
+	case holder.Claim == nil && slices.ContainsFunc(t.Clusters, func(c engine.ClusterTrace) bool { return c.Presence == engine.Kept }):
 		p.because(plain, "unclaimed; its copies stay, and get no more changes")
 	case holder.Claim == nil:
 		p.because(plain, "unclaimed")
@@ -164,6 +181,8 @@ func (p *Printer) edit(indent string, edit engine.Edit, object *unstructured.Uns
 	action, s, sign := edit.Action.Definition(), red, "- "
 	if action.PathsIn == "observed" { // The member's value stands.
 		s, sign = yellow, "= "
+	} else if action.Shape == rules.ShapeValues || action.Shape == rules.ShapeStatus {
+		s, sign = green, "+ "
 	}
 	text := indent + sign + action.Edited + " " + edit.Path
 	if value, ok := valueAt(object, edit.Location); ok && !p.outline {

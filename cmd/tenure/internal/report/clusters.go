@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,7 +37,7 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 	rules = append(rules, c.Delete.Rules()...)
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
-	case c.Problem != nil && c.Effect == dryrun.Unchanged:
+	case cmp.Or(c.Problem, trace.Unrendered) != nil && c.Effect == dryrun.Unchanged:
 		parts, colour = append([]string{"not applied"}, parts...), yellow
 	case trace.Presence != engine.Absent:
 		parts = append([]string{effect(c)}, parts...)
@@ -45,12 +46,14 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 	if c.Problem != nil {
 		p.because(yellow, "  "+c.Problem.Reason+": "+c.Problem.Message)
 	}
+	p.rendered(trace)
 	for _, edit := range c.Retained {
 		p.edit("  ", edit, c.After, "")
 	}
 	if c.Effect == dryrun.Updated {
 		p.diffOnce(c, diffs)
 	}
+	p.health(a.Trace.Copy(name))
 }
 
 const takenOver = "taken over"
@@ -94,6 +97,8 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 		return parts, slices.Clone(c.Place.Rules())
 	case engine.Evicted:
 		return append(parts, "as the object is evicted"), slices.Clone(c.Evict.Rules())
+	case engine.Required:
+		return append(parts, "as a dependency"), nil
 	case engine.NoShare:
 		return append(parts, "as no replicas fall to it"), nil
 	case engine.Leaving:

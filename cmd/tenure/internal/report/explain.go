@@ -38,9 +38,11 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 	for _, problem := range hubProblems(&x.Trace) {
 		p.because(yellow, problem)
 	}
+	p.dependants(&x.Trace)
 	for _, m := range x.Clusters {
 		p.member(x, m)
 	}
+	p.gathered(&x.Trace, x.Account.After)
 	p.suggestion(x.Suggestion)
 	return nil
 }
@@ -53,14 +55,18 @@ func (p *Printer) holder(x *preview.Explanation) {
 	case x.Gone:
 		p.because(plain, "gone from the hub")
 	case c.Claim != nil:
-		p.because(green, fmt.Sprintf("held by %s, which %s", c.Policy, selections[c.Specificity]), c.Claim.Rules()...)
+		selection := selections[c.Specificity]
+		if c.AnyKind {
+			selection = "selects any kind by labels"
+		}
+		p.because(green, fmt.Sprintf("held by %s, which %s", c.Policy, selection), c.Claim.Rules()...)
 		if c.Preempt.Yes() && x.Previous != nil {
 			p.because(plain, "  it preempts "+x.Previous.String(), c.Preempt.Rules()...)
 		}
 	case x.Holder != nil:
 		p.because(plain, "marked as held by "+x.Holder.String())
 	case len(x.Errors) > 0:
-	case x.Binding != "":
+	case x.Binding != "" && x.Dependants == nil:
 		p.because(plain, "unclaimed; its copies get no more changes")
 	case len(x.Candidates) == 0:
 		p.because(plain, "unclaimed: no policy selects it")
@@ -112,7 +118,8 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is let go"}[m.Delete.Yes()]
 		rules = slices.Concat(rules, m.Delete.Rules())
 	}
-	p.because(map[engine.Presence]style{engine.Placed: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
+	p.because(map[engine.Presence]style{engine.Placed: green, engine.Required: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
+	p.rendered(m.ClusterTrace)
 	for _, edit := range m.Pruned {
 		if !engine.IsClaimMark(edit.Location) {
 			p.edit("  ", edit, x.Account.After, "")
@@ -121,6 +128,7 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 	for _, edit := range m.Retained {
 		p.edit("  ", edit, x.Account.Copy(m.Name).After, "")
 	}
+	p.health(x.Copy(m.Name))
 	if m.Problem != nil {
 		p.because(yellow, fmt.Sprintf("  not applied (%s): %s", m.Problem.Reason, m.Problem.Message))
 	}
@@ -134,6 +142,8 @@ func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) 
 	switch {
 	case c.Presence == engine.Placed:
 		return "placed", c.Place.Rules()
+	case c.Presence == engine.Required:
+		return "there as a dependency", nil
 	case c.Presence == engine.Leaving:
 		return "not there, as the cluster is being unjoined", nil
 	case c.Presence == engine.NoShare:

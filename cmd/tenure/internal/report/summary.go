@@ -34,7 +34,7 @@ func (s *summary) add(a *dryrun.Account) {
 		s.outcomes["failed"]++
 	case a.Changed():
 		s.outcomes["changed"]++
-	case a.Trace.Holder == nil:
+	case a.Trace.Holder == nil && a.Trace.Dependants == nil:
 		s.outcomes["unclaimed"]++
 	default:
 		s.outcomes["unchanged"]++
@@ -53,7 +53,7 @@ func (s *summary) add(a *dryrun.Account) {
 func (s *summary) addCopies(a *dryrun.Account) {
 	edits := slices.Clone(a.Trace.Cleaned)
 	for _, c := range a.Trace.Clusters {
-		edits = append(edits, prunedOfInput(a, c)...)
+		edits = append(append(edits, c.Set...), prunedOfInput(a, c)...)
 	}
 	for _, c := range a.Copies {
 		s.effects[effect(c)]++

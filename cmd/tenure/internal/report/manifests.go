@@ -1,0 +1,72 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// rendered prints what went into one cluster's manifest, beside what was pruned: values, and what it needs.
+func (p *Printer) rendered(c engine.ClusterTrace) {
+	manifest := &unstructured.Unstructured{Object: c.Manifest}
+	for _, edit := range c.Set {
+		pruned := func(e engine.Edit) bool { return e.Path == edit.Path }
+		if _, there := edit.Location.Get(c.Manifest); there {
+			p.edit("  ", edit, manifest, "")
+		} else if !slices.ContainsFunc(c.Pruned, pruned) {
+			p.because(red, "  - removed "+edit.Path, edit.Rule)
+		}
+	}
+	if len(c.Needs) > 0 && !p.outline {
+		var needs []string
+		for _, need := range c.Needs {
+			needs = append(needs, need.String())
+		}
+		p.because(plain, "  needs "+strings.Join(needs, ", "))
+	}
+	if c.Unrendered != nil {
+		p.because(red, "  left as it is ("+c.Unrendered.Reason+"): "+c.Unrendered.Message)
+	}
+}
+
+// health prints the verdict on a copy. A dry run's copy without a status is only taken for healthy, and gets no line.
+func (p *Printer) health(c engine.CopyStatus) {
+	if c.Problem == nil && c.Status != nil || c.Health == workapi.Unhealthy {
+		p.because(healthColours[c.Health], "  "+strings.ToLower(c.Health), c.Rules...)
+	}
+}
+
+// dependants prints who needs the object. One whose claim is denied is among the warnings.
+func (p *Printer) dependants(t *engine.Trace) {
+	for _, d := range t.Dependants {
+		if d.Denied == nil {
+			p.because(plain, fmt.Sprintf("needed by %s in %s", p.policy(d.Object), strings.Join(d.Clusters, ", ")))
+		}
+	}
+}
+
+// gathered prints what becomes of the template's status, and the rules that failed without holding up a copy.
+func (p *Printer) gathered(t *engine.Trace, template *unstructured.Unstructured) {
+	seen := map[string]bool{}
+	for _, edit := range t.Gathered {
+		if _, there := edit.Location.Get(template.Object); there && !seen[edit.Path] {
+			seen[edit.Path] = true
+			p.edit("", edit, template, "")
+		}
+	}
+	if t.StatusManagers != nil {
+		p.because(yellow, "its status is left to "+strings.Join(t.StatusManagers, ", ")+", which writes it on the hub")
+	}
+	for _, failure := range t.Failures {
+		if !slices.ContainsFunc(t.Clusters, func(c engine.ClusterTrace) bool {
+			return c.Unrendered != nil && c.Unrendered.Message == failure.Error()
+		}) {
+			p.because(red, "its health or status is not known, because a rule failed: "+failure.Cause, failure.Rule)
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/rules"
+)
+
+// Status prints what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
+func Status(w io.Writer, format string, all []preview.Status, set *rules.Set, gaps []string) error {
+	counts := map[string]int{}
+	for _, s := range all {
+		counts[strings.ToLower(s.Health)]++
+	}
+	if format != "" {
+		return Data(w, format, struct {
+			Healthy bool             `json:"healthy"`
+			Objects []preview.Status `json:"objects"`
+			Gaps    []string         `json:"gaps,omitempty"`
+		}{len(all) > 0 && counts["healthy"] == len(all) && gaps == nil, all, gaps})
+	}
+	p, table := To(w), tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	wrong := len(all) - counts["healthy"]
+	for _, s := range all[:wrong] {
+		p.trouble(s, set)
+	}
+	if wrong < len(all) {
+		fmt.Fprintln(table, "OBJECT\tHEALTH\tREADY\tCLUSTERS")
+		for _, s := range all[wrong:] {
+			fmt.Fprintf(table, "%s\thealthy\t%s\t%s\n", escape(s.Object.String()), cmp.Or(fraction(s.Ready, s.Replicas), "-"), escape(whereRunning(s)))
+		}
+		fmt.Fprintln(table)
+	}
+	if err := table.Flush(); err != nil || len(all) == 0 {
+		p.styled(bold, "Nothing is propagated here.")
+		return err
+	}
+	p.styled(bold, "%s: %s", count(len(all), "object"), tally(counts, "unhealthy", "unknown", "healthy"))
+	return nil
+}
+
+func fraction[T int32 | int64](ready *int64, replicas *T) string {
+	if ready == nil || replicas == nil {
+		return ""
+	}
+	return fmt.Sprintf("%d/%d", *ready, *replicas)
+}
+
+func whereRunning(s preview.Status) string {
+	var clusters []string
+	for _, c := range s.Copies {
+		if c.Replicas != nil {
+			c.Cluster += fmt.Sprintf(" (%d)", *c.Replicas)
+		}
+		clusters = append(clusters, c.Cluster)
+	}
+	return strings.Join(clusters, ", ")
+}
+
+var healthColours = map[string]style{workapi.Healthy: green, workapi.Unknown: yellow, workapi.Unhealthy: red}
+
+func withReady(health, fraction string) string {
+	if fraction != "" {
+		return strings.ToLower(health) + ", " + fraction + " ready"
+	}
+	return strings.ToLower(health)
+}
+
+func (p *Printer) trouble(s preview.Status, set *rules.Set) {
+	p.styled(bold, "%s: %s", s.Object, withReady(s.Health, fraction(s.Ready, s.Replicas)))
+	for _, problem := range s.Problems {
+		p.because(yellow, problem.Reason+": "+problem.Message)
+	}
+	for _, c := range s.Copies {
+		p.because(healthColours[c.Health], c.Cluster+": "+withReady(c.Health, fraction(c.Ready, c.Replicas)))
+		if c.Problem != nil {
+			p.because(plain, "  "+c.Problem.Reason+": "+c.Problem.Message)
+		}
+		if c.Health != workapi.Unhealthy {
+			continue
+		}
+		if c.Rules == nil {
+			p.because(plain, "  No healthy rule allows it.")
+		}
+		for _, name := range c.Rules {
+			why := ""
+			if named, err := set.Named(name); err == nil {
+				why = named[0].Description
+			}
+			p.because(plain, "  "+cmp.Or(why, "A rule denies it."), name)
+		}
+		if c.Message != "" {
+			p.because(plain, "  "+c.Message)
+		}
+	}
+	p.Line("")
+}

@@ -1,0 +1,45 @@
+package queue
+
+import (
+	"sync"
+	"time"
+
+	"tenure.dev/tenure/controller/internal/observe"
+)
+
+// statusPeriod is the least time between two writes that only pass a status on. A busy copy must not keep the hub busy.
+const statusPeriod = time.Second
+
+// Pacer spaces out the status writes for each key. The zero value is ready to use.
+type Pacer[Key comparable] struct {
+	periods sync.Map // Key to the *period that its last write began
+}
+
+type period struct {
+	end     time.Time
+	holding sync.Once
+}
+
+// Turn returns how long a key's status has to wait. If that is zero, the caller writes it, and a new period begins.
+func (p *Pacer[Key]) Turn(key Key) time.Duration {
+	if stored, ok := p.periods.Load(key); ok {
+		current := stored.(*period)
+		if wait := time.Until(current.end); wait > 0 {
+			current.holding.Do(func() {
+				observe.WaitingStatuses.Inc()
+				time.AfterFunc(wait, observe.WaitingStatuses.Dec)
+			})
+			return wait
+		}
+	}
+	next := &period{end: time.Now().Add(statusPeriod)}
+	p.periods.Store(key, next)
+	time.AfterFunc(statusPeriod, func() { p.periods.CompareAndDelete(key, next) })
+	return 0
+}
+
+// JustWrote reports whether a key's period is still running.
+func (p *Pacer[Key]) JustWrote(key Key) bool {
+	_, running := p.periods.Load(key)
+	return running
+}

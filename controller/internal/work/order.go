@@ -1,0 +1,67 @@
+package work
+
+import (
+	"slices"
+	"time"
+
+	"tenure.dev/tenure/controller/internal/queue"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+const (
+	// A Work waits up to maxOrderWait for those that it needs to be answered. It waits only absentWait for one that is
+	// not there yet: the loop cannot know whether the hub has such an object, and an optional Secret often does not exist.
+	maxOrderWait = 30 * time.Second
+	absentWait   = 5 * time.Second
+	orderPoll    = 200 * time.Millisecond
+)
+
+// waitingSince is when a Work was first about to send its generation, and to send anything with its needs.
+type waitingSince struct {
+	generation int64
+	needs      []engine.Need
+	forWorks   time.Time
+	forAbsent  time.Time
+}
+
+// waitsForOthers reports whether a copy should let its namespace or a dependency go first.
+func (p *pass) waitsForOthers() bool {
+	w := p.state.Work
+	needs, namespace := engine.Needs(w), engine.Ref{Kind: "Namespace", Name: p.state.Manifest.GetNamespace()}
+	absent, unanswered := false, p.state.Copy == nil && namespace.Name != "" && p.hurry(p.Hub.Work(w.Namespace, namespace.WorkName()))
+	for _, need := range needs {
+		if need.Label == "" {
+			needed := p.Hub.Work(w.Namespace, need.WorkName())
+			absent, unanswered = absent || needed == nil, p.hurry(needed) || unanswered
+		}
+	}
+	if !absent && !unanswered {
+		return false
+	}
+	stored, _ := p.waiting.Load(w.Name)
+	since, _ := stored.(waitingSince)
+	if since.generation != w.Generation {
+		since.generation, since.forWorks = w.Generation, time.Now()
+	}
+	if !slices.Equal(since.needs, needs) {
+		since.needs, since.forAbsent = needs, time.Now()
+	}
+	p.waiting.Store(w.Name, since)
+	return unanswered && time.Since(since.forWorks) < maxOrderWait || absent && time.Since(since.forAbsent) < absentWait
+}
+
+// hurry moves a Work to the front of the queue if it has yet to be sent, and reports whether it has.
+func (l *loop) hurry(w *workapi.Work) bool {
+	if w == nil || w.DeletionTimestamp != nil || engine.Answer(w) != nil {
+		return false
+	}
+	if report := l.reports.get(w.Name); report != nil && report.work.Generation == w.Generation {
+		return false
+	}
+	// One that waits itself comes back by itself. Two that need each other would otherwise never pause.
+	if since, waits := l.waiting.Load(w.Name); !waits || since.(waitingSince).generation != w.Generation {
+		l.queue.Put(queue.Now, w.Name)
+	}
+	return true
+}

@@ -1,0 +1,173 @@
+package snapshot
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// namespace reads what bears on the templates of a namespace or, for "", on all, also once the manifests are applied.
+// A kind that cannot be read is left out with its bindings and Works, which would otherwise seem to have lost their templates.
+func (r *reading) namespace(ctx context.Context, namespace string, manifests ...*unstructured.Unstructured) {
+	// Templates come last: what is created meanwhile then seems new, not deleted.
+	r.own(ctx, query{keep: func(work *unstructured.Unstructured) bool {
+		return namespace == "" || subjectIn(work, namespace)
+	}}, workKind)
+	r.own(ctx, query{namespace: namespace}, bindingKind)
+	if namespace == "" {
+		r.own(ctx, query{}, clusterBindingKind)
+	}
+	r.policies(ctx, namespace)
+	all := slices.Concat(r.objects, manifests)
+	kinds := namedKinds(all)
+	if slices.ContainsFunc(policySpecs(all), func(spec policyapi.Spec) bool { return spec.PropagateDeps }) {
+		for _, kind := range r.dependencies {
+			if !slices.Contains(kinds, kind) {
+				kinds = append(kinds, kind)
+			}
+		}
+	}
+	for _, kind := range kinds {
+		ofKind := func(object *unstructured.Unstructured) bool {
+			subject, ok := subjectOf(object)
+			return ok && subject.GroupKind() == kind
+		}
+		if _, served := r.Kinds.Get(kind); !served && r.onlyPropagated && !slices.ContainsFunc(r.objects, ofKind) {
+			continue
+		}
+		if !r.whole(ctx, kind, namespace) {
+			r.objects = slices.DeleteFunc(r.objects, ofKind)
+		}
+	}
+	r.labelled(ctx, namespace, all, kinds)
+	r.priorityClasses(ctx, manifests...)
+}
+
+func subjectIn(object *unstructured.Unstructured, namespace string) bool {
+	subject, _ := subjectOf(object)
+	return subject.Namespace == namespace
+}
+
+// policies reads the clusters, and the policies of both sorts that can reach a namespace or, for "", any.
+func (r *reading) policies(ctx context.Context, namespace string) {
+	r.own(ctx, query{namespace: namespace}, policyKind)
+	r.own(ctx, query{}, clusterPolicyKind, clusterKind)
+	// A hub that an earlier Tenure installed has no overrides.
+	if _, err := r.ownKind(overrideKind); err == nil {
+		r.own(ctx, query{namespace: namespace}, overrideKind)
+		r.own(ctx, query{}, clusterOverrideKind)
+	}
+}
+
+func policySpecs(objects []*unstructured.Unstructured) (specs []policyapi.Spec) {
+	for _, object := range objects {
+		var policy policyapi.PropagationPolicy
+		if kind := object.GroupVersionKind(); kind == policyKind || kind == clusterPolicyKind {
+			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, &policy) // The dry run reports what does not decode.
+			specs = append(specs, policy.Spec)
+		}
+	}
+	return specs
+}
+
+// labelled reads what the policies among the objects select by labels alone, of the kinds that were not read whole.
+func (r *reading) labelled(ctx context.Context, namespace string, objects []*unstructured.Unstructured, whole []schema.GroupKind) {
+	selectors := sets.New[string]()
+	for _, spec := range policySpecs(objects) {
+		for _, s := range spec.ResourceSelectors {
+			if labels, err := metav1.LabelSelectorAsSelector(s.LabelSelector); s.Kind == engine.AnyKind.Kind && err == nil && !labels.Empty() {
+				selectors.Insert(labels.String())
+			}
+		}
+	}
+	selectors.Delete("")
+	for _, k := range r.Kinds {
+		if !k.Can("list", "watch", "patch") || ownGroup(k.Group) || slices.Contains(whole, k.GroupKind) || namespace != "" && !k.Namespaced {
+			continue
+		}
+		before := len(r.objects)
+		for _, labels := range sets.List(selectors) {
+			r.some(ctx, k, query{namespace: namespace, labels: labels})
+		}
+		if len(r.objects) > before {
+			r.templates = append(r.templates, k)
+		}
+	}
+}
+
+// only reads what bears on some templates. That includes the objects that may need them, or those would seem to be gone.
+func (r *reading) only(ctx context.Context, refs ...engine.Ref) {
+	subjects, namespaces := sets.New(refs...), sets.New[string]()
+	for _, ref := range refs {
+		if ref.Namespace != "" && !namespaces.Has(ref.Namespace) {
+			namespaces.Insert(ref.Namespace)
+			r.own(ctx, query{labels: engine.NeedsLabel + "=" + ref.Namespace, keep: func(work *unstructured.Unstructured) bool {
+				if slices.ContainsFunc(needsOf(work), func(need engine.Need) bool { return mayMeet(refs, need) }) {
+					subject, _ := subjectOf(work)
+					subjects.Insert(subject)
+				}
+				return false // It is read below, with the others of its template.
+			}}, workKind)
+		}
+	}
+	about := func(object *unstructured.Unstructured) bool {
+		subject, _ := subjectOf(object)
+		return subjects.Has(subject)
+	}
+	for _, namespace := range sets.List(namespaces) {
+		r.own(ctx, query{namespace: namespace, keep: about}, bindingKind)
+	}
+	if slices.ContainsFunc(refs, func(ref engine.Ref) bool { return ref.Namespace == "" }) {
+		r.own(ctx, query{keep: about}, clusterBindingKind)
+	}
+	works := query{keep: about}
+	if len(subjects) == 1 {
+		works.labels = worksSelector(refs[0], r.objects)
+	}
+	r.own(ctx, works, workKind)
+	if namespaces.Len() == 1 {
+		r.policies(ctx, sets.List(namespaces)[0])
+	} else {
+		r.policies(ctx, "")
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(subjects), engine.Ref.Compare) {
+		if r.err == nil {
+			r.err = r.one(ctx, ref)
+		}
+	}
+	r.priorityClasses(ctx)
+}
+
+// mayMeet reports whether one of the templates can be what is needed. Their labels are not known yet.
+func mayMeet(templates []engine.Ref, need engine.Need) bool {
+	return slices.ContainsFunc(templates, func(ref engine.Ref) bool {
+		return ref == need.Ref || need.Label != "" && ref.GroupKind() == need.GroupKind() && ref.Namespace == need.Namespace
+	})
+}
+
+func needsOf(object *unstructured.Unstructured) []engine.Need {
+	if object.GetLabels()[engine.NeedsLabel] == "" {
+		return nil
+	}
+	return engine.Needs(&workapi.Work{ObjectMeta: metav1.ObjectMeta{Annotations: object.GetAnnotations()}})
+}
+
+// worksSelector narrows the search for a template's Works to its binding's id, where it has one.
+func worksSelector(ref engine.Ref, bindings []*unstructured.Unstructured) string {
+	label := karmada.BindingMarksFor(ref.Namespace).IDLabel
+	if len(bindings) == 1 && bindings[0].GetLabels()[label] != "" {
+		return label + "=" + bindings[0].GetLabels()[label]
+	}
+	return ""
+}

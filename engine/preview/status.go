@@ -1,0 +1,207 @@
+package preview
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules/source"
+)
+
+// Status is how one template is doing. It holds no value of the template.
+type Status struct {
+	Object engine.Ref `json:"object"`
+	// Health is Healthy only if every copy is, and nothing is left to do for the template as it is now.
+	Health string `json:"health"`
+	// Missing is set if the template is not on the hub.
+	Missing bool `json:"missing,omitempty"`
+	// Problems are those of the object as a whole.
+	Problems []engine.Problem `json:"problems,omitempty"`
+	// Ready and Replicas are the true totals, if the copies have a replica count.
+	Ready    *int64 `json:"readyReplicas,omitempty"`
+	Replicas *int64 `json:"replicas,omitempty"`
+	// Copies are worst first.
+	Copies []CopyStatus `json:"copies"`
+}
+
+// CopyStatus is how a template is doing in one cluster.
+type CopyStatus struct {
+	engine.CopyStatus
+	Ready *int64 `json:"readyReplicas,omitempty"`
+	// Message is what the member says of an unhealthy copy.
+	Message string `json:"message,omitempty"`
+}
+
+// Scope narrows [Fleet.Status]. Its zero value takes all that is propagated.
+type Scope struct {
+	// Objects are reported even if nothing propagates them.
+	Objects            []engine.Ref
+	Namespace, Cluster string
+}
+
+// The reasons of a Status's own problems, beside those of the engine.
+const (
+	reasonNotFound  = "NotFound"
+	reasonUnclaimed = "Unclaimed"
+	reasonWaiting   = "Waiting"
+	reasonPending   = "Pending"
+)
+
+// Status reports on the hub as it is, the worst first. It plans each template once and makes no
+// write, so a copy counts only if its Work holds what the template, overrides and rules now ask for.
+func (f Fleet) Status(scope Scope) ([]Status, error) {
+	f.Objects = map[string][]*unstructured.Unstructured{dryrun.Hub: f.Objects[dryrun.Hub]}
+	var clusters []string
+	for _, object := range f.Objects[dryrun.Hub] {
+		if object.GroupVersionKind() == clusterapi.GroupVersion.WithKind(clusterapi.Kind) {
+			// The Works tell all that is needed, so the dry run need not make up the members' objects.
+			f.Objects[object.GetName()], clusters = nil, append(clusters, object.GetName())
+		}
+	}
+	if scope.Cluster != "" && !slices.Contains(clusters, scope.Cluster) {
+		return nil, fmt.Errorf("there is no cluster %q%s", scope.Cluster, source.DidYouMean(scope.Cluster, clusters))
+	}
+	w, err := f.world(f.Rules)
+	if err != nil {
+		return nil, err
+	}
+	refs, all := scope.Objects, []Status{}
+	if refs == nil {
+		refs = slices.DeleteFunc(w.Subjects(), func(ref engine.Ref) bool {
+			return ref.Reserved() || scope.Namespace != "" && ref.Namespace != scope.Namespace
+		})
+	}
+	for _, ref := range refs {
+		planned := w.Plan(ref)
+		s := statusOf(planned, scope.Cluster)
+		if scope.Objects != nil || propagated(planned) && (scope.Cluster == "" || len(s.Copies) > 0) {
+			all = append(all, s)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b Status) int { return badness[b.Health] - badness[a.Health] })
+	return all, nil
+}
+
+// Settled returns the hub once nothing is left to do.
+func (f Fleet) Settled() (Fleet, error) {
+	w, err := f.world(f.Rules)
+	if err != nil {
+		return f, err
+	}
+	_, err = w.Settle()
+	f.Objects = map[string][]*unstructured.Unstructured{dryrun.Hub: w.List(dryrun.Hub)}
+	return f, err
+}
+
+var badness = map[string]int{workapi.Healthy: 0, workapi.Unknown: 1, workapi.Unhealthy: 2}
+
+func propagated(p dryrun.Planned) bool {
+	return p.Failure != nil || len(p.State.Works) > 0 || p.Plan.Trace.Holder != nil || p.Plan.Trace.Binding != ""
+}
+
+func statusOf(p dryrun.Planned, cluster string) Status {
+	s := Status{Object: p.State.Ref, Health: workapi.Healthy, Missing: p.State.Template == nil, Problems: problemsOf(p), Copies: []CopyStatus{}}
+	uncounted := false // A dry run takes a copy for healthy, and knows nothing of its pods.
+	for _, c := range copiesOf(p) {
+		if cluster != "" && c.Cluster != cluster {
+			continue
+		}
+		reported := CopyStatus{CopyStatus: c}
+		if c.Replicas != nil {
+			ready, counted := c.Status["readyReplicas"].(int64)
+			if _, has := c.Status["replicas"]; has || counted || c.Status["observedGeneration"] != nil {
+				reported.Ready, s.Ready = &ready, new(ptr.Deref(s.Ready, 0)+ready)
+			}
+			s.Replicas = new(ptr.Deref(s.Replicas, 0) + int64(*c.Replicas))
+		}
+		uncounted = uncounted || c.Health == workapi.Healthy && reported.Ready == nil
+		if c.Health == workapi.Unhealthy {
+			reported.Message = complaint(c.Status)
+		}
+		s.Copies = append(s.Copies, reported)
+	}
+	if uncounted {
+		s.Ready = nil
+	}
+	slices.SortStableFunc(s.Copies, func(a, b CopyStatus) int { return badness[b.Health] - badness[a.Health] })
+	if len(s.Copies) > 0 {
+		s.Health = s.Copies[0].Health
+	} else if s.Problems == nil {
+		s.Problems = []engine.Problem{{Reason: engine.ReasonNotApplied, Message: "it is not in " + cmp.Or(cluster, "any cluster")}}
+	}
+	if s.Health == workapi.Healthy && s.Problems != nil {
+		s.Health = workapi.Unknown
+	}
+	return s
+}
+
+// copiesOf goes by the Works where there is no plan for them.
+func copiesOf(p dryrun.Planned) (copies []engine.CopyStatus) {
+	if p.Plan != nil && p.Plan.Trace.Binding != "" {
+		return p.Plan.Trace.Copies
+	}
+	for _, w := range p.State.Works {
+		copies = append(copies, engine.CopyStatus{Cluster: model.ClusterOf(w), Health: workapi.Unknown})
+	}
+	return copies
+}
+
+func problemsOf(p dryrun.Planned) (problems []engine.Problem) {
+	add := func(reason, message string) {
+		problems = append(problems, engine.Problem{Reason: reason, Message: message})
+	}
+	if p.Failure != nil {
+		add(engine.ReasonRuleFailed, p.Failure.Error())
+		return problems
+	}
+	t := &p.Plan.Trace
+	switch {
+	case p.State.Template == nil:
+		add(reasonNotFound, "it is not on the hub")
+	case t.Unscheduled != nil:
+		problems = append(problems, *t.Unscheduled)
+	case t.Waits() && t.Binding == "":
+		add(reasonWaiting, fmt.Sprintf("%s waits to be activated", t.Holder))
+	case t.Holder == nil && t.Binding == "" && len(p.Plan.Writes) == 0:
+		add(reasonUnclaimed, "no policy holds it; tenure explain says why")
+	case slices.ContainsFunc(p.Plan.Writes, func(w engine.Write) bool { return w.Verb != engine.PatchStatus }):
+		add(reasonPending, "the controller has yet to act on the latest change")
+	}
+	for _, failure := range t.Failures {
+		ofCopy := func(c engine.CopyStatus) bool { return c.Problem != nil && c.Problem.Message == failure.Error() }
+		if !slices.ContainsFunc(t.Copies, ofCopy) {
+			add(engine.ReasonRuleFailed, failure.Error())
+		}
+	}
+	return problems
+}
+
+// complaint returns the message of the condition that changed last, and prefers one that is not True.
+func complaint(status map[string]any) string {
+	var held struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	}
+	_ = json.Unmarshal(tree.Encode(status), &held) // Conditions of another form have nothing to tell here.
+	conditions := slices.DeleteFunc(held.Conditions, func(c metav1.Condition) bool {
+		return c.Message == "" || c.Status == metav1.ConditionTrue && (c.Type == "Ready" || c.Type == "Available") // no complaint
+	})
+	if len(conditions) == 0 {
+		return ""
+	}
+	isTrue := map[metav1.ConditionStatus]int{metav1.ConditionTrue: 1}
+	c := slices.MaxFunc(conditions, func(a, b metav1.Condition) int {
+		return cmp.Or(isTrue[b.Status]-isTrue[a.Status], a.LastTransitionTime.Compare(b.LastTransitionTime.Time))
+	})
+	return cmp.Or(c.Reason, c.Type) + ": " + c.Message
+}

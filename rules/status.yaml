@@ -1,0 +1,194 @@
+# What the template's status says of its copies, so that kubectl, Helm and Flux
+# on the hub say done when every copy is done, and failed when one has failed.
+#
+# A copy is `current` if its member is ready, holds the manifest as it is now,
+# and has observed it. In `to`, `key` is the last step of the path.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # These two are for every kind. A rule that names the kind outranks them, path by path.
+  - name: observed-generation
+    description: The template counts as observed only while every copy is.
+    status:
+      - path: status.observedGeneration
+        to: >-
+          !copies.exists(c, type(c.status.?observedGeneration.orValue('')) == int) ? null
+            : dyn(object.metadata.generation - (copies.all(c, c.current && has(c.status.observedGeneration)) ? 0 : 1))
+
+  # For each type, `conditions` takes the worst copy's. The types that are listed
+  # are bad news when True. A copy that is not current counts as Reconciling.
+  - name: gather-conditions
+    description: One copy that is not ready makes the whole not ready, and the message names its cluster.
+    status:
+      - path: status.conditions
+        to: copies.conditions(object.metadata.generation, ['Stalled', 'Failed', 'Degraded', 'ReplicaFailure', 'Reconciling'])
+
+  - name: conditions-without-reconciling
+    description: Their own conditions say whether they are done, and Reconciling would hide a failure from kstatus.
+    match: {apiGroups: [apps, ""], kinds: [Deployment, Pod]}
+    status:
+      - path: status.conditions
+        to: copies.conditions(object.metadata.generation, ['ReplicaFailure', 'DisruptionTarget'])
+
+  - name: hub-owned-status
+    description: The status of these tells of the hub's own object, so it is left alone.
+    match:
+      apiGroups: ["", apiextensions.k8s.io, apiregistration.k8s.io, admissionregistration.k8s.io, flowcontrol.apiserver.k8s.io]
+      kinds: [Namespace, Node, CustomResourceDefinition, APIService, ValidatingAdmissionPolicy, FlowSchema, PriorityLevelConfiguration]
+    status:
+      - {path: status.conditions, to: optional.none()}
+      - {path: status.observedGeneration, to: optional.none()}
+
+  - name: divided-counts
+    description: Shares add up, but one member's surplus must not hide what another lacks.
+    match: &counted {apiGroups: [apps], kinds: [Deployment, StatefulSet, ReplicaSet]}
+    when: >-
+      copies.map(c, c.desired).sum() == object.?spec.?replicas.orValue(1) ||
+      copies.map(c, c.desired).sum() < object.?spec.?replicas.orValue(1) && !copies.exists(c, c.current)
+    status:
+      - {path: status.replicas, to: &sum "copies.map(c, c.status[?key].orValue(0)).sum()"}
+      - {path: status.unavailableReplicas, to: *sum}
+      - {path: status.readyReplicas, to: &capped "copies.map(c, [c.status[?key].orValue(0), c.desired].min()).sum()"}
+      - {path: status.availableReplicas, to: *capped}
+      - {path: status.updatedReplicas, to: *capped}
+      - {path: status.currentReplicas, to: *capped}
+      - {path: status.fullyLabeledReplicas, to: *capped}
+
+  # Tools compare these counts with the template's spec.replicas, and would never
+  # be done with a sum. `tenure status` has the true totals.
+  - name: duplicated-counts
+    description: Where the copies' counts are no shares of the template's, it lacks as many as the least advanced copy does.
+    match: *counted
+    when: >-
+      copies.map(c, c.desired).sum() > object.?spec.?replicas.orValue(1) ||
+      copies.map(c, c.desired).sum() < object.?spec.?replicas.orValue(1) && copies.exists(c, c.current)
+    status:
+      - path: status.replicas
+        to: >-
+          copies.map(c, c.status[?key].orValue(0) - c.desired).sortBy(d, d == 0 ? 1 : d < 0 ? d : -d).first()
+            .optMap(d, [object.?spec.?replicas.orValue(1) + d, 0].max()).orValue(0)
+      - path: status.unavailableReplicas
+        to: ([0] + copies.map(c, c.status[?key].orValue(0))).max()
+      - path: status.readyReplicas
+        to: &least >-
+          copies.map(c, [c.desired - c.status[?key].orValue(0), 0].max()).sort().last()
+            .optMap(lacks, [object.?spec.?replicas.orValue(1) - lacks, 0].max()).orValue(0)
+      - {path: status.availableReplicas, to: *least}
+      - {path: status.updatedReplicas, to: *least}
+      - {path: status.currentReplicas, to: *least}
+      - {path: status.fullyLabeledReplicas, to: *least}
+
+  - name: statefulset-revisions
+    description: kubectl tells the end of an update by these two, so a copy in which they differ speaks.
+    match: {apiGroups: [apps], kinds: [StatefulSet]}
+    status:
+      - path: status.currentRevision
+        to: &revision >-
+          (copies.filter(c, c.status.?currentRevision != c.status.?updateRevision) + copies).first().optFlatMap(c, c.status[?key])
+      - {path: status.updateRevision, to: *revision}
+
+  - name: daemonset-counts
+    description: Every node is in one member, so the counts add up.
+    match: {apiGroups: [apps], kinds: [DaemonSet]}
+    status:
+      - {path: status.desiredNumberScheduled, to: *sum}
+      - {path: status.currentNumberScheduled, to: *sum}
+      - {path: status.updatedNumberScheduled, to: *sum}
+      - {path: status.numberMisscheduled, to: *sum}
+      - {path: status.numberReady, to: *sum}
+      - {path: status.numberAvailable, to: *sum}
+      - {path: status.numberUnavailable, to: *sum}
+
+  - name: budget-counts
+    description: The pods of all members count.
+    match: {apiGroups: [policy], kinds: [PodDisruptionBudget]}
+    status:
+      - {path: status.currentHealthy, to: *sum}
+      - {path: status.desiredHealthy, to: *sum}
+      - {path: status.expectedPods, to: *sum}
+      - {path: status.disruptionsAllowed, to: *sum}
+      - path: status.disruptedPods
+        to: >-
+          copies.map(c, c.status[?key].orValue({}).transformList(pod, at, {c.cluster.metadata.name + '/' + pod: at}))
+            .flatten().transformMapEntry(_, entry, entry)
+
+  - name: autoscaler-counts
+    description: The replicas of all members count.
+    match: {apiGroups: [autoscaling], kinds: [HorizontalPodAutoscaler]}
+    status:
+      - {path: status.currentReplicas, to: *sum}
+      - {path: status.desiredReplicas, to: *sum}
+
+  - name: cronjob-status
+    description: It is active where any copy is, and last ran when any copy did.
+    match: {apiGroups: [batch], kinds: [CronJob]}
+    status:
+      - {path: status.active, to: "copies.map(c, c.status[?key].orValue([])).flatten()"}
+      - {path: status.lastScheduleTime, to: &latest "copies.filter(c, key in c.status).map(c, c.status[key]).sort().last().orValue(null)"}
+      - {path: status.lastSuccessfulTime, to: *latest}
+
+  - name: load-balancer-addresses
+    description: It answers at the addresses of all members, host names first.
+    match: {apiGroups: ["", networking.k8s.io], kinds: [Service, Ingress]}
+    when: object.kind == 'Ingress' || object.?spec.?type.orValue('') == 'LoadBalancer'
+    status:
+      - path: status.loadBalancer.ingress
+        to: >-
+          optional.of(copies.map(c, c.status.?loadBalancer.?ingress.orValue([])).flatten()).optMap(all, all.map(a, {
+            ?'hostname': a.?hostname, ?'ip': a.?ip, ?'ipMode': a.?ipMode,
+            ?'ports': optional.ofNonZeroValue(all.filter(b, [b.?hostname, b.?ip, b.?ipMode] == [a.?hostname, a.?ip, a.?ipMode])
+              .map(b, b.?ports.orValue([])).flatten().distinct().sortBy(p, p.port))
+          }).distinct().sortBy(a, a.?hostname.orValue('~') + a.?ip.orValue('') + a.?ipMode.orValue('')))
+
+  # A copy that has not reported on the object as it is now counts as Pending.
+  - name: pod-status
+    description: The phase is the worst copy's, and each container is named after its cluster.
+    match: {apiGroups: [""], kinds: [Pod]}
+    status:
+      - path: status.phase
+        to: >-
+          ['Failed', 'Pending', 'Running', 'Succeeded'].filter(phase,
+            copies.exists(c, (c.current ? c.status.?phase.orValue('Pending') : 'Pending') == phase)).first()
+      - path: status.containerStatuses
+        to: &containers >-
+          copies.map(c, c.status[?key].orValue([]).map(s,
+            {'name': c.cluster.metadata.name + '/' + s.name, 'ready': s.?ready.orValue(false), ?'state': s.?state})).flatten()
+      - {path: status.initContainerStatuses, to: *containers}
+
+  - name: volume-phase
+    description: The phase is the worst copy's.
+    match: {apiGroups: [""], kinds: [PersistentVolumeClaim, PersistentVolume]}
+    status:
+      - path: status.phase
+        to: >-
+          ['Lost', 'Failed', 'Pending', 'Available', 'Bound', 'Released'].filter(phase,
+            copies.exists(c, (c.current ? c.status.?phase.orValue('Pending') : 'Pending') == phase)).first()
+
+  # The hub checks a Job's status strictly: counts never fall, the start never
+  # moves, and the end is final. `keep` says so without a rule reading its own output.
+  - name: job-status
+    description: A Job is complete when it is in every member, and has failed when it has in one.
+    match: {apiGroups: [batch], kinds: [Job]}
+    status:
+      - path: status.conditions
+        keep: final
+        to: >-
+          copies.conditions(1, ['Failed']).filter(c, c.type in ['Failed', 'Complete'] && c.status == 'True').first()
+            .optMap(end, [end.type == 'Failed' ? 'FailureTarget' : 'SuccessCriteriaMet', end.type].map(type,
+              {'type': type, 'status': 'True', ?'reason': end.?reason, 'message': end.type == 'Failed' ? end.message : 'complete in every cluster'}))
+      - path: status.active
+        to: >-
+          copies.conditions(1, ['Failed']).exists(c, c.type in ['Failed', 'Complete'] && c.status == 'True')
+            ? 0 : copies.map(c, c.status.?active.orValue(0)).sum()
+      - {path: status.ready, to: "null"} # It may never exceed active.
+      - {path: status.succeeded, keep: highest, to: *sum}
+      - {path: status.failed, keep: highest, to: *sum}
+      - path: status.startTime
+        keep: first
+        to: >-
+          copies.all(c, key in c.status) || copies.conditions(1, ['Failed']).exists(c, c.type == 'Failed' && c.status == 'True')
+            ? copies.filter(c, key in c.status).map(c, c.status[key]).sort().first() : optional.none()
+      - path: status.completionTime
+        to: >-
+          copies.conditions(1, ['Failed']).exists(c, c.type == 'Complete' && c.status == 'True')
+            ? copies.filter(c, key in c.status).map(c, c.status[key]).sort().last() : optional.none()
