@@ -112,7 +112,8 @@ func runPart[R any](
 	log.Print("starting servers")
 	ctx, cancel := context.WithTimeout(ctx, o.timeout)
 	defer cancel()
-	bed, err := testbed.Start(ctx, "hub", "member1", "member2")
+	// Karmada needs webhooks, and both systems are measured on the same servers.
+	bed, err := testbed.StartOrdinary(ctx, "hub", "member1", "member2")
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", part, err)
 	}

@@ -24,14 +24,18 @@ import (
 )
 
 const tour = `
-A hub, member1 and member2 are running. In another terminal, in this folder:
+A hub, member1 (region=eu) and member2 (region=us) are running.
+%s
+
+In another terminal, in this folder:
 
   export KUBECONFIG=%s PATH=%s:"$PATH"
 
 Propagate a Deployment and a Service:
 
   kubectl apply --server-side -f examples/quickstart
-  kubectl wait --for=condition=FullyApplied resourcebinding/web-deployment
+  kubectl rollout status deployment/web
+  tenure status
   kubectl get clusters,resourcebindings
   kubectl --context member1 get deployment web -o jsonpath='{.metadata.annotations}'
 
@@ -42,8 +46,20 @@ Argo CD's tracking id went along. Preview a rule that keeps it out (diff exits 1
   kubectl --context member1 get deployment web -o jsonpath='{.metadata.annotations}'
   tenure explain deployment/web
 
+Break it, and ask why:
+
+  kubectl set image deployment/web web=nginx:missing
+  tenure status --wait --timeout 5s
+
 The controller's log is in %s. Ctrl-C here removes everything.
 `
+
+const (
+	withRollouts = `Pods in the members become ready, though no container runs. An image with the tag "missing" is never pulled.`
+
+	withoutRollouts = `There is no kube-controller-manager, so the members make no Pods, and whatever waits for a rollout will time out.
+To get one, put it in the folder that KUBEBUILDER_ASSETS names, or unset that variable and install micromamba.`
+)
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -56,19 +72,27 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	fmt.Println("Starting three API servers...")
-	bed, err := testbed.Start(ctx, "hub", "member1", "member2")
+	bed, err := testbed.Start(ctx, testbed.HubName, "member1", "member2")
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, bed.Stop()) }()
-	tenure, err := testbed.InstallTenure(ctx, bed.Servers[0], bed.Servers[1:]...)
+	hub, members := bed.Servers[0], bed.Servers[1:]
+	rollouts, err := startWorkloads(ctx, members)
 	if err != nil {
+		return err
+	}
+	tenure, err := testbed.InstallTenure(ctx, hub, members...)
+	if err != nil {
+		return err
+	}
+	if err := labelMembers(ctx, hub); err != nil {
 		return err
 	}
 	if _, err := tenure.StartController(tenure.Access); err != nil {
 		return err
 	}
-	if err := awaitMembers(ctx, bed.Servers[0]); err != nil {
+	if err := awaitMembers(ctx, hub); err != nil {
 		return err
 	}
 	kubeconfig, err := writeKubeconfig(bed)
@@ -79,8 +103,35 @@ func run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	fmt.Printf(tour, quote(kubeconfig), quote(filepath.Dir(binary)+":"+filepath.Dir(bed.Binaries.Kubectl)), bed.Dir)
+	helm, err := testbed.HelmBinary()
+	if err != nil {
+		return err
+	}
+	// Helm's folder is last, as it may be one of the user's that has another kubectl.
+	path := strings.Join([]string{filepath.Dir(binary), filepath.Dir(bed.Binaries.Kubectl), filepath.Dir(helm)}, ":")
+	fmt.Printf(tour, rollouts, quote(kubeconfig), quote(path), bed.Dir)
 	<-ctx.Done()
+	return nil
+}
+
+// startWorkloads returns what the tour says about rollouts.
+func startWorkloads(ctx context.Context, members []*testbed.Server) (string, error) {
+	for _, member := range members {
+		if _, err := member.StartWorkloads(ctx); errors.Is(err, testbed.ErrNoControllerManager) {
+			return withoutRollouts, nil
+		} else if err != nil {
+			return "", err
+		}
+	}
+	return withRollouts, nil
+}
+
+func labelMembers(ctx context.Context, hub *testbed.Server) error {
+	for member, region := range map[string]string{"member1": "eu", "member2": "us"} {
+		if _, err := hub.Kubectl(ctx, "label", "cluster/"+member, "region="+region); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

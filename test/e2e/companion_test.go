@@ -44,7 +44,7 @@ type companionBed struct {
 
 // TestCompanion follows one hub through its life, so each step needs those before it.
 func TestCompanion(t *testing.T) {
-	f, b := &fleet{}, &companionBed{}
+	f, b := &fleet{ordinaryHub: true}, &companionBed{}
 	t.Cleanup(func() {
 		if t.Failed() && b.first != nil {
 			t.Log(b.first.Tail(30))

@@ -63,6 +63,9 @@ func (s *sandbox) awaitRest() {
 	s.t.Helper()
 	s.eventually(func() error {
 		writes := s.writes()
+		if err := s.wantMetric(0, "tenure_waiting_statuses"); err != nil {
+			return err
+		}
 		s.settle()
 		if got := writes(); len(got) > 0 {
 			return fmt.Errorf("the controller goes on writing: %v", got)

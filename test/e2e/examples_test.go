@@ -126,7 +126,11 @@ func (r realTarget) Apply(cluster string, object *unstructured.Unstructured) err
 func (r realTarget) Patch(cluster string, patch *unstructured.Unstructured) error {
 	data, err := patch.MarshalJSON()
 	must(r.t, err)
-	return r.cluster(cluster).Client.Patch(r.t.Context(), patch.DeepCopy(), client.RawPatch(types.MergePatchType, data), client.FieldOwner(scenario.PatchManager))
+	c, raw, owner := r.cluster(cluster).Client, client.RawPatch(types.MergePatchType, data), client.FieldOwner(scenario.PatchManager)
+	if err := c.Patch(r.t.Context(), patch.DeepCopy(), raw, owner); err != nil || patch.Object["status"] == nil {
+		return err
+	}
+	return c.Status().Patch(r.t.Context(), patch.DeepCopy(), raw, owner)
 }
 
 func (r realTarget) Delete(cluster string, object *unstructured.Unstructured) error {

@@ -51,17 +51,25 @@ type fleet struct {
 	tenure     *testbed.Tenure
 	controller *testbed.Process
 	metricsURL string
+	// ordinaryHub, if set before the start, gives a hub that acts on webhook configurations as any cluster does.
+	ordinaryHub bool
 }
 
 type server struct {
 	*testbed.Server
 	proxy  *testbed.Proxy
 	mapper *restmapper.DeferredDiscoveryRESTMapper
+	// kubelet is nil except in the members of a working fleet.
+	kubelet *testbed.Kubelet
 }
 
 // startServers starts only a hub and the members.
 func (f *fleet) startServers(ctx context.Context, members ...string) (err error) {
-	if f.bed, err = testbed.Start(ctx, append([]string{"hub"}, members...)...); err != nil {
+	start := testbed.Start
+	if f.ordinaryHub {
+		start = testbed.StartOrdinary
+	}
+	if f.bed, err = start(ctx, append([]string{"hub"}, members...)...); err != nil {
 		return err
 	}
 	for _, s := range f.bed.Servers {
@@ -70,7 +78,7 @@ func (f *fleet) startServers(ctx context.Context, members ...string) (err error)
 			return err
 		}
 		kinds := memory.NewMemCacheClient(discovery.NewDiscoveryClientForConfigOrDie(s.Config))
-		f.servers = append(f.servers, &server{s, proxy, restmapper.NewDeferredDiscoveryRESTMapper(kinds)})
+		f.servers = append(f.servers, &server{Server: s, proxy: proxy, mapper: restmapper.NewDeferredDiscoveryRESTMapper(kinds)})
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func start(t *testing.T) *fleet {
 		t.Fatal("set KARMADA_BIN to a folder of Karmada's binaries, and KARMADA_MANIFESTS to a checkout of the same version")
 	}
 	log.SetLogger(logr.Discard())
-	bed, err := testbed.Start(t.Context(), "hub", "member1")
+	bed, err := testbed.StartOrdinary(t.Context(), "hub", "member1")
 	must(t, err)
 	f := &fleet{hub: bed.Servers[0], member: bed.Servers[1]}
 	t.Cleanup(func() {

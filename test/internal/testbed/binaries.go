@@ -70,10 +70,11 @@ func download(ctx context.Context) (dir string, err error) {
 	if _, err := exec.LookPath("micromamba"); err != nil {
 		return output(exec.CommandContext(ctx, "go", "run", setupEnvtest, "use", kubernetesVersion+".x", "--print=path"))
 	}
-	return filepath.Join(prefix, "bin"), installFromCondaForge(ctx, prefix)
+	return filepath.Join(prefix, "bin"), installFromCondaForge(ctx, prefix,
+		"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")
 }
 
-func installFromCondaForge(ctx context.Context, prefix string) error {
+func installFromCondaForge(ctx context.Context, prefix string, packages ...string) error {
 	// Written last, so that an interrupted installation is done again.
 	complete := filepath.Join(prefix, "complete")
 	if _, err := os.Stat(complete); err == nil {
@@ -82,9 +83,8 @@ func installFromCondaForge(ctx context.Context, prefix string) error {
 	if err := os.RemoveAll(prefix); err != nil {
 		return err
 	}
-	if _, err := output(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet",
-		"--prefix", prefix, "--override-channels", "--channel", "conda-forge",
-		"kubernetes-server="+kubernetesVersion, "kubernetes-client="+kubernetesVersion, "etcd")); err != nil {
+	create := []string{"create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
+	if _, err := output(exec.CommandContext(ctx, "micromamba", append(create, packages...)...)); err != nil {
 		return err
 	}
 	return os.WriteFile(complete, nil, 0o600)

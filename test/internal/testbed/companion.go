@@ -18,6 +18,9 @@ type Companion struct {
 
 // InstallCompanion runs `tenure install --companion` for webhooks on loopback. It starts no companion.
 func InstallCompanion(ctx context.Context, hub *Server) (c *Companion, err error) {
+	if err := hub.needWebhooks(); err != nil {
+		return nil, err
+	}
 	c = &Companion{hub: hub}
 	if c.Address, err = ReserveAddress(); err != nil {
 		return nil, err

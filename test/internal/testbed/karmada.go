@@ -43,6 +43,9 @@ type Karmada struct {
 // their own names. It leaves only the webhook running, without which the hub
 // admits no policy. Start runs the rest.
 func InstallKarmada(ctx context.Context, options KarmadaOptions, hub *Server, members ...*Server) (*Karmada, error) {
+	if err := hub.needWebhooks(); err != nil {
+		return nil, err
+	}
 	k := &Karmada{}
 	var err error
 	if k.Access, err = hub.ClusterAdmin(ctx, "karmada"); err != nil {

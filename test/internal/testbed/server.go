@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/client-go/kubernetes"
@@ -19,6 +20,7 @@ import (
 const (
 	AdminUser             = "admin"
 	ControllerManagerUser = "kube-controller-manager"
+	KubeletUser           = "kubelet"
 )
 
 // The files in a server's folder.
@@ -34,7 +36,8 @@ const (
 var ErrNoControllerManager = errors.New("kube-controller-manager is not among the binaries")
 
 // A Server is a kube-apiserver with RBAC, and with a certificate, a token
-// signing key and a service CIDR of its own. No controller runs against it.
+// signing key and a service CIDR of its own. No controller runs against it
+// unless one is started.
 type Server struct {
 	Name string
 	// Admin may do anything. Config, Client and Kubeconfig are forms of it.
@@ -48,20 +51,26 @@ type Server struct {
 	bed               *Bed
 	dir               string
 	process           *Process
+	onlyStores        bool
 	controllerManager Access
+	kubelet           Access
 }
 
-func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string) (*Server, error) {
+func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string, onlyStores bool) (*Server, error) {
 	address, err := ReserveAddress()
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Name: name, bed: b}
+	s := &Server{Name: name, bed: b, onlyStores: onlyStores}
 	if err := s.makeCredentials("https://" + address.String()); err != nil {
 		return nil, err
 	}
 	s.Audit = AuditLog{path: s.file("audit.log")}
-	s.process = b.Command(name, b.Binaries.APIServer,
+	flags := ordinaryFlags
+	if onlyStores {
+		flags = hubFlags
+	}
+	s.process = b.Command(name, b.Binaries.APIServer, append(slices.Clone(flags),
 		"--bind-address="+address.Addr().String(),
 		"--advertise-address="+address.Addr().String(),
 		fmt.Sprint("--secure-port=", address.Port()),
@@ -76,12 +85,10 @@ func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string
 		"--service-account-issuer="+s.Admin.URL,
 		"--service-account-key-file="+s.file(signingKeyFile),
 		"--service-account-signing-key-file="+s.file(signingKeyFile),
-		"--disable-admission-plugins=ServiceAccount", // nothing creates the default account that Pods would need
-		"--allow-privileged",
 		"--audit-policy-file="+s.file(auditPolicyFile),
 		"--audit-log-path="+s.Audit.path,
 		"--audit-log-maxsize=1000000", // megabytes: marks are offsets, so never rotate
-	)
+	)...)
 	s.Config = s.Admin.Config()
 	if s.Client, err = client.NewWithWatch(s.Config, client.Options{}); err != nil {
 		return nil, err
@@ -107,7 +114,7 @@ func (s *Server) makeCredentials(url string) error {
 		tokens = fmt.Appendf(tokens, "%s,%s,%[2]s,system:masters\n", token, user)
 		return Access{URL: url, CA: chain, User: user, Token: token, bed: s.bed}
 	}
-	s.Admin, s.controllerManager = superuser(AdminUser), superuser(ControllerManagerUser)
+	s.Admin, s.controllerManager, s.kubelet = superuser(AdminUser), superuser(ControllerManagerUser), superuser(KubeletUser)
 	s.dir, err = s.bed.writeFiles(s.Name, map[string][]byte{
 		certFile:        chain,
 		keyFile:         key,

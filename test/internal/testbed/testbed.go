@@ -9,7 +9,8 @@
 //	controller, err := tenure.StartController(tenure.Access)
 //
 // A [Server] keeps an audit log of writes, a [Proxy] in front of it injects
-// faults, and [Eventually] waits for the outcome.
+// faults, and [Eventually] waits for the outcome. [Server.StartWorkloads] makes
+// rollouts complete, and [Server.Helm] and [Server.Kubectl] run the real tools.
 //
 // The environment can change three things:
 //
@@ -45,7 +46,19 @@ type Bed struct {
 
 // Start starts an API server for each name, and returns once all are ready.
 // The context bounds only the start: the servers run until Stop.
+//
+// The one named [HubName] has the flags that docs/install.md gives a hub: it
+// stores webhook configurations, quotas and the like, and does not act on them.
 func Start(ctx context.Context, names ...string) (*Bed, error) {
+	return start(ctx, names, func(name string) bool { return name == HubName })
+}
+
+// StartOrdinary is Start with a hub like any other server. Karmada and the companion need its webhooks.
+func StartOrdinary(ctx context.Context, names ...string) (*Bed, error) {
+	return start(ctx, names, func(string) bool { return false })
+}
+
+func start(ctx context.Context, names []string, onlyStores func(name string) bool) (*Bed, error) {
 	binaries, err := findBinaries(ctx)
 	if err != nil {
 		return nil, err
@@ -55,13 +68,13 @@ func Start(ctx context.Context, names ...string) (*Bed, error) {
 		return nil, err
 	}
 	b := &Bed{Dir: dir, Binaries: binaries, Servers: make([]*Server, len(names))}
-	if err := b.startServers(ctx, names); err != nil {
+	if err := b.startServers(ctx, names, onlyStores); err != nil {
 		return nil, errors.Join(err, b.Stop())
 	}
 	return b, nil
 }
 
-func (b *Bed) startServers(ctx context.Context, names []string) error {
+func (b *Bed) startServers(ctx context.Context, names []string, onlyStores func(name string) bool) error {
 	etcdURL, err := b.startEtcd(ctx)
 	if err != nil {
 		return err
@@ -69,7 +82,7 @@ func (b *Bed) startServers(ctx context.Context, names []string) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 96+i))
+			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 96+i), onlyStores(name))
 			return err
 		})
 	}

@@ -1,0 +1,31 @@
+package testbed
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/install.md")
+	must(t, err)
+	block := regexp.MustCompile("(?s)### Its flags\n.*?```text\n(.*?)```").FindSubmatch(page)
+	if block == nil {
+		t.Fatal("docs/install.md gives no flags")
+	}
+	if diff := cmp.Diff(strings.Fields(string(block[1])), hubFlags); diff != "" {
+		t.Errorf("-docs/install.md +hubFlags:\n%s", diff)
+	}
+	for _, flag := range hubFlags {
+		if plugins, ok := strings.CutPrefix(flag, "--disable-admission-plugins="); ok {
+			for plugin := range strings.SplitSeq(plugins, ",") {
+				if !strings.Contains(string(page), "`"+plugin+"`") {
+					t.Errorf("docs/install.md gives no reason for %s", plugin)
+				}
+			}
+		}
+	}
+}
