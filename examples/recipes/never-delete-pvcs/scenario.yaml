@@ -42,7 +42,7 @@ steps:
           metadata: {name: data, deletionTimestamp: null, labels: {karmada.io/managed: null}}
           spec: {resources: {requests: {storage: 1Gi}}}
 
-  # An API server gives every claim a finalizer, and a hub has no controller to take it off.
+  # A hub with the default admission plugins gives every claim a finalizer, and has no controller to take it off.
   - name: the hub's claim loses its finalizer
     patch:
       - {apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, finalizers: null}}
