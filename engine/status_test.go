@@ -64,6 +64,11 @@ func TestStatus(t *testing.T) {
 			f.want(hub, webBinding, "status.aggregatedStatus[*].health", "Healthy Healthy")
 			f.want(hub, web, "status", absent)
 		},
+		"a copy that has been judged is not taken for healthy once its status is gone": func(f *fleet) {
+			running(f, 2, 2)
+			f.patchAs("a", "controller", web, "status: null")
+			f.want(hub, webBinding, "status.aggregatedStatus[*].health", "Unhealthy Healthy")
+		},
 		"shares add up": func(f *fleet) {
 			running(f, 4, 2, even)
 			f.wantCounts("4 4 4")

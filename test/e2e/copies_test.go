@@ -101,6 +101,7 @@ func TestNodePorts(t *testing.T) {
 	t.Cleanup(s.member1.wipe)
 	s.policy("web", "resourceSelectors: [{apiVersion: v1, kind: Service}], "+toMember1)
 	s.awaitApplied("service/web")
+	s.hub.await("service/web", "status: {conditions: null}") // A server that retries a write after a conflict finds its own port taken.
 
 	s.hub.apply(fmt.Sprintf(service, "web", ", nodePort: 30007")) // Servers allocate from the top of the range.
 	s.member1.await("service/web", "spec: {ports: [{nodePort: 30007}]}")

@@ -35,7 +35,7 @@ type WorkState struct {
 	Problem *model.Problem
 	// Now stamps what changes. Nothing is decided by it.
 	Now time.Time
-	// AssumeHealthy takes a copy without a status for healthy, as a dry run must: it has no controllers to write one.
+	// AssumeHealthy takes a copy with no status and no earlier verdict for healthy, as a dry run must: it has no controllers to write one.
 	AssumeHealthy bool
 
 	applied bool // Copy is the member's answer to this manifest

@@ -34,7 +34,9 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 	}
 
 	health := workapi.Healthy
-	if len(status) > 0 || !s.AssumeHealthy {
+	// A copy that the rules have judged before is a real one, and has no status because it has none.
+	judged := oldRecord.UID == r.UID && (oldRecord.Rules != nil || old.Health != workapi.Healthy && old.Health != "")
+	if len(status) > 0 || !s.AssumeHealthy || judged {
 		verdict := ev.Decide(rules.Healthy, eval.Variables{"observed": view, "cluster": model.ClusterView(s.Cluster)})
 		if r.Failure = ev.Failure(); r.Failure != nil {
 			health = workapi.Unknown
