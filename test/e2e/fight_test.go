@@ -70,7 +70,8 @@ func (s *sandbox) startFight() {
 
 	wantText(s.t, s.hub.awaitCondition(work, "Contested=True"), revisionAnnotation, testbed.ControllerManagerUser)
 	wantText(s.t, s.hub.awaitEvent(work, "Contested"), revisionAnnotation)
-	must(s.t, s.wantMetric(1, "tenure_contested_copies", revisionAnnotation))
+	// An earlier test's copy may be contested too, until its removal is through.
+	s.eventually(func() error { return s.wantMetric(1, "tenure_contested_copies", revisionAnnotation) })
 	if n := len(writes()); n < 5 {
 		s.t.Errorf("a fight of %d writes", n)
 	}
