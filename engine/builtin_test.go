@@ -74,6 +74,17 @@ func moves(spec string, change func(*fleet), with, without string) effect {
 	}, with, without}
 }
 
+func placing(placement string) func(*fleet) {
+	return func(f *fleet) { f.patch("PropagationPolicy p", "spec: {"+placement+"}") }
+}
+
+func divides(id string) effect {
+	return effect{func(f *fleet) string {
+		f.propagate(obj(id, "spec: {replicas: 2}"), even)
+		return f.where(id)
+	}, "a=1 b=1", "a=2 b=2"}
+}
+
 func unchanged(*fleet) {}
 
 func deleting(id string) func(*fleet) { return func(f *fleet) { f.delete(hub, id) } }
@@ -108,18 +119,34 @@ var builtinEffects = map[string]effect{
 		return f.holder(web)
 	}, "", "p"},
 
-	"activate-at-once":       moves("", func(f *fleet) { f.patch("PropagationPolicy p", "spec: {"+even+"}") }, "a=1 b=1", "a=2 b=2"),
+	"activate-at-once":       moves("", placing(even), "a=1 b=1", "a=2 b=2"),
 	"activate-on-edit":       moves(lazy, unchanged, "a=2 b=2", ""),
 	"place-selected":         moves(to("a"), unchanged, "a=2", ""),
-	"evict-on-new-placement": moves("", func(f *fleet) { f.patch("PropagationPolicy p", "spec: {"+to("b")+"}") }, "b=2", "a=2 b=2"),
+	"evict-on-new-placement": moves("", placing(to("b")), "b=2", "a=2 b=2"),
 	"evict-when-following": moves(local, func(f *fleet) {
 		f.patch("PropagationPolicy p", "metadata: {annotations: {tenure.dev/placement: follow}}")
 		f.apply(obj("Cluster a"))
 	}, "b=2", "a=2 b=2"),
-	"delete-copies":       moves("", deleting(web), "", "a=2 b=2"),
-	"preserve-on-request": moves("preserveResourcesOnDeletion: true", deleting(web), "a=2 b=2", ""),
-	"preserve-on-unjoin":  moves("", deleting("Cluster a"), "a=2 b=2", "b=2"),
-	"workload-replicas":   moves(even, unchanged, "a=1 b=1", "a=2 b=2"),
+	"stay-on-a-typo":      moves("", placing(to("a, bb")), "a=2 b=2", "a=2"),
+	"purge-when-replaced": moves("", placing(to("b")), "b=2", "a=2 b=2"),
+	"purge-when-unwanted": moves(local, func(f *fleet) {
+		f.patch("PropagationPolicy p", "metadata: {annotations: {tenure.dev/placement: follow}}")
+		f.apply(obj("Cluster a"), obj("Cluster b"))
+	}, "", "a=2 b=2"),
+	"purge-after-the-outage": {func(f *fleet) string {
+		f.propagate(deployment(web, 1))
+		f.patch("ClusterPropagationPolicy all", "spec: {suspension: {dispatching: true}}")
+		f.patch("ClusterPropagationPolicy all", "spec: {"+to("b")+"}")
+		f.apply(readiness("a", "False"))
+		f.patch("ClusterPropagationPolicy all", "spec: {suspension: null, "+to("a, b")+"}")
+		return f.value(hub, webBinding, leavingClusters)
+	}, "a", absent},
+	"delete-copies":         moves("", deleting(web), "", "a=2 b=2"),
+	"preserve-on-request":   moves("preserveResourcesOnDeletion: true", deleting(web), "a=2 b=2", ""),
+	"preserve-on-unjoin":    moves("", deleting("Cluster a"), "a=2 b=2", "b=2"),
+	"workload-replicas":     moves(even, unchanged, "a=1 b=1", "a=2 b=2"),
+	"kruise-replicas":       divides("CloneSet c"),
+	"argo-rollout-replicas": divides("Rollout r"),
 	"job-replicas": {func(f *fleet) string {
 		f.propagate(obj("Job j", "spec: {parallelism: 2}"), even)
 		return f.value(hub, "ResourceBinding j-job", scheduledReason)
@@ -129,6 +156,7 @@ var builtinEffects = map[string]effect{
 	"owner-references":           prunes(settings, "metadata: {ownerReferences: [{uid: u}]}", "metadata.ownerReferences[*].uid", "u"),
 	"finalizers":                 prunes(settings, "metadata: {finalizers: [f]}", "metadata.finalizers[*]", "f"),
 	"last-applied-configuration": prunesAnnotation(settings, "kubectl.kubernetes.io/last-applied-configuration"),
+	"restore-labels":             prunes(settings, "metadata: {labels: {velero.io/backup-name: x}}", `metadata.labels["velero.io/backup-name"]`, "x"),
 	"deployment-revision":        prunesAnnotation(web, "deployment.kubernetes.io/revision"),
 	"daemonset-generation":       prunesAnnotation("DaemonSet d", "deprecated.daemonset.template.generation"),
 	"volume-binding-annotations": prunesAnnotation("PersistentVolumeClaim c", "volume.kubernetes.io/selected-node"),

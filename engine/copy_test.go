@@ -96,6 +96,7 @@ func TestLettingGo(t *testing.T) {
 			f.propagate(obj(settings, "data: {k: v}"))
 			leave(f)
 			f.want("a", settings, "data.k", "v")
+			f.patchAs("a", "user", settings, "metadata: {annotations: {tenure.dev/unjoined: null}}") // It claims nothing.
 			if metadata := f.value("a", settings, "metadata"); strings.Contains(metadata, "karmada") || strings.Contains(metadata, "tenure") {
 				t.Errorf("the copy still has marks: %s", metadata)
 			}

@@ -40,6 +40,8 @@ const (
 	namespacedHolder  = `metadata.annotations["propagationpolicy.karmada.io/name"]`
 	clusterWideHolder = `metadata.annotations["clusterpropagationpolicy.karmada.io/name"]`
 	scheduledReason   = "status.conditions[type=Scheduled].reason"
+	scheduledMessage  = "status.conditions[type=Scheduled].message"
+	leavingClusters   = "spec.gracefulEvictionTasks[*].fromCluster"
 )
 
 var (
@@ -48,8 +50,8 @@ var (
 		"Deployment": "apps/v1", "StatefulSet": "apps/v1", "DaemonSet": "apps/v1", "Job": "batch/v1", "Lease": "coordination.k8s.io/v1",
 		"ReplicaSet": "apps/v1", "CronJob": "batch/v1", "Ingress": "networking.k8s.io/v1", "PodDisruptionBudget": "policy/v1",
 		"HorizontalPodAutoscaler": "autoscaling/v2", "ServiceImport": "multicluster.x-k8s.io/v1alpha1", "EndpointSlice": "discovery.k8s.io/v1",
-		"OverridePolicy": "policy.karmada.io/v1alpha1",
-		"Role":           "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v1",
+		"OverridePolicy": "policy.karmada.io/v1alpha1", "CloneSet": "apps.kruise.io/v1alpha1", "Rollout": "argoproj.io/v1alpha1",
+		"Role": "rbac.authorization.k8s.io/v1", "Widget": "example.com/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v1",
 		"PropagationPolicy": "policy.karmada.io/v1alpha1", "ResourceBinding": "work.karmada.io/v1alpha2", "Work": "work.karmada.io/v1alpha1",
 	}
 	clusterKinds = map[string]string{

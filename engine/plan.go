@@ -10,7 +10,9 @@ import (
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/restore"
 	"tenure.dev/tenure/engine/internal/rollout"
+	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -34,11 +36,18 @@ type State struct {
 	Works []*workapi.Work
 	// Dependants are the Works of other templates whose [Needs] this one meets.
 	Dependants []*workapi.Work
+	// StillNeeded are those of its Works that are for a dependant which has lost its own Work, and is to get another.
+	StillNeeded []*workapi.Work
+	// NamespaceTerminating is set if the template is about to go with its namespace, and BindingsTerminating if the CRD
+	// of its binding is being deleted. They matter only to a plan that removes something or ends a claim.
+	NamespaceTerminating, BindingsTerminating bool
+	// Refusals are, by cluster, why the hub has just turned down a write of the template's Work.
+	Refusals map[string]string
 	// HasStatus is set if the hub keeps a status for the kind. Without it, the status rules are not asked.
 	HasStatus bool
 	// HasPriorityClass reports whether the hub has one of that name. Nil stands for none.
 	HasPriorityClass func(name string) bool
-	// Now stamps the conditions that change. Nothing is decided by it.
+	// Now stamps the conditions that change. It decides only how long a restore is waited for.
 	Now time.Time
 }
 
@@ -49,39 +58,80 @@ type Plan struct {
 	// Removes is set if the writes would take the template from a cluster.
 	// Carry them out only if State was read live.
 	Removes bool
-	Trace   Trace
+	// Again is when to plan again although nothing has changed, or zero.
+	Again time.Time
+	Trace Trace
 }
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
-	own, stale := binding.Own(s.Ref, s.Template, s.Bindings)
-	works := rollout.Sort(s.Template, s.Works)
+	restored := restore.Find(s.Ref, s.Template, s.Bindings, s.Works)
+	if s.Template == nil && restored.Works == nil && !s.Now.Before(restored.Deadline(nil)) {
+		restored.Binding = nil // It stands for no copy.
+	}
+	own, stale := binding.Own(s.Ref, s.Template, s.Bindings, restored.Binding)
+	works := rollout.Sort(s.Template, s.Works, restored.Works)
 	// What an earlier template of this name left behind goes first, in a plan of its own.
 	plan := &Plan{Writes: s.discard(works.Orphans, stale...)}
 	for _, b := range stale {
 		plan.Writes = append(plan.Writes, binding.Discard(b)...)
 	}
-	if s.Template != nil && len(plan.Writes) == 0 {
+	switch {
+	case len(plan.Writes) > 0:
+	case s.Template != nil:
 		ev := e.program.For(s.Ref, claim.View(s.Template.Object))
-		if plan.Writes = (subject{State: s, ev: ev, binding: own, works: works}).propagate(&plan.Trace); ev.Err() != nil {
+		if plan.Writes = (subject{State: s, ev: ev, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
 			return nil, ev.Err()
 		}
 		plan.Trace.Unmanaged = ev.Unmanaged()
+		if problem := restored.Hold(s.Template, plan.Trace.Holder, plan.Writes, s.Now); problem != nil {
+			plan.wait(own, *problem, s.Now, restored.Deadline(s.Template))
+		} else if s.StillNeeded != nil {
+			plan.Again = s.Now.Add(lostWorkWait)
+		}
+	case restored.Any():
+		plan.wait(own, Problem{Reason: ReasonRestoring, Message: "its binding or Works were restored, and the object has not been; the copies stay"}, s.Now, restored.Deadline(nil))
 	}
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
 }
 
-// removes reports whether a write deletes something, lets a binding go, or drops one of its clusters.
+// lostWorkWait is how often to look for a dependant that has lost its Work. If it is deleted meanwhile, no Work tells of that.
+const lostWorkWait = 10 * time.Second
+
+// wait drops all that a plan would do, and has the binding, if there is one, say why.
+func (p *Plan) wait(b *bindingapi.ResourceBinding, problem Problem, now, deadline time.Time) {
+	*p = Plan{Trace: Trace{Holder: p.Trace.Holder, Previous: p.Trace.Previous, Candidates: p.Trace.Candidates, Unscheduled: &problem}}
+	if b != nil {
+		p.Writes = status.Stopped(b, problem, now)
+	}
+	if now.Before(deadline) {
+		p.Again = deadline
+	}
+}
+
+// Stopped returns the write by which the template's binding, if it has one, says that there is no plan for it, or that
+// the plan cannot be carried out. Without it, the binding would go on saying that all is applied and healthy.
+func (s State) Stopped(problem Problem) []Write {
+	if own, _ := binding.Own(s.Ref, s.Template, s.Bindings, nil); own != nil {
+		return status.Stopped(own, problem, s.Now)
+	}
+	return nil
+}
+
+// removes reports whether a write deletes or withdraws something, lets a binding go, or drops one of its clusters.
 func removes(w Write) bool {
+	if work, ok := w.After.(*workapi.Work); ok {
+		return model.Withdrawn(work)
+	}
 	before, after := model.AsBinding(w.Before), model.AsBinding(w.After)
 	dropped := func(t bindingapi.TargetCluster) bool { return model.Target(after.Spec.Clusters, t.Name) == nil }
 	return w.Verb == Delete || before != nil && (len(after.Finalizers) < len(before.Finalizers) || slices.ContainsFunc(before.Spec.Clusters, dropped))
 }
 
-// discard deletes Works. Their copies stay if one of the bindings wants that, or a policy for whose objects they were sent.
+// discard withdraws Works. Their copies stay if one of the bindings wants that, or a policy for whose objects they were sent.
 func (s State) discard(works []*workapi.Work, bindings ...*bindingapi.ResourceBinding) []Write {
-	return rollout.Discard(works, s.Clusters, func(w *workapi.Work) bool {
+	return rollout.Withdraw(works, s.Clusters, func(w *workapi.Work) bool {
 		under, _ := model.RequiredUnder(w)
 		return slices.ContainsFunc(bindings, func(b *bindingapi.ResourceBinding) bool { return claim.Preserves(b, s.Policies) }) ||
 			slices.ContainsFunc(under, func(ref Ref) bool {

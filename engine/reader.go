@@ -6,7 +6,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -36,6 +38,8 @@ type Reader struct {
 	Dependants func(State, []Need) ([]*workapi.Work, error)
 	// HasStatus reports whether the hub keeps a status for the template. It gets the state so far.
 	HasStatus func(State) bool
+	// Terminating reports whether a Namespace or a CRD is being deleted.
+	Terminating func(Ref) (bool, error)
 	// Overrides and HasPriorityClass are those of the State.
 	Overrides        *Overrides
 	HasPriorityClass func(name string) bool
@@ -63,8 +67,74 @@ func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
 		return s, err
 	}
 	s.HasStatus = r.HasStatus != nil && r.HasStatus(s)
-	s.Dependants, err = r.readDependants(s)
+	if s.Dependants, err = r.readDependants(s); err != nil {
+		return s, err
+	}
+	if err = r.readLostDependants(&s); err == nil {
+		err = r.readTerminating(&s)
+	}
 	return s, err
+}
+
+func (r Reader) readTerminating(s *State) (err error) {
+	if r.Terminating == nil {
+		return nil
+	}
+	if s.Ref.Namespace != "" {
+		s.NamespaceTerminating, err = r.Terminating(Ref{Kind: "Namespace", Name: s.Ref.Namespace})
+	}
+	if err == nil && slices.ContainsFunc(s.Bindings, func(b *bindingapi.ResourceBinding) bool { return b.DeletionTimestamp != nil }) {
+		s.BindingsTerminating, err = r.Terminating(model.DefinitionOf(model.BindingRef(s.Ref.Namespace, "")))
+	}
+	return err
+}
+
+// readLostDependants asks, of each Work that nothing seems to need any more, whether its dependant has really left.
+func (r Reader) readLostDependants(s *State) error {
+	for _, w := range s.Works {
+		by, required := model.RequiredBy(w)
+		inCluster := func(other *workapi.Work) bool { return other.Namespace == w.Namespace }
+		if !required || w.DeletionTimestamp != nil || slices.ContainsFunc(s.Dependants, inCluster) {
+			continue
+		}
+		theirs, err := slicesx.Find(r.Works(by), inCluster), error(nil)
+		if r.Work != nil {
+			theirs, err = r.Work(w.Namespace, by.WorkName())
+		}
+		var stays bool
+		if err == nil && theirs == nil {
+			stays, err = r.staysIn(by, model.ClusterOf(w))
+		}
+		switch {
+		case err != nil:
+			return err
+		case stays:
+			s.StillNeeded = append(s.StillNeeded, w)
+		case theirs != nil && dependsOn(theirs, model.NeedsMetBy(s.Template)): // It has been made again since the list.
+			s.Dependants = append(s.Dependants, theirs)
+		}
+	}
+	return nil
+}
+
+// staysIn reports whether a template's binding has it in a cluster or, if that is lost too, a policy holds it.
+func (r Reader) staysIn(ref Ref, cluster string) (bool, error) {
+	bindings, err := r.readBindings(ref)
+	if err != nil {
+		return false, err
+	}
+	template, _, err := r.Template(State{Ref: ref})
+	if template == nil {
+		return false, err
+	}
+	if own, _ := binding.Own(ref, template, bindings, nil); own != nil {
+		return slices.Contains(model.BoundClusters(own), cluster), nil
+	}
+	return len(model.NamedPolicies(template)) > 0, nil
+}
+
+func dependsOn(w *workapi.Work, met []Need) bool {
+	return slices.ContainsFunc(Needs(w), func(need Need) bool { return slices.Contains(met, need) })
 }
 
 func (r Reader) readDependants(s State) (dependants []*workapi.Work, err error) {
@@ -74,7 +144,7 @@ func (r Reader) readDependants(s State) (dependants []*workapi.Work, err error) 
 	met, seen := model.NeedsMetBy(s.Template), map[*workapi.Work]bool{}
 	found, err := r.Dependants(s, met)
 	for _, w := range found {
-		if !seen[w] && slices.ContainsFunc(Needs(w), func(need Need) bool { return slices.Contains(met, need) }) {
+		if !seen[w] && dependsOn(w, met) {
 			seen[w], dependants = true, append(dependants, w)
 		}
 	}
@@ -108,10 +178,10 @@ func (r Reader) readWorks(s State) ([]*workapi.Work, error) {
 		return works, nil
 	}
 	for _, b := range s.Bindings {
-		for _, target := range b.Spec.Clusters {
-			namespace := karmada.WorkNamespace(target.Name)
+		for _, cluster := range model.BoundClusters(b) {
+			namespace := karmada.WorkNamespace(cluster)
 			if slices.ContainsFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.DeletionTimestamp == nil }) ||
-				!slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Name() == target.Name }) {
+				!slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Name() == cluster }) {
 				continue
 			}
 			found, err := r.Work(namespace, s.Ref.WorkName())

@@ -4,30 +4,29 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/utils/ptr"
-
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/depends"
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/override"
-	"tenure.dev/tenure/engine/internal/render"
+	"tenure.dev/tenure/engine/internal/restore"
 	"tenure.dev/tenure/engine/internal/rollout"
 	"tenure.dev/tenure/engine/internal/schedule"
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
-	"tenure.dev/tenure/rules/fieldpath"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // subject is a template that exists. Its methods pass each stage's result to the next and into the trace, and return the writes.
 type subject struct {
 	State
-	ev      *eval.Evaluator
-	binding *bindingapi.ResourceBinding // its own, or nil
-	works   rollout.Works
+	ev       *eval.Evaluator
+	binding  *bindingapi.ResourceBinding // its own, or nil
+	works    rollout.Works
+	restored restore.Records
 
 	// What the first stages have made of it.
 	holder   *claim.Claimant
@@ -37,9 +36,15 @@ type subject struct {
 
 // propagate decides the claim, and goes on as far as a holder or a dependant wants the template.
 func (s subject) propagate(trace *Trace) []Write {
-	claimed := claim.Decide(s.ev, s.Template, s.Versions, s.Policies)
+	var earlier []Ref
+	if s.restored.Binding != nil {
+		earlier = model.NamedPolicies(s.restored.Binding)
+	} else if s.restored.Any() {
+		earlier = model.NamedPolicies(s.Template)
+	}
+	claimed := claim.Decide(s.ev, s.Template, s.Versions, s.Policies, earlier)
 	s.holder, s.marked = claimed.Holder, claim.Mark(s.ev, s.Template.Object, claimed.Holder)
-	s.required = depends.Required(s.ev, s.Dependants, s.Policies, func(cluster string) bool {
+	s.required = depends.Required(s.ev, s.Dependants, s.StillNeeded, s.Policies, func(cluster string) bool {
 		w, _ := s.works.In(cluster)
 		return w != nil
 	})
@@ -48,16 +53,12 @@ func (s subject) propagate(trace *Trace) []Write {
 	if s.holder != nil {
 		trace.Holder = &s.holder.Ref
 	}
-	terminating := s.Template.GetDeletionTimestamp() != nil
 	switch {
 	case s.binding != nil && s.binding.DeletionTimestamp != nil:
-		writes := s.marked.Writes(s.Template, "")
-		// A template that is wanted gets its binding again, and its copies need not suffer.
-		if terminating || s.holder == nil && s.required.ByCluster == nil {
-			writes = append(writes, s.discard(s.works.Own, s.binding)...)
-		}
-		return append(writes, binding.Discard(s.binding)...)
-	case terminating:
+		return s.unbind()
+	case s.NamespaceTerminating:
+		return nil // Its policies go in any order, and the terms of the last one that was meant must stand.
+	case s.Template.GetDeletionTimestamp() != nil:
 		return s.marked.Writes(s.Template, "")
 	case s.holder != nil:
 		return s.bind(trace)
@@ -65,9 +66,21 @@ func (s subject) propagate(trace *Trace) []Write {
 	return append(s.marked.Writes(s.Template, ""), s.freeze(trace)...)
 }
 
+// unbind lets a deleted binding go. A template that is wanted gets another, and its copies need not suffer.
+func (s subject) unbind() (writes []Write) {
+	if !s.NamespaceTerminating {
+		writes = s.marked.Writes(s.Template, "")
+	}
+	unwanted := s.holder == nil && s.required.ByCluster == nil && !s.BindingsTerminating
+	if unwanted || s.NamespaceTerminating || s.Template.GetDeletionTimestamp() != nil {
+		return slices.Concat(writes, s.discard(s.works.Own, s.binding), binding.Discard(s.binding))
+	}
+	return slices.Concat(writes, s.works.Keep(s.works.Own), binding.Discard(s.binding))
+}
+
 // bind gives a held template's binding the holder's terms, and schedules it.
 func (s subject) bind(trace *Trace) []Write {
-	active := claim.Activate(s.ev, s.holder, s.Template, s.marked, s.binding)
+	active := claim.Activate(s.ev, s.holder, s.Template, s.marked, s.binding, s.restored.Binding != nil || s.binding == nil && s.restored.Any())
 	trace.Activate, trace.Edited = active.Verdict, active.Edited
 	if active.Terms == nil {
 		return append(s.marked.Writes(s.Template, active.LastEdit), s.freeze(trace)...)
@@ -84,7 +97,7 @@ func (s subject) bind(trace *Trace) []Write {
 	report := status.Report{Holder: &s.holder.Ref, Waits: active.Verdict != nil && !active.Verdict.Yes()}
 	request := schedule.Request{
 		Terms: *active.Terms, Policy: s.holder.View(), Workload: load, Clusters: s.Clusters, HasPriorityClass: s.HasPriorityClass,
-		Current: s.works.WithShares(b.Spec.Clusters, load.At), Previous: schedule.AppliedPlacement(s.binding),
+		Current: s.works.WithShares(b.Spec.Clusters, load.At), Previous: schedule.AppliedPlacement(s.binding), Leaving: b.Spec.GracefulEvictionTasks,
 	}
 	if !report.Waits {
 		request.Spec = *s.holder.Spec
@@ -112,15 +125,19 @@ func (s subject) bind(trace *Trace) []Write {
 func (s subject) freeze(trace *Trace) []Write {
 	onlyForDependants := s.binding == nil || s.binding.Spec.Placement == nil && s.binding.Spec.RequiredBy != nil && s.binding.Spec.Clusters == nil
 	if onlyForDependants && s.required.ByCluster == nil {
-		writes := s.discard(s.works.Required())
+		required := s.works.Required()
+		frozen := slices.DeleteFunc(slices.Clone(s.works.Own), func(w *workapi.Work) bool { return slices.Contains(required, w) })
+		writes := append(s.works.Keep(frozen), s.discard(required)...)
 		if s.binding != nil {
 			writes = append(writes, binding.Discard(s.binding)...)
 		}
 		return writes
 	}
-	var nobody *claim.Claimant
 	b := s.identified(trace)
-	placement := schedule.EvictUnclaimed(s.ev, schedule.Request{Terms: b.Spec.Terms, Policy: nobody.View(), Current: b.Spec.Clusters, Clusters: s.Clusters})
+	s.holder = nil // One that waits to be activated has no say yet.
+	placement := schedule.EvictUnclaimed(s.ev, schedule.Request{
+		Terms: b.Spec.Terms, Policy: s.holder.View(), Current: b.Spec.Clusters, Leaving: b.Spec.GracefulEvictionTasks, Clusters: s.Clusters,
+	})
 	return s.deliver(b, status.Report{Placement: placement}, nil, trace)
 }
 
@@ -129,86 +146,9 @@ func (s subject) identified(trace *Trace) *bindingapi.ResourceBinding {
 	b := s.binding
 	if b == nil {
 		b = binding.New(s.Ref, s.Bindings)
-		b.Spec.Clusters = s.works.Targets()
 	}
 	b, trace.CleanedBinding = binding.Identify(s.ev, *b, s.Template, s.holder)
+	b.Spec.Clusters = s.works.Targets(b, s.binding == nil)
 	trace.Binding = b.Name
 	return b
-}
-
-// deliver stores a placement in the binding, gives each cluster its manifest, and reports on the copies.
-func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, replicasAt fieldpath.Location, trace *Trace) []Write {
-	placement := report.Placement
-	b.Spec.Clusters, b.Spec.RequiredBy = placement.Targets, s.required.RequiredBy
-	writes, b := binding.Store(s.binding, b)
-	trace.Clusters, trace.Unscheduled, trace.PlacementChanged = slices.Clone(placement.Clusters), placement.Problem, placement.PlacementChanged
-
-	var targets []rollout.Target
-	request := render.Request{Template: s.marked.Object, View: tree.View(s.marked.Object), Versions: s.Versions, Overrides: s.Overrides}
-	for i, placed := range placement.Clusters {
-		required, isRequired := s.required.ByCluster[placed.Name]
-		if !placed.Present() && (!isRequired || placed.Presence == Leaving) {
-			continue
-		}
-		target, reported := rollout.Target{Cluster: placed.Name}, status.Copy{Member: s.Clusters[i], Share: placed.Replicas}
-		if !placed.Present() {
-			target.RequiredUnder, trace.Clusters[i].Presence = required.Policies, Required
-		}
-		if report.Holder == nil {
-			target.Preserve, target.Overwrite = required.Preserve, required.Overwrite
-		}
-		held := report.Holder != nil && placed.Present()
-		if _, blocked := s.works.In(placed.Name); placement.Refused || !held && !required.Allowed {
-			reported.Outdated = placement.Refused || claim.EditedSince(b, s.Template)
-		} else if !blocked {
-			// A dependency's own needs are not followed, so objects that need each other cannot keep each other alive.
-			request.Cluster, request.Replicas, request.ReplicasAt, request.Dependencies = s.Clusters[i], ptr.Deref(placed.Replicas, 0), nil, false
-			if held {
-				request.ReplicasAt, request.Dependencies = replicasAt, b.Spec.PropagateDeps
-			}
-			rendered := render.Render(s.ev, request)
-			target.Manifest, reported.Unrendered = rendered.Manifest, rendered.Problem
-			if request.Dependencies {
-				target.Needs = model.Needs{Policy: s.holder.Ref, Objects: rendered.Needs}
-			}
-			c := &trace.Clusters[i]
-			c.Set, c.Pruned, c.Needs, c.Unrendered = rendered.Set, rendered.Pruned, rendered.Needs, rendered.Problem
-			if c.Set != nil {
-				c.Manifest = rendered.Manifest
-			}
-			trace.Failures = withFailure(trace.Failures, rendered.Failure)
-		}
-		targets, report.Copies = append(targets, target), append(report.Copies, reported)
-	}
-
-	rolled := rollout.Advance(s.Template, b, s.works, targets)
-	for i, c := range rolled.Copies {
-		report.Copies[i].Copy = c
-	}
-	trace.Warnings = slices.Concat(trace.Warnings, placement.Warnings, rolled.Warnings)
-	return slices.Concat(writes, rolled.Writes, s.discard(s.works.Outside(targets), b), s.report(b, report, trace))
-}
-
-// report writes the statuses. They come last, so that one which the hub refuses holds up no manifest.
-func (s subject) report(b *bindingapi.ResourceBinding, report status.Report, trace *Trace) []Write {
-	var failures []*RuleError
-	report.Statuses, failures = status.Copies(report.Copies)
-	report.Now = s.Now
-	var gathered status.Gathered
-	if s.HasStatus {
-		gathered = status.OfTemplate(s.ev, s.Template, report)
-	}
-	trace.Copies, trace.Gathered, trace.StatusManagers = report.Statuses, gathered.Edits, gathered.Managers
-	trace.Failures = withFailure(trace.Failures, append(failures, gathered.Failure)...)
-	return append(status.OfBinding(b, report), gathered.Writes...)
-}
-
-// withFailure adds the failures that are neither nil nor known.
-func withFailure(known []*RuleError, failures ...*RuleError) []*RuleError {
-	for _, failure := range failures {
-		if failure != nil && !slices.ContainsFunc(known, func(other *RuleError) bool { return *other == *failure }) {
-			known = append(known, failure)
-		}
-	}
-	return known
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/internal/claim"
@@ -87,6 +88,9 @@ const (
 	ReasonUnhealthy        = model.ReasonUnhealthy
 	ReasonHealthUnknown    = model.ReasonHealthUnknown
 	ReasonNotApplied       = model.ReasonNotApplied
+	ReasonUnknownCluster   = model.ReasonUnknownCluster
+	ReasonRestoring        = model.ReasonRestoring
+	ReasonWriteFailed      = model.ReasonWriteFailed
 
 	// Of a Work.
 	ReasonSuspended   = model.ReasonSuspended
@@ -96,6 +100,7 @@ const (
 	ReasonNotServed   = model.ReasonNotServed
 	ReasonRuleFailed  = model.ReasonRuleFailed
 	ReasonRefused     = model.ReasonRefused
+	ReasonContested   = model.ReasonContested
 )
 
 // Why marks are stale.
@@ -128,6 +133,10 @@ func BindingSubject(b *bindingapi.ResourceBinding) Ref { return model.BindingSub
 
 // WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.
 func WorkSubject(w *workapi.Work) (Ref, bool) { return model.WorkSubject(w) }
+
+// Anchored ties a new Work to the binding that the same plan has created, given that binding's UID. It changes no other write.
+// Whoever carries plans out should pass each write through it, or the next plan has to write the Work again.
+func Anchored(write Write, newBinding types.UID) Write { return model.Anchored(write, newBinding) }
 
 // Manifest returns the object that a Work holds.
 func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) { return model.Manifest(w) }

@@ -16,6 +16,7 @@ const (
 	Activate Action = "activate"
 	Place    Action = "place"
 	Evict    Action = "evict"
+	Purge    Action = "purge"
 	Replicas Action = "replicas"
 	SetField Action = "set"
 	Prune    Action = "prune"
@@ -82,9 +83,13 @@ var definitions = []Definition{
 		Doc:   "May the object go to this cluster?",
 		Asked: "Of each cluster, under the binding's placement",
 	}, {
-		Action: Evict, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, selected, tolerated, ready, placementChanged},
-		Doc:   "Does the object leave a cluster that it is in?",
+		Action: Evict, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, selected, tolerated, ready, placementChanged, hasDestination, namesUnknown},
+		Doc:   "Does the object start to leave a cluster that it is in?",
 		Asked: "Where `place` says no, or no policy holds the object",
+	}, {
+		Action: Purge, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination},
+		Doc:   "May a leaving copy go now? Until then it stays as it is.",
+		Asked: "Of each copy that was evicted, or whose share fell to zero",
 	}, {
 		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
 		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
@@ -112,7 +117,7 @@ var definitions = []Definition{
 	}, {
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining},
 		Doc:   "Is the member's copy deleted? With a no, it is let go: it stays, without Tenure's marks.",
-		Asked: "As its Work goes",
+		Asked: "Once a plan has withdrawn its Work",
 	},
 }
 

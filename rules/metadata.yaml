@@ -28,3 +28,9 @@ rules:
     description: It is kubectl's note of the hub's object, and would carry every pruned field along.
     prune:
       - metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]
+
+  - name: restore-labels
+    description: Velero puts them on all that it restores, and a restore of the hub should change no copy.
+    prune:
+      - metadata.labels["velero.io/backup-name"]
+      - metadata.labels["velero.io/restore-name"]

@@ -34,8 +34,32 @@ rules:
       policy.metadata.annotations[?'tenure.dev/placement'].orValue('') == 'follow'
     evict: allow
 
-  # `delete` is asked as a Work goes. With a no, the copy is let go: it stays in
-  # the member, without Tenure's marks.
+  - name: stay-on-a-typo
+    description: A new placement that selects no cluster, or names one that does not exist, is more often a slip than a wish.
+    when: placementChanged && (!hasDestination || namesUnknown)
+    evict: deny
+
+  # `evict` starts a move, and `purge` ends it. In between the copy is leaving:
+  # it runs as it is, while its replicas start elsewhere.
+  - name: purge-when-replaced
+    description: A copy goes once the others are applied and, if it was healthy, healthy.
+    when: >-
+      copies.exists(c, !c.leaving && c.applied && (c.healthy || !wasHealthy && c.placed)) &&
+      copies.all(c, c.leaving || c.applied && (c.healthy || !wasHealthy || !c.placed))
+    purge: allow
+
+  - name: purge-when-unwanted
+    description: There is nothing to wait for if nobody holds the object, or a rule has evicted it to nowhere.
+    when: policy == null || !placementChanged && !hasDestination && copies.all(c, c.leaving)
+    purge: allow
+
+  - name: purge-after-the-outage
+    description: A cluster that is still wanted is placed again when it is back, and that calls its eviction off.
+    when: policy != null && selected && !ready
+    purge: deny
+
+  # `delete` is asked once a plan has withdrawn a Work. With a no, the copy is let
+  # go: it stays in the member, without Tenure's marks.
   - name: delete-copies
     description: A copy goes with its Work.
     delete: allow

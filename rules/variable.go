@@ -43,7 +43,7 @@ var (
 	cluster           = Variable{"cluster", TypeCluster, "The Cluster."}
 
 	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
-		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup` and `evict` it is null if nobody holds the object."}
+		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup`, `evict` and `purge` it is null if nobody holds the object."}
 	policyOrNull = Variable{Name: "policy", Type: TypePolicyOrNull}
 	holder       = Variable{"holder", TypeHolder, "The policy that holds the object, in the same form."}
 
@@ -51,7 +51,10 @@ var (
 	selected         = Variable{"selected", TypeBool, "The placement's affinity selects the cluster."}
 	tolerated        = Variable{"tolerated", TypeBool, "The placement tolerates the cluster's taints."}
 	ready            = Variable{"ready", TypeBool, "The cluster is ready."}
-	placementChanged = Variable{"placementChanged", TypeBool, "The binding's clusters were chosen under another placement."}
+	placementChanged = Variable{"placementChanged", TypeBool, "The binding's clusters were chosen under another placement. In `purge`, also that the copy was evicted then."}
+	hasDestination   = Variable{"hasDestination", TypeBool, "Some cluster is selected, and no `place` rule denies it. In `purge`, one that is being left does not count."}
+	namesUnknown     = Variable{"namesUnknown", TypeBool, "The change of the placement has added to `clusterNames` a name that no Cluster has."}
+	wasHealthy       = Variable{"wasHealthy", TypeBool, "The copy has been healthy since it began to leave, or is not known to be unhealthy."}
 	preserve         = Variable{"preserve", TypeBool, "The policy has set `preserveResourcesOnDeletion`."}
 	unjoining        = Variable{"unjoining", TypeBool, "The Cluster is being deleted."}
 )

@@ -9,6 +9,17 @@ rules:
     match: {apiGroups: [apps], kinds: [Deployment, StatefulSet, ReplicaSet]}
     replicas: {path: spec.replicas, podSpec: spec.template.spec}
 
+  # These two are for custom kinds, and give way to a rule of yours.
+  - name: kruise-replicas
+    description: OpenKruise's workloads keep their count and their pod spec where a Deployment does.
+    match: {apiGroups: [apps.kruise.io], kinds: [CloneSet, StatefulSet]}
+    replicas: {path: spec.replicas, podSpec: spec.template.spec}
+
+  - name: argo-rollout-replicas
+    description: So does an Argo Rollout.
+    match: {apiGroups: [argoproj.io], kinds: [Rollout]}
+    replicas: {path: spec.replicas, podSpec: spec.template.spec}
+
   - name: job-replicas
     description: Dividing a Job's parallelism alone would run all its completions in every cluster.
     match: {apiGroups: [batch], kinds: [Job]}

@@ -12,6 +12,7 @@ import (
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -57,10 +58,10 @@ func (w *World) Works(template engine.Ref) []*workapi.Work { return w.works.of(t
 //
 // Deprecated: Only Tenure's own packages need this.
 func (w *World) IfWithdrawn(work *workapi.Work) (*engine.Verdict, error) {
-	going := *work
+	going := model.WithUID(work, model.WithdrawnAnnotation, work.UID)
 	going.DeletionTimestamp = &metav1.Time{Time: w.now}
 	cluster, _ := karmada.ClusterOf(work.Namespace)
-	plan, err := w.engine.PlanWork(w.workState(cluster, &going))
+	plan, err := w.engine.PlanWork(w.workState(cluster, going))
 	if err != nil {
 		return nil, err
 	}

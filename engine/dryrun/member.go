@@ -12,6 +12,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
@@ -22,6 +23,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 		return false
 	}
 	state := w.workState(name, work)
+	state.Problem = cmp.Or(state.Problem, w.standingRefusal(a.Ref, work))
 	c := a.Copy(name)
 	if c == nil {
 		c = &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy}
@@ -56,6 +58,16 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	}
 	w.writeAll(a, plan.Writes)
 	return len(plan.Writes) > 0
+}
+
+// standingRefusal returns a real member's refusal of a Work while a move waits for it. Taken to succeed, it would end the move.
+func (w *World) standingRefusal(template engine.Ref, work *workapi.Work) *engine.Problem {
+	moving := slices.ContainsFunc(w.bindings.of(template), func(b *bindingapi.ResourceBinding) bool { return b.Spec.GracefulEvictionTasks != nil })
+	answer := engine.Answer(work)
+	if !moving || answer == nil || work.DeletionTimestamp != nil || answer.Reason != engine.ReasonRefused && answer.Reason != engine.ReasonNotServed {
+		return nil
+	}
+	return &engine.Problem{Reason: answer.Reason, Message: answer.Message}
 }
 
 func (w *World) workState(name string, work *workapi.Work) engine.WorkState {

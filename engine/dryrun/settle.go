@@ -8,9 +8,11 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -119,14 +121,38 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	}
 	// How the copies are doing is known only at the end.
 	a.Trace.Copies, a.Trace.Failures, a.Trace.Gathered = plan.Trace.Copies, plan.Trace.Failures, append(a.Trace.Gathered, plan.Trace.Gathered...)
+	followMoves(&a.Trace, plan.Trace)
 	before := a.Writes
-	w.writeAll(a, plan.Writes)
+	w.writeAll(a, slices.DeleteFunc(plan.Writes, func(write engine.Write) bool { return refused(&plan.Trace, write) }))
 	return a.Writes > before
 }
 
+// refused reports whether the real hub has turned a write down, and so will again.
+func refused(trace *engine.Trace, write engine.Write) bool {
+	work, ok := write.After.(*workapi.Work)
+	if !ok {
+		return false
+	}
+	problem := trace.Cluster(model.ClusterOf(work)).Unrendered
+	return problem != nil && problem.Reason == engine.ReasonWriteFailed
+}
+
+// followMoves brings into the trace that began a move how a later plan has ended it, or what it still waits for.
+func followMoves(trace *engine.Trace, later engine.Trace) {
+	for i, c := range trace.Clusters {
+		if now := later.Cluster(c.Name); c.WaitsFor != "" {
+			trace.Clusters[i].Purge, trace.Clusters[i].WaitsFor = now.Purge, now.WaitsFor
+		}
+	}
+}
+
 func (w *World) writeAll(a *Account, writes []engine.Write) {
+	var newBinding types.UID
 	for _, write := range writes {
-		w.writeHub(write, a.Ref)
+		w.writeHub(engine.Anchored(write, newBinding), a.Ref)
+		if ref := engine.RefOf(write.Object()); write.Verb == engine.Create && isBinding(ref) {
+			newBinding = w.bindings.items[ref].UID
+		}
 		if write.Verb != engine.PatchStatus {
 			a.Writes++
 		}
@@ -158,7 +184,11 @@ func (w *World) reader() engine.Reader {
 		},
 		Policies:   func(engine.State) (*engine.Policies, error) { return &w.policies, nil },
 		Dependants: w.dependants,
-		Overrides:  &w.overrides,
+		Terminating: func(ref engine.Ref) (bool, error) {
+			object := w.objects[Hub][ref]
+			return object != nil && object.GetDeletionTimestamp() != nil, nil
+		},
+		Overrides: &w.overrides,
 		// Nothing in a dry run writes a copy's status. Unless one was given, there is nothing to gather.
 		HasStatus: func(s engine.State) bool {
 			k, known := w.served.Get(s.Ref.GroupKind())

@@ -64,6 +64,7 @@ func (c *checker) checkGroup(group string, known []schema.GroupKind) bool {
 		c.report(Error, c.Match.Pos, "match: objects of the group %q never propagate, so no rule is asked about them", group)
 	case slices.Contains(groupNames(known), group):
 		return true
+	case c.Builtin: // Nobody need have the CRDs that a built-in rule is for.
 	case strings.Contains(group, "."):
 		c.report(Warning, c.Match.Pos, "match: no schema covers the group %q, so fields are not checked (see --crds)%s", group, hint)
 	default: // The group of a CRD has a dot.

@@ -55,7 +55,7 @@ func variablesOf(action rules.Action, object shapes) scope {
 		case rules.TypeCluster:
 			v = variable(declared.Name, clusterShapes())
 		}
-		if declared.Name == "placementChanged" {
+		if declared.Name == "placementChanged" && action == rules.Evict {
 			v.ifTrue = guards{"policy"} // It takes a holder to change a placement.
 		}
 		variables[declared.Name] = v
@@ -94,7 +94,7 @@ func copyShapes(object shapes) (items shapes) {
 	for _, status := range statuses {
 		items = append(items, &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{
 			"cluster": clusterShapes()[0], "replicas": number, "desired": number, "generation": number, "status": status,
-			"leaving": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],
+			"leaving": flag, "placed": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],
 		}})
 	}
 	return items

@@ -155,9 +155,9 @@ func (c comparison) member(cluster string) {
 	case newCopy.Delete == nil:
 		c.add(&c.Removals, cluster, NotCreated, trace.Place)
 	case is == unowned:
-		c.add(&c.Removals, cluster, LetGo, trace.Evict, newCopy.Delete)
+		c.add(&c.Removals, cluster, LetGo, trace.Evict, trace.Purge, newCopy.Delete)
 	default:
-		c.add(&c.Removals, cluster, Deleted, trace.Evict, newCopy.Delete)
+		c.add(&c.Removals, cluster, Deleted, trace.Evict, trace.Purge, newCopy.Delete)
 	}
 }
 
@@ -174,6 +174,11 @@ func (c comparison) copyRef(cluster string) engine.Ref {
 // outlook is for a copy that stays.
 func (c comparison) outlook(cluster string) {
 	switch was, is := c.old.Trace.Cluster(cluster), c.new.Trace.Cluster(cluster); {
+	case is.WaitsFor != "" && was.WaitsFor == "":
+		c.add(&c.Outlook, cluster, Leaving, is.Evict, is.Purge)
+		c.Outlook[len(c.Outlook)-1].Problem = &engine.Problem{Reason: reasonMoving, Message: "it waits for " + is.WaitsFor}
+	case was.WaitsFor != "" && is.Present():
+		c.add(&c.Outlook, cluster, PlacedAgain, is.Place)
 	case was.Place.Yes() && is.Place != nil && !is.Place.Yes():
 		c.add(&c.Outlook, cluster, OnlyKept, is.Place)
 	case is.Place.Yes() && was.Place != nil && !was.Place.Yes():

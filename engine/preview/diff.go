@@ -64,6 +64,7 @@ const (
 	Edited      Effect = "edited"
 
 	OnlyKept     Effect = "only kept"
+	Leaving      Effect = "leaving"
 	PlacedAgain  Effect = "placed again"
 	DeletedLater Effect = "deleted when its Work goes"
 	LetGoLater   Effect = "let go when its Work goes"

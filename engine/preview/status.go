@@ -31,7 +31,7 @@ type Status struct {
 	// Ready and Replicas are the true totals, if the copies have a replica count.
 	Ready    *int64 `json:"readyReplicas,omitempty"`
 	Replicas *int64 `json:"replicas,omitempty"`
-	// Copies are worst first.
+	// Copies are worst first, and those that are leaving last.
 	Copies []CopyStatus `json:"copies"`
 }
 
@@ -56,6 +56,7 @@ const (
 	reasonUnclaimed = "Unclaimed"
 	reasonWaiting   = "Waiting"
 	reasonPending   = "Pending"
+	reasonMoving    = "Moving"
 )
 
 // Status reports on the hub as it is, the worst first. It plans each template once and makes no
@@ -112,12 +113,19 @@ func propagated(p dryrun.Planned) bool {
 
 func statusOf(p dryrun.Planned, cluster string) Status {
 	s := Status{Object: p.State.Ref, Health: workapi.Healthy, Missing: p.State.Template == nil, Problems: problemsOf(p), Copies: []CopyStatus{}}
+	var leaving []CopyStatus
 	uncounted := false // A dry run takes a copy for healthy, and knows nothing of its pods.
 	for _, c := range copiesOf(p) {
 		if cluster != "" && c.Cluster != cluster {
 			continue
 		}
 		reported := CopyStatus{CopyStatus: c}
+		if c.Leaving { // It counts for nothing, but the object is not done while it is there.
+			leaving = append(leaving, reported)
+			s.Problems = append(s.Problems, engine.Problem{Reason: reasonMoving, Message: fmt.Sprintf(
+				"the copy that is leaving %s waits for %s", c.Cluster, p.Plan.Trace.Cluster(c.Cluster).WaitsFor)})
+			continue
+		}
 		if c.Replicas != nil {
 			ready, counted := c.Status["readyReplicas"].(int64)
 			if _, has := c.Status["replicas"]; has || counted || c.Status["observedGeneration"] != nil {
@@ -143,6 +151,7 @@ func statusOf(p dryrun.Planned, cluster string) Status {
 	if s.Health == workapi.Healthy && s.Problems != nil {
 		s.Health = workapi.Unknown
 	}
+	s.Copies = append(s.Copies, leaving...)
 	return s
 }
 
@@ -167,7 +176,7 @@ func problemsOf(p dryrun.Planned) (problems []engine.Problem) {
 	}
 	t := &p.Plan.Trace
 	switch {
-	case p.State.Template == nil:
+	case p.State.Template == nil && t.Unscheduled == nil:
 		add(reasonNotFound, "it is not on the hub")
 	case t.Unscheduled != nil:
 		problems = append(problems, *t.Unscheduled)
@@ -175,6 +184,10 @@ func problemsOf(p dryrun.Planned) (problems []engine.Problem) {
 		add(reasonWaiting, fmt.Sprintf("%s waits to be activated", t.Holder))
 	case t.Holder == nil && t.Binding == "" && len(p.Plan.Writes) == 0:
 		add(reasonUnclaimed, "no policy holds it; tenure explain says why")
+	case slices.ContainsFunc(t.Clusters, func(c engine.ClusterTrace) bool {
+		return c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonWriteFailed
+	}):
+		// Its copies say so.
 	case slices.ContainsFunc(p.Plan.Writes, func(w engine.Write) bool { return w.Verb != engine.PatchStatus }):
 		add(reasonPending, "the controller has yet to act on the latest change")
 	}

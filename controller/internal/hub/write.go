@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"gomodules.xyz/jsonpatch/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,31 +18,72 @@ import (
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Execute makes a plan's writes in order, up to the first that fails. It returns
-// those that succeeded, each with the metadata of the result as After, or nil after a Delete.
+// Execute makes a plan's writes in order. It returns those that succeeded, each with the metadata of the result as After,
+// or nil after a Delete. It stops at the first that fails, unless the hub turns down a Work: that holds up no other cluster.
 func (h *Hub) Execute(ctx context.Context, writes []engine.Write) ([]engine.Write, error) {
 	type identity struct {
 		resource kube.Resource
 		key      client.ObjectKey
 	}
 	var done []engine.Write
-	written := map[identity]engine.Object{}
+	var newBinding types.UID
+	written, refusals := map[identity]engine.Object{}, Refusals{}
 	for _, write := range writes {
 		resource, err := h.resourceOf(write.Object())
 		if err != nil {
 			return done, err
 		}
 		id := identity{resource, client.ObjectKeyFromObject(write.Object())}
+		cluster, isWork := karmada.ClusterOf(id.key.Namespace)
+		if isWork && refusals[cluster] != nil {
+			continue
+		}
+		write = engine.Anchored(write, newBinding)
 		if write.After, err = h.execute(ctx, resource, write, cmp.Or(written[id], write.Object())); err != nil {
+			if isWork && write.Verb != engine.PatchStatus && Refused(err) {
+				refusals[cluster] = err
+				continue
+			}
 			return done, fmt.Errorf("%s of %s %s: %w", write.Verb, resource.Kind, id.key, err)
+		}
+		if write.Verb == engine.Create && !isWork {
+			newBinding = write.After.GetUID()
 		}
 		written[id], done = write.After, append(done, write)
 	}
+	if len(refusals) > 0 {
+		return done, refusals
+	}
 	return done, nil
+}
+
+// Refusals are, by cluster, the hub's answers to the writes of Works that it has turned down.
+type Refusals map[string]error
+
+func (r Refusals) Error() string {
+	return fmt.Sprintf("the hub does not store the Work for %s: %v", r.first(), r.Unwrap())
+}
+
+// Unwrap returns the answer that Error gives.
+func (r Refusals) Unwrap() error { return r[r.first()] }
+
+func (r Refusals) first() string { return slices.Min(slices.Collect(maps.Keys(r))) }
+
+// Refused reports whether the hub has answered a write with a no that planning again would not cure.
+func Refused(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return (answered || errors.Is(err, kube.ErrNotServed)) && !Outdated(err) && !apierrors.IsTooManyRequests(err)
+}
+
+// Outdated reports whether a write failed only because its object has changed or gone since it was read.
+func Outdated(err error) bool {
+	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces"
+	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }
 
 func (h *Hub) resourceOf(object engine.Object) (kube.Resource, error) {

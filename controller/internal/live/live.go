@@ -61,6 +61,12 @@ func (h Hub) Object(ctx context.Context, ref engine.Ref) (*unstructured.Unstruct
 	return h.api.Get(ctx, kube.Preferred(kind), ref.Namespace, ref.Name)
 }
 
+// Terminating reports whether an object is being deleted.
+func (h Hub) Terminating(ctx context.Context, ref engine.Ref) (bool, error) {
+	object, err := h.Object(ctx, ref)
+	return object != nil && object.GetDeletionTimestamp() != nil, err
+}
+
 // Holders reads the policies that the objects' marks name.
 // It also returns the version of each, which is empty if it does not exist.
 func (h Hub) Holders(ctx context.Context, marked ...metav1.Object) (*engine.Policies, map[engine.Ref]string, error) {

@@ -31,7 +31,7 @@ var (
 		Name: "tenure_member_writes_total", Help: "Writes sent to members.",
 	}, []string{"cluster", "verb", "result"})
 	fights = registry.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "tenure_contested_copies", Help: "Copies with a field that another manager keeps rewriting.",
+		Name: "tenure_contested_copies", Help: "Copies that somebody in the member keeps rewriting or, with no path, deleting.",
 	}, []string{"cluster", "kind", "manager", "path"})
 
 	// WaitingStatuses counts the objects whose status waits for its turn.
@@ -74,7 +74,11 @@ func Fight(cluster, kind string, fight *engine.Fight, delta float64) {
 	if fight == nil {
 		return
 	}
-	for _, path := range fight.Paths() {
+	paths := fight.Paths()
+	if fight.Deleted {
+		paths = []string{""}
+	}
+	for _, path := range paths {
 		fights.WithLabelValues(cluster, kind, strings.Join(fight.Managers, ","), path).Add(delta)
 	}
 }

@@ -22,6 +22,7 @@ var errChanged = errors.New("the hub changed while it was read")
 // needsLive reports whether a plan from the caches must be made again from live reads.
 // A removal always must. So must the end of a claim, if the cache is behind on the
 // holder: a claim is not given back, and the holder may have asked to preserve.
+// So it must if the holder has only been the first to go with its namespace.
 func (r *reconciler) needsLive(ctx context.Context, state engine.State, plan *engine.Plan) (bool, error) {
 	if plan.Removes || !slices.ContainsFunc(plan.Writes, endsClaim) {
 		return plan.Removes, nil
@@ -32,7 +33,10 @@ func (r *reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 			return true, nil
 		}
 	}
-	return false, err
+	if err != nil || state.Ref.Namespace == "" {
+		return false, err
+	}
+	return r.hub.Live.Terminating(ctx, engine.Ref{Kind: "Namespace", Name: state.Ref.Namespace})
 }
 
 // confirmVersions fails if a holder only seems to have stopped selecting the
@@ -63,6 +67,10 @@ func endsClaim(write engine.Write) bool {
 
 // liveState takes from the cached state only which bindings and Works to start from, what is known of the kind, and the overrides.
 func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine.State, error) {
+	works, err := r.liveWorks(ctx, cached)
+	if err != nil {
+		return cached, err
+	}
 	var propagatesDeps bool
 	state, err := engine.Reader{
 		Bindings: func(engine.Ref) []*bindingapi.ResourceBinding { return cached.Bindings },
@@ -74,7 +82,7 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			return b, nil
 		},
 		Clusters: func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) },
-		Works:    func(engine.Ref) []*workapi.Work { return cached.Works },
+		Works:    func(engine.Ref) []*workapi.Work { return works },
 		Work:     func(namespace, name string) (*workapi.Work, error) { return r.hub.Live.Work(ctx, namespace, name) },
 		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
 			template, err := r.hub.Live.Object(ctx, s.Ref)
@@ -95,6 +103,7 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			}
 			return r.liveDependants(ctx, s.Ref.Namespace)
 		},
+		Terminating:      func(ref engine.Ref) (bool, error) { return r.hub.Live.Terminating(ctx, ref) },
 		HasStatus:        func(engine.State) bool { return cached.HasStatus },
 		Overrides:        cached.Overrides,
 		HasPriorityClass: cached.HasPriorityClass,
@@ -103,6 +112,21 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 		return state, err
 	}
 	return state, r.confirm(ctx, state)
+}
+
+// liveWorks reads the Works again, since one copy goes on the word of the others. Those of a template that is gone all go.
+func (r *reconciler) liveWorks(ctx context.Context, cached engine.State) (works []*workapi.Work, err error) {
+	if cached.Template == nil {
+		return cached.Works, nil
+	}
+	for _, w := range cached.Works {
+		if w, err = r.hub.Live.Work(ctx, w.Namespace, w.Name); err != nil {
+			return nil, err
+		} else if w != nil {
+			works = append(works, w)
+		}
+	}
+	return works, nil
 }
 
 func (r *reconciler) liveDependants(ctx context.Context, namespace string) (works []*workapi.Work, err error) {

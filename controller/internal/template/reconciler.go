@@ -10,15 +10,14 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kindwatch"
-	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
@@ -37,6 +36,7 @@ type reconciler struct {
 	selfWrites   selfWrites
 	statuses     queue.Pacer[engine.Ref]
 	policies     livePolicies
+	refusals     queue.PerKey[engine.Ref, map[string]string] // for the next plan to report
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. It outdates what selfWrites expects, and the list that policies reuses.
@@ -87,6 +87,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	if r.selfWrites.matches(ref, versionsOf(epoch, objectsOf(state))) {
 		return reconcile.Result{}, nil
 	}
+	state.Refusals = r.refusals.Get(ref)
 	return r.converge(ctx, state, epoch)
 }
 
@@ -107,6 +108,9 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		r.events.RuleError(ctx, state.Template, ruleErr)
 	}
 	if ruleFailed {
+		if err := r.reportStopped(ctx, state, engine.ReasonRuleFailed, ruleErr); err != nil {
+			return reconcile.Result{}, err
+		}
 		return reconcile.Result{RequeueAfter: queue.RuleRetry, Priority: new(queue.Backlog)}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
@@ -119,17 +123,22 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 	}
 	done, err := r.hub.Execute(ctx, plan.Writes)
 	r.expectations.Expect(state.Ref, done...)
-	if err == nil {
+	if err == nil && plan.Again.IsZero() {
 		r.selfWrites.expect(state.Ref, versionsOf(epoch, objectsOf(state)), plan, done)
 	}
 	r.report(ctx, state, plan, done, err)
-	if outdated(err) {
+	r.noteRefusals(ctx, state, plan, done, err)
+	switch {
+	case hub.Outdated(err):
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
-	}
-	if err == nil && ruleErr != nil {
+	case err != nil:
+		return reconcile.Result{}, engine.Redact(state.Ref, err)
+	case !plan.Again.IsZero():
+		return reconcile.Result{RequeueAfter: max(time.Until(plan.Again), queue.CatchUp), Priority: new(queue.Backlog)}, nil
+	case ruleErr != nil:
 		return reconcile.Result{RequeueAfter: queue.RuleRetry, Priority: new(queue.Backlog)}, nil
 	}
-	return reconcile.Result{}, engine.Redact(state.Ref, err)
+	return reconcile.Result{}, nil
 }
 
 func onlyStatuses(plan *engine.Plan) bool {
@@ -154,12 +163,7 @@ func (r *reconciler) plan(ctx context.Context, cached engine.State) (engine.Stat
 	if err != nil {
 		return cached, nil, err
 	}
+	state.Refusals = cached.Refusals
 	plan, err = rules.Plan(state)
 	return state, plan, err
-}
-
-// outdated reports whether a write failed only because its object has changed or gone since it was read.
-func outdated(err error) bool {
-	gone := kube.Missing(err) != "" && kube.Missing(err) != "namespaces"
-	return gone || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err)
 }

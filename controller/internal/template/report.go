@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/engine"
 )
@@ -32,7 +33,7 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 		}
 	}
 	failure, unscheduled := "", ""
-	if err != nil && !outdated(err) && ctx.Err() == nil {
+	if err != nil && !hub.Outdated(err) && ctx.Err() == nil {
 		failure = engine.Redact(state.Ref, err).Error()
 	}
 	if trace.Unscheduled != nil && trace.Unscheduled.Reason != engine.ReasonNotProbed {

@@ -9,7 +9,7 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
-// Repairing the same field fightAfter times, each within fightGap of the last, is
+// Repairing the same field, or creating the copy again, fightAfter times, each within fightGap of the last, is
 // a fight. Repairs then come once in fightWait, and it is over when a gap passes without one.
 const (
 	fightAfter = 5
@@ -45,8 +45,8 @@ func (f *fights) repaired(work string, fields *engine.Fight, rules *engine.Engin
 		return
 	}
 	s := f.streak(work)
-	again := s.fields != nil && time.Since(s.last) < fightGap &&
-		slices.ContainsFunc(fields.Paths(), func(path string) bool { return slices.Contains(s.fields.Paths(), path) })
+	again := s.fields != nil && time.Since(s.last) < fightGap && (fields.Deleted && s.fields.Deleted ||
+		slices.ContainsFunc(fields.Paths(), func(path string) bool { return slices.Contains(s.fields.Paths(), path) }))
 	if !again {
 		s.repairs = 0
 	}

@@ -3,7 +3,6 @@ package work
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,7 +36,7 @@ type loop struct {
 	expectations queue.Expectations[string]
 	fights       fights
 	statuses     queue.Pacer[string]
-	waiting      sync.Map // a Work's name to its waitingSince
+	waiting      queue.PerKey[string, waitingSince]
 	reports      reports
 	watches      watches
 }

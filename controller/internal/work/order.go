@@ -39,8 +39,7 @@ func (p *pass) waitsForOthers() bool {
 	if !absent && !unanswered {
 		return false
 	}
-	stored, _ := p.waiting.Load(w.Name)
-	since, _ := stored.(waitingSince)
+	since := p.waiting.Get(w.Name)
 	if since.generation != w.Generation {
 		since.generation, since.forWorks = w.Generation, time.Now()
 	}
@@ -60,7 +59,7 @@ func (l *loop) hurry(w *workapi.Work) bool {
 		return false
 	}
 	// One that waits itself comes back by itself. Two that need each other would otherwise never pause.
-	if since, waits := l.waiting.Load(w.Name); !waits || since.(waitingSince).generation != w.Generation {
+	if l.waiting.Get(w.Name).generation != w.Generation {
 		l.queue.Put(queue.Now, w.Name)
 	}
 	return true

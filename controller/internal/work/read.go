@@ -104,9 +104,23 @@ func (p *pass) readLive(ctx context.Context) (bool, error) {
 	if err := p.prepare(w, prepared); err != nil {
 		return false, err
 	}
+	if p.state.Swept, err = p.swept(ctx, w); err != nil {
+		return false, err
+	}
 	p.live = true
 	if p.copies != nil {
 		p.observe(p.copies.get(ctx, p.state.Manifest))
 	}
 	return true, nil
+}
+
+// swept reports whether a Work that was written by hand is going with its namespace or its CRD. Any other says itself what it means.
+func (p *pass) swept(ctx context.Context, w *workapi.Work) (bool, error) {
+	if _, bound := engine.WorkSubject(w); bound || w.DeletionTimestamp == nil {
+		return false, nil
+	}
+	if swept, err := p.Hub.Live.Terminating(ctx, engine.Ref{Kind: "Namespace", Name: w.Namespace}); swept || err != nil {
+		return swept, err
+	}
+	return p.Hub.Live.Terminating(ctx, engine.Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: "works." + workapi.GroupVersion.Group})
 }

@@ -16,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
 )
@@ -33,6 +34,8 @@ type WorkState struct {
 	Resource string
 	// Problem is set if the member could not be read or refused a write.
 	Problem *model.Problem
+	// Swept is set if the Work is being deleted with its namespace or its CRD. It matters only to one that was written by hand.
+	Swept bool
 	// Now stamps what changes. Nothing is decided by it.
 	Now time.Time
 	// AssumeHealthy takes a copy with no status and no earlier verdict for healthy, as a dry run must: it has no controllers to write one.
@@ -115,8 +118,13 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	}
 	terminating := s.Work.DeletionTimestamp != nil
 	switch {
+	case s.Cluster == nil && !terminating && len(s.Work.Status.Conditions) == 0:
+		// It has never met its Cluster, which may be about to be restored.
 	case s.Cluster == nil || s.Manifest == nil && terminating:
 		p.release()
+	case terminating && !meant(s):
+		// The copy keeps its marks, for the next Work to resume. The write is conditional, so a cached view will do.
+		p.plan.Writes = model.Release(s.Work, karmada.WorkFinalizer)
 	case terminating:
 		p.withdraw()
 	case model.Unjoining(s.Cluster):
@@ -131,13 +139,19 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	return p.plan, nil
 }
 
+// meant reports whether the deletion of a Work is about its copy, and no accident.
+func meant(s WorkState) bool {
+	_, bound := model.WorkSubject(s.Work)
+	return model.Withdrawn(s.Work) || model.Unjoining(s.Cluster) || !bound && !s.Swept
+}
+
 // report writes the Work's status, if that changes it.
 func (p *step) report(problem *model.Problem) {
-	w := *p.state.Work
-	w.Status.Conditions = model.SetCondition(w.Status.Conditions, metav1.Condition{
-		Type: workapi.Applied, Message: "the member has the manifest",
-		ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(p.state.Now),
-	}, problem)
+	w, shown := *p.state.Work, problem
+	if problem == nil {
+		shown = contested(FightOf(&w))
+	}
+	setApplied(&w, shown, p.state.Now)
 	var changed bool
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
 	if problem == nil || p.state.Copy != nil && p.receipt.isFor(p.state.Copy) && w.DeletionTimestamp == nil {
@@ -150,4 +164,10 @@ func (p *step) report(problem *model.Problem) {
 	if changed || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
 		p.plan.Writes = []model.Write{{Verb: model.PatchStatus, Before: p.state.Work, After: &w}}
 	}
+}
+
+func setApplied(w *workapi.Work, problem *model.Problem, now time.Time) {
+	w.Status.Conditions = model.SetCondition(w.Status.Conditions, metav1.Condition{
+		Type: workapi.Applied, Message: "the member has the manifest", ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
+	}, problem)
 }

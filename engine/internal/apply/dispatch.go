@@ -35,6 +35,7 @@ func (p *step) dispatch() {
 		p.report(s.Problem)
 	case s.Copy == nil:
 		p.apply(p.manifest)
+		p.plan.Repairs = p.receipt.UID != "" && answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
 	case !p.mayWrite():
 		p.report(&model.Problem{Reason: model.ReasonConflict, Message: fmt.Sprintf(
 			"the member has a %s of this name that is not this Work's; conflictResolution: Overwrite takes it over", p.ev.Ref.Kind)})
@@ -95,18 +96,22 @@ func (p *step) withdraw() {
 	case s.Problem != nil && model.Unjoining(s.Cluster) && !p.plan.Delete.Yes():
 		p.release() // Marks that cannot be removed are no reason to keep a dead member.
 	case s.Problem != nil:
-		p.report(&model.Problem{Reason: s.Problem.Reason, Message: "the removal waits: " + s.Problem.Message})
+		p.report(&model.Problem{Reason: s.Problem.Reason, Message: model.RemovalWaits + s.Problem.Message})
 	case p.plan.Delete.Yes():
 		p.plan.Send, p.plan.Removes = &model.Write{Verb: model.Delete, Before: s.Copy}, true
 	default:
 		entries := slices.DeleteFunc(owners.Of(s.Copy.Object), func(e owners.Entry) bool { return e.Manager() == model.FieldManager })
-		p.sendPatch(owners.With(tree.WithoutEmptyKeys(fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)), entries))
+		unmarked := fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)
+		if !model.Withdrawn(s.Work) && model.Unjoining(s.Cluster) {
+			unmarked = tree.With(unmarked, tree.Annotation(unjoinedAnnotation), s.Cluster.Name())
+		}
+		p.sendPatch(owners.With(tree.WithoutEmptyKeys(unmarked), entries))
 		p.plan.Removes = true
 	}
 }
 
 // release ends a Work without a word to its member. The finalizer goes first:
-// a Work that was seen terminating could be taken for a wish to delete the copy.
+// one that was written by hand, and is seen terminating, would take its copy along.
 func (p *step) release() {
 	p.plan.Writes = model.Release(p.state.Work, karmada.WorkFinalizer)
 	p.plan.Removes = len(p.plan.Writes) > 0

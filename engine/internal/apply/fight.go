@@ -16,8 +16,10 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// Fight is about fields of a copy that somebody in the member undoes. The paths are as rules write them.
+// Fight is about a copy, or fields of one, that somebody in the member undoes. The paths are as rules write them.
 type Fight struct {
+	// Deleted is set if it is the whole copy that goes.
+	Deleted bool `json:"deleted,omitempty"`
 	// Rewritten fields are set to another value, which a retain rule would let stand.
 	Rewritten []string `json:"rewritten,omitempty"`
 	// Removed fields are taken away, and only a prune rule would leave them so.
@@ -30,7 +32,11 @@ type Fight struct {
 const maxFightPaths = 20
 
 // Regained returns the fields that an apply took back, from the copy before and after it, or nil if there are none.
+// The one before is nil if it had been deleted.
 func Regained(before, after *unstructured.Unstructured) *Fight {
+	if before == nil {
+		return &Fight{Deleted: true}
+	}
 	ledger, fight := owners.LedgerOf(before.Object), &Fight{}
 	paths := owners.Applied(owners.Of(after.Object), model.FieldManager).Beyond(owners.Applied(owners.Of(before.Object), model.FieldManager))
 	for _, path := range paths[:min(len(paths), maxFightPaths)] {
@@ -59,6 +65,9 @@ func (f *Fight) String() string {
 		who = strings.Join(f.Managers, " or ")
 	}
 	var parts []string
+	if f.Deleted {
+		parts = append(parts, "deleting the copy")
+	}
 	if len(f.Rewritten) > 0 {
 		parts = append(parts, "rewriting "+strings.Join(f.Rewritten, ", "))
 	}
@@ -66,6 +75,14 @@ func (f *Fight) String() string {
 		parts = append(parts, "removing "+strings.Join(f.Removed, ", "))
 	}
 	return fmt.Sprintf("%s in the member keeps %s", who, strings.Join(parts, " and "))
+}
+
+// contested is the problem of a Work in a fight, or nil for none. Repairs are put off, so the member mostly lacks the manifest.
+func contested(fight *Fight) *model.Problem {
+	if fight == nil {
+		return nil
+	}
+	return &model.Problem{Reason: model.ReasonContested, Message: fight.String()}
 }
 
 // FightOf returns the fight that a Work's status reports, or nil.
@@ -82,10 +99,17 @@ func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []model.Write {
 	if fight == nil {
 		meta.RemoveStatusCondition(&updated.Status.Conditions, workapi.Contested)
 	} else {
+		reason := "FieldsRewritten"
+		if fight.Deleted {
+			reason = "CopyDeleted"
+		}
 		meta.SetStatusCondition(&updated.Status.Conditions, metav1.Condition{
-			Type: workapi.Contested, Status: metav1.ConditionTrue, Reason: "FieldsRewritten",
+			Type: workapi.Contested, Status: metav1.ConditionTrue, Reason: reason,
 			Message: fight.String(), LastTransitionTime: metav1.NewTime(now),
 		})
+	}
+	if answer := model.Answer(w); answer != nil && (answer.Status == metav1.ConditionTrue || answer.Reason == model.ReasonContested) {
+		setApplied(updated, contested(fight), now)
 	}
 	updated.Status.ManifestStatuses = withRecord(updated.Status.ManifestStatuses[0], r)
 	return []model.Write{{Verb: model.PatchStatus, Before: w, After: updated}}

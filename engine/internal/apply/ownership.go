@@ -29,17 +29,32 @@ func namesWork(object map[string]any, w *workapi.Work) bool {
 
 // owns reports whether the copy's marks say that it is this Work's.
 func (p *step) owns() bool {
-	uid := tree.Annotation(karmada.TemplateUIDAnnotation)
-	theirs, ours := tree.Text(p.state.Copy.Object, uid), tree.Text(p.manifest, uid)
-	return namesWork(p.state.Copy.Object, p.state.Work) && (theirs == ours || theirs == "" || ours == "")
+	theirs, ours := tree.Text(p.state.Copy.Object, templateUID), tree.Text(p.manifest, templateUID)
+	return namesWork(p.state.Copy.Object, p.state.Work) && (theirs == ours || theirs == "" || ours == "") && !p.isTemplate()
+}
+
+var templateUID = tree.Annotation(karmada.TemplateUIDAnnotation)
+
+// isTemplate reports whether the member is the hub. The probes find that out, unless they may not read its identity.
+func (p *step) isTemplate() bool {
+	uid := string(p.state.Copy.GetUID())
+	return uid != "" && (uid == tree.Text(p.manifest, templateUID) || uid == p.state.Work.Annotations[model.TemplateAnnotation])
 }
 
 func (p *step) mayWrite() bool {
 	observed := p.state.Copy
 	unmarked := tree.Text(observed.Object, tree.Annotation(karmada.WorkNameAnnotation)) == ""
-	return p.owns() ||
-		strings.EqualFold(tree.Text(p.manifest, tree.Annotation(karmada.ConflictResolutionAnnotation)), model.Overwrite) ||
-		unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed))
+	// A new Work resumes the copy of an earlier one. One that has had a copy, and lost it to another hub, stands down.
+	resumes := p.receipt.UID == "" && namesWork(observed.Object, p.state.Work) || unmarked && p.wasUnjoined()
+	overwrites := strings.EqualFold(tree.Text(p.manifest, tree.Annotation(karmada.ConflictResolutionAnnotation)), model.Overwrite)
+	return !p.isTemplate() && (p.owns() || resumes || overwrites || unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed)))
+}
+
+// unjoinedAnnotation names, on a copy that was let go with its Cluster, that cluster. If it joins again, the copy is resumed.
+const unjoinedAnnotation = "tenure.dev/unjoined"
+
+func (p *step) wasUnjoined() bool {
+	return tree.Text(p.state.Copy.Object, tree.Annotation(unjoinedAnnotation)) == p.state.Cluster.Name()
 }
 
 // placeholderAnnotation is on a namespace that was made only to hold copies. A Work may take it over.

@@ -43,7 +43,7 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 		if entry.AppliedBy(model.FieldManager) {
 			continue
 		}
-		if formerOwner(entry) && entry.APIVersion() == p.state.Copy.GetAPIVersion() {
+		if p.formerOwner(entry) && entry.APIVersion() == p.state.Copy.GetAPIVersion() {
 			taken, rest := entry.Fields().Split(left)
 			ours, moved = ours.Union(taken), moved || len(taken) > 0
 			entry = entry.WithFields(rest)
@@ -63,8 +63,12 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 const takeoverAnnotation = "tenure.dev/taking-over"
 
 // formerOwner tells those who wrote an object's content from the member's controllers, whose fields stay theirs.
-func formerOwner(entry owners.Entry) bool {
+// A copy that is resumed has had no owner but Tenure.
+func (p *step) formerOwner(entry owners.Entry) bool {
 	manager := entry.Manager()
+	if p.wasUnjoined() {
+		return manager == model.FieldManager || manager == "before-first-apply"
+	}
 	return entry.Subresource() == "" &&
 		(manager == "before-first-apply" || strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, "karmada"))
 }

@@ -22,12 +22,16 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 )
 
-// Own returns the template's binding, or nil, and those that are left over from an earlier template. The template is nil if it is gone.
-func Own(ref model.Ref, template *unstructured.Unstructured, found []*bindingapi.ResourceBinding) (own *bindingapi.ResourceBinding, stale []*bindingapi.ResourceBinding) {
+// Own returns the template's binding, or nil, and those that are left over from an earlier template.
+// The template is nil if it is gone. A restored binding is the template's, whatever UID it names.
+func Own(
+	ref model.Ref, template *unstructured.Unstructured, found []*bindingapi.ResourceBinding, restored *bindingapi.ResourceBinding,
+) (own *bindingapi.ResourceBinding, stale []*bindingapi.ResourceBinding) {
 	for _, b := range slices.SortedFunc(slices.Values(found), olderFirst) {
 		switch {
 		case model.BindingSubject(b) != ref:
-		case own == nil && model.IsTemplate(template, b.Spec.Resource.UID) && (b.DeletionTimestamp == nil || hasFinalizer(b)):
+		case own == nil && b == restored,
+			own == nil && model.IsTemplate(template, b.Spec.Resource.UID) && (b.DeletionTimestamp == nil || hasFinalizer(b)):
 			own = b
 		default:
 			stale = append(stale, b)
@@ -74,6 +78,9 @@ func Identify(
 	}
 	if !hasFinalizer(&b) {
 		b.Finalizers = append(slices.Clip(b.Finalizers), marks.Finalizer)
+	}
+	if earlier := b.Spec.Resource.UID; earlier != resource.UID {
+		b.OwnerReferences = slices.DeleteFunc(slices.Clone(b.OwnerReferences), func(o metav1.OwnerReference) bool { return o.UID == earlier })
 	}
 	if metav1.GetControllerOfNoCopy(&b) == nil {
 		// Blocking the owner's deletion would take the right to update every kind's finalizers.

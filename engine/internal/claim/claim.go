@@ -82,9 +82,10 @@ type candidate struct {
 }
 
 // Decide returns who holds a template. A selector may also name one of the further versions of its kind.
-func Decide(ev *eval.Evaluator, template *unstructured.Unstructured, versions []string, policies *Policies) Claim {
+// If it was restored, so was its holder, with a new id: that one is then known by the name in earlier.
+func Decide(ev *eval.Evaluator, template *unstructured.Unstructured, versions []string, policies *Policies, earlier []model.Ref) Claim {
 	var allowed, refused []*candidate
-	for _, c := range candidates(ev.Ref, template, versions, policies) {
+	for _, c := range candidates(ev.Ref, template, versions, policies, earlier) {
 		c.rank = eval.Sortable{Ref: c.Policy, Variables: eval.Variables{"policy": c.claimant.View()}}
 		if c.Claim = ev.Decide(rules.Claim, c.rank.Variables); c.Claim.Yes() {
 			allowed = append(allowed, c)
@@ -114,11 +115,16 @@ func Decide(ev *eval.Evaluator, template *unstructured.Unstructured, versions []
 }
 
 // candidates returns the policies that select the template, and those that its marks name.
-func candidates(ref model.Ref, template *unstructured.Unstructured, versions []string, policies *Policies) (all []*candidate) {
+func candidates(ref model.Ref, template *unstructured.Unstructured, versions []string, policies *Policies, earlier []model.Ref) (all []*candidate) {
 	if ref.Reserved() {
 		return nil
 	}
 	marked, reaching := markedPolicies(template, policies), policies.reaching(ref)
+	for _, name := range earlier {
+		if policy := policies.Get(name); policy != nil {
+			marked = []*Policy{policy}
+		}
+	}
 	among := func(policies []*Policy, policy *Policy) bool {
 		return slices.ContainsFunc(policies, func(other *Policy) bool { return other.ref == policy.ref })
 	}

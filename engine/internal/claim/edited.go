@@ -14,6 +14,7 @@ import (
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -36,7 +37,7 @@ func (e lastEdit) String() string {
 }
 
 // lastEditOf brings the stored answer up to date.
-func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bindingapi.ResourceBinding, policy *Policy) lastEdit {
+func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bindingapi.ResourceBinding, policy *Policy, restored bool) lastEdit {
 	text := tree.Text(template.Object, tree.Annotation(model.LastEditAnnotation))
 	if binding != nil {
 		text = cmp.Or(binding.Annotations[model.LastEditAnnotation], text)
@@ -51,7 +52,9 @@ func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bind
 	if !changed {
 		now.ResourceVersion = stored.ResourceVersion
 	}
-	if stored.Policy == now.Policy {
+	// A template that waits has no record but its own marks, and those then have the policy's earlier id.
+	restored = restored || known && binding == nil && markedPolicyIsEarlier(template, policy)
+	if stored.Policy == now.Policy && !restored {
 		now.Edited = changed || stored.Edited
 		return now
 	}
@@ -59,6 +62,8 @@ func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bind
 	byUser, byHub := lastWrites(template.GetCreationTimestamp().Time, entries)
 	order, _ := resourceversion.CompareResourceVersion(now.ResourceVersion, policy.resourceVersion)
 	switch laterVersion := order > 0; {
+	case restored: // The order in which the two came back says nothing.
+		now.Edited = EditedSinceCreation(template) && !byUser.Before(policy.specChanged)
 	case !known:
 		now.Edited = byUser.After(policy.specChanged) || byUser.Equal(policy.specChanged) && laterVersion
 	case changed && byHub.Before(policy.specChanged):
@@ -68,6 +73,18 @@ func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bind
 		now.Edited = laterVersion && !byUser.Before(policy.specChanged)
 	}
 	return now
+}
+
+func markedPolicyIsEarlier(template *unstructured.Unstructured, policy *Policy) bool {
+	return slices.Contains(model.NamedPolicies(template), policy.ref) &&
+		template.GetLabels()[karmada.ClaimMarksFor(policy.ref.Namespace).IDLabel] != policy.id
+}
+
+// EditedSinceCreation reports whether a user has written to a template in a later second than the one in which it was created.
+func EditedSinceCreation(template *unstructured.Unstructured) bool {
+	created := template.GetCreationTimestamp().Time
+	byUser, _ := lastWrites(created, owners.Of(template.Object))
+	return byUser.After(created)
 }
 
 var hubManagers = []string{model.FieldManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller"}

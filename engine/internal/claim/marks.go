@@ -29,7 +29,8 @@ func Mark(ev *eval.Evaluator, object map[string]any, holder *Claimant) Marks {
 	}
 	protected := []fieldpath.Location{
 		tree.Annotation(model.LastEditAnnotation), tree.Annotation(karmada.AppliedPlacementAnnotation),
-		tree.Annotation(model.OverridesAnnotation), tree.Label(karmada.BindingMarksFor(ev.Ref.Namespace).IDLabel),
+		tree.Annotation(model.OverridesAnnotation), tree.Annotation(model.WereHealthyAnnotation),
+		tree.Label(karmada.BindingMarksFor(ev.Ref.Namespace).IDLabel),
 	}
 	if holder != nil {
 		family := karmada.ClaimMarksFor(holder.Ref.Namespace)

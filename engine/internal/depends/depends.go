@@ -43,6 +43,7 @@ type Requirement struct {
 	// Allowed is false if the claim rules deny them all. As with a claim that ends, a copy that is there stays, frozen.
 	Allowed             bool
 	Policies            []model.Ref
+	By                  model.Ref // one of the dependants
 	Preserve, Overwrite bool
 }
 
@@ -56,7 +57,8 @@ type Requirements struct {
 }
 
 // Required returns where a template is needed, given the Works that name it and the clusters in which it has a Work itself.
-func Required(ev *eval.Evaluator, dependants []*workapi.Work, policies *claim.Policies, present func(cluster string) bool) (r Requirements) {
+// stillNeeded are those of its own Works whose dependant has lost its Work. They stay as they are.
+func Required(ev *eval.Evaluator, dependants, stillNeeded []*workapi.Work, policies *claim.Policies, present func(cluster string) bool) (r Requirements) {
 	denials := map[model.Ref][]string{}
 	for _, w := range slices.SortedFunc(slices.Values(dependants), func(a, b *workapi.Work) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace))
@@ -80,28 +82,36 @@ func Required(ev *eval.Evaluator, dependants []*workapi.Work, policies *claim.Po
 		last := &r.Dependants[len(r.Dependants)-1]
 		last.Clusters = append(last.Clusters, cluster)
 		if denied == nil || present(cluster) {
-			r.add(w, policy, denied == nil)
+			r.add(w, subject, policy, denied == nil)
 		}
+	}
+	for _, w := range stillNeeded {
+		cluster, by := model.ClusterOf(w), Requirement{}
+		by.Policies, _ = model.RequiredUnder(w)
+		by.By, _ = model.RequiredBy(w)
+		r.set(cluster, by, bindingapi.Dependant{Namespace: by.By.Namespace, Name: by.By.BindingName()})
 	}
 	return r
 }
 
-func (r *Requirements) add(w *workapi.Work, policy model.Ref, allowed bool) {
-	if r.ByCluster == nil {
-		r.ByCluster = map[string]Requirement{}
-	}
+func (r *Requirements) add(w *workapi.Work, subject, policy model.Ref, allowed bool) {
 	cluster := model.ClusterOf(w)
 	in := r.ByCluster[cluster]
-	in.Allowed = in.Allowed || allowed
+	in.By, in.Allowed = cmp.Or(in.By, subject), in.Allowed || allowed
 	in.Preserve = in.Preserve || ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false)
 	in.Overwrite = in.Overwrite || allowed && model.Overwrites(w)
 	if !slices.Contains(in.Policies, policy) {
 		in.Policies = append(in.Policies, policy)
 	}
-	r.ByCluster[cluster] = in
-
 	marks := karmada.BindingMarksFor(w.Labels[model.NeedsLabel])
-	by := bindingapi.Dependant{Namespace: w.Annotations[marks.NamespaceAnnotation], Name: w.Annotations[marks.NameAnnotation]}
+	r.set(cluster, in, bindingapi.Dependant{Namespace: w.Annotations[marks.NamespaceAnnotation], Name: w.Annotations[marks.NameAnnotation]})
+}
+
+func (r *Requirements) set(cluster string, in Requirement, by bindingapi.Dependant) {
+	if r.ByCluster == nil {
+		r.ByCluster = map[string]Requirement{}
+	}
+	r.ByCluster[cluster] = in
 	if n := len(r.RequiredBy); n == 0 || r.RequiredBy[n-1].Name != by.Name {
 		r.RequiredBy = append(r.RequiredBy, by)
 	}

@@ -16,6 +16,8 @@ const (
 	NeedsLabel = "tenure.dev/dependencies-in"
 	// RequiredAnnotation is on a Work that exists only because others need it. It lists their policies.
 	RequiredAnnotation = "tenure.dev/required-under"
+	// RequiredByAnnotation is on the same Works, and names one object that needs them.
+	RequiredByAnnotation = "tenure.dev/required-by"
 )
 
 // Need is an object that a copy depends on or, with a Label, all of that kind and namespace that have Name as the label's value.
@@ -53,6 +55,12 @@ func RequiredUnder(w *workapi.Work) (policies []Ref, required bool) {
 		_ = json.Unmarshal([]byte(text), &policies)
 	}
 	return policies, required
+}
+
+// RequiredBy returns one object for whose sake a Work exists, if it names one.
+func RequiredBy(w *workapi.Work) (dependant Ref, ok bool) {
+	text := w.Annotations[RequiredByAnnotation]
+	return dependant, text != "" && json.Unmarshal([]byte(text), &dependant) == nil
 }
 
 // NeedsMetBy returns each way in which others can need an object.

@@ -36,6 +36,9 @@ const (
 	ReasonUnhealthy        = "Unhealthy"
 	ReasonHealthUnknown    = "HealthUnknown"
 	ReasonNotApplied       = "NotApplied"
+	ReasonUnknownCluster   = "UnknownCluster"
+	ReasonRestoring        = "Restoring"
+	ReasonWriteFailed      = "WriteFailed"
 
 	// Of a Work.
 	ReasonSuspended   = "Suspended"
@@ -45,6 +48,7 @@ const (
 	ReasonNotServed   = "KindNotServed"
 	ReasonRuleFailed  = "RuleFailed"
 	ReasonRefused     = "Refused"
+	ReasonContested   = "Contested"
 )
 
 // maxMessage keeps a member's refusal well within what a condition may hold.

@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -62,6 +63,30 @@ func Target(targets []bindingapi.TargetCluster, cluster string) *bindingapi.Targ
 		return &targets[i]
 	}
 	return nil
+}
+
+// DefinitionOf identifies the CRD of a binding or a Work.
+func DefinitionOf(record Ref) Ref {
+	return Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: strings.ToLower(record.Kind) + "s." + record.Group}
+}
+
+// Eviction returns a cluster's entry in a binding's list of leaving copies, or nil.
+func Eviction(tasks []bindingapi.EvictionTask, cluster string) *bindingapi.EvictionTask {
+	if i := slices.IndexFunc(tasks, func(t bindingapi.EvictionTask) bool { return t.FromCluster == cluster }); i >= 0 {
+		return &tasks[i]
+	}
+	return nil
+}
+
+// BoundClusters returns the clusters in which a binding has a copy, be it leaving.
+func BoundClusters(b *bindingapi.ResourceBinding) (names []string) {
+	for _, target := range b.Spec.Clusters {
+		names = append(names, target.Name)
+	}
+	for _, task := range b.Spec.GracefulEvictionTasks {
+		names = append(names, task.FromCluster)
+	}
+	return names
 }
 
 // IsTemplate reports whether a UID that a binding or Work gives is that of a template, which may be nil.

@@ -133,7 +133,7 @@ type Candidate struct {
 // Presence is where a template stands with a cluster after the plan.
 type Presence string
 
-// A template is in the clusters that are Placed, Kept or Required.
+// A template is in the clusters that are Placed, Kept or Required. One that is Evicted or has NoShare may still have a leaving copy.
 const (
 	Placed   Presence = "placed"   // place says yes
 	Kept     Presence = "kept"     // it is there, and neither place nor evict says yes
@@ -153,6 +153,9 @@ type ClusterTrace struct {
 	Ready     bool     `json:"ready"`
 	Place     *Verdict `json:"place,omitempty"`
 	Evict     *Verdict `json:"evict,omitempty"`
+	// Purge is asked of a copy that is leaving. While that stays, WaitsFor says for what.
+	Purge    *Verdict `json:"purge,omitempty"`
+	WaitsFor string   `json:"waitsFor,omitempty"`
 	// Replicas is nil for a template without a replica count.
 	Replicas *int32 `json:"replicas,omitempty"`
 	Pruned   []Edit `json:"pruned,omitempty"`
@@ -162,7 +165,7 @@ type ClusterTrace struct {
 	Manifest map[string]any `json:"-"`
 	// Needs is what the manifest depends on.
 	Needs []Need `json:"needs,omitempty"`
-	// Unrendered is why the cluster's manifest could not be made. Its copy stays as it is.
+	// Unrendered is why the cluster's manifest could not be made or stored. Its copy stays as it is.
 	Unrendered *Problem `json:"unrendered,omitempty"`
 }
 
@@ -198,6 +201,8 @@ type Dependant struct {
 // CopyStatus is how a template is doing in one cluster.
 type CopyStatus struct {
 	Cluster string `json:"cluster"`
+	// Leaving is set for a copy that is frozen until the purge rules let it go.
+	Leaving bool `json:"leaving,omitempty"`
 	// Applied is set if the member holds what the template, the overrides and the rules now make of it.
 	Applied bool `json:"applied"`
 	// Health is Healthy or Unhealthy as the rules say, or Unknown if the copy is not applied, its cluster is not ready, or a rule failed.
@@ -228,7 +233,7 @@ func (t *Trace) Decisions() []Decision {
 	}
 	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate))
 	for _, c := range t.Clusters {
-		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Edited(c.Pruned), Edited(c.Set))...)
+		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Decided(rules.Purge, c.Purge), Edited(c.Pruned), Edited(c.Set))...)
 	}
 	return append(all, Edited(t.Gathered)...)
 }

@@ -2,14 +2,18 @@ package model
 
 import (
 	"errors"
+	"slices"
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/utils/ptr"
 
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -59,14 +63,29 @@ func WorkSubject(w *workapi.Work) (Ref, bool) {
 	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
 }
 
+// SameSpec compares Works' specs, and their manifests as JSON.
+func SameSpec(a, b workapi.Spec) bool {
+	return ptr.Deref(a.SuspendDispatching, false) == ptr.Deref(b.SuspendDispatching, false) &&
+		ptr.Deref(a.PreserveResourcesOnDeletion, false) == ptr.Deref(b.PreserveResourcesOnDeletion, false) &&
+		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool { return tree.SameJSON(a.Raw, b.Raw) })
+}
+
 // Overwrites reports whether a Work may take over a member's own object.
 func Overwrites(w *workapi.Work) bool {
 	manifest := manifestHead(w)
 	return manifest != nil && manifest.Annotations[karmada.ConflictResolutionAnnotation] == Overwrite
 }
 
-// TemplateUID returns the UID of the template that a Work was made from, if it names one.
+// TemplateUID returns the UID of the template that a Work is for, if it names one.
 func TemplateUID(w *workapi.Work) types.UID {
+	if uid := w.Annotations[TemplateAnnotation]; uid != "" {
+		return types.UID(uid)
+	}
+	return ManifestUID(w)
+}
+
+// ManifestUID returns the template's UID as the Work's manifest, and so its copy, has it.
+func ManifestUID(w *workapi.Work) types.UID {
 	if manifest := manifestHead(w); manifest != nil {
 		return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
 	}

@@ -23,11 +23,14 @@ import (
 // Target is what one cluster's Work is to hold.
 type Target struct {
 	Cluster string
-	// Manifest is nil if the Work is frozen: only its marks are mended, and a missing one stays missing.
+	// Manifest is nil if the Work is frozen, and only its marks are mended.
 	Manifest map[string]any
 	Needs    model.Needs
-	// RequiredUnder is set if the cluster has the template only for the objects of these policies.
+	// StandIn is set for a frozen Work that was lost. Its successor sends nothing, and only keeps hold of the copy.
+	StandIn bool
+	// RequiredUnder is set if the cluster has the template only for the objects of these policies, such as RequiredBy.
 	RequiredUnder []model.Ref
+	RequiredBy    model.Ref
 	// Preserve and Overwrite are the wishes of dependants, which count for a template that has no policy of its own.
 	Preserve, Overwrite bool
 }
@@ -56,13 +59,19 @@ func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding,
 		old, blocked := works.In(target.Cluster)
 		c := Copy{Cluster: target.Cluster, Work: old, Blocked: blocked}
 		if !blocked && (old != nil || target.Manifest != nil) {
-			w := identified(b, old, target)
+			w, uid := identified(b, old, target), template.GetUID()
+			if old != nil {
+				works.anchor(w, old, b)
+				if w.Annotations[model.TemplateAnnotation] != "" {
+					uid = model.ManifestUID(old)
+				}
+			}
 			if target.Manifest != nil {
 				var resolution string
 				resolution, r.Warnings = conflictResolution(template, b.Spec.ConflictResolution == policyapi.Overwrite || target.Overwrite)
 				w.Spec = specOf(b, target, model.WithOwnership(target.Manifest, w,
-					karmada.TemplateUIDAnnotation, string(template.GetUID()), karmada.ConflictResolutionAnnotation, resolution))
-				if c.Changed = old == nil || !sameSpec(old.Spec, w.Spec); !c.Changed {
+					karmada.TemplateUIDAnnotation, string(uid), karmada.ConflictResolutionAnnotation, resolution))
+				if c.Changed = old == nil || !model.SameSpec(old.Spec, w.Spec); !c.Changed {
 					w.Spec = old.Spec
 				}
 				setNeeds(w, b.Namespace, target.Needs, c.Changed)
@@ -105,14 +114,19 @@ func identified(b *bindingapi.ResourceBinding, old *workapi.Work, target Target)
 	} else {
 		w.TypeMeta = metav1.TypeMeta{APIVersion: workapi.GroupVersion.String(), Kind: workapi.Kind}
 		w.Namespace, w.Name = karmada.WorkNamespace(target.Cluster), model.BindingSubject(b).WorkName()
+		if b.UID != "" { // Else see [model.Anchored].
+			model.SetKey(&w.Annotations, model.AnchorAnnotation, string(b.UID))
+		}
 	}
 	marks := karmada.BindingMarksFor(b.Namespace)
 	model.SetKey(&w.Labels, marks.IDLabel, b.Labels[marks.IDLabel])
 	model.SetKey(&w.Annotations, marks.NameAnnotation, b.Name)
 	model.SetKey(&w.Annotations, marks.NamespaceAnnotation, b.Namespace)
 	delete(w.Annotations, model.RequiredAnnotation)
+	delete(w.Annotations, model.RequiredByAnnotation)
 	if target.RequiredUnder != nil {
 		model.SetKey(&w.Annotations, model.RequiredAnnotation, string(tree.Encode(target.RequiredUnder)))
+		model.SetKey(&w.Annotations, model.RequiredByAnnotation, string(tree.Encode(target.RequiredBy)))
 	}
 	if !slices.Contains(w.Finalizers, karmada.WorkFinalizer) {
 		w.Finalizers = append(slices.Clip(w.Finalizers), karmada.WorkFinalizer)
@@ -125,7 +139,7 @@ func specOf(b *bindingapi.ResourceBinding, target Target, manifest map[string]an
 	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) || target.Preserve {
 		spec.PreserveResourcesOnDeletion = new(true)
 	}
-	if s := b.Spec.Suspension; s != nil && (ptr.Deref(s.Dispatching, false) ||
+	if s := b.Spec.Suspension; target.StandIn || s != nil && (ptr.Deref(s.Dispatching, false) ||
 		s.DispatchingOnClusters != nil && slices.Contains(s.DispatchingOnClusters.ClusterNames, target.Cluster)) {
 		spec.SuspendDispatching = new(true)
 	}
@@ -144,10 +158,4 @@ func conflictResolution(template *unstructured.Unstructured, overwrite bool) (re
 		return model.Overwrite, warnings
 	}
 	return model.Abort, warnings
-}
-
-func sameSpec(a, b workapi.Spec) bool {
-	return ptr.Deref(a.SuspendDispatching, false) == ptr.Deref(b.SuspendDispatching, false) &&
-		ptr.Deref(a.PreserveResourcesOnDeletion, false) == ptr.Deref(b.PreserveResourcesOnDeletion, false) &&
-		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool { return tree.SameJSON(a.Raw, b.Raw) })
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/utils/ptr"
+	"k8s.io/apimachinery/pkg/types"
 
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -18,25 +18,35 @@ import (
 
 // Works are those made from templates of one name.
 type Works struct {
-	// Own are the present template's, and Orphans those of an earlier one.
+	// Own are the present template's, and Orphans those that an earlier one on this hub left behind.
 	Own, Orphans []*workapi.Work
+
+	template types.UID
+	restored []*workapi.Work
 }
 
 // Sort tells a template's Works from those of an earlier one. The template is nil if it is gone.
-func Sort(template *unstructured.Unstructured, found []*workapi.Work) (works Works) {
+// Restored Works are the template's, whatever UID they name. Without it they are nobody's, and stay.
+func Sort(template *unstructured.Unstructured, found, restored []*workapi.Work) Works {
+	works := Works{restored: restored}
+	if template != nil {
+		works.template = template.GetUID()
+	}
 	for _, w := range slices.SortedFunc(slices.Values(found), func(a, b *workapi.Work) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}) {
-		if model.IsTemplate(template, model.TemplateUID(w)) {
+		switch isRestored := slices.Contains(restored, w); {
+		case isRestored && (template == nil || w.DeletionTimestamp != nil):
+		case isRestored || model.IsTemplate(template, model.TemplateUID(w)):
 			works.Own = append(works.Own, w)
-		} else {
+		default:
 			works.Orphans = append(works.Orphans, w)
 		}
 	}
 	return works
 }
 
-// In returns the template's Work for a cluster, or nil. It is blocked while an earlier one has yet to take its copy away.
+// In returns the template's Work for a cluster, or nil. It is blocked while an earlier one has yet to go.
 func (ws Works) In(cluster string) (w *workapi.Work, blocked bool) {
 	in := func(w *workapi.Work) bool { return model.ClusterOf(w) == cluster }
 	for _, w := range ws.Own {
@@ -44,13 +54,22 @@ func (ws Works) In(cluster string) (w *workapi.Work, blocked bool) {
 			return w, false
 		}
 	}
-	return nil, slices.ContainsFunc(ws.Own, in) || slices.ContainsFunc(ws.Orphans, in)
+	return nil, slices.ContainsFunc(ws.Own, in) || slices.ContainsFunc(ws.Orphans, in) || slices.ContainsFunc(ws.restored, in)
 }
 
-// Targets returns where the Works say that its own policy put the template. They can outlive a deleted binding.
-func (ws Works) Targets() (targets []bindingapi.TargetCluster) {
+// Withdrawn reports whether a cluster's Work has been told to take its copy away.
+func (ws Works) Withdrawn(cluster string) bool {
+	return slices.ContainsFunc(slices.Concat(ws.Own, ws.Orphans), func(w *workapi.Work) bool { return model.ClusterOf(w) == cluster && model.Withdrawn(w) })
+}
+
+// Targets returns where its own policy has put the template. A new binding knows less than the Works, which
+// can outlive a deleted one. So does one that was made while they were being restored.
+func (ws Works) Targets(b *bindingapi.ResourceBinding, isNew bool) []bindingapi.TargetCluster {
+	targets := slices.Clone(b.Spec.Clusters)
 	for _, w := range ws.Own {
-		if _, required := model.RequiredUnder(w); !required && w.DeletionTimestamp == nil && model.Target(targets, model.ClusterOf(w)) == nil {
+		_, required := model.RequiredUnder(w)
+		known := model.Target(targets, model.ClusterOf(w)) != nil || model.Eviction(b.Spec.GracefulEvictionTasks, model.ClusterOf(w)) != nil
+		if (isNew || slices.Contains(ws.restored, w)) && !required && !known && w.DeletionTimestamp == nil {
 			targets = append(targets, bindingapi.TargetCluster{Name: model.ClusterOf(w)})
 		}
 	}
@@ -86,20 +105,4 @@ func (ws Works) Outside(targets []Target) []*workapi.Work {
 	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool {
 		return slices.ContainsFunc(targets, func(t Target) bool { return t.Cluster == model.ClusterOf(w) })
 	})
-}
-
-// Discard returns the writes that delete Works. A wish to preserve that has not reached them yet is passed on first.
-func Discard(works []*workapi.Work, clusters []*model.Cluster, preserve func(*workapi.Work) bool) (writes []model.Write) {
-	for _, w := range works {
-		if cluster := model.FindCluster(clusters, model.ClusterOf(w)); w.DeletionTimestamp != nil || cluster == nil || model.Unjoining(cluster) {
-			continue // The member's loop sees to these.
-		}
-		if !ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false) && preserve(w) {
-			preserved := *w
-			preserved.Spec.PreserveResourcesOnDeletion = new(true)
-			writes = append(writes, model.Write{Verb: model.Patch, Before: w, After: &preserved})
-		}
-		writes = append(writes, model.Write{Verb: model.Delete, Before: w})
-	}
-	return writes
 }

@@ -18,7 +18,9 @@ func (c candidate) presence() model.Presence {
 		return model.Leaving
 	case c.place.Yes():
 		return model.Placed
-	case c.evict.Yes():
+	case c.leaving != nil && c.leaving.Reason == bindingapi.NoShare:
+		return model.NoShare
+	case c.evict.Yes(), c.leaving != nil:
 		return model.Evicted
 	case c.current != nil:
 		return model.Kept
@@ -44,7 +46,7 @@ func currentShares(candidates []candidate) shares {
 	return current
 }
 
-func resultOf(candidates []candidate, replicas shares) (result Result) {
+func resultOf(candidates []candidate, replicas shares, placementChanged bool) (result Result) {
 	for _, c := range candidates {
 		trace := model.ClusterTrace{
 			Name: c.cluster.Name(), Presence: c.presence(),
@@ -60,18 +62,37 @@ func resultOf(candidates []candidate, replicas shares) (result Result) {
 		if trace.Present() {
 			components := cmp.Or(c.current, &bindingapi.TargetCluster{}).Components
 			result.Targets = append(result.Targets, bindingapi.TargetCluster{Name: trace.Name, Replicas: share, Components: components})
+		} else if trace.Presence != model.Leaving && (c.current != nil || c.leaving != nil) {
+			result.Leaving = append(result.Leaving, c.eviction(trace.Presence, placementChanged))
 		}
 	}
 	return result
+}
+
+// eviction returns the entry of a copy that is leaving.
+func (c candidate) eviction(presence model.Presence, placementChanged bool) bindingapi.EvictionTask {
+	task := *cmp.Or(c.leaving, &bindingapi.EvictionTask{FromCluster: c.cluster.Name(), Replicas: int32(c.running()), Producer: model.FieldManager})
+	switch {
+	case presence == model.NoShare:
+		task.Reason = bindingapi.NoShare
+	case c.leaving != nil:
+	case placementChanged:
+		task.Reason = bindingapi.PlacementChanged
+	default:
+		task.Reason = bindingapi.Evicted
+	}
+	return task
 }
 
 // unchanged leaves the template where it is, whatever place and evict said. The trace still has place's answer.
 func unchanged(candidates []candidate) Result {
 	unasked := slices.Clone(candidates)
 	for i := range unasked {
-		unasked[i].place, unasked[i].evict = nil, nil
+		if unasked[i].place, unasked[i].evict = nil, nil; unasked[i].leaving != nil {
+			unasked[i].current = nil
+		}
 	}
-	result := resultOf(unasked, currentShares(unasked))
+	result := resultOf(unasked, currentShares(unasked), false)
 	for i, c := range candidates {
 		result.Clusters[i].Place = c.place
 	}

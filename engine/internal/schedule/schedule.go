@@ -8,7 +8,7 @@ package schedule
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
+	"slices"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
@@ -16,7 +16,6 @@ import (
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
-	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules"
@@ -34,6 +33,8 @@ type Request struct {
 	// Current is where the template is, and Previous the placement that put it there, if that is known.
 	Current  []bindingapi.TargetCluster
 	Previous *policyapi.Placement
+	// Leaving are the copies that earlier plans have evicted.
+	Leaving []bindingapi.EvictionTask
 
 	Clusters []*model.Cluster
 	// HasPriorityClass may be nil, for none.
@@ -43,6 +44,8 @@ type Request struct {
 // Result is where a template is to be.
 type Result struct {
 	Targets []bindingapi.TargetCluster
+	// Leaving are the copies that are on their way out, those of earlier plans too. New ones have no time yet.
+	Leaving []bindingapi.EvictionTask
 	// Applied is the placement as JSON, if the targets follow from it.
 	Applied string
 	// Problem is why the placement is not met. If Refused is set too, what is deployed must stay as it is.
@@ -58,6 +61,7 @@ type Result struct {
 type candidate struct {
 	cluster             *model.Cluster
 	current             *bindingapi.TargetCluster // nil if the template is not there
+	leaving             *bindingapi.EvictionTask  // nil if no earlier plan has evicted it
 	selected, tolerated bool
 	place, evict        *model.Verdict
 }
@@ -71,24 +75,25 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 		return result
 	}
 	placement := r.Terms.Placement
-	changed := r.Previous != nil && r.Previous != placement && !tree.Same(WithDefaults(r.Previous), WithDefaults(placement))
-	candidates := filter(ev, r, changed, true)
-	shares, problem := share(ev, r, changed, candidates)
+	change := changeOf(r)
+	candidates := filter(ev, r, change, true)
+	// A change that looks like a slip, and that the rules have not acted on, stays pending. Mended, it has moved nothing.
+	slip := change.slip(candidates)
+	shares, problem := share(ev, r, change.effective(slip == nil), candidates)
 
 	var result Result
 	if problem != nil {
 		result = unchanged(candidates)
-	} else {
+	} else if result, problem = resultOf(candidates, shares, change.any), slip; slip == nil {
 		applied, _ := json.Marshal(placement)
-		result = resultOf(candidates, shares)
 		result.Applied = string(applied)
 		if len(result.Targets) == 0 {
 			problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters)}
 		}
 	}
-	result.Problem, result.PlacementChanged = problem, changed
-	if load := r.Workload; load.Rule != nil && load.At == nil && divided(placement) {
-		result.Warnings = []string{fmt.Sprintf("%s is not set, so the object is duplicated, not divided", load.Rule.Replicas.Path.Path)}
+	result.Problem, result.PlacementChanged = problem, change.any
+	if warning := undivided(ev, r.Workload); warning != "" && divided(placement) {
+		result.Warnings = []string{warning}
 	}
 	return result
 }
@@ -96,38 +101,55 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 // EvictUnclaimed leaves a template that nobody holds where it is, except where an evict rule says otherwise.
 func EvictUnclaimed(ev *eval.Evaluator, r Request) Result {
 	r.Terms.Placement = cmp.Or(r.Terms.Placement, &policyapi.Placement{})
-	candidates := filter(ev, r, false, false)
-	return resultOf(candidates, currentShares(candidates))
+	candidates := filter(ev, r, change{}, false)
+	return resultOf(candidates, currentShares(candidates), false)
 }
 
 func candidatesFor(r Request) []candidate {
 	candidates := make([]candidate, len(r.Clusters))
 	for i, cluster := range r.Clusters {
-		candidates[i] = candidate{cluster: cluster, current: model.Target(r.Current, cluster.Name())}
+		c := candidate{cluster: cluster, current: model.Target(r.Current, cluster.Name())}
+		if c.current == nil {
+			c.leaving = model.Eviction(r.Leaving, cluster.Name())
+		}
+		candidates[i] = c
 	}
 	return candidates
 }
 
 // filter asks place of each cluster if the template is held, and evict where it is present and not placed.
-func filter(ev *eval.Evaluator, r Request, placementChanged, held bool) []candidate {
+func filter(ev *eval.Evaluator, r Request, change change, held bool) []candidate {
 	candidates, placement := candidatesFor(r), r.Terms.Placement
-	variables := eval.Variables{"policy": r.Policy, "placementChanged": placementChanged}
+	variables := eval.Variables{"policy": r.Policy, "placementChanged": change.any, "namesUnknown": change.unknown != nil}
+	ask := func(action rules.Action, c *candidate) *model.Verdict {
+		variables["cluster"], variables["ready"] = model.ClusterView(c.cluster), c.cluster.Ready()
+		variables["selected"], variables["tolerated"] = c.selected, c.tolerated
+		return ev.Decide(action, variables)
+	}
 	for i := range candidates {
 		c := &candidates[i]
 		c.selected, c.tolerated = model.Selects(placement.ClusterAffinity, c.cluster), tolerates(placement.ClusterTolerations, c.cluster)
-		if model.Unjoining(c.cluster) {
-			continue
+		if held && !model.Unjoining(c.cluster) {
+			c.place = ask(rules.Place, c)
 		}
-		variables["cluster"], variables["ready"] = model.ClusterView(c.cluster), c.cluster.Ready()
-		variables["selected"], variables["tolerated"] = c.selected, c.tolerated
-		if held {
-			c.place = ev.Decide(rules.Place, variables)
+		if c.leaving != nil && c.leaving.Reason != bindingapi.NoShare && c.place.Yes() { // The eviction is called off.
+			c.current = &bindingapi.TargetCluster{Name: c.cluster.Name(), Replicas: c.leaving.Replicas}
 		}
-		if !c.place.Yes() && c.current != nil {
-			c.evict = ev.Decide(rules.Evict, variables)
+	}
+	variables["hasDestination"] = slices.ContainsFunc(candidates, candidate.isDestination)
+	for i := range candidates {
+		if c := &candidates[i]; !c.place.Yes() && c.current != nil && !model.Unjoining(c.cluster) {
+			c.evict = ask(rules.Evict, c)
 		}
 	}
 	return candidates
+}
+
+func (c candidate) isDestination() bool { return IsDestination(c.selected, c.place) }
+
+// IsDestination reports whether a cluster takes the template, or may once it is ready and untainted.
+func IsDestination(selected bool, place *model.Verdict) bool {
+	return place.Yes() || selected && place != nil && len(place.Denied) == 0
 }
 
 func tolerates(tolerations []corev1.Toleration, c *model.Cluster) bool {

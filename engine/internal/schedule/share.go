@@ -23,7 +23,7 @@ func (c candidate) running() int64 {
 }
 
 // share gives each cluster that is to have the template its replicas.
-func share(ev *eval.Evaluator, r Request, placementChanged bool, all []candidate) (shares, *model.Problem) {
+func share(ev *eval.Evaluator, r Request, change change, all []candidate) (shares, *model.Problem) {
 	if r.Workload.At == nil {
 		return nil, nil
 	}
@@ -40,13 +40,13 @@ func share(ev *eval.Evaluator, r Request, placementChanged bool, all []candidate
 	switch {
 	case !divided(r.Terms.Placement):
 		counts = slices.Repeat([]int64{total}, len(candidates))
-	case running == total && !placementChanged:
-		// Nothing moves for a cluster that has only now become eligible.
+	case running == total && !change.scheduling && (!change.eligible || byCapacity(r.Terms.Placement)):
+		// Nothing moves for an unrelated edit, or for a cluster that has only now become eligible. Static weights follow a change of the placement.
 	case unprobed != "":
 		return nil, &model.Problem{Reason: model.ReasonNotProbed, Message: fmt.Sprintf("replicas are divided once cluster %s has been probed", unprobed)}
 	case len(candidates) > 0:
 		var fits bool
-		if counts, fits = divideAmong(ev, r, placementChanged, candidates); !fits {
+		if counts, fits = divideAmong(ev, r, change.scheduling, candidates); !fits {
 			return nil, &model.Problem{Reason: model.ReasonUnschedulable, Message: fmt.Sprintf("the clusters have no room for %d replicas", total)}
 		}
 	}
@@ -63,6 +63,11 @@ func share(ev *eval.Evaluator, r Request, placementChanged bool, all []candidate
 	return result, nil
 }
 
+func byCapacity(placement *policyapi.Placement) bool {
+	s := placement.ReplicaScheduling
+	return s.DivisionPreference == policyapi.Aggregated || s.WeightPreference != nil && s.WeightPreference.DynamicWeight != ""
+}
+
 // divideAmong may reorder the candidates; the counts are in the new order.
 func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candidate) ([]int64, bool) {
 	total, scheduling := int64(r.Workload.Count), r.Terms.Placement.ReplicaScheduling
@@ -73,7 +78,7 @@ func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candid
 		copy(candidates, slices.Concat(candidates[start:], candidates[:start]))
 		slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.running(), a.running()) })
 	}
-	if aggregate || scheduling.WeightPreference != nil && scheduling.WeightPreference.DynamicWeight != "" {
+	if byCapacity(r.Terms.Placement) {
 		needs, clusters := requests(ev, r.Workload), make([]divide.Cluster, len(candidates))
 		for i, c := range candidates {
 			clusters[i] = divide.Cluster{Current: c.running(), Free: room(c.cluster, needs)}

@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	podresource "k8s.io/component-helpers/resource"
 
 	"tenure.dev/tenure/engine/internal/eval"
@@ -25,6 +27,10 @@ type Workload struct {
 // WorkloadOf asks the replicas rules.
 func WorkloadOf(ev *eval.Evaluator) Workload {
 	applying := ev.Applying(rules.Replicas, nil)
+	// A custom kind can get a built-in rule after an operator has written one for it.
+	if len(applying) > 1 && !scheme.Scheme.IsGroupRegistered(ev.Ref.Group) && slices.ContainsFunc(applying, func(r *rules.Rule) bool { return !r.Builtin }) {
+		applying = slices.DeleteFunc(applying, func(r *rules.Rule) bool { return r.Builtin })
+	}
 	if len(applying) == 0 {
 		return Workload{}
 	} else if len(applying) > 1 {
@@ -40,6 +46,17 @@ func WorkloadOf(ev *eval.Evaluator) Workload {
 		load.At, load.Count = found[0].Location, int32(count)
 	}
 	return load
+}
+
+// undivided says why an object that seems to have replicas is duplicated under a Divided placement, or returns "".
+func undivided(ev *eval.Evaluator, load Workload) string {
+	if load.Rule != nil && load.At == nil {
+		return fmt.Sprintf("%s is not set, so the object is duplicated, not divided", load.Rule.Replicas.Path.Path)
+	}
+	if count, _ := fieldpath.At("spec", "replicas").Get(ev.Object); load.Rule == nil && count != nil {
+		return fmt.Sprintf("no replicas rule is for a %s, so it is duplicated, not divided: every cluster runs all of spec.replicas", ev.Ref.Kind)
+	}
+	return ""
 }
 
 // requests returns what one replica needs.

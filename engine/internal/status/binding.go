@@ -23,7 +23,7 @@ type Report struct {
 	Holder    *model.Ref
 	Waits     bool
 	Placement schedule.Result
-	// Statuses are what [Copies] made of the Copies.
+	// Statuses are what [Copies] made of the Copies. Those that are leaving do not count.
 	Copies   []Copy
 	Statuses []model.CopyStatus
 	Now      time.Time
@@ -53,7 +53,12 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 	if awaited && len(b.Status.Conditions) == 0 && r.Placement.Problem == nil && (r.Holder != nil || b.Spec.RequiredBy != nil) {
 		return nil
 	}
-	if status.Conditions = conditions(b, r, missing); sameStatus(status, b.Status) {
+	status.Conditions = conditions(b, r, missing)
+	return patchStatus(b, status)
+}
+
+func patchStatus(b *bindingapi.ResourceBinding, status bindingapi.Status) []model.Write {
+	if sameStatus(status, b.Status) {
 		return nil
 	}
 	updated := *b
@@ -77,7 +82,11 @@ func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []met
 			Type: conditionType, Message: message, ObservedGeneration: b.Generation, LastTransitionTime: metav1.NewTime(r.Now),
 		}, problem)
 	}
-	set(bindingapi.Scheduled, placementNote(b, r), r.Placement.Problem)
+	scheduled, moves := r.Placement.Problem, moveNotes(r.Placement.Clusters)
+	if scheduled != nil {
+		scheduled = &model.Problem{Reason: scheduled.Reason, Message: scheduled.Message + moves}
+	}
+	set(bindingapi.Scheduled, placementNote(b, r)+moves, scheduled)
 	var problem *model.Problem
 	if len(r.Copies) == 0 {
 		problem = &model.Problem{Reason: model.ReasonNotApplied, Message: "the object is placed on no cluster"}
@@ -132,7 +141,18 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 	for _, c := range r.Placement.Clusters {
 		if c.Presence == model.Kept && !c.Selected {
 			notes = append(notes, fmt.Sprintf("kept on %s, which is no longer selected (evict: %s)", c.Name, c.Evict))
+		} else if c.Presence == model.Kept {
+			notes = append(notes, fmt.Sprintf("kept on %s, although %s (evict: %s)", c.Name, c.Obstacle(), c.Evict))
 		}
 	}
-	return strings.Join(notes, "; ")
+	return strings.Join(append(notes, r.Placement.Warnings...), "; ")
+}
+
+func moveNotes(clusters []model.ClusterTrace) (notes string) {
+	for _, c := range clusters {
+		if c.WaitsFor != "" {
+			notes += fmt.Sprintf("; the copy that is leaving %s waits for %s (purge: %s)", c.Name, c.WaitsFor, c.Purge)
+		}
+	}
+	return notes
 }

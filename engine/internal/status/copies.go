@@ -23,6 +23,8 @@ type Copy struct {
 	Member *model.Cluster
 	// Share is the replicas that fall to it, if the template has a count.
 	Share *int32
+	// Placed is set if place says yes. A Leaving copy is Withdrawn once its Work has been told to take it away.
+	Placed, Leaving, Withdrawn bool
 	// Unrendered is why there is no manifest for it. Outdated is set if its Work is frozen, and may lack an edit.
 	Unrendered *model.Problem
 	Outdated   bool
@@ -34,7 +36,7 @@ func (c Copy) delivery() (problem *model.Problem, awaited bool) {
 	case c.Unrendered != nil:
 		return c.Unrendered, false
 	case c.Blocked:
-		return &model.Problem{Reason: model.ReasonNotApplied, Message: "an earlier Work has yet to remove its copy"}, false
+		return &model.Problem{Reason: model.ReasonNotApplied, Message: "an earlier Work has yet to go"}, false
 	case c.Outdated:
 		return &model.Problem{Reason: model.ReasonNotApplied, Message: "the Work is frozen, and gets no changes"}, false
 	case c.Work == nil || c.Changed || model.Answer(c.Work) == nil:
@@ -54,7 +56,7 @@ func Copies(copies []Copy) (all []model.CopyStatus, failures []*model.RuleError)
 			s, failure = apply.Reported(c.Work)
 		}
 		s.Problem, _ = c.delivery()
-		s.Applied = s.Problem == nil
+		s.Applied, s.Leaving = s.Problem == nil, c.Leaving
 		switch {
 		case !c.Member.Ready() && c.Unrendered == nil:
 			s.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: "the cluster is not ready"}
@@ -73,9 +75,17 @@ func Copies(copies []Copy) (all []model.CopyStatus, failures []*model.RuleError)
 	return all, failures
 }
 
-// view returns an item of `copies`.
+// Views returns the value of `copies`.
 // While the placement is not met, no copy is current: the template may ask for more than they have been given.
-func view(c Copy, s model.CopyStatus, placed bool) map[string]any {
+func Views(copies []Copy, statuses []model.CopyStatus, met bool) []any {
+	views := make([]any, len(copies))
+	for i, c := range copies {
+		views[i] = view(c, statuses[i], met)
+	}
+	return views
+}
+
+func view(c Copy, s model.CopyStatus, met bool) map[string]any {
 	if !s.Applied {
 		s.Replicas = cmp.Or(c.Share, s.Replicas)
 	}
@@ -85,8 +95,8 @@ func view(c Copy, s model.CopyStatus, placed bool) map[string]any {
 	}
 	return map[string]any{
 		"cluster": model.ClusterView(c.Member), "replicas": int64(ptr.Deref(c.Share, 0)), "desired": int64(ptr.Deref(s.Replicas, 0)),
-		"leaving": false, "applied": s.Applied, "healthy": s.Health == workapi.Healthy, "since": s.Since,
-		"current":    placed && s.Applied && c.Member.Ready() && s.Generation > 0 && (!versioned || observed >= s.Generation),
+		"placed": c.Placed, "leaving": c.Leaving, "applied": s.Applied, "healthy": s.Health == workapi.Healthy, "since": s.Since,
+		"current":    met && !c.Leaving && s.Applied && c.Member.Ready() && s.Generation > 0 && (!versioned || observed >= s.Generation),
 		"generation": s.Generation, "status": s.Status,
 	}
 }

@@ -32,10 +32,7 @@ func OfTemplate(ev *eval.Evaluator, template *unstructured.Unstructured, r Repor
 	if g.Managers = otherManagers(template); g.Managers != nil || !ev.Has(rules.Status) {
 		return g
 	}
-	copies := make([]any, len(r.Copies))
-	for i, c := range r.Copies {
-		copies[i] = view(c, r.Statuses[i], r.Placement.Problem == nil)
-	}
+	copies := Views(r.Copies, r.Statuses, r.Placement.Problem == nil)
 	object := tree.VersionedView(fieldpath.Remove(template.Object, append(slices.Clone(model.TemplateMarks), fieldpath.At("status"))...))
 	old := map[string]any{"apiVersion": template.GetAPIVersion(), "kind": template.GetKind(), "status": template.Object["status"]}
 	ev = ev.With(object)

@@ -97,6 +97,8 @@ type Spec struct {
 	Clusters []TargetCluster `json:"clusters,omitempty"`
 	// The bindings of the objects that depend on this one. It is also where they need it.
 	RequiredBy []Dependant `json:"requiredBy,omitempty"`
+	// The clusters that the object is leaving. Each keeps its copy until the purge rules let it go.
+	GracefulEvictionTasks []EvictionTask `json:"gracefulEvictionTasks,omitempty"`
 
 	Terms `json:",inline"`
 }
@@ -120,6 +122,27 @@ type Dependant struct {
 	Name      string          `json:"name"`
 	Clusters  []TargetCluster `json:"clusters,omitempty"`
 }
+
+// EvictionTask is a copy that is leaving its cluster.
+//
+// +kubebuilder:pruning:PreserveUnknownFields
+type EvictionTask struct {
+	FromCluster string `json:"fromCluster"`
+	// The share that it had, and gets back if its cluster is placed again.
+	Replicas int32 `json:"replicas,omitempty"`
+	// PlacementChanged, Evicted or NoShare.
+	Reason   string `json:"reason"`
+	Producer string `json:"producer"`
+	// When it began to leave.
+	CreationTimestamp metav1.Time `json:"creationTimestamp,omitempty,omitzero"`
+}
+
+// Why a copy leaves.
+const (
+	PlacementChanged = "PlacementChanged" // evict said yes under a new placement
+	Evicted          = "Evicted"          // evict said yes for any other reason
+	NoShare          = "NoShare"          // none of the divided replicas fall to it any more
+)
 
 // Resource names an object on the hub.
 //

@@ -86,6 +86,35 @@ spec:
                 - Abort
                 - Overwrite
                 type: string
+              gracefulEvictionTasks:
+                description: The clusters that the object is leaving. Each keeps its
+                  copy until the purge rules let it go.
+                items:
+                  description: EvictionTask is a copy that is leaving its cluster.
+                  properties:
+                    creationTimestamp:
+                      description: When it began to leave.
+                      format: date-time
+                      type: string
+                    fromCluster:
+                      type: string
+                    producer:
+                      type: string
+                    reason:
+                      description: PlacementChanged, Evicted or NoShare.
+                      type: string
+                    replicas:
+                      description: The share that it had, and gets back if its cluster
+                        is placed again.
+                      format: int32
+                      type: integer
+                  required:
+                  - fromCluster
+                  - producer
+                  - reason
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
               placement:
                 description: Placement chooses clusters and shares replicas among
                   them.

@@ -15,7 +15,7 @@ import (
 func clustersOf(a *dryrun.Account) []string {
 	var names []string
 	for _, c := range a.Trace.Clusters {
-		if c.Present() || c.Presence == engine.Evicted || c.Selected && c.Place != nil && !c.Place.Yes() {
+		if c.Present() || c.Presence == engine.Evicted || c.WaitsFor != "" || c.Selected && c.Place != nil && !c.Place.Yes() {
 			names = append(names, c.Name)
 		}
 	}
@@ -34,7 +34,12 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 		c = &dryrun.Copy{Effect: dryrun.Unchanged}
 	}
 	parts, rules := placement(trace)
-	rules = append(rules, c.Delete.Rules()...)
+	if trace.WaitsFor != "" {
+		p.because(yellow, name+": leaving, "+strings.Join(parts, ", "), rules...)
+		p.move(trace)
+		return
+	}
+	rules = slices.Concat(rules, trace.Purge.Rules(), c.Delete.Rules())
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
 	case cmp.Or(c.Problem, trace.Unrendered) != nil && c.Effect == dryrun.Unchanged:
@@ -54,6 +59,13 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 		p.diffOnce(c, diffs)
 	}
 	p.health(a.Trace.Copy(name))
+}
+
+// move says what a leaving copy waits for.
+func (p *Printer) move(c engine.ClusterTrace) {
+	if c.WaitsFor != "" {
+		p.because(yellow, "  the copy stays as it is, and waits for "+c.WaitsFor, c.Purge.Rules()...)
+	}
 }
 
 const takenOver = "taken over"

@@ -116,9 +116,10 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 	}
 	if m.Delete != nil {
 		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is let go"}[m.Delete.Yes()]
-		rules = slices.Concat(rules, m.Delete.Rules())
+		rules = slices.Concat(rules, m.Purge.Rules(), m.Delete.Rules())
 	}
 	p.because(map[engine.Presence]style{engine.Placed: green, engine.Required: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
+	p.move(m.ClusterTrace)
 	p.rendered(m.ClusterTrace)
 	for _, edit := range m.Pruned {
 		if !engine.IsClaimMark(edit.Location) {
@@ -140,6 +141,10 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 // presence says why an object is in a cluster or not, and by which rules.
 func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) {
 	switch {
+	case c.Presence == engine.NoShare && c.WaitsFor != "":
+		return "leaving, as no replicas fall to it", nil
+	case c.WaitsFor != "":
+		return "leaving, as " + against(x, c), c.Evict.Rules()
 	case c.Presence == engine.Placed:
 		return "placed", c.Place.Rules()
 	case c.Presence == engine.Required:

@@ -78,6 +78,9 @@ func (p *Printer) trouble(s preview.Status, set *rules.Set) {
 		p.because(yellow, problem.Reason+": "+problem.Message)
 	}
 	for _, c := range s.Copies {
+		if c.Leaving {
+			c.Cluster += " (leaving)"
+		}
 		p.because(healthColours[c.Health], c.Cluster+": "+withReady(c.Health, fraction(c.Ready, c.Replicas)))
 		if c.Problem != nil {
 			p.because(plain, "  "+c.Problem.Reason+": "+c.Problem.Message)

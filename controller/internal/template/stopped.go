@@ -1,0 +1,33 @@
+package template
+
+import (
+	"context"
+	"errors"
+
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/engine"
+)
+
+// noteRefusals sees to it that a write which the hub has turned down becomes a condition.
+// A Work's is for the next plan to report. One of the marks or the binding stops the whole template.
+func (r *reconciler) noteRefusals(ctx context.Context, state engine.State, plan *engine.Plan, done []engine.Write, err error) {
+	switch refusals, ofWorks := errors.AsType[hub.Refusals](err); {
+	case ofWorks:
+		causes := map[string]string{}
+		for cluster, cause := range refusals {
+			causes[cluster] = engine.Redact(state.Ref, cause).Error()
+		}
+		r.refusals.Store(state.Ref, causes)
+	case err == nil:
+		r.refusals.Delete(state.Ref)
+	case hub.Refused(err) && len(done) == 0 && plan.Writes[0].Verb != engine.PatchStatus:
+		_ = r.reportStopped(ctx, state, engine.ReasonWriteFailed, engine.Redact(state.Ref, err)) // The template is tried again anyway.
+	}
+}
+
+// reportStopped has the binding say why nothing else is written.
+func (r *reconciler) reportStopped(ctx context.Context, state engine.State, reason string, cause error) error {
+	done, err := r.hub.Execute(ctx, state.Stopped(engine.Problem{Reason: reason, Message: cause.Error()}))
+	r.expectations.Expect(state.Ref, done...)
+	return err
+}

@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine/internal/binding"
+	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/purge"
+	"tenure.dev/tenure/engine/internal/render"
+	"tenure.dev/tenure/engine/internal/rollout"
+	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/status"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// delivery is a subject with its placement, on the way to its Works.
+type delivery struct {
+	subject
+	next      *bindingapi.ResourceBinding
+	placement schedule.Result
+	request   render.Request // all but the cluster's part
+	trace     *Trace
+}
+
+// deliver gives each cluster its manifest, ends the moves that may end, stores the binding, and reports on the copies.
+func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, replicasAt fieldpath.Location, trace *Trace) []Write {
+	d := delivery{subject: s, next: b, placement: report.Placement, trace: trace, request: render.Request{
+		Template: s.marked.Object, View: tree.View(s.marked.Object), Versions: s.Versions, Overrides: s.Overrides, ReplicasAt: replicasAt,
+	}}
+	b.Spec.Clusters, b.Spec.RequiredBy = d.placement.Targets, s.required.RequiredBy
+	trace.Clusters, trace.Unscheduled, trace.PlacementChanged = slices.Clone(d.placement.Clusters), d.placement.Problem, d.placement.PlacementChanged
+
+	targets, copies := d.wanted()
+	rolled := rollout.Advance(s.Template, b, s.works, targets)
+	for i, c := range rolled.Copies {
+		copies[i].Copy = c
+		d.noteRefusal(&copies[i])
+	}
+	staying, leaving := d.purge(copies)
+	frozen := rollout.Advance(s.Template, b, s.works, staying)
+	trace.Warnings = slices.Concat(trace.Warnings, d.placement.Warnings, rolled.Warnings)
+
+	writes, b := binding.Store(s.binding, b)
+	report.Copies, report.Placement.Clusters = copies, trace.Clusters
+	writes = slices.Concat(writes, rolled.Writes, frozen.Writes, s.discard(s.works.Outside(append(targets, staying...)), b), s.report(b, report, trace))
+	statuses, _ := status.Copies(leaving)
+	trace.Copies = append(trace.Copies, statuses...)
+	return writes
+}
+
+// wanted returns the clusters that are to have the template, for its own policy or for its dependants.
+func (d delivery) wanted() (targets []rollout.Target, copies []status.Copy) {
+	for i, placed := range d.placement.Clusters {
+		required, isRequired := d.required.ByCluster[placed.Name]
+		if !placed.Present() && (!isRequired || placed.Presence == Leaving) {
+			continue
+		}
+		target := rollout.Target{Cluster: placed.Name}
+		reported := status.Copy{Member: d.Clusters[i], Share: placed.Replicas, Placed: placed.Presence == Placed}
+		if !placed.Present() {
+			target.RequiredUnder, target.RequiredBy, d.trace.Clusters[i].Presence = required.Policies, required.By, Required
+		}
+		if d.holder == nil {
+			target.Preserve, target.Overwrite = required.Preserve, required.Overwrite
+		}
+		held := d.holder != nil && placed.Present()
+		if _, blocked := d.works.In(placed.Name); d.placement.Refused || !held && !required.Allowed {
+			reported.Outdated = d.placement.Refused || claim.EditedSince(d.next, d.Template)
+			if placed.Present() {
+				d.standIn(&target, i, ptr.Deref(placed.Replicas, 0))
+			}
+		} else if !blocked {
+			// A dependency's own needs are not followed, so objects that need each other cannot keep each other alive.
+			rendered := d.render(&target, i, ptr.Deref(placed.Replicas, 0), held)
+			c := &d.trace.Clusters[i]
+			c.Set, c.Pruned, c.Needs, c.Unrendered = rendered.Set, rendered.Pruned, rendered.Needs, rendered.Problem
+			if c.Set != nil {
+				c.Manifest = rendered.Manifest
+			}
+			reported.Unrendered, d.trace.Failures = rendered.Problem, withFailure(d.trace.Failures, rendered.Failure)
+		}
+		targets, copies = append(targets, target), append(copies, reported)
+	}
+	return targets, copies
+}
+
+// render gives a target its manifest. Only one that its own policy has put there has a share and needs.
+func (d delivery) render(target *rollout.Target, cluster int, replicas int32, own bool) render.Result {
+	request := d.request
+	request.Cluster, request.Replicas, request.Dependencies = d.Clusters[cluster], replicas, own && d.next.Spec.PropagateDeps
+	if !own {
+		request.ReplicasAt = nil
+	}
+	rendered := render.Render(d.ev, request)
+	target.Manifest, target.Needs.Objects = rendered.Manifest, rendered.Needs
+	if request.Dependencies && d.holder != nil {
+		target.Needs.Policy = d.holder.Ref
+	}
+	return rendered
+}
+
+// standIn replaces a frozen Work that was lost. What it held is not known, so the template as it is now has to do.
+func (d delivery) standIn(target *rollout.Target, cluster int, replicas int32) {
+	if w, blocked := d.works.In(target.Cluster); w == nil && !blocked {
+		d.render(target, cluster, replicas, true)
+		target.StandIn = true
+	}
+}
+
+// noteRefusal says so if the hub has turned down the Work that this plan is going to write again.
+func (d delivery) noteRefusal(c *status.Copy) {
+	if !c.Changed {
+		return
+	}
+	if cause, refused := d.Refusals[c.Cluster]; refused {
+		c.Unrendered = status.Refusal(cause)
+	} else if c.Unrendered = status.EarlierRefusal(d.next, c.Cluster); c.Unrendered == nil || claim.EditedSince(d.binding, d.Template) {
+		c.Unrendered = nil
+		return
+	}
+	d.traceOf(c.Cluster).Unrendered = c.Unrendered
+}
+
+func (d delivery) traceOf(cluster string) *ClusterTrace { return &d.trace.Clusters[d.indexOf(cluster)] }
+
+// indexOf returns a cluster's position in the state, the placement and the trace.
+func (d delivery) indexOf(cluster string) int {
+	return slices.IndexFunc(d.Clusters, func(c *Cluster) bool { return c.Name() == cluster })
+}
+
+// purge notes in the binding which of the leaving copies stay for now, and returns them.
+func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies []status.Copy) {
+	var leaving []status.Copy
+	for _, task := range d.placement.Leaving {
+		if name := task.FromCluster; d.traceOf(name).Presence != Required {
+			w, blocked := d.works.In(name)
+			leaving = append(leaving, status.Copy{
+				Copy:   rollout.Copy{Cluster: name, Work: w, Blocked: blocked},
+				Member: d.Clusters[d.indexOf(name)], Leaving: true, Withdrawn: blocked && d.works.Withdrawn(name),
+			})
+		}
+	}
+	result := purge.Decide(d.ev, purge.Request{
+		Policy: d.holder.View(), Placement: d.placement, Copies: slices.Concat(others, leaving),
+		WereHealthy: strings.Fields(d.next.Annotations[model.WereHealthyAnnotation]), Now: d.Now,
+	})
+	d.next.Spec.GracefulEvictionTasks = result.Staying
+	if delete(d.next.Annotations, model.WereHealthyAnnotation); result.WereHealthy != nil {
+		model.SetKey(&d.next.Annotations, model.WereHealthyAnnotation, strings.Join(result.WereHealthy, " "))
+	}
+	for _, c := range leaving {
+		outcome, trace := result.ByCluster[c.Cluster], d.traceOf(c.Cluster)
+		trace.Purge, trace.WaitsFor = outcome.Verdict, outcome.WaitsFor
+		if task := model.Eviction(result.Staying, c.Cluster); task != nil {
+			target := rollout.Target{Cluster: c.Cluster}
+			d.standIn(&target, d.indexOf(c.Cluster), task.Replicas)
+			targets, copies = append(targets, target), append(copies, c)
+		}
+	}
+	return targets, copies
+}
+
+// report writes the statuses. They come last, so that one which the hub refuses holds up no manifest.
+func (s subject) report(b *bindingapi.ResourceBinding, report status.Report, trace *Trace) []Write {
+	var failures []*RuleError
+	report.Statuses, failures = status.Copies(report.Copies)
+	report.Now = s.Now
+	var gathered status.Gathered
+	if s.HasStatus {
+		gathered = status.OfTemplate(s.ev, s.Template, report)
+	}
+	trace.Copies, trace.Gathered, trace.StatusManagers = report.Statuses, gathered.Edits, gathered.Managers
+	trace.Failures = withFailure(trace.Failures, append(failures, gathered.Failure)...)
+	return append(status.OfBinding(b, report), gathered.Writes...)
+}
+
+// withFailure adds the failures that are neither nil nor known.
+func withFailure(known []*RuleError, failures ...*RuleError) []*RuleError {
+	for _, failure := range failures {
+		if failure != nil && !slices.ContainsFunc(known, func(other *RuleError) bool { return *other == *failure }) {
+			known = append(known, failure)
+		}
+	}
+	return known
+}

@@ -1,0 +1,59 @@
+package rollout
+
+import (
+	"maps"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/restore"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Withdraw returns the writes that end Works. Each is first told that this is meant, as its member's loop would
+// otherwise take it for an accident and leave the copy. A wish to preserve that has not reached it yet goes along.
+func Withdraw(works []*workapi.Work, clusters []*model.Cluster, preserve func(*workapi.Work) bool) (writes []model.Write) {
+	for _, w := range works {
+		cluster := model.FindCluster(clusters, model.ClusterOf(w))
+		if cluster != nil && model.Unjoining(cluster) || w.DeletionTimestamp != nil && (cluster == nil || model.Withdrawn(w)) {
+			continue // The member's loop sees to these.
+		}
+		if cluster != nil { // Else the Cluster may yet be restored, and the copy is not to hear of this then.
+			withdrawn := model.WithUID(w, model.WithdrawnAnnotation, w.UID)
+			if !ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false) && preserve(w) {
+				withdrawn.Spec.PreserveResourcesOnDeletion = new(true)
+			}
+			writes = append(writes, model.Write{Verb: model.Patch, Before: w, After: withdrawn})
+		}
+		if w.DeletionTimestamp == nil {
+			writes = append(writes, model.Write{Verb: model.Delete, Before: w})
+		}
+	}
+	return writes
+}
+
+// Keep returns the writes by which Works that stay do without a binding.
+func (ws Works) Keep(works []*workapi.Work) (writes []model.Write) {
+	for _, old := range works {
+		w := new(*old)
+		w.Annotations = maps.Clone(old.Annotations)
+		if ws.anchor(w, old); old.DeletionTimestamp == nil && !maps.Equal(w.Annotations, old.Annotations) {
+			writes = append(writes, model.Write{Verb: model.Patch, Before: old, After: w})
+		}
+	}
+	return writes
+}
+
+// anchor notes on the next version of a Work that it stays, as this hub's and this template's.
+func (ws Works) anchor(w, old *workapi.Work, bindings ...*bindingapi.ResourceBinding) {
+	delete(w.Annotations, model.WithdrawnAnnotation)
+	restored := slices.Contains(ws.restored, old)
+	if restored {
+		model.SetKey(&w.Annotations, model.TemplateAnnotation, string(ws.template))
+	}
+	if restored || !restore.Anchored(old, bindings...) {
+		model.SetKey(&w.Annotations, model.AnchorAnnotation, string(old.UID))
+	}
+}
