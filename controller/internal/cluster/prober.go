@@ -25,6 +25,7 @@ type probeResult struct {
 	conn     *members.Connection
 	capacity *capacity
 	version  string // empty while the member is too busy to say
+	id       string // empty if the token may not read it
 }
 
 // prober probes one member until it is stopped.
@@ -32,9 +33,12 @@ type prober struct {
 	*reconciler
 	name    string
 	cluster atomic.Pointer[clusterapi.Cluster]
-	result  atomic.Pointer[probeResult] // nil at first; only run stores it
+	result  atomic.Pointer[probeResult] // nil at first, and after disconnect; only run stores it
+	contact atomic.Pointer[contact]
 	woken   chan struct{}
 	stop    context.CancelFunc
+	// reserved is the id of the member that no other prober may connect to. The reconciler's mutex guards it.
+	reserved string
 }
 
 // wake asks for a probe soon. However often it is called, probes stay probeGap apart.
@@ -48,7 +52,7 @@ func (p *prober) wake() {
 func (p *prober) run(ctx context.Context) {
 	failures := 0
 	for {
-		found, err := p.probe(ctx)
+		found, err := p.probe(ctx, p.cluster.Load())
 		var f *members.Fault
 		switch {
 		case ctx.Err() != nil:
@@ -62,7 +66,11 @@ func (p *prober) run(ctx context.Context) {
 				p.wake()
 			} else {
 				p.publish(ctx, probeResult{fault: f})
+				p.unreserve()
 			}
+		case errors.Is(err, errUndecided), errors.Is(err, members.ErrBusy):
+			log.FromContext(ctx).Info("Waiting to verify the member", "cause", err)
+			p.wake()
 		default:
 			// That the hub cannot be read says nothing about the member.
 			log.FromContext(ctx).Error(err, "Cannot probe the member")
@@ -85,18 +93,24 @@ func (p *prober) pause(ctx context.Context) {
 }
 
 // probe tries the present connection, or a new one if the Cluster or its Secret changed.
-func (p *prober) probe(ctx context.Context) (probeResult, error) {
+func (p *prober) probe(ctx context.Context, cluster *clusterapi.Cluster) (probeResult, error) {
 	last := cmp.Or(p.result.Load(), &probeResult{})
-	conn, err := members.Connect(ctx, p.live, p.cluster.Load(), p.options, last.conn)
-	if err != nil {
+	conn, err := members.Connect(ctx, p.live, cluster, p.options, last.conn)
+	switch {
+	case err != nil:
+		p.contact.Store(&contact{generation: cluster.Generation})
 		return probeResult{}, err
+	case conn == last.conn:
+		return p.probeAgain(ctx, cluster, *last)
 	}
-	version, err := conn.Check(ctx)
-	if conn == last.conn {
-		return probeResult{conn: conn, capacity: last.capacity, version: cmp.Or(version, last.version)}, err
-	}
+	p.disconnect(ctx) // Nothing would verify the old connection any more.
 	conn.Recheck = p.wake
-	found := probeResult{conn: conn, version: version}
+	found := probeResult{conn: conn}
+	found.id, err = conn.ID(ctx)
+	p.contact.Store(&contact{cluster.Generation, found.id})
+	if err == nil {
+		found.version, err = p.check(ctx, cluster, found, "")
+	}
 	if err == nil {
 		found.capacity, err = watchCapacity(conn, func() { p.enqueue(p.name) })
 	}
@@ -104,6 +118,46 @@ func (p *prober) probe(ctx context.Context) (probeResult, error) {
 		conn.Close()
 	}
 	return found, err
+}
+
+// probeAgain probes the connection in use. Any sign of another server ends that at once, though the member gets its tries.
+func (p *prober) probeAgain(ctx context.Context, cluster *clusterapi.Cluster, last probeResult) (probeResult, error) {
+	id, err := last.conn.ID(ctx)
+	if errors.Is(err, members.ErrBusy) {
+		id, err = last.id, nil
+	}
+	if err == nil && last.id != "" && id != last.id {
+		p.disconnect(ctx)
+		return p.probe(ctx, cluster)
+	}
+	p.contact.Store(&contact{cluster.Generation, id})
+	found := probeResult{conn: last.conn, capacity: last.capacity, id: id}
+	if err == nil {
+		found.version, err = p.check(ctx, cluster, found, last.id)
+	}
+	if f, ok := errors.AsType[*members.Fault](err); ok && f.OtherServer {
+		p.disconnect(ctx)
+	}
+	found.version = cmp.Or(found.version, last.version)
+	return found, err
+}
+
+// check returns the version of a member that is healthy and the right one. A wrong identity outranks bad health.
+func (p *prober) check(ctx context.Context, cluster *clusterapi.Cluster, found probeResult, admitted string) (string, error) {
+	version, unhealthy := found.conn.Check(ctx)
+	if unhealthy != nil && found.id == "" {
+		return "", unhealthy // A server that is starting forbids everything until it has loaded its roles.
+	}
+	return version, cmp.Or(p.verify(ctx, cluster, found.id, admitted), unhealthy)
+}
+
+// disconnect takes the connection out of use, and leaves the Cluster's status to the next result.
+func (p *prober) disconnect(ctx context.Context) {
+	if last := p.result.Load(); last != nil && last.conn != nil {
+		p.result.Store(nil)
+		p.pool.Set(ctx, p.name, nil, nil)
+		last.conn.Close()
+	}
 }
 
 // publish stores a probeResult, and tells those who wait if it is news.

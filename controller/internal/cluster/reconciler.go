@@ -3,6 +3,9 @@
 //
 // Each member is probed by a goroutine of its own, so a slow one delays no other. The
 // reconciler talks only to the hub: it starts and stops the probers, and writes down what they found.
+//
+// A connection enters the pool only once the member is known to be neither the hub, nor another
+// Cluster's member, nor other than spec.id says. A member's id is the UID of its namespace kube-system.
 package cluster
 
 import (
@@ -60,6 +63,8 @@ type reconciler struct {
 	pool    *members.Pool
 	options members.Options
 	probers sync.Map // a cluster's name to its *prober
+
+	reserving sync.Mutex // guards each prober's reserved
 
 	// The controller's lifetime and queue, set before its first pass.
 	ctx     context.Context
@@ -145,9 +150,12 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	if !known && !found.capacity.overdue.Load() {
 		return nil
 	}
-	summary := found.capacity.summary()
+	summary, message := found.capacity.summary(), "the member is healthy and accepts the token"
+	if found.id == "" {
+		message += ", but its identity is unverified; " + grantID
+	}
 	return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
-		setReady(c, metav1.ConditionTrue, members.ReasonReady, "the member is healthy and accepts the token")
+		setReady(c, metav1.ConditionTrue, members.ReasonReady, message)
 		c.Status.KubernetesVersion = cmp.Or(found.version, c.Status.KubernetesVersion)
 		if old := c.Status.ResourceSummary; old != nil && summary != nil {
 			summary.AllocatableModelings = old.AllocatableModelings // Karmada's, which Tenure does not compute.

@@ -3,6 +3,7 @@ package members
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -13,6 +14,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
@@ -27,8 +29,10 @@ import (
 )
 
 const (
-	requestTimeout = 3 * time.Second // for reading the Secret, and for a health check
-	maxAnswer      = 1 << 16         // bytes
+	requestTimeout = 3 * time.Second // for reading the Secret, and for each check of a member
+	maxAnswer      = 1 << 20         // bytes; a namespace may have 256 KiB of annotations
+
+	notKubernetes = "spec.apiEndpoint is not a Kubernetes API server"
 )
 
 // Options limit the requests to each member. A QPS of zero or less is no limit.
@@ -67,21 +71,21 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 	spec, namespace := cluster.Spec, karmada.WorkNamespace(cluster.Name)
 	switch {
 	case !HasWorkNamespace(cluster):
-		return access{}, faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
+		return access{}, Faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
 	case spec.SyncMode == "Pull":
-		return access{}, faultf(ReasonUnsupported, "spec.syncMode Pull is not supported; use Push")
+		return access{}, Faultf(ReasonUnsupported, "spec.syncMode Pull is not supported; use Push")
 	case spec.APIEndpoint == "":
-		return access{}, faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
+		return access{}, Faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
 	case spec.SecretRef == nil || len(validation.IsDNS1123Label(spec.SecretRef.Namespace)) > 0 ||
 		len(validation.IsDNS1123Subdomain(spec.SecretRef.Name)) > 0:
-		return access{}, faultf(ReasonInvalidSpec, "spec.secretRef needs a valid namespace and name")
+		return access{}, Faultf(ReasonInvalidSpec, "spec.secretRef needs a valid namespace and name")
 	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	key := client.ObjectKey{Namespace: spec.SecretRef.Namespace, Name: spec.SecretRef.Name}
 	var secret corev1.Secret
 	if err := hub.Get(ctx, key, &secret); apierrors.IsNotFound(err) {
-		return access{}, faultf(ReasonInvalidSecret, "the Secret %s does not exist", key)
+		return access{}, Faultf(ReasonInvalidSecret, "the Secret %s does not exist", key)
 	} else if err != nil {
 		return access{}, fmt.Errorf("reading the Secret %s: %w", key, err)
 	}
@@ -92,7 +96,7 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 		insecure: spec.InsecureSkipTLSVerification,
 	}
 	if a.token == "" {
-		return access{}, faultf(ReasonInvalidSecret, "the Secret %s has no %s", key, clusterapi.TokenKey)
+		return access{}, Faultf(ReasonInvalidSecret, "the Secret %s has no %s", key, clusterapi.TokenKey)
 	}
 	if !a.insecure {
 		a.caBundle = string(secret.Data[clusterapi.CABundleKey])
@@ -112,7 +116,7 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 	if a.proxy != "" {
 		u, err := url.Parse(a.proxy)
 		if err != nil || u.Host == "" {
-			return nil, faultf(ReasonInvalidSpec, "spec.proxyURL is not a URL")
+			return nil, Faultf(ReasonInvalidSpec, "spec.proxyURL is not a URL")
 		}
 		proxy = http.ProxyURL(u)
 	}
@@ -131,11 +135,11 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 	}
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
-		return nil, faultf(ReasonInvalidSpec, "spec.apiEndpoint is not a URL")
+		return nil, Faultf(ReasonInvalidSpec, "spec.apiEndpoint is not a URL")
 	}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, faultf(ReasonInvalidSecret, "the Secret's %s holds no PEM certificate", clusterapi.CABundleKey)
+		return nil, Faultf(ReasonInvalidSecret, "the Secret's %s holds no PEM certificate", clusterapi.CABundleKey)
 	}
 	api, err := kube.New(config, httpClient)
 	if err != nil {
@@ -164,44 +168,71 @@ func Connect(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster
 func (c *Connection) Check(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	if _, err := c.get(ctx, "/readyz"); err != nil {
+	if _, _, err := c.get(ctx, "/readyz"); err != nil {
 		return "", err
 	}
-	body, err := c.get(ctx, "/version")
+	body, _, err := c.get(ctx, "/version")
 	if err != nil || body == nil {
 		return "", err
 	}
 	var info version.Info
 	if json.Unmarshal(body, &info) != nil || info.GitVersion == "" {
-		return "", faultf(ReasonNotReady, "spec.apiEndpoint is not a Kubernetes API server")
+		return "", Faultf(ReasonNotReady, notKubernetes)
 	}
 	return info.GitVersion, nil
 }
 
+// ErrBusy means that a member answered 429, and so did not say who it is.
+var ErrBusy = errors.New("the member is too busy to give its id")
+
+// ID returns the UID of the member's namespace kube-system, or "" if the token may not read it. The error is ErrBusy or a [*Fault].
+func (c *Connection) ID(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	body, status, err := c.get(ctx, "/api/v1/namespaces/"+metav1.NamespaceSystem)
+	switch {
+	case status == http.StatusForbidden:
+		return "", nil
+	case status == http.StatusTooManyRequests:
+		return "", ErrBusy
+	case err != nil:
+		return "", err
+	}
+	var system metav1.PartialObjectMetadata
+	if json.Unmarshal(body, &system) != nil || system.UID == "" {
+		return "", &Fault{Reason: ReasonNotReady, Message: notKubernetes, OtherServer: true}
+	}
+	return string(system.UID), nil
+}
+
 // get goes around the rate limiter, so that a backlog of writes does not fail
 // a probe. A member that answers 429 is alive: that gives no body and no error.
-func (c *Connection) get(ctx context.Context, path string) ([]byte, error) {
+func (c *Connection) get(ctx context.Context, path string) (body []byte, status int, err error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server.JoinPath(path).String(), nil)
 	if err != nil {
-		return nil, transportFault(err)
+		return nil, 0, transportFault(err)
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {
-		return nil, transportFault(err)
+		return nil, 0, transportFault(err)
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
-	switch {
-	case err != nil:
-		return nil, transportFault(err)
-	case resp.StatusCode == http.StatusTooManyRequests:
-		return nil, nil
-	case resp.StatusCode == http.StatusUnauthorized:
-		return nil, faultf(ReasonUnauthorized, "the member rejects the token; it may be revoked or expired")
-	case resp.StatusCode == http.StatusForbidden:
-		return nil, faultf(ReasonUnauthorized, "the member does not let the token read %s", path)
-	case resp.StatusCode != http.StatusOK:
-		return nil, faultf(ReasonNotReady, "the member answers %s with status %d", path, resp.StatusCode)
+	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer)); err != nil {
+		return nil, 0, transportFault(err)
 	}
-	return body, nil
+	var f *Fault
+	switch status = resp.StatusCode; status {
+	case http.StatusOK:
+		return body, status, nil
+	case http.StatusTooManyRequests:
+		return nil, status, nil
+	case http.StatusUnauthorized:
+		f = Faultf(ReasonUnauthorized, "the member rejects the token; it may be revoked or expired")
+	case http.StatusForbidden:
+		f = Faultf(ReasonUnauthorized, "the member does not let the token read %s", path)
+	default:
+		f = Faultf(ReasonNotReady, "the member answers %s with status %d", path, status)
+	}
+	f.OtherServer = status < http.StatusInternalServerError
+	return nil, status, f
 }

@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 )
 
-// ErrNotProbed means that nothing is known about a member: its first probe has
-// not ended, or there is no such Cluster.
+// ErrNotProbed means that nothing is known about a member: no probe has verified
+// it or given it up yet, or there is no such Cluster.
 var ErrNotProbed = errors.New("the member has not been probed yet")
 
 // Pool holds the connections to members. It is safe for concurrent use.
@@ -74,6 +74,10 @@ const (
 	ReasonInvalidSecret = "InvalidSecret"
 	ReasonInvalidSpec   = "InvalidSpec"
 	ReasonUnsupported   = "Unsupported"
+
+	ReasonIsHub            = "ClusterIsHub"
+	ReasonDuplicate        = "DuplicateCluster"
+	ReasonIdentityMismatch = "IdentityMismatch"
 )
 
 // Fault says why a member cannot be used. Reason and message go into the
@@ -82,9 +86,12 @@ const (
 type Fault struct {
 	Reason, Message string
 	Cause           error
+	// OtherServer is set if what answered may not be the member: it has another certificate, or does not know the token or the path.
+	OtherServer bool
 }
 
-func faultf(reason, format string, args ...any) *Fault {
+// Faultf returns a Fault without a cause.
+func Faultf(reason, format string, args ...any) *Fault {
 	return &Fault{Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
@@ -92,7 +99,11 @@ func (f *Fault) Error() string { return f.Message }
 
 // IsTransient reports whether trying again could give another result.
 func (f *Fault) IsTransient() bool {
-	return f.Reason != ReasonInvalidSpec && f.Reason != ReasonUnsupported
+	switch f.Reason {
+	case ReasonInvalidSpec, ReasonUnsupported, ReasonIsHub, ReasonDuplicate, ReasonIdentityMismatch:
+		return false
+	}
+	return true
 }
 
 func transportFault(err error) *Fault {
@@ -100,6 +111,7 @@ func transportFault(err error) *Fault {
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):
 		f.Message = "the member's certificate is not valid for spec.apiEndpoint under the Secret's caBundle"
+		f.OtherServer = true
 	case errors.As(err, new(*net.DNSError)):
 		f.Message = "the member's host name does not resolve"
 	case errors.Is(err, syscall.ECONNREFUSED):

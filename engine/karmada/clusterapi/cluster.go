@@ -72,7 +72,8 @@ type Spec struct {
 	// NoSchedule and NoExecute taints keep new objects away, unless tolerated.
 	Taints []corev1.Taint `json:"taints,omitempty"`
 
-	// Unused.
+	// The UID of the member's namespace kube-system. If empty, it is recorded at first contact.
+	// The cluster is not ready while apiEndpoint leads to a member with another.
 	ID string `json:"id,omitempty"`
 	// Unused; see zones.
 	Zone string `json:"zone,omitempty"`

@@ -59,7 +59,9 @@ spec:
                 description: The URL of the member's API server.
                 type: string
               id:
-                description: Unused.
+                description: |-
+                  The UID of the member's namespace kube-system. If empty, it is recorded at first contact.
+                  The cluster is not ready while apiEndpoint leads to a member with another.
                 type: string
               impersonatorSecretRef:
                 description: Unused.
