@@ -30,9 +30,6 @@ type JoinOptions struct {
 	Labels map[string]string
 }
 
-// memberAccount names the ServiceAccount in a member, and the Secret with its token on the hub.
-func memberAccount(name string) string { return "tenure-member-" + name }
-
 func checkName(name string) error {
 	if len(validation.IsDNS1123Label(name))+len(validation.IsDNS1123Label(karmada.WorkNamespace(name))) > 0 {
 		return fmt.Errorf("%q is not a cluster name: use at most %d lower-case letters, digits and inner hyphens",
@@ -41,7 +38,7 @@ func checkName(name string) error {
 	return nil
 }
 
-// Join creates a ServiceAccount in the member, and the Cluster and its Secret on the hub.
+// Join creates a ServiceAccount for this hub in the member, and the Cluster and its Secret on the hub.
 // It changes nothing if the name stands for another member, or the member has another name.
 func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	member, err := h.api.other("member", opts.Member)
@@ -65,10 +62,11 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	if err != nil {
 		return err
 	}
-	if err := member.apply(ctx, render(values{Account: memberAccount(name)}, "namespace.yaml", "member.yaml")); err != nil {
+	accounts, err := h.accountsIn(ctx, member, name)
+	if err != nil {
 		return err
 	}
-	if err := h.storeToken(ctx, member, name, joined); err != nil {
+	if err := h.storeToken(ctx, accounts, joined); err != nil {
 		return err
 	}
 	if member.config.Insecure {
@@ -122,19 +120,25 @@ func (h *Hub) checkJoin(ctx context.Context, j joinRequest) (joined bool, err er
 	return joined, nil
 }
 
-func (h *Hub) storeToken(ctx context.Context, member *cluster, name string, joined bool) error {
-	secret := &corev1.Secret{ObjectMeta: named(memberAccount(name))}
+// storeToken puts a token of the hub's own account into the member's Secret.
+func (h *Hub) storeToken(ctx context.Context, a accounts, joined bool) error {
+	account, err := a.grant(ctx)
+	if err != nil {
+		return err
+	}
+	secret := &corev1.Secret{ObjectMeta: named(memberAccount(a.name))}
 	return h.save(ctx, secret, func() error {
 		// A Secret that outlived its Cluster may hold another member's token, which this one must not see.
 		if !joined {
 			secret.Data = nil
 		}
-		token, err := member.token(ctx, memberAccount(name), secret.Data[clusterapi.TokenKey])
+		token, err := a.member.token(ctx, account, secret.Data[clusterapi.TokenKey])
 		secret.Data = map[string][]byte{clusterapi.TokenKey: token}
-		if ca := member.config.CAData; len(ca) > 0 {
+		if ca := a.member.config.CAData; len(ca) > 0 {
 			secret.Data[clusterapi.CABundleKey] = ca
 		}
 		markOwn(secret)
+		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, hubAnnotation, a.hubID)
 		return err
 	})
 }

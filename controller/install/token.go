@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -81,18 +83,38 @@ func tokenSecret(account string) *corev1.Secret {
 	return &corev1.Secret{ObjectMeta: named(account + "-token")}
 }
 
-// isLongLived reports whether a JWT claims to be good for another year.
-func isLongLived(token []byte) bool {
+// claims are what a ServiceAccount's token says of itself. One from a Secret has the flat names.
+type claims struct {
+	Expiry     int64 `json:"exp"`
+	Kubernetes struct {
+		Account struct {
+			Name string    `json:"name"`
+			UID  types.UID `json:"uid"`
+		} `json:"serviceaccount"`
+	} `json:"kubernetes.io"`
+	Name string    `json:"kubernetes.io/serviceaccount/service-account.name"`
+	UID  types.UID `json:"kubernetes.io/serviceaccount/service-account.uid"`
+}
+
+// parseClaims reads a JWT, and does not verify it.
+func parseClaims(token []byte) (c claims, ok bool) {
 	parts := bytes.Split(token, []byte("."))
 	if len(parts) != 3 {
-		return false
-	}
-	var claims struct {
-		Expiry int64 `json:"exp"`
+		return claims{}, false
 	}
 	payload, err := base64.RawURLEncoding.DecodeString(string(parts[1]))
-	if err != nil || json.Unmarshal(payload, &claims) != nil {
-		return false
+	if err != nil || json.Unmarshal(payload, &c) != nil {
+		return claims{}, false
 	}
-	return claims.Expiry == 0 || time.Until(time.Unix(claims.Expiry, 0)) > year
+	return c, true
+}
+
+func (c claims) account() (name string, uid types.UID) {
+	return cmp.Or(c.Kubernetes.Account.Name, c.Name), cmp.Or(c.Kubernetes.Account.UID, c.UID)
+}
+
+// isLongLived reports whether a JWT claims to be good for another year.
+func isLongLived(token []byte) bool {
+	c, ok := parseClaims(token)
+	return ok && (c.Expiry == 0 || time.Until(time.Unix(c.Expiry, 0)) > year)
 }

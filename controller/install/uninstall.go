@@ -145,11 +145,13 @@ func (h *Hub) removeLeftovers(ctx context.Context) error {
 		return err
 	}
 	for _, secret := range secrets {
-		if _, err := h.api.removeOwn(ctx, &secret); err != nil {
-			return err
-		}
 		if name, ok := strings.CutPrefix(secret.Name, memberAccount("")); ok {
-			h.remarkAccount(name)
+			err = h.forget(ctx, name, false)
+		} else {
+			_, err = h.api.removeOwn(ctx, &secret)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +15,7 @@ import (
 
 // UnjoinOptions say how a member leaves.
 type UnjoinOptions struct {
-	// Member, if not nil, is an administrator's access, with which the ServiceAccount is deleted.
+	// Member, if not nil, is an administrator's access, with which this hub's ServiceAccount is deleted.
 	Member *rest.Config
 	// Patience is how long a controller may show no progress before Unjoin goes on without it.
 	Patience time.Duration
@@ -45,24 +44,20 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err := h.drain(ctx, clusters, works, opts.Patience); err != nil {
 		return err
 	}
-	account := memberAccount(name)
-	removed, err := h.api.removeOwn(ctx, &corev1.Secret{ObjectMeta: named(account)})
-	if err != nil {
-		return err
-	}
-	if secret := c.Spec.SecretRef; secret != nil && (secret.Namespace != namespace || secret.Name != account) {
+	if secret := c.Spec.SecretRef; secret != nil && (secret.Namespace != namespace || secret.Name != memberAccount(name)) {
 		h.api.remark("tenure join did not make the Secret %s/%s, so it stays, and so does the account that it is for.", secret.Namespace, secret.Name)
 	}
-	if member == nil {
-		if removed {
-			h.remarkAccount(name)
+	// The Secret goes last: it tells a run after an interruption which account is this hub's.
+	if member != nil {
+		accounts, err := h.accountsIn(ctx, member, name)
+		if err != nil {
+			return err
 		}
-		return nil
+		if err := accounts.revoke(ctx); err != nil {
+			return err
+		}
 	}
-	if _, err := member.removeOwn(ctx, tokenSecret(account)); err != nil {
-		return err
-	}
-	return member.remove(ctx, render(values{Account: account}, "member.yaml"))
+	return h.forget(ctx, name, member != nil)
 }
 
 // connectLeaving returns nil for a member that is not given or does not answer, and an error for the wrong one.
@@ -83,9 +78,4 @@ func (h *Hub) connectLeaving(ctx context.Context, c *clusterapi.Cluster, config 
 		return nil, fmt.Errorf("the cluster at %s is not the one that joined as %s", config.Host, c.Name)
 	}
 	return member, nil
-}
-
-func (h *Hub) remarkAccount(member string) {
-	h.api.remark("The member %s still has Tenure's account. To revoke it, run there:\n"+
-		"  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[3]s", member, namespace, memberAccount(member))
 }

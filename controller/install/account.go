@@ -1,0 +1,192 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// hubAnnotation has the id of the hub that joined: on the account and its role binding in the member, and on the hub's Secret.
+const hubAnnotation = "tenure.dev/hub-id"
+
+// memberAccount names the Secret with a member's token on the hub, and the ServiceAccount of the first hub to join it.
+func memberAccount(name string) string { return "tenure-member-" + name }
+
+// credential is what a hub's Secret says about the hub's account in a member. Without a Secret its fields are empty.
+type credential struct {
+	account string
+	uid     types.UID
+	// joinedAs is the hub's id when it joined, which a restored hub no longer has. Older Secrets lack it.
+	joinedAs string
+}
+
+func (h *Hub) credential(ctx context.Context, name string) (credential, error) {
+	secret := &corev1.Secret{ObjectMeta: named(memberAccount(name))}
+	if found, err := h.api.find(ctx, secret); !found {
+		return credential{}, err
+	}
+	held := credential{account: secret.Name, joinedAs: secret.Annotations[hubAnnotation]}
+	claims, _ := parseClaims(secret.Data[clusterapi.TokenKey])
+	if account, uid := claims.account(); strings.HasPrefix(account, secret.Name) {
+		held.account, held.uid = account, uid
+	}
+	return held, nil
+}
+
+// accounts are those that hubs have in one member under one cluster name, as one hub sees them.
+type accounts struct {
+	member      *cluster
+	name, hubID string
+	held        credential
+}
+
+func (h *Hub) accountsIn(ctx context.Context, member *cluster, name string) (accounts, error) {
+	hubID, err := h.api.id(ctx)
+	if err != nil {
+		return accounts{}, err
+	}
+	held, err := h.credential(ctx, name)
+	return accounts{member: member, name: name, hubID: hubID, held: held}, err
+}
+
+// suffixed names the hub's account if another hub has the plain name.
+func (a accounts) suffixed() string { return fmt.Sprintf("%s-%.8s", memberAccount(a.name), a.hubID) }
+
+type owner int
+
+const (
+	nobody    owner = iota // there is no such account
+	thisHub                // it has this hub's mark, or has none and this hub holds its token
+	formerHub              // this hub was restored, with the token, from the one that marked it
+	otherHub
+	unknownHub // it has no mark, and this hub does not hold its token
+)
+
+// ownerOf says whose an account is. It returns the ServiceAccount, which has only its name if there is none.
+func (a accounts) ownerOf(ctx context.Context, name string) (owner, *corev1.ServiceAccount, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: named(name)}
+	found, err := a.member.find(ctx, account)
+	var marked client.Object = account
+	holds := account.UID == a.held.uid
+	if err == nil && !found {
+		// While a token is being rotated, the role binding keeps the name taken.
+		marked, holds = &rbacv1.ClusterRoleBinding{ObjectMeta: metav1.ObjectMeta{Name: name}}, name == a.held.account
+		found, err = a.member.find(ctx, marked)
+	}
+	switch mark := marked.GetAnnotations()[hubAnnotation]; {
+	case !found:
+		return nobody, account, err
+	case mark == a.hubID, mark == "" && holds:
+		return thisHub, account, nil
+	case mark == "":
+		return unknownHub, account, nil
+	case mark == a.held.joinedAs && holds:
+		return formerHub, account, nil
+	}
+	return otherHub, account, nil
+}
+
+// choose returns the account that the hub has, or else the first whose name is free.
+func (a accounts) choose(ctx context.Context) (*corev1.ServiceAccount, error) {
+	var free *corev1.ServiceAccount
+	for _, name := range []string{memberAccount(a.name), a.suffixed()} {
+		switch whose, account, err := a.ownerOf(ctx, name); {
+		case err != nil, whose == thisHub:
+			return account, err
+		case whose == nobody && free == nil:
+			free = account
+		}
+	}
+	if free == nil {
+		return nil, fmt.Errorf("member: the accounts %s and %s are both another hub's; join under another name", memberAccount(a.name), a.suffixed())
+	}
+	return free, nil
+}
+
+// grant makes sure that the hub has an account of its own, and returns its name.
+func (a accounts) grant(ctx context.Context) (string, error) {
+	account, err := a.choose(ctx)
+	if err != nil {
+		return "", err
+	}
+	objects := render(values{Account: account.Name}, "member.yaml")
+	for _, obj := range objects {
+		obj.SetAnnotations(map[string]string{hubAnnotation: a.hubID})
+	}
+	// Of two hubs that join at once, one must fail. A server ignores the version when it creates, and no stored object has "1".
+	objects[0].SetResourceVersion(cmp.Or(account.ResourceVersion, "1"))
+	if err := a.member.apply(ctx, append(render(values{}, "namespace.yaml"), objects...)); err != nil {
+		return "", err
+	}
+	if a.held.account == "" || a.held.account == account.Name {
+		return account.Name, nil
+	}
+	// The hub that this one was restored from may still be running.
+	whose, _, err := a.ownerOf(ctx, a.held.account)
+	if whose == formerHub {
+		a.member.remark("The account %s stays, for the hub that this one was restored from. If that hub has gone, run in the member:\n%s",
+			a.held.account, revokeCommand(a.held.account))
+	}
+	return account.Name, err
+}
+
+// revoke deletes the hub's accounts, and says why if it finds only another's.
+func (a accounts) revoke(ctx context.Context) error {
+	names := []string{a.suffixed(), memberAccount(a.name)}
+	if a.held.account != "" && !slices.Contains(names, a.held.account) {
+		names = append(names, a.held.account)
+	}
+	revoked := false
+	for _, name := range names {
+		switch whose, _, err := a.ownerOf(ctx, name); {
+		case err != nil:
+			return err
+		case whose == thisHub, whose == formerHub:
+			if _, err := a.member.removeOwn(ctx, tokenSecret(name)); err != nil {
+				return err
+			}
+			if err := a.member.remove(ctx, render(values{Account: name}, "member.yaml")); err != nil {
+				return err
+			}
+			revoked = true
+		case revoked && name != a.held.account:
+		case whose == otherHub:
+			a.member.remark("The member's account %s is marked as another hub's, so it stays.", name)
+		case whose == unknownHub:
+			a.member.remark("This hub holds no token of the member's account %s, so it stays. If no other hub uses it, run there:\n%s",
+				name, revokeCommand(name))
+		}
+	}
+	return nil
+}
+
+// forget deletes a member's Secret. Unless the account was seen to, it says how to revoke that.
+func (h *Hub) forget(ctx context.Context, name string, revoked bool) error {
+	held, err := h.credential(ctx, name)
+	if err != nil {
+		return err
+	}
+	if removed, err := h.api.removeOwn(ctx, &corev1.Secret{ObjectMeta: named(memberAccount(name))}); !removed || revoked {
+		return err
+	}
+	shared := ""
+	if held.joinedAs == "" {
+		shared = ", which any other hub that joined it under this name may use too"
+	}
+	h.api.remark("The member %s still has Tenure's account%s. To revoke it, run there:\n%s", name, shared, revokeCommand(held.account))
+	return nil
+}
+
+func revokeCommand(account string) string {
+	return fmt.Sprintf("  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[2]s", namespace, account)
+}
