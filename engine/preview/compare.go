@@ -155,9 +155,9 @@ func (c comparison) member(cluster string) {
 	case newCopy.Delete == nil:
 		c.add(&c.Removals, cluster, NotCreated, trace.Place)
 	case is == unowned:
-		c.add(&c.Removals, cluster, LetGo, trace.Evict, trace.Purge, newCopy.Delete)
+		c.add(&c.Removals, cluster, LetGo, cmp.Or(trace.Evict, trace.Purge), newCopy.Delete)
 	default:
-		c.add(&c.Removals, cluster, Deleted, trace.Evict, trace.Purge, newCopy.Delete)
+		c.add(&c.Removals, cluster, Deleted, cmp.Or(trace.Evict, trace.Purge), newCopy.Delete)
 	}
 }
 

@@ -8,10 +8,10 @@ steps:
       - &crd
         apiVersion: apiextensions.k8s.io/v1
         kind: CustomResourceDefinition
-        metadata: {name: rollouts.argoproj.io}
+        metadata: {name: workers.example.com}
         spec:
-          group: argoproj.io
-          names: {kind: Rollout, plural: rollouts}
+          group: example.com
+          names: {kind: Worker, plural: workers}
           scope: Namespaced
           versions:
             - name: v1alpha1
@@ -25,8 +25,8 @@ steps:
   - name: without the rule, each member gets all the replicas
     apply:
       - &whole
-        apiVersion: argoproj.io/v1alpha1
-        kind: Rollout
+        apiVersion: example.com/v1alpha1
+        kind: Worker
         metadata: {name: web}
         spec:
           replicas: 6
@@ -38,7 +38,7 @@ steps:
         kind: PropagationPolicy
         metadata: {name: web}
         spec:
-          resourceSelectors: [{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web}]
+          resourceSelectors: [{apiVersion: example.com/v1alpha1, kind: Worker, name: web}]
           placement:
             replicaScheduling:
               replicaSchedulingType: Divided
@@ -55,6 +55,6 @@ steps:
     rules: [rules.yaml]
     expect:
       - cluster: member1
-        object: {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {replicas: 4}}
+        object: {apiVersion: example.com/v1alpha1, kind: Worker, metadata: {name: web}, spec: {replicas: 4}}
       - cluster: member2
-        object: {apiVersion: argoproj.io/v1alpha1, kind: Rollout, metadata: {name: web}, spec: {replicas: 2}}
+        object: {apiVersion: example.com/v1alpha1, kind: Worker, metadata: {name: web}, spec: {replicas: 2}}

@@ -39,7 +39,7 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 		p.move(trace)
 		return
 	}
-	rules = slices.Concat(rules, trace.Purge.Rules(), c.Delete.Rules())
+	rules = append(rules, c.Delete.Rules()...)
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
 	case cmp.Or(c.Problem, trace.Unrendered) != nil && c.Effect == dryrun.Unchanged:
@@ -108,7 +108,7 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 	case engine.Placed:
 		return parts, slices.Clone(c.Place.Rules())
 	case engine.Evicted:
-		return append(parts, "as the object is evicted"), slices.Clone(c.Evict.Rules())
+		return append(parts, "as the object is evicted"), slices.Clone(cmp.Or(c.Evict, c.Purge).Rules())
 	case engine.Required:
 		return append(parts, "as a dependency"), nil
 	case engine.NoShare:

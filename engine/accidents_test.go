@@ -1,0 +1,256 @@
+package engine_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"pgregory.net/rapid"
+
+	"tenure.dev/tenure/engine"
+)
+
+func workIn(cluster, id string) string {
+	return "Work karmada-es-" + cluster + "/" + refOf(id).WorkName()
+}
+
+// uids returns the identity of every object in the members.
+func (f *fleet) uids() (uids []types.UID) {
+	for _, member := range members {
+		for _, o := range f.world.List(member) {
+			uids = append(uids, o.GetUID())
+		}
+	}
+	return uids
+}
+
+func (f *fleet) wantKept(uids []types.UID) {
+	f.t.Helper()
+	if now := f.uids(); slices.ContainsFunc(uids, func(uid types.UID) bool { return !slices.Contains(now, uid) }) {
+		f.t.Fatalf("a copy was deleted: the members had %v, and have %v", uids, now)
+	}
+}
+
+func without(kinds ...string) func([]object) []object {
+	return func(all []object) []object {
+		return slices.DeleteFunc(all, func(o object) bool { return slices.Contains(kinds, o.GetKind()) })
+	}
+}
+
+func TestLostWorks(t *testing.T) {
+	// Each story leaves a copy of web in a. It must outlast its Work, and still go with its template.
+	for name, story := range map[string]func(*fleet){
+		"placed":  func(f *fleet) { f.propagate(deployment(web, 2)) },
+		"leaving": stall,
+		"frozen": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			f.delete(hub, "ClusterPropagationPolicy all")
+			f.apply(deployment(web, 3))
+		},
+		"under a placement that is refused": func(f *fleet) {
+			f.apply(policy("p", selecting(web)), deployment(web, 2))
+			f.respec("schedulerName: other")
+			f.apply(deployment(web, 3))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFleet(t)
+			story(f)
+			before := f.list()
+			f.delete(hub, workIn("a", web))
+			f.sameInMembers(before)
+			f.delete(hub, web)
+			f.wantIn(web, "")
+		})
+	}
+	outcomes{
+		"a dependency outlasts its dependant's Work and binding": func(f *fleet) {
+			f.apply(obj(settings), policy("p", selecting(web), withDependencies), mounting(web, "settings"))
+			before := f.list()
+			for _, lost := range [][]string{{workIn("a", web)}, {workIn("a", web), webBinding, "ResourceBinding settings-configmap"}} {
+				f.restart(func(all []object) []object {
+					return slices.DeleteFunc(all, func(o object) bool {
+						return slices.ContainsFunc(lost, func(id string) bool { return refOf(id) == engine.RefOf(o) })
+					})
+				})
+				f.sameInMembers(before)
+			}
+			f.delete(hub, web)
+			f.wantIn(settings, "")
+		},
+		"an intent is for that one Work": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			before := f.list()
+			f.unseen(func() { f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/withdrawn: an-earlier-uid}}") })
+			f.delete(hub, workIn("a", web))
+			f.sameInMembers(before)
+		},
+		"a removal that format 1 began is finished": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			f.apply(readiness("a", "False"))
+			f.delete(hub, web)
+			f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/withdrawn: null, tenure.dev/anchor: null}}")
+			f.apply(readiness("a", "True"))
+			f.wantIn(web, "")
+		},
+		"a Work of format 1 goes with a template that was deleted during the upgrade": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			f.unseen(func() { f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/anchor: null}}") })
+			f.delete(hub, web)
+			f.wantIn(web, "")
+		},
+		"Works that have outlived their binding go with the template": func(f *fleet) {
+			f.apply(policy("p", selecting(web), lazy), deployment(web, 2))
+			f.respec(to("a"))
+			f.delete(hub, webBinding)
+			f.want(hub, webBinding, "kind", gone)
+			f.delete(hub, web)
+			f.wantIn(web, "")
+		},
+		"a cluster that joins again has its copies resumed, with what was added there": func(f *fleet) {
+			f.propagate(obj(settings, "data: {k: v}"))
+			f.delete(hub, "Cluster a")
+			f.patchAs("a", "kubectl-edit", settings, "data: {theirs: x}")
+			f.apply(obj(settings, "data: {k: w}"), obj("Cluster a"))
+			f.want("a", settings, "data", `{"k":"w","theirs":"x"}`)
+			f.want("a", settings, `metadata.annotations["tenure.dev/unjoined"]`, absent)
+		},
+		"a hub that another has taken the copy from stands down": func(f *fleet) {
+			f.propagate(obj(settings, "data: {k: v}"))
+			f.patchAs("a", "tenure", settings, "metadata: {annotations: {resourcetemplate.karmada.io/uid: of-the-new-hub}}, data: {k: new}")
+			f.delete(hub, settings)
+			f.want("a", settings, "data.k", "new")
+		},
+	}.run(t)
+}
+
+// backedUp fills a hub with objects in every state that a restore could upset.
+func backedUp(f *fleet) {
+	const sticky, waiting, frozen = "ConfigMap sticky", "ConfigMap waiting", "ConfigMap frozen"
+	f.apply(obj(settings), policy("web", selecting(web), withDependencies, even), mounting(web, "settings"))
+	f.patch(web, "spec: {replicas: 4}")
+	f.apply(policy("first", selecting(sticky), to("a")), obj(sticky))
+	f.apply(policy("better", selecting(sticky), to("b"), "priority: 1"))
+	f.apply(policy("lazy", selecting(waiting), lazy, to("a")), obj(waiting))
+	f.patch("PropagationPolicy lazy", "spec: {"+to("b")+"}")
+	f.apply(policy("gone", selecting(frozen)), obj(frozen, "data: {k: old}"))
+	f.delete(hub, "PropagationPolicy gone")
+	f.apply(obj(frozen, "data: {k: new}"))
+	f.apply(obj("OverridePolicy o", "spec: {"+selecting(web)+", overriders: {labelsOverrider: [{operator: add, value: {o: x}}]}}"))
+}
+
+// restorer returns a function that creates one more object as a backup tool would, and does not settle.
+func restorer(f *fleet) func(object) {
+	f.restart(func([]object) []object { return nil })
+	return func(o object) {
+		o = o.DeepCopy()
+		delete(o.Object, "status")
+		o.SetUID(types.UID(fmt.Sprint("new-", o.GetUID())))
+		o.SetResourceVersion("")
+		o.SetCreationTimestamp(metav1.Time{})
+		o.SetOwnerReferences(nil)
+		f.unseen(func() { f.restart(func(all []object) []object { return append(all, o) }) })
+	}
+}
+
+func TestRestoreInAnyOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		f := newFleet(t)
+		backedUp(f)
+		before, uids, watched := f.list(), f.uids(), rapid.IntRange(0, 3).Draw(t, "watched") > 0
+		create := restorer(f)
+		for _, o := range rapid.Permutation(before[hub]).Draw(t, "order") {
+			if create(o); watched {
+				f.settle()
+				f.wantKept(uids)
+			}
+		}
+		if f.settle(); !watched {
+			f.sameInMembers(before)
+			f.wantHolder("ConfigMap sticky", "first")
+		}
+		f.patch(web, "metadata: {labels: {after: restore}}")
+		f.want("b", web, "metadata.labels.after", "restore")
+		f.delete(hub, web)
+		f.wantIn(web, "")
+		f.wantIn(settings, "")
+	})
+}
+
+func TestRestore(t *testing.T) {
+	// restoreWithout restores web's hub but for some kinds, and returns a function that adds those.
+	restoreWithout := func(f *fleet, kinds ...string) func() {
+		backup := f.world.List(hub)
+		create := restorer(f)
+		for _, o := range without(kinds...)(slices.Clone(backup)) {
+			create(o)
+		}
+		f.settle()
+		return func() {
+			for _, o := range backup {
+				if slices.Contains(kinds, o.GetKind()) {
+					create(o)
+				}
+			}
+			f.settle()
+		}
+	}
+	for kind, says := range map[string]string{
+		"Deployment": "the object has not been", "PropagationPolicy": "PropagationPolicy default/web would lose it",
+		"Cluster": "it would leave a", "OverridePolicy": "its copy in a would change",
+	} {
+		t.Run("it waits for a "+kind, func(t *testing.T) {
+			f := newFleet(t)
+			backedUp(f)
+			before := f.list()
+			rest := restoreWithout(f, kind)
+			f.wantScheduled("Restoring", says)
+			rest()
+			f.wantScheduled("Success")
+			f.sameInMembers(before)
+		})
+	}
+	outcomes{
+		"an edit ends the wait": func(f *fleet) {
+			backedUp(f)
+			restoreWithout(f, "OverridePolicy")
+			f.patch(web, "metadata: {labels: {go: ahead}}")
+			f.want("a", web, "metadata.labels.o", absent)
+		},
+		"so do ten minutes, but not for an object that is missing": func(f *fleet) {
+			backedUp(f)
+			uids := f.uids()
+			restoreWithout(f, "OverridePolicy", "ConfigMap")
+			f.restart(func(all []object) []object {
+				return append(all, obj("Secret clock", "metadata: {creationTimestamp: '2000-01-01T00:20:00Z'}"))
+			})
+			f.want("a", web, "metadata.labels.o", absent)
+			f.wantKept(uids)
+		},
+		"without bindings and Works, the copies are resumed": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			uids := f.uids()
+			restoreWithout(f, "ResourceBinding", "Work")
+			f.patch(web, "spec: {replicas: 3}")
+			f.wantIn(web, "a=3 b=3")
+			f.wantKept(uids)
+		},
+		"a Lazy policy that waited goes on waiting": func(f *fleet) {
+			lazyOverOlder(f)
+			restoreWithout(f, "Deployment")()
+			f.wantIn(web, "")
+		},
+		"a template that is then created again replaces its copies": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			restoreWithout(f)
+			uid := f.value("a", web, "metadata.uid")
+			f.unseen(func() { f.delete(hub, web) })
+			f.apply(deployment(web, 2))
+			if now := f.value("a", web, "metadata.uid"); now == uid || now == gone {
+				f.t.Fatalf("the copy's UID is %s, and was %s", now, uid)
+			}
+		},
+	}.run(t)
+}
