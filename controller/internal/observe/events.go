@@ -1,22 +1,16 @@
 package observe
 
 import (
-	"cmp"
 	"context"
-	"os"
+	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/tools/record/util"
-	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -28,9 +22,13 @@ const (
 	reporter = "tenure"
 	action   = "Reconcile"
 	maxNote  = 1024 // what an API server accepts
+	// ruleAnnotation lets a later run tell apart an object's warnings that have the same reason.
+	ruleAnnotation = "tenure.dev/rule"
 )
 
-// Events records Events. A warning is recorded when it starts or changes, and not again while it lasts.
+var ownWarnings = fields.Set{"reportingController": reporter, "type": corev1.EventTypeWarning}
+
+// Events records Events. A warning is recorded when it starts or changes, and not again while its Event exists.
 type Events struct {
 	client client.Client
 	hub    client.Reader
@@ -38,14 +36,32 @@ type Events struct {
 
 	pendingWarnings, pendingNormal chan *pendingEvent
 
-	recall   sync.Once
 	mu       sync.Mutex
-	warnings map[types.UID]map[string]string // the last note for each reason
+	recalled bool
+	warnings map[types.UID]map[topic]*warning
+}
+
+// topic is what an object has at most one warning of.
+type topic struct{ reason, rule string }
+
+func topicOf(event *eventsv1.Event) topic {
+	return topic{event.Reason, event.Annotations[ruleAnnotation]}
+}
+
+// warning is the last note on a topic.
+type warning struct {
+	regarding corev1.ObjectReference
+	topic
+	note string
+	// asserted is false while it is only known from an earlier run, and may have ended since.
+	asserted bool
+	// The name of its Event, and the resourceVersion once the hub has answered with one.
+	event, version string
 }
 
 // NewEvents returns a recorder for the manager's cluster, which sends until ctx ends.
 func NewEvents(ctx context.Context, mgr manager.Manager) *Events {
-	e := &Events{client: mgr.GetClient(), hub: mgr.GetAPIReader(), log: mgr.GetLogger(), warnings: map[types.UID]map[string]string{}}
+	e := &Events{client: mgr.GetClient(), hub: mgr.GetAPIReader(), log: mgr.GetLogger(), warnings: map[types.UID]map[topic]*warning{}}
 	e.pendingWarnings, e.pendingNormal = make(chan *pendingEvent, maxPending), make(chan *pendingEvent, maxPending)
 	go e.run(ctx)
 	return e
@@ -53,19 +69,37 @@ func NewEvents(ctx context.Context, mgr manager.Manager) *Events {
 
 // Normal records that something happened.
 func (e *Events) Normal(object engine.Object, reason, note string) {
-	e.enqueue(e.pendingNormal, object, corev1.EventTypeNormal, reason, shorten(note))
+	if regarding, ok := e.referTo(object); ok {
+		offer(e.pendingNormal, newPending(regarding, corev1.EventTypeNormal, topic{reason: reason}, shorten(note)))
+	}
 }
 
-// Warn records a warning about an object or, with an empty note, forgets it. It reports whether the warning is new.
+// Warn records a warning about an object or, with an empty note, withdraws it. It reports whether the warning is new.
+// Withdraw each warning that ends, or [Events.Renew] keeps it for as long as the object exists.
 func (e *Events) Warn(ctx context.Context, object engine.Object, reason, note string) bool {
-	if note != "" {
-		e.recall.Do(func() { e.recallWarnings(ctx) })
-	}
-	note = shorten(note)
-	if !e.remember(object.GetUID(), reason, note) {
+	return e.WarnOfRule(ctx, object, reason, "", note)
+}
+
+// WarnOfRule is [Events.Warn] for a reason of which an object can have one warning for each rule.
+func (e *Events) WarnOfRule(ctx context.Context, object engine.Object, reason, rule, note string) bool {
+	uid, about := object.GetUID(), topic{reason, rule}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if note == "" {
+		e.drop(uid, about)
 		return false
 	}
-	e.enqueue(e.pendingWarnings, object, corev1.EventTypeWarning, reason, note)
+	e.recall(ctx)
+	note = shorten(note)
+	if known := e.warnings[uid][about]; known != nil && known.note == note {
+		known.asserted = true
+		return false
+	}
+	if regarding, ok := e.referTo(object); ok {
+		w := &warning{regarding: regarding, topic: about, note: note, asserted: true}
+		e.remember(w)
+		e.record(w, false)
+	}
 	return true
 }
 
@@ -89,28 +123,49 @@ func (e *Events) Forget(uid types.UID) {
 	delete(e.warnings, uid)
 }
 
-func (e *Events) remember(uid types.UID, reason, note string) (isNew bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.warnings[uid][reason] == note {
-		return false
-	}
+// remember, drop and stands need the lock.
+func (e *Events) remember(w *warning) {
+	uid := w.regarding.UID
 	if e.warnings[uid] == nil {
-		e.warnings[uid] = map[string]string{}
+		e.warnings[uid] = map[topic]*warning{}
 	}
-	e.warnings[uid][reason] = note
-	return note != ""
+	e.warnings[uid][w.topic] = w
 }
 
-// recallWarnings reads those of an earlier run, so that a restart does not repeat them.
-func (e *Events) recallWarnings(ctx context.Context) {
+func (e *Events) drop(uid types.UID, about topic) {
+	if delete(e.warnings[uid], about); len(e.warnings[uid]) == 0 {
+		delete(e.warnings, uid)
+	}
+}
+
+func (e *Events) stands(w *warning) bool { return e.warnings[w.regarding.UID][w.topic] == w }
+
+// recall reads the warnings of an earlier run, once, so that a restart does not repeat them.
+// It keeps the lock meanwhile, or the deletion of an Event could be heard before the Event.
+func (e *Events) recall(ctx context.Context) {
+	if e.recalled {
+		return
+	}
+	e.recalled = true
 	var list eventsv1.EventList
-	if err := e.hub.List(ctx, &list, client.MatchingFields{"reportingController": reporter, "type": corev1.EventTypeWarning}); err != nil {
+	if err := e.hub.List(ctx, &list, client.MatchingFields(ownWarnings)); err != nil {
 		log.FromContext(ctx).Error(err, "Could not list earlier Events; some may be repeated")
 	}
-	for _, event := range list.Items { // Their names end in the time, so the last comes last.
-		e.remember(event.Regarding.UID, event.Reason, event.Note)
+	slices.SortStableFunc(list.Items, func(a, b eventsv1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })
+	for _, event := range list.Items {
+		e.remember(&warning{regarding: event.Regarding, topic: topicOf(&event), note: event.Note, event: event.Name, version: event.ResourceVersion})
 	}
+}
+
+func (e *Events) referTo(object engine.Object) (regarding corev1.ObjectReference, ok bool) {
+	kind, err := e.client.GroupVersionKindFor(object)
+	if err != nil {
+		e.log.Error(err, "Could not record an Event")
+		return regarding, false
+	}
+	regarding = corev1.ObjectReference{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
+	regarding.SetGroupVersionKind(kind)
+	return regarding, true
 }
 
 func shorten(note string) string {
@@ -118,71 +173,4 @@ func shorten(note string) string {
 		return note
 	}
 	return strings.ToValidUTF8(note[:maxNote-len("…")], "") + "…"
-}
-
-// maxPending bounds the Events of each type that the hub has yet to take. Further ones are dropped.
-const maxPending = 20_000
-
-type pendingEvent struct {
-	regarding               corev1.ObjectReference
-	eventType, reason, note string
-	at                      time.Time
-}
-
-func (e *Events) enqueue(pending chan<- *pendingEvent, object engine.Object, eventType, reason, note string) {
-	kind, err := e.client.GroupVersionKindFor(object)
-	if err != nil {
-		e.log.Error(err, "Could not record an Event", "reason", reason)
-		return
-	}
-	regarding := corev1.ObjectReference{Namespace: object.GetNamespace(), Name: object.GetName(), UID: object.GetUID()}
-	regarding.SetGroupVersionKind(kind)
-	select {
-	case pending <- &pendingEvent{regarding, eventType, reason, note, time.Now()}:
-	default:
-	}
-}
-
-// run sends Events one at a time, warnings first. client-go's recorder sends
-// each at once and keeps it for minutes, which in a backlog takes the hub's time
-// from the copies, and more memory than the caches.
-func (e *Events) run(ctx context.Context) {
-	for {
-		normal := e.pendingNormal
-		if len(e.pendingWarnings) > 0 {
-			normal = nil
-		}
-		select {
-		case p := <-e.pendingWarnings:
-			e.send(p)
-		case p := <-normal:
-			e.send(p)
-		case <-ctx.Done():
-			return
-		}
-	}
-}
-
-// send outlasts a short outage of the hub. A namespace that is going refuses for good.
-func (e *Events) send(p *pendingEvent) {
-	host, _ := os.Hostname()
-	event := &eventsv1.Event{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: cmp.Or(p.regarding.Namespace, metav1.NamespaceDefault),
-			Name:      util.GenerateEventName(p.regarding.Name, p.at.UnixNano()),
-		},
-		EventTime: metav1.NewMicroTime(p.at), ReportingController: reporter, ReportingInstance: reporter + "-" + host,
-		Action: action, Regarding: p.regarding, Type: p.eventType, Reason: p.reason, Note: p.note,
-	}
-	isTransient := func(err error) bool {
-		return !apierrors.IsForbidden(err) && !apierrors.IsNotFound(err) && !apierrors.IsInvalid(err)
-	}
-	err := retry.OnError(wait.Backoff{Duration: 100 * time.Millisecond, Factor: 3, Steps: 6}, isTransient, func() error {
-		ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-		defer cancel()
-		return client.IgnoreAlreadyExists(e.client.Create(ctx, event))
-	})
-	if err != nil {
-		e.log.Info("Could not record an Event", "reason", p.reason, "cause", err.Error())
-	}
 }

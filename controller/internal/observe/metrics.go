@@ -1,5 +1,5 @@
 // Package observe tells operators what the controller does, in Events and Prometheus metrics.
-// It records a warning once for as long as it lasts, also across a restart, so that a hub at rest gets no writes.
+// It keeps one Event for each warning that lasts, also across a restart, so a hub at rest gets a write only when one expires.
 package observe
 
 import (
