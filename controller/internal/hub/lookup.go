@@ -54,6 +54,14 @@ func (h *Hub) asCluster(object any) *engine.Cluster {
 // HasPriorityClass reports whether the hub has one of that name.
 func (h *Hub) HasPriorityClass(name string) bool { return get[any](h.priorityClasses, "", name) != nil }
 
+// Policy returns a policy of either kind as the hub stores it, or nil. It may be newer than the one in Policies.
+func (h *Hub) Policy(ref engine.Ref) client.Object {
+	if ref.Namespace == "" {
+		return get[client.Object](h.clusterPolicies, "", ref.Name)
+	}
+	return get[client.Object](h.policies, ref.Namespace, ref.Name)
+}
+
 // Clusters returns all clusters, by name.
 func (h *Hub) Clusters() []*engine.Cluster {
 	return slices.SortedFunc(slices.Values(convert(h.clusters.GetStore().List(), h.asCluster)), (*engine.Cluster).Compare)

@@ -37,6 +37,7 @@ type reconciler struct {
 	statuses     queue.Pacer[engine.Ref]
 	policies     livePolicies
 	refusals     queue.PerKey[engine.Ref, map[string]string] // for the next plan to report
+	denials      denials
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. It outdates what selfWrites expects, and the list that policies reuses.

@@ -24,6 +24,7 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 	if plan.Removes && err == nil {
 		log.FromContext(ctx).V(1).Info("Removed Works or a binding", "templateExists", template != nil)
 	}
+	r.warnOfDenials(ctx, state, trace)
 	if template == nil {
 		return
 	}

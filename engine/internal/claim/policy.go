@@ -58,7 +58,12 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 		if s, err := newSelector(written, meta.Namespace); err != nil {
 			p.warnings = append(p.warnings, fmt.Sprintf("spec.resourceSelectors[%d] selects nothing: %v", i, err))
 		} else {
+			// A reserved one is kept: Karmada reserves less, and the companion must not take its claims for stale.
 			p.selectors = append(p.selectors, s)
+			if s.reserved() {
+				p.warnings = append(p.warnings, fmt.Sprintf(
+					"spec.resourceSelectors[%d] has no effect: Tenure's and Karmada's own namespaces and API groups never propagate", i))
+			}
 		}
 	}
 	p.warnings = append(p.warnings, ignoredFields(p.spec)...)

@@ -24,6 +24,15 @@ type scope struct {
 	namespace, name string
 }
 
+func (s scope) pattern() model.Ref {
+	return model.Ref{Group: s.kind.Group, Kind: s.kind.Kind, Namespace: s.namespace, Name: s.name}
+}
+
+// reserved reports whether all that is in the scope is reserved. A pattern for Namespaces goes by its name alone.
+func (s scope) reserved() bool {
+	return s.pattern().Reserved() || model.Ref{Namespace: s.namespace}.Reserved()
+}
+
 func newSelector(written policyapi.ResourceSelector, policyNamespace string) (selector, error) {
 	if policyNamespace != "" && written.Namespace != policyNamespace {
 		return selector{}, fmt.Errorf("a %s reaches only its own namespace", policyapi.Kind)
@@ -84,7 +93,7 @@ func (p *Policy) specificity(ref model.Ref, versions []string, objectLabels labe
 func (p *Policy) Reach() []model.Ref {
 	refs := make([]model.Ref, len(p.selectors))
 	for i, s := range p.selectors {
-		refs[i] = model.Ref{Group: s.kind.Group, Kind: s.kind.Kind, Namespace: s.namespace, Name: s.name}
+		refs[i] = s.pattern()
 	}
 	return refs
 }
