@@ -163,6 +163,21 @@ func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
 		s.hub.expectEvents(policy, "ClaimDenied", 0)
 	})
 
+	t.Run("not again if its objects went while the controller was down", func(t *testing.T) {
+		s := newSandbox(t)
+		s.hub.apply(configMap("kube-system", "$NS", ""))
+		s.clusterPolicy(selectors + toMember1)
+		s.hub.awaitEvent(policy, system)
+		s.whileDown(func() { s.hub.delete("configmap/kube-system/$NS") })
+		s.awaitRenewals()
+		s.hub.expireWarnings(policy)
+		s.awaitRenewals()
+		s.hub.expectEvents(policy, system, 0)
+
+		s.hub.apply(configMap("kube-system", "$NS", ""))
+		s.hub.awaitEvent(policy, system)
+	})
+
 	t.Run("not if another policy holds the object, nor while it is being deleted", func(t *testing.T) {
 		s := newSandbox(t)
 		s.setRules(`{name: not-that-one, when: "policy.metadata.name == 'denied'", claim: deny}`)
