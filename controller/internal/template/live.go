@@ -92,7 +92,7 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			return template, cached.Versions, err
 		},
 		Policies: func(s engine.State) (policies *engine.Policies, err error) {
-			policies, propagatesDeps, err = r.policies.read(ctx, s, r.epoch.Load())
+			policies, propagatesDeps, err = r.policies.read(ctx, s)
 			return policies, err
 		},
 		Dependants: func(s engine.State, _ []engine.Need) ([]*workapi.Work, error) {

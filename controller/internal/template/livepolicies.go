@@ -1,14 +1,13 @@
 package template
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"sync"
-	"time"
+	"maps"
+	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/hub"
@@ -16,104 +15,123 @@ import (
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
-// livePolicies reads policies past the cache.
+// livePolicies reads policies as they are on the hub. Each answer rests on requests that started after it was asked for.
 type livePolicies struct {
 	hub *hub.Hub
 
-	mu   sync.Mutex
-	last *policyList
+	lists       sharedReads[*policyList] // by namespace
+	clusterWide atomic.Pointer[policyList]
 }
 
-// policyList is the policies that can reach a namespace, at one moment.
+// policyList is the policies of one namespace, or the cluster-wide ones, at one moment.
 type policyList struct {
-	namespace      string
-	policies       engine.Policies
-	versions       map[engine.Ref]string
-	propagatesDeps bool      // one of them does
-	version        string    // of the hub
-	epoch          int64     // of the reconciler
-	expires        time.Time // a few times as far off as the list took
+	policies       map[string]*engine.Policy // by name
+	propagatesDeps bool                      // one of them does
 }
 
-// read gets the policies that marks name. Unless the template is gone, any other
-// could claim it, so all are listed. When thousands of templates leave a cluster
-// at once, a long list serves several: those that have not changed since, nor have
-// their holders, and only until the cache hears of another policy.
-func (l *livePolicies) read(ctx context.Context, state engine.State, epoch int64) (_ *engine.Policies, propagatesDeps bool, _ error) {
-	named, versions, err := l.hub.Live.Holders(ctx, markedOf(state)...)
-	if err != nil || state.Template == nil {
+// read gets the policies that marks name. Unless the template is gone, any other could claim it, so all are listed.
+func (l *livePolicies) read(ctx context.Context, state engine.State) (_ *engine.Policies, propagatesDeps bool, _ error) {
+	if state.Template == nil {
+		named, _, err := l.hub.Live.Holders(ctx, markedOf(state)...)
 		return named, false, err
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.last == nil || !l.last.serves(state, versions, epoch) {
-		if l.last, err = l.list(ctx, state.Ref.Namespace); err != nil {
-			return nil, false, err
-		}
-		l.last.epoch = epoch
+	lists, err := l.reaching(ctx, state.Ref.Namespace)
+	if err != nil {
+		return nil, false, err
 	}
-	return &l.last.policies, l.last.propagatesDeps, nil
+	policies := &engine.Policies{}
+	for _, list := range lists {
+		propagatesDeps = propagatesDeps || list.propagatesDeps
+		for _, policy := range list.policies {
+			policies.Set(policy)
+		}
+	}
+	return policies, propagatesDeps, nil
 }
 
-func (l *livePolicies) list(ctx context.Context, namespace string) (*policyList, error) {
-	start, result := time.Now(), &policyList{namespace: namespace, versions: map[engine.Ref]string{}}
-	lists := []client.ObjectList{&policyapi.ClusterPropagationPolicyList{}}
-	if namespace != "" {
-		lists = append(lists, &policyapi.PropagationPolicyList{})
+// reaching returns the lists that bear on a namespace. They were true at the
+// same moment, because one of them is found the same before and after the other.
+func (l *livePolicies) reaching(ctx context.Context, namespace string) ([]*policyList, error) {
+	if namespace == "" {
+		clusterWide, err := l.current(ctx, "")
+		return []*policyList{clusterWide}, err
 	}
-	for _, list := range lists {
-		if err := l.hub.Live.List(ctx, list, client.InNamespace(namespace)); err != nil {
-			return nil, err
-		}
-		items, _ := meta.ExtractList(list)
-		for _, item := range items {
-			policy := engine.AsPolicy(item.(client.Object))
-			result.policies.Set(policy)
-			result.propagatesDeps = result.propagatesDeps || propagatesDeps(item)
-			result.versions[policy.Ref()] = item.(client.Object).GetResourceVersion()
-		}
+	before := l.clusterWide.Load()
+	own, err := l.current(ctx, namespace)
+	if err != nil {
+		return nil, err
 	}
-	if namespace != "" {
-		if err := l.confirm(ctx, lists[0].(*policyapi.ClusterPropagationPolicyList)); err != nil {
-			return nil, err
+	clusterWide, err := l.current(ctx, "")
+	if err != nil {
+		return nil, err
+	}
+	if l.clusterWide.Store(clusterWide); !clusterWide.same(before) {
+		if again, err := l.current(ctx, namespace); err != nil || !own.same(again) {
+			return nil, cmp.Or(err, errChanged)
 		}
 	}
-	result.version = lists[0].GetResourceVersion()
-	if len(result.versions) >= longList {
-		result.expires = time.Now().Add(4 * time.Since(start))
+	return []*policyList{own, clusterWide}, nil
+}
+
+// current lists names and versions first. The cache mostly has just those, and then nothing needs decoding again.
+func (l *livePolicies) current(ctx context.Context, namespace string) (*policyList, error) {
+	return l.lists.read(namespace, func() (*policyList, error) {
+		if list, err := l.confirmCached(ctx, namespace); list != nil || err != nil {
+			return list, err
+		}
+		return l.listWhole(ctx, namespace)
+	})
+}
+
+// confirmCached returns nil unless the cache has every policy at the version that the hub has.
+func (l *livePolicies) confirmCached(ctx context.Context, namespace string) (*policyList, error) {
+	versions := &metav1.PartialObjectMetadataList{}
+	versions.SetGroupVersionKind(policyapi.GroupVersion.WithKind(engine.PolicyRef(namespace, "").Kind + "List"))
+	if err := l.hub.Live.List(ctx, versions, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	result := &policyList{policies: make(map[string]*engine.Policy, len(versions.Items))}
+	for _, live := range versions.Items {
+		ref := engine.PolicyRef(namespace, live.Name)
+		policy, object := l.hub.Policies.Get(ref), l.hub.Policy(ref)
+		if policy == nil || object == nil || policy.ResourceVersion() != live.ResourceVersion || object.GetResourceVersion() != live.ResourceVersion {
+			return nil, nil
+		}
+		result.add(object, policy)
 	}
 	return result, nil
 }
 
-func propagatesDeps(policy runtime.Object) bool {
+func (l *livePolicies) listWhole(ctx context.Context, namespace string) (*policyList, error) {
+	var list client.ObjectList = &policyapi.PropagationPolicyList{}
+	if namespace == "" {
+		list = &policyapi.ClusterPropagationPolicyList{}
+	}
+	if err := l.hub.Live.List(ctx, list, client.InNamespace(namespace)); err != nil {
+		return nil, err
+	}
+	items, err := meta.ExtractList(list)
+	result := &policyList{policies: make(map[string]*engine.Policy, len(items))}
+	for _, item := range items {
+		object := item.(client.Object)
+		result.add(object, engine.AsPolicy(object))
+	}
+	return result, err
+}
+
+func (l *policyList) add(object client.Object, policy *engine.Policy) {
+	l.policies[object.GetName()] = policy
+	l.propagatesDeps = l.propagatesDeps || propagatesDeps(object)
+}
+
+func (l *policyList) same(other *policyList) bool {
+	sameVersion := func(a, b *engine.Policy) bool { return a.ResourceVersion() == b.ResourceVersion() }
+	return other != nil && maps.EqualFunc(l.policies, other.policies, sameVersion)
+}
+
+func propagatesDeps(policy client.Object) bool {
 	if namespaced, ok := policy.(*policyapi.PropagationPolicy); ok {
 		return namespaced.Spec.PropagateDeps
 	}
 	return policy.(*policyapi.ClusterPropagationPolicy).Spec.PropagateDeps
-}
-
-// confirm makes sure that the cluster-wide policies still stood when the others were listed.
-func (l *livePolicies) confirm(ctx context.Context, first *policyapi.ClusterPropagationPolicyList) error {
-	var again policyapi.ClusterPropagationPolicyList
-	if err := l.hub.Live.List(ctx, &again); err != nil {
-		return err
-	}
-	unchanged := func(a, b policyapi.ClusterPropagationPolicy) bool { return a.ResourceVersion == b.ResourceVersion }
-	if !slices.EqualFunc(first.Items, again.Items, unchanged) {
-		return errChanged
-	}
-	return nil
-}
-
-// longList is from how many policies on a list is worth using again.
-const longList = 200
-
-func (l *policyList) serves(state engine.State, named map[engine.Ref]string, epoch int64) bool {
-	for ref, version := range named {
-		if l.versions[ref] != version {
-			return false
-		}
-	}
-	order, err := resourceversion.CompareResourceVersion(state.Template.GetResourceVersion(), l.version)
-	return l.epoch == epoch && l.namespace == state.Ref.Namespace && time.Now().Before(l.expires) && err == nil && order <= 0
 }

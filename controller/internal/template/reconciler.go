@@ -40,7 +40,7 @@ type reconciler struct {
 	denials      denials
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
-	// clusters, rules. It outdates what selfWrites expects, and the list that policies reuses.
+	// clusters, rules. It outdates what selfWrites expects.
 	epoch atomic.Int64
 }
 
