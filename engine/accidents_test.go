@@ -3,6 +3,7 @@ package engine_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 func workIn(cluster, id string) string {
@@ -109,8 +111,26 @@ func TestLostWorks(t *testing.T) {
 			f.delete(hub, web)
 			f.wantIn(web, "")
 		},
+		"a Work that waits for its member is not taken for a restored one": func(f *fleet) {
+			f.apply(policy("p", selecting(web), lazy), deployment(web, 2), readiness("b", "True"))
+			f.apply(readiness("b", "False"))
+			f.delete(hub, web)
+			f.apply(deployment(web, 3))
+			f.wantIn(web, "a=3 b=2")
+		},
+		"one that was written by hand, and is swept away while its member is down, leaves its copy": func(f *fleet) {
+			work := typed[workapi.Work](obj("Work karmada-es-a/w", "metadata: {deletionTimestamp: '2000-01-01T00:00:00Z', finalizers: [karmada.io/execution-controller]}",
+				"status: {conditions: [{type: Applied, message: 'the removal waits: the cluster is not ready'}]}"))
+			copied := obj(settings, "metadata: {annotations: {work.karmada.io/namespace: karmada-es-a, work.karmada.io/name: w}}")
+			for _, swept := range []bool{false, true} {
+				plan := must(f.engine.PlanWork(engine.WorkState{Work: work, Manifest: obj(settings), Copy: copied, Cluster: clusterA, Swept: swept}))
+				if (plan.Send == nil) != swept {
+					f.t.Fatalf("swept is %t, and the request %v", swept, plan.Send)
+				}
+			}
+		},
 		"a cluster that joins again has its copies resumed, with what was added there": func(f *fleet) {
-			f.propagate(obj(settings, "data: {k: v}"))
+			f.propagate(obj(settings, "data: {k: v, dropped: x}"))
 			f.delete(hub, "Cluster a")
 			f.patchAs("a", "kubectl-edit", settings, "data: {theirs: x}")
 			f.apply(obj(settings, "data: {k: w}"), obj("Cluster a"))
@@ -145,12 +165,19 @@ func backedUp(f *fleet) {
 func restorer(f *fleet) func(object) {
 	f.restart(func([]object) []object { return nil })
 	return func(o object) {
+		if f.world.Get(hub, engine.RefOf(o)) != nil {
+			return
+		}
 		o = o.DeepCopy()
 		delete(o.Object, "status")
 		o.SetUID(types.UID(fmt.Sprint("new-", o.GetUID())))
 		o.SetResourceVersion("")
 		o.SetCreationTimestamp(metav1.Time{})
 		o.SetOwnerReferences(nil)
+		if annotations := o.GetAnnotations(); annotations["tenure.dev/anchor"] != "" {
+			annotations["tenure.dev/anchor"] += "-old" // A dry run would give a new binding the UID of the old one.
+			o.SetAnnotations(annotations)
+		}
 		f.unseen(func() { f.restart(func(all []object) []object { return append(all, o) }) })
 	}
 }
@@ -199,7 +226,7 @@ func TestRestore(t *testing.T) {
 	}
 	for kind, says := range map[string]string{
 		"Deployment": "the object has not been", "PropagationPolicy": "PropagationPolicy default/web would lose it",
-		"Cluster": "it would leave a", "OverridePolicy": "its copy in a would change",
+		"Cluster": "the Cluster a is missing", "OverridePolicy": "its copy in a would change",
 	} {
 		t.Run("it waits for a "+kind, func(t *testing.T) {
 			f := newFleet(t)
@@ -235,6 +262,19 @@ func TestRestore(t *testing.T) {
 			restoreWithout(f, "ResourceBinding", "Work")
 			f.patch(web, "spec: {replicas: 3}")
 			f.wantIn(web, "a=3 b=3")
+			f.wantKept(uids)
+		},
+		"a dependency waits for its dependant's Work": func(f *fleet) {
+			f.apply(obj(settings), policy("p", selecting(web), withDependencies, to("a")), mounting(web, "settings"))
+			backup, uids := f.world.List(hub), f.uids()
+			create := restorer(f)
+			for _, o := range backup {
+				if o.GetKind() != "PropagationPolicy" && !strings.HasPrefix(o.GetName(), "web-deployment") {
+					create(o)
+				}
+			}
+			must(f.world.Settle()) // The dependant loses its marks only after the dependency's first plan.
+			f.settle()
 			f.wantKept(uids)
 		},
 		"a Lazy policy that waited goes on waiting": func(f *fleet) {

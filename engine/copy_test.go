@@ -96,8 +96,8 @@ func TestLettingGo(t *testing.T) {
 			f.propagate(obj(settings, "data: {k: v}"))
 			leave(f)
 			f.want("a", settings, "data.k", "v")
-			f.patchAs("a", "user", settings, "metadata: {annotations: {tenure.dev/unjoined: null}}") // It claims nothing.
-			if metadata := f.value("a", settings, "metadata"); strings.Contains(metadata, "karmada") || strings.Contains(metadata, "tenure") {
+			// What is left after unjoining claims nothing, and lets the copy be resumed.
+			if metadata := f.value("a", settings, "metadata"); strings.Contains(metadata, "karmada") || strings.Contains(metadata, "tenure") != (name == "on unjoining") {
 				t.Errorf("the copy still has marks: %s", metadata)
 			}
 		})

@@ -120,9 +120,8 @@ func (d delivery) noteRefusal(c *status.Copy) {
 	}
 	if cause, refused := d.Refusals[c.Cluster]; refused {
 		c.Unrendered = status.Refusal(cause)
-	} else if c.Unrendered = status.EarlierRefusal(d.next, c.Cluster); c.Unrendered == nil || claim.EditedSince(d.binding, d.Template) {
-		c.Unrendered = nil
-		return
+	} else if earlier := status.EarlierRefusal(d.next, c.Cluster); earlier != nil && !claim.EditedSince(d.binding, d.Template) {
+		c.Unrendered = earlier
 	}
 	d.traceOf(c.Cluster).Unrendered = c.Unrendered
 }
@@ -147,7 +146,7 @@ func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies 
 		}
 	}
 	result := purge.Decide(d.ev, purge.Request{
-		Policy: d.holder.View(), Placement: d.placement, Copies: slices.Concat(others, leaving),
+		Policy: d.holder.View(), Held: d.holder != nil, Placement: d.placement, Copies: slices.Concat(others, leaving),
 		WereHealthy: strings.Fields(d.next.Annotations[model.WereHealthyAnnotation]), Now: d.Now,
 	})
 	d.next.Spec.GracefulEvictionTasks = result.Staying
@@ -158,7 +157,7 @@ func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies 
 		outcome, trace := result.ByCluster[c.Cluster], d.traceOf(c.Cluster)
 		trace.Purge, trace.WaitsFor = outcome.Verdict, outcome.WaitsFor
 		if task := model.Eviction(result.Staying, c.Cluster); task != nil {
-			target := rollout.Target{Cluster: c.Cluster}
+			target := rollout.Target{Cluster: c.Cluster, Leaving: task.Reason}
 			d.standIn(&target, d.indexOf(c.Cluster), task.Replicas)
 			targets, copies = append(targets, target), append(copies, c)
 		}

@@ -104,6 +104,22 @@ func TestMoves(t *testing.T) {
 			f.wantIn(web, "b=2 c=2")
 			f.wantScheduled("Success", "kept on c, although the cluster is not ready")
 		},
+		"it stands still while nobody holds the object, unless a rule removes that": func(f *fleet) {
+			stall(f)
+			f.delete(hub, "PropagationPolicy p")
+			f.wantIn(web, "a=2")
+			f.setRules("{name: r, when: policy == null, evict: allow}")
+			f.wantIn(web, "")
+		},
+		"it outlasts its binding": func(f *fleet) {
+			const divided = "replicaScheduling: {replicaSchedulingType: Divided}"
+			f.apply(policy("p", selecting(web), "placement: {clusterAffinity: {clusterNames: [a]}, "+divided+"}"), deployment(web, 4))
+			f.respec(to("b"), suspendInB)
+			f.delete(hub, webBinding)
+			f.wantIn(web, "a=4")
+			f.respec("suspension: null")
+			f.wantIn(web, "b=4")
+		},
 		"deleting the template ends it": func(f *fleet) {
 			stall(f)
 			f.delete(hub, web)
@@ -150,6 +166,14 @@ func TestTypos(t *testing.T) {
 			f.patch("PropagationPolicy p", "metadata: {annotations: {tenure.dev/placement: follow}}, spec: {"+local+"}")
 			f.apply(deployment(web, 2))
 			f.wantIn(web, "a=2 b=2")
+		},
+		"it does not end a move either": func(f *fleet) {
+			f.setRules("{name: r, when: '!ready', evict: allow}")
+			f.apply(policy("p", selecting(web), to("a")), deployment(web, 1))
+			f.apply(readiness("a", "False"))
+			f.respec(to("aa"))
+			f.apply(readiness("a", "True"))
+			f.wantIn(web, "a=1")
 		},
 		"it was none if the cluster then joins": func(f *fleet) {
 			f.apply(policy("p", selecting(web)), deployment(web, 1))

@@ -43,6 +43,8 @@ type State struct {
 	NamespaceTerminating, BindingsTerminating bool
 	// Refusals are, by cluster, why the hub has just turned down a write of the template's Work.
 	Refusals map[string]string
+	// LastRestored is the latest Restored of any plan so far. With the zero time, no plan waits for a binding or Work to be restored.
+	LastRestored time.Time
 	// HasStatus is set if the hub keeps a status for the kind. Without it, the status rules are not asked.
 	HasStatus bool
 	// HasPriorityClass reports whether the hub has one of that name. Nil stands for none.
@@ -60,7 +62,9 @@ type Plan struct {
 	Removes bool
 	// Again is when to plan again although nothing has changed, or zero.
 	Again time.Time
-	Trace Trace
+	// Restored is when the last of the objects that the plan is about came from a backup, or zero.
+	Restored time.Time
+	Trace    Trace
 }
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*RuleError].
@@ -76,21 +80,18 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 	for _, b := range stale {
 		plan.Writes = append(plan.Writes, binding.Discard(b)...)
 	}
-	switch {
-	case len(plan.Writes) > 0:
-	case s.Template != nil:
-		ev := e.program.For(s.Ref, claim.View(s.Template.Object))
-		if plan.Writes = (subject{State: s, ev: ev, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
-			return nil, ev.Err()
+	if len(plan.Writes) == 0 {
+		if s.Template != nil {
+			ev := e.program.For(s.Ref, claim.View(s.Template.Object))
+			if plan.Writes = (subject{State: s, ev: ev, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
+				return nil, ev.Err()
+			}
+			plan.Trace.Unmanaged = ev.Unmanaged()
 		}
-		plan.Trace.Unmanaged = ev.Unmanaged()
-		if problem := restored.Hold(s.Template, plan.Trace.Holder, plan.Writes, s.Now); problem != nil {
-			plan.wait(own, *problem, s.Now, restored.Deadline(s.Template))
-		} else if s.StillNeeded != nil {
+		if s.StillNeeded != nil {
 			plan.Again = s.Now.Add(lostWorkWait)
 		}
-	case restored.Any():
-		plan.wait(own, Problem{Reason: ReasonRestoring, Message: "its binding or Works were restored, and the object has not been; the copies stay"}, s.Now, restored.Deadline(nil))
+		plan = s.awaitRestore(plan, own, restored)
 	}
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
@@ -99,15 +100,20 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 // lostWorkWait is how often to look for a dependant that has lost its Work. If it is deleted meanwhile, no Work tells of that.
 const lostWorkWait = 10 * time.Second
 
-// wait drops all that a plan would do, and has the binding, if there is one, say why.
-func (p *Plan) wait(b *bindingapi.ResourceBinding, problem Problem, now, deadline time.Time) {
-	*p = Plan{Trace: Trace{Holder: p.Trace.Holder, Previous: p.Trace.Previous, Candidates: p.Trace.Candidates, Unscheduled: &problem}}
-	if b != nil {
-		p.Writes = status.Stopped(b, problem, now)
+// awaitRestore returns the plan or, if it must wait for the rest of a restore, one that only has the binding say so.
+func (s State) awaitRestore(plan *Plan, b *bindingapi.ResourceBinding, restored restore.Records) *Plan {
+	held := restore.Hold(restore.Request{
+		Records: restored, Template: s.Template, Unbound: b == nil && len(s.Works) == 0, Policies: s.Policies, Clusters: s.Clusters,
+		Holder: plan.Trace.Holder, Writes: plan.Writes, AwaitsDependant: s.StillNeeded != nil, LastRestored: s.LastRestored, Now: s.Now,
+	})
+	if t := plan.Trace; held.Problem != nil {
+		plan = &Plan{Again: held.Until, Trace: Trace{Holder: t.Holder, Previous: t.Previous, Candidates: t.Candidates, Unscheduled: held.Problem}}
+		if b != nil {
+			plan.Writes = status.Stopped(b, *held.Problem, s.Now)
+		}
 	}
-	if now.Before(deadline) {
-		p.Again = deadline
-	}
+	plan.Restored = held.Restored
+	return plan
 }
 
 // Stopped returns the write by which the template's binding, if it has one, says that there is no plan for it, or that

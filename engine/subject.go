@@ -80,7 +80,8 @@ func (s subject) unbind() (writes []Write) {
 
 // bind gives a held template's binding the holder's terms, and schedules it.
 func (s subject) bind(trace *Trace) []Write {
-	active := claim.Activate(s.ev, s.holder, s.Template, s.marked, s.binding, s.restored.Binding != nil || s.binding == nil && s.restored.Any())
+	termsRestored := s.restored.Binding != nil || s.binding == nil && s.restored.Any()
+	active := claim.Activate(s.ev, s.holder, s.Template, s.marked, s.binding, termsRestored)
 	trace.Activate, trace.Edited = active.Verdict, active.Edited
 	if active.Terms == nil {
 		return append(s.marked.Writes(s.Template, active.LastEdit), s.freeze(trace)...)
@@ -148,7 +149,7 @@ func (s subject) identified(trace *Trace) *bindingapi.ResourceBinding {
 		b = binding.New(s.Ref, s.Bindings)
 	}
 	b, trace.CleanedBinding = binding.Identify(s.ev, *b, s.Template, s.holder)
-	b.Spec.Clusters = s.works.Targets(b, s.binding == nil)
+	s.works.Recall(b, s.binding == nil)
 	trace.Binding = b.Name
 	return b
 }

@@ -134,9 +134,9 @@ func BindingSubject(b *bindingapi.ResourceBinding) Ref { return model.BindingSub
 // WorkSubject returns the template that a Work was made from. It returns false for a Work that no binding made.
 func WorkSubject(w *workapi.Work) (Ref, bool) { return model.WorkSubject(w) }
 
-// Anchored ties a new Work to the binding that the same plan has created, given that binding's UID. It changes no other write.
+// WithAnchor ties a new Work to the binding that the same plan has created, given that binding's UID. It changes no other write.
 // Whoever carries plans out should pass each write through it, or the next plan has to write the Work again.
-func Anchored(write Write, newBinding types.UID) Write { return model.Anchored(write, newBinding) }
+func WithAnchor(write Write, newBinding types.UID) Write { return model.WithAnchor(write, newBinding) }
 
 // Manifest returns the object that a Work holds.
 func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) { return model.Manifest(w) }

@@ -36,7 +36,11 @@ func (w *World) Settle() ([]*Account, error) {
 			}
 		}
 	}
-	w.finishUnjoining()
+	if w.finishUnjoining() {
+		for _, a := range accounts {
+			w.settle(a, false) // A condition may name a cluster that has gone.
+		}
+	}
 	return accounts, nil
 }
 
@@ -149,7 +153,7 @@ func followMoves(trace *engine.Trace, later engine.Trace) {
 func (w *World) writeAll(a *Account, writes []engine.Write) {
 	var newBinding types.UID
 	for _, write := range writes {
-		w.writeHub(engine.Anchored(write, newBinding), a.Ref)
+		w.writeHub(engine.WithAnchor(write, newBinding), a.Ref)
 		if ref := engine.RefOf(write.Object()); write.Verb == engine.Create && isBinding(ref) {
 			newBinding = w.bindings.items[ref].UID
 		}
@@ -159,8 +163,8 @@ func (w *World) writeAll(a *Account, writes []engine.Write) {
 	}
 }
 
-// finishUnjoining removes each terminating Cluster that has no Works left.
-func (w *World) finishUnjoining() {
+// finishUnjoining removes each terminating Cluster that has no Works left, and reports whether there was one.
+func (w *World) finishUnjoining() (removed bool) {
 	inUse := map[string]bool{}
 	for ref := range w.works.items {
 		inUse[ref.Namespace] = true
@@ -169,8 +173,10 @@ func (w *World) finishUnjoining() {
 		cluster := w.objects[Hub][clusterRef(name)]
 		if cluster.GetDeletionTimestamp() != nil && !inUse[karmada.WorkNamespace(name)] {
 			w.remove(Hub, clusterRef(name))
+			removed = true
 		}
 	}
+	return removed
 }
 
 func (w *World) reader() engine.Reader {

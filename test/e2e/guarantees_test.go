@@ -29,6 +29,7 @@ func TestFailingRuleLeavesItsObjectAlone(t *testing.T) {
 		t.Errorf("the Event does not name the rule: %s", event)
 	}
 	s.awaitCounted("tenure_rule_errors_total", `rule="numbers"`)
+	wantText(t, s.hub.awaitCondition(s.bindingOf(bad), "FullyApplied=False RuleFailed"), "numbers")
 
 	s.policy("app", selectConfigMaps+toMember2)
 	s.member1.awaitGone(good)

@@ -42,8 +42,10 @@ func (h *Hub) Execute(ctx context.Context, writes []engine.Write) ([]engine.Writ
 		cluster, isWork := karmada.ClusterOf(id.key.Namespace)
 		if isWork && refusals[cluster] != nil {
 			continue
+		} else if !isWork && len(refusals) > 0 && write.Verb != engine.PatchStatus {
+			break // A binding must outlast the Works that have yet to be told.
 		}
-		write = engine.Anchored(write, newBinding)
+		write = engine.WithAnchor(write, newBinding)
 		if write.After, err = h.execute(ctx, resource, write, cmp.Or(written[id], write.Object())); err != nil {
 			if isWork && write.Verb != engine.PatchStatus && Refused(err) {
 				refusals[cluster] = err
@@ -77,7 +79,8 @@ func (r Refusals) first() string { return slices.Min(slices.Collect(maps.Keys(r)
 // Refused reports whether the hub has answered a write with a no that planning again would not cure.
 func Refused(err error) bool {
 	_, answered := errors.AsType[*apierrors.StatusError](err)
-	return (answered || errors.Is(err, kube.ErrNotServed)) && !Outdated(err) && !apierrors.IsTooManyRequests(err)
+	busy := apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTimeout(err)
+	return (answered || errors.Is(err, kube.ErrNotServed)) && !Outdated(err) && !busy
 }
 
 // Outdated reports whether a write failed only because its object has changed or gone since it was read.

@@ -16,7 +16,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -56,6 +58,7 @@ type Rules struct {
 
 	mu      sync.Mutex // held while loading
 	inForce rulestore.Status
+	sources sets.Set[types.UID]               // the ConfigMaps that may have a warning
 	seen    atomic.Pointer[map[string]string] // the version of each ConfigMap at the last load
 }
 
@@ -178,7 +181,15 @@ func (r *Rules) save(ctx context.Context, store *rulestore.Store, status rulesto
 
 // warnOfFaults puts each fault on the ConfigMap that has it, and one without a place on all.
 func (r *Rules) warnOfFaults(ctx context.Context, store *rulestore.Store, refusal error) {
+	earlier := r.sources
+	r.sources = sets.New[types.UID]()
+	defer func() {
+		for uid := range earlier.Difference(r.sources) {
+			r.events.Forget(uid)
+		}
+	}()
 	for _, configMap := range store.Sources {
+		r.sources.Insert(configMap.UID)
 		var faults []string
 		for _, fault := range source.Errors(refusal) {
 			if name, key := rulestore.Origin(fault.File); name == configMap.Name {

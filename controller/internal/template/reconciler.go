@@ -42,6 +42,8 @@ type reconciler struct {
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. It outdates what selfWrites expects.
 	epoch atomic.Int64
+	// lastRestored is when the hub last got an object from a backup, in seconds since 1970.
+	lastRestored atomic.Int64
 }
 
 // Setup adds the controller to a manager. It writes nothing before the caches and the rules are loaded.
@@ -88,7 +90,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.R
 	if r.selfWrites.matches(ref, versionsOf(epoch, objectsOf(state))) {
 		return reconcile.Result{}, nil
 	}
-	state.Refusals = r.refusals.Get(ref)
+	state.Refusals, state.LastRestored = r.refusals.Get(ref), time.Unix(r.lastRestored.Load(), 0)
 	return r.converge(ctx, state, epoch)
 }
 
@@ -117,6 +119,9 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		return reconcile.Result{}, err
 	}
 
+	if at := plan.Restored.Unix(); at > r.lastRestored.Load() {
+		r.lastRestored.Store(at) // Two workers that race differ by a moment.
+	}
 	if onlyStatuses(plan) {
 		if wait := r.statuses.Turn(state.Ref); wait > 0 {
 			return reconcile.Result{RequeueAfter: wait}, nil
@@ -164,7 +169,7 @@ func (r *reconciler) plan(ctx context.Context, cached engine.State) (engine.Stat
 	if err != nil {
 		return cached, nil, err
 	}
-	state.Refusals = cached.Refusals
+	state.Refusals, state.LastRestored = cached.Refusals, cached.LastRestored
 	plan, err = rules.Plan(state)
 	return state, plan, err
 }

@@ -109,7 +109,9 @@ func (d *dispatcher) dispatch(ctx context.Context, cluster string) {
 	namespace := karmada.WorkNamespace(cluster)
 	l := d.loops.Get(cluster)
 	if d.Hub.Cluster(cluster) == nil && len(d.Hub.WorksIn(namespace)) == 0 {
-		if l != nil {
+		if l != nil && l.queue.Len() > 0 {
+			d.queue.AddAfter(cluster, queue.CatchUp) // Its queue's depth would stay in the metrics.
+		} else if l != nil {
 			d.loops.Delete(cluster)
 			l.stop()
 			d.queue.Add(cluster) // A Work may have come just before the Delete.

@@ -89,16 +89,15 @@ func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool
 
 // warn records a problem that needs a person, and returns the reason of any.
 func (p *pass) warn(ctx context.Context, plan *engine.WorkPlan) string {
-	problem := plan.Problem
-	if problem == nil {
-		p.Events.RuleError(ctx, p.state.Work, plan.HealthFailure)
-		p.Events.Warn(ctx, p.state.Work, "NotApplied", "")
-		return ""
-	}
+	problem, note := cmp.Or(plan.Problem, &engine.Problem{}), ""
 	switch problem.Reason {
+	case engine.ReasonUnreachable, engine.ReasonRuleFailed:
+		return problem.Reason // Nothing is known of what went before.
 	case engine.ReasonRefused, engine.ReasonConflict, engine.ReasonNotServed, engine.ReasonUnsupported:
-		p.Events.Warn(ctx, p.state.Work, "NotApplied", problem.Reason+": "+problem.Message)
+		note = problem.Reason + ": " + problem.Message
 	}
+	p.Events.RuleError(ctx, p.state.Work, plan.HealthFailure)
+	p.Events.Warn(ctx, p.state.Work, "NotApplied", note)
 	return problem.Reason
 }
 

@@ -141,8 +141,10 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 
 // meant reports whether the deletion of a Work is about its copy, and no accident.
 func meant(s WorkState) bool {
-	_, bound := model.WorkSubject(s.Work)
-	return model.Withdrawn(s.Work) || model.Unjoining(s.Cluster) || !bound && !s.Swept
+	if _, bound := model.WorkSubject(s.Work); !bound {
+		return !s.Swept
+	}
+	return model.Withdrawn(s.Work) || model.Unjoining(s.Cluster)
 }
 
 // report writes the Work's status, if that changes it.

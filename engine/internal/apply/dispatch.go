@@ -10,11 +10,9 @@ import (
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
-	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
-	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // dispatch brings the copy into line with a live Work.
@@ -100,12 +98,7 @@ func (p *step) withdraw() {
 	case p.plan.Delete.Yes():
 		p.plan.Send, p.plan.Removes = &model.Write{Verb: model.Delete, Before: s.Copy}, true
 	default:
-		entries := slices.DeleteFunc(owners.Of(s.Copy.Object), func(e owners.Entry) bool { return e.Manager() == model.FieldManager })
-		unmarked := fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)
-		if !model.Withdrawn(s.Work) && model.Unjoining(s.Cluster) {
-			unmarked = tree.With(unmarked, tree.Annotation(unjoinedAnnotation), s.Cluster.Name())
-		}
-		p.sendPatch(owners.With(tree.WithoutEmptyKeys(unmarked), entries))
+		p.sendPatch(p.letGo())
 		p.plan.Removes = true
 	}
 }

@@ -53,6 +53,19 @@ func (p *step) mayWrite() bool {
 // unjoinedAnnotation names, on a copy that was let go with its Cluster, that cluster. If it joins again, the copy is resumed.
 const unjoinedAnnotation = "tenure.dev/unjoined"
 
+// letGo returns the copy without what makes it Tenure's. If it only goes with its Cluster, it notes which fields were sent.
+func (p *step) letGo() map[string]any {
+	s := p.state
+	object, entries := fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...), owners.Of(s.Copy.Object)
+	sent := owners.Applied(entries, model.FieldManager)
+	entries = slices.DeleteFunc(entries, func(e owners.Entry) bool { return e.Manager() == model.FieldManager })
+	if !model.Withdrawn(s.Work) && model.Unjoining(s.Cluster) {
+		object = tree.With(object, tree.Annotation(unjoinedAnnotation), s.Cluster.Name())
+		entries = append(entries, owners.NewUpdated(model.FieldManager, s.Copy.GetAPIVersion(), sent))
+	}
+	return owners.With(tree.WithoutEmptyKeys(object), entries)
+}
+
 func (p *step) wasUnjoined() bool {
 	return tree.Text(p.state.Copy.Object, tree.Annotation(unjoinedAnnotation)) == p.state.Cluster.Name()
 }

@@ -62,6 +62,12 @@ func (m Marks) Writes(template *unstructured.Unstructured, lastEdit string) []mo
 	return []model.Write{{Verb: model.Patch, Before: template, After: &unstructured.Unstructured{Object: tree.WithoutEmptyKeys(object)}}}
 }
 
+// HasMarksOfAnotherHub reports whether a template says that a policy has sent it out, and this hub has no policy of that id.
+func HasMarksOfAnotherHub(template *unstructured.Unstructured, policies *Policies) bool {
+	waited := tree.Text(template.Object, tree.Annotation(model.LastEditAnnotation)) != ""
+	return !waited && len(model.NamedPolicies(template)) > 0 && markedPolicies(template, policies) == nil
+}
+
 // Preserves reports whether a binding, or a policy that its marks name, asks to preserve the copies.
 // The policy counts too, since that wish often comes just before a deletion.
 func Preserves(b *bindingapi.ResourceBinding, policies *Policies) bool {

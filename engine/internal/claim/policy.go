@@ -115,6 +115,9 @@ func (p *Policy) Ref() model.Ref { return p.ref }
 // ResourceVersion returns that of the object from which the policy was made.
 func (p *Policy) ResourceVersion() string { return p.resourceVersion }
 
+// Created returns when a policy was created.
+func Created(p *Policy) time.Time { return p.meta.CreationTimestamp.Time }
+
 // Warnings returns what of the policy has no effect.
 func (p *Policy) Warnings() []string { return p.warnings }
 

@@ -20,6 +20,9 @@ const (
 	TemplateAnnotation = "tenure.dev/template-uid"
 )
 
+// LeavingAnnotation has the reason for which a Work's copy is leaving, so that a move outlasts its binding.
+const LeavingAnnotation = "tenure.dev/leaving"
+
 // RemovalWaits starts the message of a Work whose removal has yet to reach the member.
 const RemovalWaits = "the removal waits: "
 
@@ -39,9 +42,9 @@ func WithUID(w *workapi.Work, annotation string, uid types.UID) *workapi.Work {
 	return w
 }
 
-// Anchored ties a new Work to the binding that the same plan has created, and whose UID it could not know.
+// WithAnchor ties a new Work to the binding that the same plan has created, and whose UID it could not know.
 // Whoever carries a plan out calls it for each write. Without it, the next plan would have to write the Work again.
-func Anchored(write Write, newBinding types.UID) Write {
+func WithAnchor(write Write, newBinding types.UID) Write {
 	if w, ok := write.After.(*workapi.Work); ok && write.Verb == Create && newBinding != "" {
 		write.After = WithUID(w, AnchorAnnotation, newBinding)
 	}

@@ -47,6 +47,13 @@ func NewApplied(manager, apiVersion string, fields Fields) Entry {
 	return Entry{"manager": manager, "operation": "Apply", "apiVersion": apiVersion, "fieldsType": "FieldsV1"}.WithFields(fields)
 }
 
+// NewUpdated returns the entry of a manager that has written these fields in any other way.
+func NewUpdated(manager, apiVersion string, fields Fields) Entry {
+	entry := NewApplied(manager, apiVersion, fields)
+	entry["operation"] = "Update"
+	return entry
+}
+
 func (e Entry) text(key string) string {
 	text, _ := e[key].(string)
 	return text

@@ -16,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -24,8 +25,9 @@ import (
 
 // Request is what to decide.
 type Request struct {
-	// Policy is the value of `policy`.
+	// Policy is the value of `policy`, which is null unless the template is Held.
 	Policy    any
+	Held      bool
 	Placement schedule.Result
 	// Copies are all of the template's, the leaving ones too.
 	Copies []status.Copy
@@ -71,12 +73,15 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 			health = reported.Health
 		}
 		var outcome Outcome
-		switch selected := (&model.Trace{Clusters: r.Placement.Clusters}).Cluster(c.Cluster).Selected; {
+		placed := slicesx.Find(r.Placement.Clusters, func(t model.ClusterTrace) bool { return t.Name == c.Cluster })
+		switch selected := placed.Selected; {
 		case c.Withdrawn:
 		case c.Work == nil: // Only a Work can take the copy away.
 			outcome.WaitsFor = "its Work to be made again"
 		case r.Placement.Refused:
 			outcome.WaitsFor = "the placement to be mended"
+		case !r.Held && !placed.Evict.Yes():
+			outcome.WaitsFor = "a policy to hold the object"
 		default:
 			variables["cluster"], variables["ready"], variables["selected"] = model.ClusterView(c.Member), c.Member.Ready(), selected
 			variables["placementChanged"] = task.Reason == bindingapi.PlacementChanged || r.Placement.PlacementChanged

@@ -13,8 +13,78 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// patience is how long after an object's last record the rest of a restore is waited for.
-const patience = 10 * time.Minute
+const (
+	// patience is how long after an object's last record the rest of a restore is waited for.
+	patience = 10 * time.Minute
+	// lull is the pause after which a restore counts as over. Until then, records that are missing are expected too.
+	lull = 15 * time.Second
+)
+
+// Request is a plan, and what it was made from.
+type Request struct {
+	Records
+	// Template is nil if it is not on the hub. Unbound is set if it has neither a binding nor a Work.
+	Template *unstructured.Unstructured
+	Unbound  bool
+	Policies *claim.Policies
+	Clusters []*model.Cluster
+
+	Holder *model.Ref
+	Writes []model.Write
+	// AwaitsDependant is set if the plan keeps a copy only because a dependant's Work is missing.
+	AwaitsDependant bool
+
+	// LastRestored is when the hub last got any object from a backup, or zero if that is not known.
+	LastRestored, Now time.Time
+}
+
+// Result is the outcome of [Hold].
+type Result struct {
+	// Problem is why the plan must wait, or nil. Until is when to ask again, or zero.
+	Problem *model.Problem
+	Until   time.Time
+	// Restored is when the last of the template's own objects came from a backup, or zero.
+	Restored time.Time
+}
+
+// Hold says whether a plan must wait. Objects are restored in any order, so one that would change what the
+// records say most likely lacks a policy, a Cluster, an override, a rule or a dependant. A user's edit does not wait.
+func Hold(r Request) (result Result) {
+	onlyMarked := r.Unbound && r.Template != nil && claim.HasMarksOfAnotherHub(r.Template, r.Policies)
+	if !r.Any() && !onlyMarked {
+		return result
+	}
+	result.Restored = r.newest()
+	deadline := r.Deadline(r.Template)
+	quiet := slices.MaxFunc([]time.Time{r.LastRestored, result.Restored}, time.Time.Compare).Add(lull)
+	switch {
+	case r.Template == nil:
+		result.Problem = restoring("its binding or Works were restored, and the object has not been; the copies stay")
+		if r.Now.Before(deadline) {
+			result.Until = deadline
+		}
+	case !r.Now.Before(deadline) || claim.EditedSinceCreation(r.Template):
+	case r.change() != "":
+		result.Until, result.Problem = deadline, restoring(fmt.Sprintf(
+			"the object was restored, and %s; it waits for the rest of the restore until it is edited, or until %s", r.change(), deadline.Format(time.RFC3339)))
+	case !r.LastRestored.IsZero() && r.Now.Before(quiet) && (r.Unbound || slices.ContainsFunc(r.Writes, func(w model.Write) bool { return w.Verb == model.Create })):
+		result.Until, result.Problem = quiet, restoring("the object was restored, and waits for its binding and Works while the restore goes on")
+	}
+	return result
+}
+
+func restoring(message string) *model.Problem {
+	return &model.Problem{Reason: model.ReasonRestoring, Message: message}
+}
+
+// newest returns when the last of the records, the template and its holder was created.
+func (r Request) newest() time.Time {
+	newest := r.Deadline(r.Template).Add(-patience)
+	if r.Holder != nil {
+		return slices.MaxFunc([]time.Time{newest, claim.Created(r.Policies.Get(*r.Holder))}, time.Time.Compare)
+	}
+	return newest
+}
 
 // Deadline returns until when the rest of the restore is waited for. The template may be nil.
 func (r Records) Deadline(template *unstructured.Unstructured) time.Time {
@@ -31,29 +101,31 @@ func (r Records) Deadline(template *unstructured.Unstructured) time.Time {
 	return slices.MaxFunc(times, time.Time.Compare).Add(patience).UTC()
 }
 
-// Hold returns why a plan must wait, or nil. Objects are restored in any order, so a plan that would change
-// what the records say most likely lacks a policy, a Cluster, an override, a rule or a dependant. A user's edit does not wait.
-func (r Records) Hold(template *unstructured.Unstructured, holder *model.Ref, writes []model.Write, now time.Time) *model.Problem {
-	if !r.Any() || !now.Before(r.Deadline(template)) || claim.EditedSinceCreation(template) {
-		return nil
-	}
-	named := model.NamedPolicies(template)
+// change says how the plan departs from the records, or returns "".
+func (r Request) change() string {
+	named := model.NamedPolicies(r.Template)
 	if r.Binding != nil {
 		named = model.NamedPolicies(r.Binding)
 	}
-	change := ""
-	if len(named) > 0 && (holder == nil || !slices.Contains(named, *holder)) {
-		change = fmt.Sprintf("%s would lose it", named[0])
+	switch {
+	case !r.Any():
+		return ""
+	case len(named) > 0 && (r.Holder == nil || !slices.Contains(named, *r.Holder)):
+		return fmt.Sprintf("%s would lose it", named[0])
+	case r.AwaitsDependant:
+		return "the Work of an object that needs it is missing"
 	}
-	for i := 0; i < len(writes) && change == ""; i++ {
-		change = r.changeBy(writes[i])
+	for _, w := range r.Works {
+		if model.FindCluster(r.Clusters, model.ClusterOf(w)) == nil {
+			return "the Cluster " + model.ClusterOf(w) + " is missing"
+		}
 	}
-	if change == "" {
-		return nil
+	for _, write := range r.Writes {
+		if change := r.changeBy(write); change != "" {
+			return change
+		}
 	}
-	return &model.Problem{Reason: model.ReasonRestoring, Message: fmt.Sprintf(
-		"the object was restored, and %s; it waits for the rest of the restore until it is edited, or until %s",
-		change, r.Deadline(template).Format(time.RFC3339))}
+	return ""
 }
 
 // changeBy says what a write would change of the records, other than whom they belong to.

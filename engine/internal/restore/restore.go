@@ -1,5 +1,5 @@
 // Package restore tells bindings and Works that came from a backup from those of a template that was deleted. In go the
-// template and the records that were found; out come those that are restored ([Find]), and whether a plan must wait ([Records.Hold]).
+// template and the records that were found; out come those that are restored ([Find]), and whether a plan must wait ([Hold]).
 //
 // Both sorts name a template UID that the hub does not have. But a restore gives the records new UIDs too, so
 // only those that were made on this hub still agree with their anchor. Without that proof, nothing is deleted.
@@ -32,7 +32,7 @@ func Find(ref model.Ref, template *unstructured.Unstructured, bindings []*bindin
 	for _, w := range works {
 		switch uid := model.TemplateUID(w); {
 		case uid == "" || model.IsTemplate(template, uid):
-		case Anchored(w, bindings...):
+		case model.Withdrawn(w), Anchored(w, bindings...):
 			deleted = append(deleted, uid)
 		default:
 			r.Works = append(r.Works, w)

@@ -26,6 +26,8 @@ type Target struct {
 	// Manifest is nil if the Work is frozen, and only its marks are mended.
 	Manifest map[string]any
 	Needs    model.Needs
+	// Leaving is why the copy is on its way out, if it is.
+	Leaving string
 	// StandIn is set for a frozen Work that was lost. Its successor sends nothing, and only keeps hold of the copy.
 	StandIn bool
 	// RequiredUnder is set if the cluster has the template only for the objects of these policies, such as RequiredBy.
@@ -114,7 +116,7 @@ func identified(b *bindingapi.ResourceBinding, old *workapi.Work, target Target)
 	} else {
 		w.TypeMeta = metav1.TypeMeta{APIVersion: workapi.GroupVersion.String(), Kind: workapi.Kind}
 		w.Namespace, w.Name = karmada.WorkNamespace(target.Cluster), model.BindingSubject(b).WorkName()
-		if b.UID != "" { // Else see [model.Anchored].
+		if b.UID != "" { // Else see [model.WithAnchor].
 			model.SetKey(&w.Annotations, model.AnchorAnnotation, string(b.UID))
 		}
 	}
@@ -124,6 +126,9 @@ func identified(b *bindingapi.ResourceBinding, old *workapi.Work, target Target)
 	model.SetKey(&w.Annotations, marks.NamespaceAnnotation, b.Namespace)
 	delete(w.Annotations, model.RequiredAnnotation)
 	delete(w.Annotations, model.RequiredByAnnotation)
+	if delete(w.Annotations, model.LeavingAnnotation); target.Leaving != "" {
+		model.SetKey(&w.Annotations, model.LeavingAnnotation, target.Leaving)
+	}
 	if target.RequiredUnder != nil {
 		model.SetKey(&w.Annotations, model.RequiredAnnotation, string(tree.Encode(target.RequiredUnder)))
 		model.SetKey(&w.Annotations, model.RequiredByAnnotation, string(tree.Encode(target.RequiredBy)))

@@ -53,7 +53,7 @@ func (ws Works) anchor(w, old *workapi.Work, bindings ...*bindingapi.ResourceBin
 	if restored {
 		model.SetKey(&w.Annotations, model.TemplateAnnotation, string(ws.template))
 	}
-	if restored || !restore.Anchored(old, bindings...) {
+	if restored || old.Annotations[model.AnchorAnnotation] == "" || !restore.Anchored(old, bindings...) {
 		model.SetKey(&w.Annotations, model.AnchorAnnotation, string(old.UID))
 	}
 }

@@ -62,18 +62,21 @@ func (ws Works) Withdrawn(cluster string) bool {
 	return slices.ContainsFunc(slices.Concat(ws.Own, ws.Orphans), func(w *workapi.Work) bool { return model.ClusterOf(w) == cluster && model.Withdrawn(w) })
 }
 
-// Targets returns where its own policy has put the template. A new binding knows less than the Works, which
-// can outlive a deleted one. So does one that was made while they were being restored.
-func (ws Works) Targets(b *bindingapi.ResourceBinding, isNew bool) []bindingapi.TargetCluster {
-	targets := slices.Clone(b.Spec.Clusters)
+// Recall adds to a binding's spec the copies of which only the Works know. They can outlive a
+// deleted binding, and can be restored after a new one was made.
+func (ws Works) Recall(b *bindingapi.ResourceBinding, isNew bool) {
 	for _, w := range ws.Own {
 		_, required := model.RequiredUnder(w)
-		known := model.Target(targets, model.ClusterOf(w)) != nil || model.Eviction(b.Spec.GracefulEvictionTasks, model.ClusterOf(w)) != nil
-		if (isNew || slices.Contains(ws.restored, w)) && !required && !known && w.DeletionTimestamp == nil {
-			targets = append(targets, bindingapi.TargetCluster{Name: model.ClusterOf(w)})
+		cluster, spec := model.ClusterOf(w), &b.Spec
+		if !isNew && !slices.Contains(ws.restored, w) || required || w.DeletionTimestamp != nil || slices.Contains(model.BoundClusters(b), cluster) {
+			continue
+		}
+		if reason := w.Annotations[model.LeavingAnnotation]; reason != "" {
+			spec.GracefulEvictionTasks = append(slices.Clip(spec.GracefulEvictionTasks), bindingapi.EvictionTask{FromCluster: cluster, Reason: reason, Producer: model.FieldManager})
+		} else {
+			spec.Clusters = append(slices.Clip(spec.Clusters), bindingapi.TargetCluster{Name: cluster})
 		}
 	}
-	return targets
 }
 
 // WithShares reads off the Works the replica counts that targets lack, because the binding

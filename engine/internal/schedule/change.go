@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,21 +11,21 @@ import (
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
-// change is how a placement differs from the one that a binding's clusters follow from.
-type change struct {
-	any bool
+// difference is how a placement differs from the one that a binding's clusters follow from.
+type difference struct {
+	changed bool
 	// scheduling is set if replicas are to be shared in another way, and eligible if among other clusters.
 	scheduling, eligible bool
 	// unknown are the names that it adds, and that no Cluster has.
 	unknown []string
 }
 
-func changeOf(r Request) (c change) {
+func differenceOf(r Request) (c difference) {
 	if r.Previous == nil || r.Previous == r.Terms.Placement {
 		return c
 	}
 	before, after := WithDefaults(r.Previous), WithDefaults(r.Terms.Placement)
-	if c.any = !tree.Same(before, after); !c.any {
+	if c.changed = !tree.Same(before, after); !c.changed {
 		return c
 	}
 	c.scheduling = !tree.Same(before.ReplicaScheduling, after.ReplicaScheduling)
@@ -48,29 +49,21 @@ func namesIn(placement policyapi.Placement) []string {
 	return placement.ClusterAffinity.ClusterNames
 }
 
-// effective returns the change, or none while it is pending.
-func (c change) effective(yes bool) change {
-	if !yes {
-		return change{}
-	}
-	return c
-}
-
 // slip says why the template stays in clusters that a doubtful change no longer selects, or returns nil.
-func (c change) slip(candidates []candidate) *model.Problem {
+func (c difference) slip(candidates []candidate) *model.Problem {
 	var kept []string
 	var verdict *model.Verdict
 	for _, candidate := range candidates {
-		if candidate.presence() == model.Kept && !candidate.selected {
-			kept, verdict = append(kept, candidate.cluster.Name()), candidate.evict
+		if (candidate.presence() == model.Kept || candidate.leaving != nil) && !candidate.selected {
+			kept, verdict = append(kept, candidate.cluster.Name()), cmp.Or(candidate.evict, verdict)
 		}
 	}
 	problem := &model.Problem{Reason: model.ReasonNoClusterFit, Message: "the new placement selects no cluster that may have the object"}
 	switch hasDestination := slices.ContainsFunc(candidates, candidate.isDestination); {
-	case !c.any || kept == nil || hasDestination && c.unknown == nil:
+	case !c.changed || kept == nil || hasDestination && c.unknown == nil:
 		return nil
 	case hasDestination:
-		problem = &model.Problem{Reason: model.ReasonUnknownCluster, Message: "the new placement is not carried out"}
+		problem = &model.Problem{Reason: model.ReasonUnknownCluster, Message: "the new placement evicts nothing"}
 	}
 	if c.unknown != nil {
 		problem.Message += ", as there is no cluster " + strings.Join(c.unknown, ", ")

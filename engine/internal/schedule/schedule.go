@@ -75,23 +75,26 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 		return result
 	}
 	placement := r.Terms.Placement
-	change := changeOf(r)
+	change := differenceOf(r)
 	candidates := filter(ev, r, change, true)
 	// A change that looks like a slip, and that the rules have not acted on, stays pending. Mended, it has moved nothing.
-	slip := change.slip(candidates)
-	shares, problem := share(ev, r, change.effective(slip == nil), candidates)
+	slip, demanded := change.slip(candidates), change
+	if slip != nil {
+		demanded = difference{}
+	}
+	shares, problem := share(ev, r, demanded, candidates)
 
 	var result Result
 	if problem != nil {
 		result = unchanged(candidates)
-	} else if result, problem = resultOf(candidates, shares, change.any), slip; slip == nil {
+	} else if result, problem = resultOf(candidates, shares, change.changed), slip; slip == nil {
 		applied, _ := json.Marshal(placement)
 		result.Applied = string(applied)
 		if len(result.Targets) == 0 {
 			problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters)}
 		}
 	}
-	result.Problem, result.PlacementChanged = problem, change.any
+	result.Problem, result.PlacementChanged = problem, change.changed
 	if warning := undivided(ev, r.Workload); warning != "" && divided(placement) {
 		result.Warnings = []string{warning}
 	}
@@ -101,7 +104,7 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 // EvictUnclaimed leaves a template that nobody holds where it is, except where an evict rule says otherwise.
 func EvictUnclaimed(ev *eval.Evaluator, r Request) Result {
 	r.Terms.Placement = cmp.Or(r.Terms.Placement, &policyapi.Placement{})
-	candidates := filter(ev, r, change{}, false)
+	candidates := filter(ev, r, difference{}, false)
 	return resultOf(candidates, currentShares(candidates), false)
 }
 
@@ -118,9 +121,9 @@ func candidatesFor(r Request) []candidate {
 }
 
 // filter asks place of each cluster if the template is held, and evict where it is present and not placed.
-func filter(ev *eval.Evaluator, r Request, change change, held bool) []candidate {
+func filter(ev *eval.Evaluator, r Request, change difference, held bool) []candidate {
 	candidates, placement := candidatesFor(r), r.Terms.Placement
-	variables := eval.Variables{"policy": r.Policy, "placementChanged": change.any, "namesUnknown": change.unknown != nil}
+	variables := eval.Variables{"policy": r.Policy, "placementChanged": change.changed, "namesUnknown": change.unknown != nil}
 	ask := func(action rules.Action, c *candidate) *model.Verdict {
 		variables["cluster"], variables["ready"] = model.ClusterView(c.cluster), c.cluster.Ready()
 		variables["selected"], variables["tolerated"] = c.selected, c.tolerated
@@ -138,7 +141,8 @@ func filter(ev *eval.Evaluator, r Request, change change, held bool) []candidate
 	}
 	variables["hasDestination"] = slices.ContainsFunc(candidates, candidate.isDestination)
 	for i := range candidates {
-		if c := &candidates[i]; !c.place.Yes() && c.current != nil && !model.Unjoining(c.cluster) {
+		// While nobody holds the template, a move that was under way goes on only if evict still says so.
+		if c := &candidates[i]; !c.place.Yes() && (c.current != nil || c.leaving != nil && !held) && !model.Unjoining(c.cluster) {
 			c.evict = ask(rules.Evict, c)
 		}
 	}

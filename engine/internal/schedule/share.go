@@ -23,7 +23,7 @@ func (c candidate) running() int64 {
 }
 
 // share gives each cluster that is to have the template its replicas.
-func share(ev *eval.Evaluator, r Request, change change, all []candidate) (shares, *model.Problem) {
+func share(ev *eval.Evaluator, r Request, change difference, all []candidate) (shares, *model.Problem) {
 	if r.Workload.At == nil {
 		return nil, nil
 	}
