@@ -41,7 +41,10 @@ func (s *sandbox) replaceHub() {
 	s.hub.Stop()
 	s.controller.Kill()
 	next := &fleet{}
-	s.t.Cleanup(func() { must(s.t, next.stop()) })
+	s.t.Cleanup(func() {
+		s.hub.applied = nil // There is nothing left to wipe.
+		must(s.t, next.stop())
+	})
 	must(s.t, next.startServers(ctx))
 	s.servers[0], s.hub.server, s.hub.applied = next.servers[0], next.servers[0], nil
 	var err error

@@ -37,7 +37,8 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 	if err != nil && !hub.Outdated(err) && ctx.Err() == nil {
 		failure = engine.Redact(state.Ref, err).Error()
 	}
-	if trace.Unscheduled != nil && trace.Unscheduled.Reason != engine.ReasonNotProbed {
+	// These two waits are part of a start and of a restore, and most end within seconds.
+	if trace.Unscheduled != nil && trace.Unscheduled.Reason != engine.ReasonNotProbed && trace.Unscheduled.Reason != engine.ReasonRestoring {
 		unscheduled = trace.Unscheduled.Reason + ": " + trace.Unscheduled.Message
 	}
 	overrideFailure := ""
