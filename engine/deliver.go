@@ -156,6 +156,7 @@ func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies 
 	for _, c := range leaving {
 		outcome, trace := result.ByCluster[c.Cluster], d.traceOf(c.Cluster)
 		trace.Purge, trace.WaitsFor = outcome.Verdict, outcome.WaitsFor
+		d.trace.Failures = withFailure(d.trace.Failures, outcome.Failure)
 		if task := model.Eviction(result.Staying, c.Cluster); task != nil {
 			target := rollout.Target{Cluster: c.Cluster, Leaving: task.Reason}
 			d.standIn(&target, d.indexOf(c.Cluster), task.Replicas)

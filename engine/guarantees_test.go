@@ -27,7 +27,6 @@ func TestAFailingRuleLeavesTheObjectAsItIs(t *testing.T) {
 		"activate": "{name: r, activate: allow, " + failing + "}",
 		"place":    "{name: r, place: deny, " + failing + "}",
 		"evict":    "{name: r, evict: deny, " + failing + "}",
-		"purge":    "{name: r, purge: deny, " + failing + "}",
 		"replicas": "{name: r, replicas: {path: spec.replicas}}",
 		"prune":    "{name: r, prune: [{path: 'spec[*]', where: value.missing}]}",
 	} {

@@ -125,6 +125,14 @@ func TestMoves(t *testing.T) {
 			f.delete(hub, web)
 			f.wantIn(web, "")
 		},
+		"a rule that fails keeps the old copy, and holds up no other": func(f *fleet) {
+			stall(f)
+			f.mayFail = true
+			f.setRules("{name: r, purge: allow, " + failing + "}")
+			f.respec("suspension: null")
+			f.wantIn(web, "a=2 b=2")
+			f.wantScheduled("Success", "waits for the rule r to stop failing")
+		},
 		"one rule makes it break first": func(f *fleet) {
 			stall(f)
 			f.setRules("{name: at-once, purge: allow}")

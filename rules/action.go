@@ -93,7 +93,8 @@ var definitions = []Definition{
 	}, {
 		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
 		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
-			"`divisible: false` refuses a Divided placement. At most one may apply to an object. With none, it is duplicated.",
+			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind a built-in one gives way to yours. " +
+			"With none, it is duplicated.",
 	}, {
 		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "set",
 		Doc: "Values for one cluster: each a `path`, an expression `to`, and optionally `where`.",

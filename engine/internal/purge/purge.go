@@ -48,6 +48,8 @@ type Result struct {
 type Outcome struct {
 	Verdict  *model.Verdict
 	WaitsFor string
+	// Failure holds up only this copy, so that a fix still reaches the others.
+	Failure *model.RuleError
 }
 
 // Decide asks the purge rules of each leaving copy.
@@ -86,8 +88,11 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 			variables["cluster"], variables["ready"], variables["selected"] = model.ClusterView(c.Member), c.Member.Ready(), selected
 			variables["placementChanged"] = task.Reason == bindingapi.PlacementChanged || r.Placement.PlacementChanged
 			variables["wasHealthy"] = health != workapi.Unhealthy
-			if outcome.Verdict = ev.Decide(rules.Purge, variables); !outcome.Verdict.Yes() {
-				outcome.WaitsFor = waitsFor(outcome.Verdict, selected && !c.Member.Ready(), statuses)
+			own := ev.With(ev.Object)
+			if verdict := own.Decide(rules.Purge, variables); own.Failure() != nil {
+				outcome.Failure, outcome.WaitsFor = own.Failure(), "the rule "+own.Failure().Rule+" to stop failing"
+			} else if outcome.Verdict = verdict; !verdict.Yes() {
+				outcome.WaitsFor = waitsFor(verdict, selected && !c.Member.Ready(), statuses)
 			}
 		}
 		if result.ByCluster[c.Cluster] = outcome; outcome.WaitsFor != "" {
