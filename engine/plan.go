@@ -69,12 +69,12 @@ type Plan struct {
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
-	restored := restore.Find(s.Ref, s.Template, s.Bindings, s.Works)
+	restored, orphans := restore.Find(s.Ref, s.Template, s.Bindings, s.Works)
 	if s.Template == nil && restored.Works == nil && !s.Now.Before(restored.Deadline(nil)) {
 		restored.Binding = nil // It stands for no copy.
 	}
 	own, stale := binding.Own(s.Ref, s.Template, s.Bindings, restored.Binding)
-	works := rollout.Sort(s.Template, s.Works, restored.Works)
+	works := rollout.Sort(s.Template, s.Works, restored.Works, orphans)
 	// What an earlier template of this name left behind goes first, in a plan of its own.
 	plan := &Plan{Writes: s.discard(works.Orphans, stale...)}
 	for _, b := range stale {

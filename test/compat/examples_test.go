@@ -14,8 +14,11 @@ import (
 
 func TestExamples(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, released, today testbed.Build) {
+		corrected, err := filepath.Abs("testdata/corrected.yaml")
+		must(t, err)
 		// test has no JSON. Its last line has the count, which shows that no scenario was passed over.
-		was, is := succeed(t, released.Dir, released.Binary, "test", "examples"), succeed(t, released.Dir, today.Binary, "test", "examples")
+		was := succeed(t, released.Dir, released.Binary, "test", "examples")
+		is := succeed(t, released.Dir, today.Binary, "test", "examples", "--rules", corrected)
 		if lines := strings.Split(strings.TrimSpace(was), "\n"); !strings.Contains(is, "\n"+lines[len(lines)-1]) {
 			t.Errorf("test printed\n%s\nand prints\n%s", was, is)
 		}

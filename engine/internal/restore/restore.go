@@ -26,14 +26,14 @@ type Records struct {
 // Any reports whether there are such records.
 func (r Records) Any() bool { return r.Binding != nil || len(r.Works) > 0 }
 
-// Find returns the restored records. The template is nil if it is not on the hub.
-func Find(ref model.Ref, template *unstructured.Unstructured, bindings []*bindingapi.ResourceBinding, works []*workapi.Work) (r Records) {
+// Find returns the restored records, and the Works that a deleted template has left. The template is nil if it is not on the hub.
+func Find(ref model.Ref, template *unstructured.Unstructured, bindings []*bindingapi.ResourceBinding, works []*workapi.Work) (r Records, orphans []*workapi.Work) {
 	var deleted []types.UID // earlier templates that were on this hub
 	for _, w := range works {
 		switch uid := model.TemplateUID(w); {
-		case uid == "" || model.IsTemplate(template, uid):
-		case model.Withdrawn(w), Anchored(w, bindings...):
-			deleted = append(deleted, uid)
+		case model.IsTemplate(template, uid):
+		case uid == "", model.Withdrawn(w), Anchored(w, bindings...):
+			deleted, orphans = append(deleted, uid), append(orphans, w)
 		default:
 			r.Works = append(r.Works, w)
 		}
@@ -45,7 +45,7 @@ func Find(ref model.Ref, template *unstructured.Unstructured, bindings []*bindin
 			r.Binding = b
 		}
 	}
-	return r
+	return r, orphans
 }
 
 // Anchored reports whether a Work is known to have been made on this hub.

@@ -25,9 +25,9 @@ type Works struct {
 	restored []*workapi.Work
 }
 
-// Sort tells a template's Works from those of an earlier one. The template is nil if it is gone.
+// Sort puts the Works that were found in order. The template is nil if it is gone.
 // Restored Works are the template's, whatever UID they name. Without it they are nobody's, and stay.
-func Sort(template *unstructured.Unstructured, found, restored []*workapi.Work) Works {
+func Sort(template *unstructured.Unstructured, found, restored, orphans []*workapi.Work) Works {
 	works := Works{restored: restored}
 	if template != nil {
 		works.template = template.GetUID()
@@ -35,12 +35,10 @@ func Sort(template *unstructured.Unstructured, found, restored []*workapi.Work) 
 	for _, w := range slices.SortedFunc(slices.Values(found), func(a, b *workapi.Work) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}) {
-		switch isRestored := slices.Contains(restored, w); {
-		case isRestored && (template == nil || w.DeletionTimestamp != nil):
-		case isRestored || model.IsTemplate(template, model.TemplateUID(w)):
-			works.Own = append(works.Own, w)
-		default:
+		if slices.Contains(orphans, w) {
 			works.Orphans = append(works.Orphans, w)
+		} else if template != nil && (w.DeletionTimestamp == nil || !slices.Contains(restored, w)) {
+			works.Own = append(works.Own, w)
 		}
 	}
 	return works
