@@ -65,6 +65,15 @@ func TestMoves(t *testing.T) {
 			unhealthyInB(f, notRunning)
 			f.wantIn(web, "b=2")
 		},
+		"nor does it once its Work is lost": func(f *fleet) {
+			f.apply(policy("p", selecting(web)), deployment(web, 2))
+			f.report("a", web, notRunning)
+			f.report("b", web, notRunning)
+			f.respec(to("b"), suspendInB)
+			f.delete(hub, workIn("a", web))
+			f.respec("suspension: null")
+			f.wantIn(web, "b=2")
+		},
 		"going back calls it off": func(f *fleet) {
 			stall(f)
 			uid := f.value("a", web, "metadata.uid")

@@ -127,6 +127,10 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		},
 	}, {
 		name: "cluster", stale: "clusters",
+		before: func(s *sandbox) { // Else the new placement would seem to select none, and evict nothing.
+			s.hub.patch("cluster/member2", "metadata: {labels: {b: x}}")
+			s.t.Cleanup(func() { s.hub.patch("cluster/member2", "metadata: {labels: null}") })
+		},
 		then: func(s *sandbox) {
 			s.hub.patch("cluster/member1", "metadata: {labels: {b: x}}")
 			s.policy("web", selectWeb+byLabel("b"))
@@ -143,9 +147,13 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 	}, {
 		name: "rules that let go", stale: "configmaps",
 		then: func(s *sandbox) {
+			s.member1.faulty().Refuse()
+			s.hub.delete(web)
+			s.hub.awaitCondition(s.workOf(web, "member1"), "Applied=False Unreachable: the removal waits")
+			s.hub.awaitCondition("cluster/member1", "Ready=False")
 			s.applyRules("{name: never, match: {apiGroups: [apps], kinds: [Deployment]}, delete: deny}")
-			s.hub.delete(s.workOf(web, "member1"))
-			s.awaitRules()
+			must(s.t, s.member1.proxy.Heal())
+			s.hub.awaitGone(s.workOf(web, "member1"))
 		},
 	}} {
 		t.Run(test.name, func(t *testing.T) {

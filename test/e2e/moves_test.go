@@ -92,6 +92,22 @@ func TestMoveWaitsForHealth(t *testing.T) {
 	s.member2.expect(web, "status: {availableReplicas: 2}")
 }
 
+func TestNoPurgeOnTheWordOfACachedWork(t *testing.T) {
+	s := newSandbox(t)
+	s.hub.apply(configMapYAML("app", "1"))
+	s.policy("app", selectConfigMaps+toBoth)
+	s.awaitApplied(app)
+	s.awaitRest()
+
+	s.hub.faulty().HoldWatches("works")
+	s.hub.patch(s.workOf(app, "member2"), "spec: {suspendDispatching: true}")
+	s.policy("app", selectConfigMaps+toMember2)
+	s.hub.await(s.bindingOf(app), "spec: {clusters: [{name: member2}]}")
+	s.hub.expect(s.bindingOf(app), "spec: {gracefulEvictionTasks: [{fromCluster: member1}]}")
+	must(t, s.heal())
+	s.member1.awaitGone(app)
+}
+
 func TestEvictionInAnOutageIsCalledOff(t *testing.T) {
 	s := newSandbox(t)
 	s.setRules(`{name: impatient, when: "!ready", evict: allow}`)

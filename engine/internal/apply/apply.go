@@ -156,7 +156,7 @@ func (p *step) report(problem *model.Problem) {
 	setApplied(&w, shown, p.state.Now)
 	var changed bool
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
-	if problem == nil || p.state.Copy != nil && p.receipt.isFor(p.state.Copy) && w.DeletionTimestamp == nil {
+	if problem == nil || p.state.Copy != nil && (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil {
 		var statuses []workapi.ManifestStatus
 		if statuses, changed = p.observe(); changed {
 			w.Status.ManifestStatuses = statuses
