@@ -70,9 +70,6 @@ type Plan struct {
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
 	restored, orphans := restore.Find(s.Ref, s.Template, s.Bindings, s.Works)
-	if s.Template == nil && restored.Works == nil && !s.Now.Before(restored.Deadline(nil)) {
-		restored.Binding = nil // It stands for no copy.
-	}
 	own, stale := binding.Own(s.Ref, s.Template, s.Bindings, restored.Binding)
 	works := rollout.Sort(s.Template, s.Works, restored.Works, orphans)
 	// What an earlier template of this name left behind goes first, in a plan of its own.
@@ -106,7 +103,9 @@ func (s State) awaitRestore(plan *Plan, b *bindingapi.ResourceBinding, restored 
 		Records: restored, Template: s.Template, Unbound: b == nil && len(s.Works) == 0, Policies: s.Policies, Clusters: s.Clusters,
 		Holder: plan.Trace.Holder, Writes: plan.Writes, AwaitsDependant: s.StillNeeded != nil, LastRestored: s.LastRestored, Now: s.Now,
 	})
-	if t := plan.Trace; held.Problem != nil {
+	if held.Expired {
+		return &Plan{Writes: binding.Discard(b)}
+	} else if t := plan.Trace; held.Problem != nil {
 		plan = &Plan{Again: held.Until, Trace: Trace{Holder: t.Holder, Previous: t.Previous, Candidates: t.Candidates, Unscheduled: held.Problem}}
 		if b != nil {
 			plan.Writes = status.Stopped(b, *held.Problem, s.Now)

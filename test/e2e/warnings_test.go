@@ -96,6 +96,7 @@ func TestLastingWarningsAreRenewed(t *testing.T) {
 		s.applyRules("{name: broken, when: objet, claim: deny}")
 		s.hub.awaitEvent(rulesRef, "RulesRefused")
 		s.hub.delete(rulesRef)
+		s.eventually(func() error { return s.wantMetric(0, "tenure_rules_refused") }) // A load that is under way would warn anew.
 		s.hub.expireWarnings(rulesRef)
 		s.awaitRenewals()
 		s.hub.expectEvents(rulesRef, "RulesRefused", 0)

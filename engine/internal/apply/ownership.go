@@ -53,17 +53,30 @@ func (p *step) mayWrite() bool {
 // unjoinedAnnotation names, on a copy that was let go with its Cluster, that cluster. If it joins again, the copy is resumed.
 const unjoinedAnnotation = "tenure.dev/unjoined"
 
-// letGo returns the copy without what makes it Tenure's. If it only goes with its Cluster, it notes which fields were sent.
+// unjoinedManager keeps, on such a copy, which fields were sent. Those that the hub drops meanwhile can then go.
+const unjoinedManager = "tenure-unjoined"
+
+// letGo returns the copy without what makes it Tenure's. If it goes only with its Cluster, that is noted
+// first, in a request of its own: whoever adds a field owns it, and in the end Tenure is to own none.
 func (p *step) letGo() map[string]any {
 	s := p.state
-	object, entries := fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...), owners.Of(s.Copy.Object)
-	sent := owners.Applied(entries, model.FieldManager)
-	entries = slices.DeleteFunc(entries, func(e owners.Entry) bool { return e.Manager() == model.FieldManager })
-	if !model.Withdrawn(s.Work) && model.Unjoining(s.Cluster) {
-		object = tree.With(object, tree.Annotation(unjoinedAnnotation), s.Cluster.Name())
-		entries = append(entries, owners.NewUpdated(model.FieldManager, s.Copy.GetAPIVersion(), sent))
+	unjoining := !model.Withdrawn(s.Work) && model.Unjoining(s.Cluster)
+	if unjoining && !p.wasUnjoined() {
+		return tree.With(s.Copy.Object, tree.Annotation(unjoinedAnnotation), s.Cluster.Name())
 	}
-	return owners.With(tree.WithoutEmptyKeys(object), entries)
+	var sent owners.Fields
+	var entries []owners.Entry
+	for _, entry := range owners.Of(s.Copy.Object) {
+		if entry.Manager() == model.FieldManager {
+			sent = sent.Union(entry.Fields())
+		} else {
+			entries = append(entries, entry)
+		}
+	}
+	if unjoining {
+		entries = append(entries, owners.NewUpdated(unjoinedManager, s.Copy.GetAPIVersion(), sent))
+	}
+	return owners.With(tree.WithoutEmptyKeys(fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)), entries)
 }
 
 func (p *step) wasUnjoined() bool {

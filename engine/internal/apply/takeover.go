@@ -67,7 +67,7 @@ const takeoverAnnotation = "tenure.dev/taking-over"
 func (p *step) formerOwner(entry owners.Entry) bool {
 	manager := entry.Manager()
 	if p.wasUnjoined() {
-		return manager == model.FieldManager
+		return manager == unjoinedManager
 	}
 	return entry.Subresource() == "" &&
 		(manager == "before-first-apply" || strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, "karmada"))

@@ -43,6 +43,8 @@ type Result struct {
 	// Problem is why the plan must wait, or nil. Until is when to ask again, or zero.
 	Problem *model.Problem
 	Until   time.Time
+	// Expired is set for a binding that has waited in vain for both its template and its Works. It stands for no copy.
+	Expired bool
 	// Restored is when the last of the template's own objects came from a backup, or zero.
 	Restored time.Time
 }
@@ -55,14 +57,15 @@ func Hold(r Request) (result Result) {
 		return result
 	}
 	result.Restored = r.newest()
-	deadline := r.Deadline(r.Template)
+	deadline := r.deadline(r.Template)
 	quiet := slices.MaxFunc([]time.Time{r.LastRestored, result.Restored}, time.Time.Compare).Add(lull)
 	switch {
-	case r.Template == nil:
-		result.Problem = restoring("its binding or Works were restored, and the object has not been; the copies stay")
-		if r.Now.Before(deadline) {
-			result.Until = deadline
+	case r.Template == nil && r.Works == nil:
+		if result.Expired = r.LastRestored.IsZero() || !r.Now.Before(quiet) || !r.Now.Before(deadline); !result.Expired {
+			result.Until, result.Problem = quiet, restoring("the binding was restored, and waits for its object while the restore goes on")
 		}
+	case r.Template == nil:
+		result.Problem = restoring("its Works were restored, and the object has not been; the copies stay")
 	case !r.Now.Before(deadline) || claim.EditedSinceCreation(r.Template):
 	case r.change() != "":
 		result.Until, result.Problem = deadline, restoring(fmt.Sprintf(
@@ -79,15 +82,15 @@ func restoring(message string) *model.Problem {
 
 // newest returns when the last of the records, the template and its holder was created.
 func (r Request) newest() time.Time {
-	newest := r.Deadline(r.Template).Add(-patience)
+	newest := r.deadline(r.Template).Add(-patience)
 	if r.Holder != nil {
 		return slices.MaxFunc([]time.Time{newest, claim.Created(r.Policies.Get(*r.Holder))}, time.Time.Compare)
 	}
 	return newest
 }
 
-// Deadline returns until when the rest of the restore is waited for. The template may be nil.
-func (r Records) Deadline(template *unstructured.Unstructured) time.Time {
+// deadline returns until when the rest of the restore is waited for. The template may be nil.
+func (r Records) deadline(template *unstructured.Unstructured) time.Time {
 	times := []time.Time{{}}
 	if template != nil {
 		times = append(times, template.GetCreationTimestamp().Time)
