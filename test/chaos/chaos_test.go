@@ -8,18 +8,24 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 var seedsFlag = flag.String("seeds", "1", "seeds to run, such as 7 or 1-20,35")
 
 // patience bounds every wait. It allows for the race detector on a busy machine.
-const patience = 5 * time.Minute
+var patience = 5 * time.Minute
+
+func init() { flag.DurationVar(&patience, "patience", patience, "how long to wait for anything") }
 
 func TestChaos(t *testing.T) {
 	seeds, err := parseSeeds(*seedsFlag)
@@ -33,12 +39,23 @@ func TestChaos(t *testing.T) {
 				total.add(u.diary)
 			}()
 			u.addTeams()
+			var pods sync.WaitGroup
+			podsCtx, stopPods := context.WithCancel(t.Context())
+			pods.Go(func() { u.runPods(podsCtx) })
+			defer pods.Wait()
+			defer stopPods()
 			survive(t, u, func(ctx context.Context) error { return storm(ctx, u) })
+			if t.Failed() {
+				return
+			}
 			if n := u.diary.counts["failed requests"]["409, 429 or 500"]; n < enoughFailures {
 				t.Errorf("only %d requests were made to fail", n)
 			}
 			if len(u.diary.counts["justified deletions"]) == 0 {
 				t.Error("the audit logs show no deletion at all, so they could not show a wrong one")
+			}
+			if len(u.diary.counts["moves that left a copy elsewhere"]) == 0 {
+				t.Error("the audit logs show no move that has ended, so they could not show one that ended too soon")
 			}
 		})
 	}
@@ -58,12 +75,15 @@ func survive(t *testing.T, u *user, trouble func(context.Context) error) {
 	must(t, "setting up", u.moveIn(ctx))
 	before, err := witness(ctx, u)
 	must(t, "waiting for the first copies", err)
-	must(t, "during the faults", trouble(ctx))
-	start := time.Now()
-	if err := awaitRest(ctx, u); err != nil {
-		t.Errorf("not settled: %v", err)
+	if err := trouble(ctx); err != nil {
+		t.Errorf("during the faults: %v", err)
+	} else {
+		start := time.Now()
+		if err := awaitRest(ctx, u); err != nil {
+			t.Errorf("not settled: %v", err)
+		}
+		t.Logf("at rest after %s", (time.Since(start) - silence).Round(time.Second))
 	}
-	t.Logf("at rest after %s", (time.Since(start) - silence).Round(time.Second))
 	if err := before.losses(ctx, u); err != nil {
 		t.Errorf("lost: %v", err)
 	}
@@ -72,14 +92,52 @@ func survive(t *testing.T, u *user, trouble func(context.Context) error) {
 	}
 }
 
-// storm plays each lane's faults once, all lanes at the same time, and has the user edit until they end.
+// Each part of a seed draws from a stream of its own. The lanes have the first few.
+const (
+	restoreStream = 1 << 16
+	editStream    = 1 << 32
+	lateStream    = 2 << 32
+)
+
+// storm has the user edit through the faults and the accidents, then restores the hub, and has them edit what was restored.
 func storm(ctx context.Context, u *user) error {
-	faults, faultsCtx := errgroup.WithContext(ctx)
-	for i, lane := range u.lanes() {
-		faults.Go(func() error { return play(faultsCtx, lane, rand.New(rand.NewPCG(u.seed, uint64(i))), u.diary) })
+	if err := editThroughFaults(ctx, u); err != nil {
+		return err
 	}
+	// The restore would hide what is amiss by now.
+	if err := testbed.Eventually(ctx, patience, u.checkSettled); err != nil {
+		return fmt.Errorf("not settled before the restore: %w", err)
+	}
+	u.rested = time.Now()
+	if err := play(ctx, "accidents", []fault{{"restore the hub", u.restore}}, rand.New(rand.NewPCG(u.seed, restoreStream)), u.diary); err != nil {
+		return err
+	}
+	had, over := u.placed[roaming], make(chan struct{})
+	close(over)
+	if err := u.editUntil(ctx, lateStream, over); err != nil {
+		return err
+	}
+	// Leaving a member that has the copy gives every seed a move that ends.
+	if err := u.place(ctx, roaming, slices.DeleteFunc(slices.Clone(memberNames), func(name string) bool { return name == had[0] })); err != nil {
+		return err
+	}
+	return u.lastEdit(ctx)
+}
+
+// editThroughFaults plays each lane once, all lanes at the same time, and has the user edit until they end.
+func editThroughFaults(ctx context.Context, u *user) error {
+	faults, faultsCtx := errgroup.WithContext(ctx)
+	lanes := u.lanes()
+	for i, lane := range lanes {
+		faults.Go(func() error {
+			return play(faultsCtx, "faults", lane, rand.New(rand.NewPCG(u.seed, uint64(i))), u.diary)
+		})
+	}
+	faults.Go(func() error {
+		return play(faultsCtx, "accidents", u.accidents(), rand.New(rand.NewPCG(u.seed, uint64(len(lanes)))), u.diary)
+	})
 	var editing errgroup.Group
-	editing.Go(func() error { return u.editUntil(ctx, faultsCtx.Done()) })
+	editing.Go(func() error { return u.editUntil(ctx, editStream, faultsCtx.Done()) })
 	editing.Go(faults.Wait)
 	return editing.Wait()
 }

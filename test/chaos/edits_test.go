@@ -31,6 +31,7 @@ var edits = []edit{
 	{"delete or create a policy", (*user).toggleRival},
 	{"change priority or activation", (*user).rerank},
 	{"change a placement", (*user).move},
+	{"change the overrides", (*user).changeOverrides},
 	{"label or unlabel a cluster", (*user).toggleZone},
 	{"rename a cluster label", (*user).renameTier},
 	{"preserve, then delete", (*user).rescue},
@@ -40,27 +41,30 @@ var edits = []edit{
 }
 
 // editUntil makes every kind of edit once in each round, until the faults are over and each has been made.
-func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
-	const stream = 1 << 32 // past those of the faults
+// It then takes out the rules that fail, as they hold objects up.
+func (u *user) editUntil(ctx context.Context, stream uint64, over <-chan struct{}) error {
 	made, deadline := map[string]bool{}, time.Time{}
 	for round := uint64(0); ; round++ {
 		random := rand.New(rand.NewPCG(u.seed, stream+round))
 		for _, e := range shuffled(random, edits) {
 			// With numbers of its own, an edit that is left out shifts no other.
-			switch err := e.make(u, ctx, rand.New(rand.NewPCG(random.Uint64(), 0))); {
+			own := rand.New(rand.NewPCG(random.Uint64(), 0))
+			switch err := u.inTurn(func() error {
+				defer func() { u.brokenFor-- }()
+				return e.make(u, ctx, own)
+			}); {
 			case err == nil:
 				made[e.name] = true
 				u.diary.count("edits", e.name, 1)
 			case !errors.Is(err, errNotNow):
 				return fmt.Errorf("%s: %w", e.name, err)
 			}
-			u.brokenFor--
 			pause(ctx, pace)
 		}
 		select {
 		case <-over:
 			if len(made) == len(edits) {
-				return u.lastEdit(ctx)
+				return u.mendRules(ctx)
 			}
 			deadline = cmp.Or(deadline, time.Now().Add(patience))
 			if time.Now().After(deadline) {
@@ -71,11 +75,15 @@ func (u *user) editUntil(ctx context.Context, over <-chan struct{}) error {
 	}
 }
 
-// lastEdit takes out the rules that fail, as they hold objects up. Odd seeds then end on a broken set.
+func (u *user) mendRules(ctx context.Context) error {
+	u.rules.failing, u.brokenFor, u.aboutToBreak = false, 0, false
+	return u.writeSoundRules(ctx)
+}
+
+// lastEdit has odd seeds end on a broken set of rules.
 func (u *user) lastEdit(ctx context.Context) error {
-	u.rules.failing = false
-	if err := u.writeSoundRules(ctx); err != nil || u.seed%2 == 0 {
-		return err
+	if u.seed%2 == 0 {
+		return nil
 	}
 	if err := testbed.Eventually(ctx, patience, u.rulesStored); err != nil {
 		return err
@@ -85,7 +93,7 @@ func (u *user) lastEdit(ctx context.Context) error {
 }
 
 func (u *user) editContent(ctx context.Context, random *rand.Rand) error {
-	t := pick(random, u.templatesOf(scaled, reclaimed, renamed, preserved, guarded, deleted, moved, following, clashing))
+	t := pick(random, slices.DeleteFunc(slices.Clone(u.templates), func(t *template) bool { return t.team == rescued || t.team == spared }))
 	t.revision++
 	t.exists = true
 	return u.writeTemplates(ctx, t)
@@ -141,17 +149,24 @@ func (u *user) rerank(ctx context.Context, random *rand.Rand) error {
 }
 
 func (u *user) move(ctx context.Context, random *rand.Rand) error {
-	t := pick(random, []team{moved, preserved, guarded})
-	clusters := pick(random, [][]string{memberNames, memberNames[:1], memberNames[1:]})
+	t := pick(random, []team{moved, preserved, guarded, roaming})
+	return u.place(ctx, t, pick(random, [][]string{memberNames, memberNames[:1], memberNames[1:]}))
+}
+
+func (u *user) place(ctx context.Context, t team, clusters []string) error {
 	// While the team's two policies are being written, only what the old and the new both name is wanted.
 	u.placed[t] = slices.DeleteFunc(slices.Clone(u.placed[t]), func(name string) bool { return !slices.Contains(clusters, name) })
-	policies := u.policiesOf(t)
-	for _, p := range policies {
-		p.affinity = byNames(clusters)
-	}
-	err := u.writePolicies(ctx, policies...)
+	err := u.writeAffinity(ctx, t, byNames(clusters))
 	u.placed[t] = clusters
 	return err
+}
+
+func (u *user) writeAffinity(ctx context.Context, t team, affinity string) error {
+	policies := u.policiesOf(t)
+	for _, p := range policies {
+		p.affinity = affinity
+	}
+	return u.writePolicies(ctx, policies...)
 }
 
 func (u *user) toggleZone(ctx context.Context, random *rand.Rand) error {
@@ -164,11 +179,7 @@ func (u *user) toggleZone(ctx context.Context, random *rand.Rand) error {
 func (u *user) renameTier(ctx context.Context, _ *rand.Rand) error {
 	old := u.tierLabel()
 	u.tier++
-	policies := u.policiesOf(renamed)
-	for _, p := range policies {
-		p.affinity = byLabel(u.tierLabel())
-	}
-	return errors.Join(u.label(ctx, u.tierLabel(), true, memberNames...), u.writePolicies(ctx, policies...), u.label(ctx, old, false, memberNames...))
+	return errors.Join(u.label(ctx, u.tierLabel(), true, memberNames...), u.writeAffinity(ctx, renamed, byLabel(u.tierLabel())), u.label(ctx, old, false, memberNames...))
 }
 
 func (u *user) rescue(ctx context.Context, random *rand.Rand) error {

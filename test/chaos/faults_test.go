@@ -51,7 +51,7 @@ func (f *fleet) lanes() [][]fault {
 	}}
 }
 
-func play(ctx context.Context, lane []fault, random *rand.Rand, d *diary) error {
+func play(ctx context.Context, heading string, lane []fault, random *rand.Rand, d *diary) error {
 	for _, f := range shuffled(random, lane) {
 		pause(ctx, between(random, 0, 400*time.Millisecond))
 		d.note("FAULT %s", f.name)
@@ -59,7 +59,7 @@ func play(ctx context.Context, lane []fault, random *rand.Rand, d *diary) error 
 			return fmt.Errorf("%s: %w", f.name, err)
 		}
 		d.note("OVER %s", f.name)
-		d.count("faults", f.name, 1)
+		d.count(heading, f.name, 1)
 	}
 	return nil
 }
@@ -127,7 +127,7 @@ func failRequests(choose func(*rand.Rand) []*testbed.Proxy, afterWrite bool) str
 		for _, proxy := range proxies {
 			proxy.Fail(testbed.Failures{Seed: random.Uint64(), Fraction: 0.1 + 0.3*random.Float64(), AfterWrite: afterWrite})
 		}
-		for start := time.Now(); injected()-before < enoughFailures && time.Since(start) < time.Minute && ctx.Err() == nil; {
+		for start := time.Now(); injected()-before < enoughFailures && time.Since(start) < 10*time.Second && ctx.Err() == nil; {
 			pause(ctx, 100*time.Millisecond)
 		}
 		d.count("failed requests", "409, 429 or 500", injected()-before)

@@ -14,6 +14,9 @@ import (
 // copyID is a member, and an object's resource and name.
 type copyID struct{ cluster, key string }
 
+// anywhere stands for a cluster in the spans in which the user wanted no copy at all.
+const anywhere = ""
+
 // ledger has the spans of time in which the user did not want each copy.
 type ledger map[copyID][]span
 
@@ -73,7 +76,7 @@ type baseline struct {
 	marks map[string]testbed.Mark
 }
 
-// witness waits until every template is in every member.
+// witness waits until every template is in every member that is to have it.
 func witness(ctx context.Context, u *user) (*baseline, error) {
 	b := &baseline{marks: map[string]testbed.Mark{}}
 	err := testbed.Eventually(ctx, patience, func(ctx context.Context) (err error) {
@@ -82,7 +85,7 @@ func witness(ctx context.Context, u *user) (*baseline, error) {
 		}
 		for _, t := range u.templates {
 			for _, cluster := range memberNames {
-				if b.members[cluster].find(t.stub()) == nil {
+				if !u.unwanted(t, cluster) && b.members[cluster].find(t.stub()) == nil {
 					return fmt.Errorf("%s lacks %s", cluster, t)
 				}
 			}
@@ -103,9 +106,8 @@ func (b *baseline) losses(ctx context.Context, u *user) error {
 	if err != nil {
 		return err
 	}
-	var errs []error
+	errs := []error{b.audit(u)}
 	for _, m := range u.members {
-		errs = append(errs, b.unjustified(m, u))
 		for _, t := range u.templates {
 			was, is := b.members[m.Name].find(t.stub()), now.members[m.Name].find(t.stub())
 			if was != nil && !t.team.mortal() && (is == nil || is.GetUID() != was.GetUID()) {
@@ -119,24 +121,6 @@ func (b *baseline) losses(ctx context.Context, u *user) error {
 		if is == nil || is.GetResourceVersion() != was.GetResourceVersion() || is.GetLabels()["team"] != string(t.team) {
 			errs = append(errs, fmt.Errorf("%s's own %s was changed or deleted", owner, &t))
 		}
-	}
-	return errors.Join(errs...)
-}
-
-func (b *baseline) unjustified(m *member, u *user) error {
-	writes, _, err := m.Audit.Since(b.marks[m.Name])
-	errs, previous := []error{err}, map[copyID]time.Time{}
-	for _, w := range writes {
-		if w.User == testbed.AdminUser || w.Verb != "delete" && w.Verb != "deletecollection" || w.Code >= 300 {
-			continue
-		}
-		id := copyID{m.Name, w.Resource + "/" + w.Name}
-		if u.ledger.justifies(id, previous[id], w.Time) {
-			u.diary.count("justified deletions", m.Name, 1)
-		} else {
-			errs = append(errs, fmt.Errorf("%s %s: nothing that the user did justifies %s", clock(w.Time), m.Name, w))
-		}
-		previous[id] = w.Time
 	}
 	return errors.Join(errs...)
 }

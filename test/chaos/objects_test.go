@@ -11,7 +11,7 @@ import (
 // seedLabel is on all that a seed creates, and holds its namespace.
 const seedLabel = "chaos.tenure.dev/seed"
 
-// A kind's body takes a template's revision and replicas.
+// A kind's body takes a template's revision, its replicas and what it needs.
 type kind struct {
 	apiVersion, name, resource string
 	clusterScoped              bool
@@ -30,7 +30,7 @@ var (
   selector: {matchLabels: {app: app}}
   template:
     metadata: {labels: {app: app}}
-    spec: {containers: [{name: app, image: "example.com/app:%[1]d"}]}`}
+    spec: {containers: [{name: app, image: "example.com/app:%[1]d", envFrom: [%[3]s]}]}`}
 
 	kinds = []kind{configMap, secret, role, deployment}
 )
@@ -43,6 +43,7 @@ type template struct {
 	colour             string
 	revision, replicas int
 	exists             bool
+	needs              string // a Deployment's envFrom, as YAML
 }
 
 func (t *template) String() string { return t.kind.name + " " + t.name }
@@ -59,7 +60,7 @@ metadata:
   labels: {%s: %s, team: %s, colour: %q}
   annotations: {note: "%d"}
 %s`, t.kind.apiVersion, t.kind.name, t.name, t.stub().GetNamespace(), seedLabel, t.namespace, t.team, t.colour, t.revision,
-		fmt.Sprintf(t.kind.body, t.revision, t.replicas))
+		fmt.Sprintf(t.kind.body, t.revision, t.replicas, t.needs))
 }
 
 func (t *template) stub() *unstructured.Unstructured {
@@ -84,7 +85,7 @@ type policy struct {
 	affinity                          string // as YAML
 	priority                          int
 	follow, divide, preserve, preempt bool
-	overwrite, lazy                   bool
+	overwrite, lazy, dependencies     bool
 }
 
 func (p *policy) String() string { return p.stub().GetKind() + " " + p.name }
@@ -125,6 +126,7 @@ spec:
 		when(p.divide, "    replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}\n") +
 		when(p.preempt, "  preemption: Always\n") +
 		when(p.overwrite, "  conflictResolution: Overwrite\n") +
+		when(p.dependencies, "  propagateDeps: true\n") +
 		when(p.lazy, "  activationPreference: Lazy\n")
 }
 

@@ -127,6 +127,16 @@ func (r *replicas) withLeader(ctx context.Context, f func(*replica) error) (resu
 	return errors.Join(err, result)
 }
 
+// without calls f while no replica runs.
+func (r *replicas) without(ctx context.Context, f func() error) error {
+	return r.withLeader(ctx, func(*replica) error {
+		for _, one := range r.all {
+			one.Kill()
+		}
+		return f()
+	})
+}
+
 func (r *replicas) awaitLeader(ctx context.Context) error {
 	return r.withLeader(ctx, func(*replica) error { return nil })
 }

@@ -34,7 +34,6 @@ func awaitRest(ctx context.Context, u *user) error {
 			}
 		}
 		if err := u.checkSettled(ctx); err != nil {
-			pause(ctx, 500*time.Millisecond) // Leave the processor to the controller.
 			return err
 		}
 		for ; ; pause(ctx, 100*time.Millisecond) {
@@ -59,12 +58,18 @@ func noWrites(servers []*testbed.Server, marks []testbed.Mark) error {
 	return nil
 }
 
-func (u *user) checkSettled(ctx context.Context) error {
-	s, err := u.look(ctx)
+func (u *user) checkSettled(ctx context.Context) (err error) {
+	defer func() {
+		if err != nil {
+			pause(ctx, 500*time.Millisecond) // Leave the processor to the controller.
+		}
+	}()
+	s, err := u.lookForLeftovers(ctx)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(u.replicas.awaitLeader(ctx), u.rulesStored(ctx), s.unready(), s.leftovers(), s.undelivered(), s.staleMarks(u), s.misplaced(u))
+	err = errors.Join(u.replicas.awaitLeader(ctx), u.rulesStored(ctx), s.unready(), s.leftovers(), s.undelivered(),
+		s.staleMarks(u), s.misplaced(u), s.misoverridden(u), s.misreported(u))
 	if err != nil {
 		return err
 	}
@@ -74,9 +79,7 @@ func (u *user) checkSettled(ctx context.Context) error {
 // unready guards the other checks: nothing is planned for a member that is down.
 func (s *snapshot) unready() error {
 	for _, cluster := range s.hub.ofKind("Cluster") {
-		if !slices.ContainsFunc(items(cluster, "status", "conditions"), func(c *unstructured.Unstructured) bool {
-			return text(c, "type") == "Ready" && text(c, "status") == "True"
-		}) {
+		if text(condition(cluster, "Ready"), "status") != "True" {
 			return fmt.Errorf("%s is not ready", cluster.GetName())
 		}
 	}
@@ -97,25 +100,37 @@ func (s *snapshot) leftovers() error {
 		if t := s.templateOf(b); t == nil || string(t.GetUID()) != uid {
 			errs = append(errs, fmt.Errorf("%s has no template", identify(b)))
 		}
-		for _, target := range items(b, "spec", "clusters") {
+		targets := items(b, "spec", "clusters")
+		for _, dependant := range items(b, "spec", "requiredBy") {
+			targets = append(targets, items(dependant, "clusters")...)
+		}
+		for _, target := range targets {
 			bound[copyID{text(target, "name"), uid}] = true
 		}
 	}
 	for _, w := range s.hub.ofKind("Work") {
 		cluster, manifest := delivery(w)
-		if !bound[copyID{cluster, manifest.GetAnnotations()[karmada.TemplateUIDAnnotation]}] {
+		uid := w.GetAnnotations()["tenure.dev/template-uid"] // A restored Work's manifest keeps the earlier one.
+		if uid == "" {
+			uid = manifest.GetAnnotations()[karmada.TemplateUIDAnnotation]
+		}
+		if !bound[copyID{cluster, uid}] {
 			errs = append(errs, fmt.Errorf("%s is an orphan", identify(w)))
 		}
 	}
 	for cluster, copies := range s.members {
 		for _, o := range copies {
 			work := stub("", "Work", karmada.WorkNamespace(cluster), o.GetAnnotations()[karmada.WorkNameAnnotation])
-			if marked := work.GetName() != "" || o.GetLabels()[karmada.ManagedLabel] != ""; marked && s.hub.find(work) == nil {
+			if marked(o) && s.hub.find(work) == nil {
 				errs = append(errs, fmt.Errorf("%s in %s has the marks of a Work that is gone", identify(o), cluster))
 			}
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func marked(o *unstructured.Unstructured) bool {
+	return o.GetAnnotations()[karmada.WorkNameAnnotation] != "" || o.GetLabels()[karmada.ManagedLabel] != ""
 }
 
 func (s *snapshot) templateOf(binding *unstructured.Unstructured) *unstructured.Unstructured {
@@ -132,7 +147,10 @@ func (s *snapshot) undelivered() error {
 	var errs []error
 	for _, w := range s.hub.ofKind("Work") {
 		cluster, manifest := delivery(w)
-		if (&template{team: team(manifest.GetLabels()["team"])}).foreign(cluster) {
+		t := &template{team: team(manifest.GetLabels()["team"])}
+		// A frozen Work that was lost has a suspended stand-in, which cannot know what the copy holds.
+		standIn, _, _ := unstructured.NestedBool(w.Object, "spec", "suspendDispatching")
+		if t.foreign(cluster) || standIn && t.team == reclaimed {
 			continue
 		}
 		if held := s.members[cluster].find(manifest); held == nil || !equality.Semantic.DeepDerivative(manifest.Object, held.Object) {

@@ -14,18 +14,26 @@ import (
 type snapshot struct {
 	hub     objects
 	members map[string]objects
+
+	stranded int // copies that [user.lookForLeftovers] has left out
 }
 
 type objects []*unstructured.Unstructured
 
-var karmadaKinds = []kind{
-	{apiVersion: "cluster.karmada.io/v1alpha1", name: "Cluster"},
-	{apiVersion: "policy.karmada.io/v1alpha1", name: "PropagationPolicy"},
-	{apiVersion: "policy.karmada.io/v1alpha1", name: "ClusterPropagationPolicy"},
-	{apiVersion: "work.karmada.io/v1alpha2", name: "ResourceBinding"},
-	{apiVersion: "work.karmada.io/v1alpha2", name: "ClusterResourceBinding"},
-	{apiVersion: "work.karmada.io/v1alpha1", name: "Work"},
-}
+var (
+	workKind     = kind{apiVersion: "work.karmada.io/v1alpha1", name: "Work"}
+	bindingKinds = []kind{
+		{apiVersion: "work.karmada.io/v1alpha2", name: "ResourceBinding"},
+		{apiVersion: "work.karmada.io/v1alpha2", name: "ClusterResourceBinding"},
+	}
+	karmadaKinds = slices.Concat([]kind{
+		{apiVersion: "cluster.karmada.io/v1alpha1", name: "Cluster"},
+		{apiVersion: "policy.karmada.io/v1alpha1", name: "PropagationPolicy"},
+		{apiVersion: "policy.karmada.io/v1alpha1", name: "ClusterPropagationPolicy"},
+		{apiVersion: "policy.karmada.io/v1alpha1", name: "OverridePolicy"},
+		{apiVersion: "policy.karmada.io/v1alpha1", name: "ClusterOverridePolicy"},
+	}, bindingKinds, []kind{workKind})
+)
 
 func (u *user) look(ctx context.Context) (*snapshot, error) {
 	ofSeed, seedKinds := client.MatchingLabels{seedLabel: u.namespace}, append(slices.Clone(kinds), kind{apiVersion: "v1", name: "Namespace"})
@@ -79,6 +87,25 @@ func (all objects) ofKind(names ...string) objects {
 }
 
 func (all objects) bindings() objects { return all.ofKind("ResourceBinding", "ClusterResourceBinding") }
+
+func (s *snapshot) bindingOf(t *template) *unstructured.Unstructured {
+	for _, b := range s.hub.bindings() {
+		if text(b, "spec", "resource", "name") == t.name {
+			return b
+		}
+	}
+	return nil
+}
+
+// condition returns an empty one if the object has none of that type.
+func condition(o *unstructured.Unstructured, name string) *unstructured.Unstructured {
+	for _, c := range items(o, "status", "conditions") {
+		if text(c, "type") == name {
+			return c
+		}
+	}
+	return &unstructured.Unstructured{}
+}
 
 func text(o *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(o.Object, path...)

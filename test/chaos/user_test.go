@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -30,6 +31,10 @@ const (
 	guarded   team = "guarded"   // deleted and moved under a rule that denies deletion
 	rescued   team = "rescued"   // deleted just after its policy was told to preserve
 	spared    team = "spared"    // deleted just after a rule was told to deny that
+
+	mistyped   team = "mistyped"   // placed on a cluster that does not exist, or by a label that none has
+	overridden team = "overridden" // has a value of its own in each member
+	needed     team = "needed"     // has no policy, and is a dependency of overridden
 )
 
 // Copies of these may be deleted while [user.unwanted] says so.
@@ -38,6 +43,9 @@ const (
 	moved     team = "moved"     // deleted, created again, and placed on other clusters
 	following team = "following" // follows a cluster label that comes and goes
 	clashing  team = "clashing"  // as deleted, and the first member has objects of its own by these names
+	roaming   team = "roaming"   // placed on other clusters, where it becomes healthy
+	carried   team = "carried"   // has no policy, and is a dependency of roaming
+	refused   team = "refused"   // moved to a member that turns it down
 )
 
 const zoneLabel = "zone"
@@ -49,7 +57,10 @@ type user struct {
 	namespace string
 	diary     *diary
 	ledger    ledger
+	rested    time.Time // when everything had settled before the restore
+	swept     *sweep    // nil until a namespace of Works is deleted
 
+	turn      sync.Mutex // held by an edit, or by an accident that edits
 	templates []*template
 	policies  []*policy
 	placed    map[team][]string // the clusters that a team's policies name
@@ -57,6 +68,8 @@ type user struct {
 	tier      int               // numbers the label that the team renamed follows
 	rules     ruleSet           // the last sound set
 	brokenFor int               // edits until the rules may be mended
+
+	overrideRevision int
 
 	// aboutToBreak holds sound edits of the rules back, so that the controller can store the last.
 	aboutToBreak bool
@@ -71,10 +84,17 @@ func newUser(f *fleet, seed uint64) *user {
 	for _, name := range memberNames {
 		u.inZone[name] = true
 	}
-	for _, t := range []team{preserved, guarded, moved} {
+	for _, t := range []team{preserved, guarded, moved, roaming} {
 		u.placed[t] = memberNames
 	}
+	u.placed[refused] = []string{memberNames[seed%2]}
 	return u
+}
+
+func (u *user) inTurn(edit func() error) error {
+	u.turn.Lock()
+	defer u.turn.Unlock()
+	return edit()
 }
 
 func (u *user) addTeams() {
@@ -87,6 +107,10 @@ func (u *user) addTeams() {
 	u.addTeam(policy{team: moved, affinity: everywhere})
 	u.addTeam(policy{team: following, affinity: byLabel(zoneLabel), follow: true})
 	u.addTeam(policy{team: clashing, affinity: everywhere})
+	u.addPair(policy{team: mistyped, affinity: everywhere})
+	u.addPair(policy{team: refused, affinity: byNames(u.placed[refused])})
+	u.addPair(policy{team: overridden, affinity: everywhere, dependencies: true}).needs = "{configMapRef: {name: " + u.addTemplate(needed, configMap).name + "}}"
+	u.addPair(policy{team: roaming, affinity: everywhere, dependencies: true}).needs = "{secretRef: {name: " + u.addTemplate(carried, secret).name + "}}"
 	u.addRivals()
 	u.addLoner(rescued, configMap)
 	u.addLoner(spared, configMap)
@@ -101,6 +125,14 @@ func (u *user) addTeam(p policy) {
 	u.addPolicy(p)
 	p.kinds, p.clusterWide = []kind{role}, true
 	u.addPolicy(p)
+}
+
+// addPair adds a smaller team, with a template of each scope, and returns its Deployment.
+func (u *user) addPair(p policy) *template {
+	p.only, p.clusterWide = u.addTemplate(p.team, role), true
+	u.addPolicy(p)
+	p.only, p.clusterWide = u.addTemplate(p.team, deployment), false
+	return u.addPolicy(p).only
 }
 
 // addRivals adds policies that compete for one team. All have the same placement, so no new holder moves anything.
@@ -145,7 +177,9 @@ func (u *user) policiesOf(t team) []*policy {
 func (u *user) tierLabel() string { return fmt.Sprint("tier-", u.tier) }
 
 // mortal reports whether any edit can make a team's copies unwanted.
-func (t team) mortal() bool { return t == deleted || t == moved || t == following || t == clashing }
+func (t team) mortal() bool {
+	return slices.Contains([]team{deleted, moved, following, clashing, roaming, carried, refused}, t)
+}
 
 // foreign reports whether a member has an object of its own by a template's name.
 func (t *template) foreign(cluster string) bool {
@@ -154,15 +188,29 @@ func (t *template) foreign(cluster string) bool {
 
 // unwanted reports whether what the user has written asks for a copy not to be there.
 func (u *user) unwanted(t *template, cluster string) bool {
+	if cluster == anywhere {
+		return u.wantedNowhere(t)
+	}
+	placed, moves := u.placed[t.team]
+	if t.team == carried {
+		placed, moves = u.placed[roaming], true
+	}
 	return t.team.mortal() && !t.foreign(cluster) &&
-		(!t.exists || t.team == moved && !slices.Contains(u.placed[moved], cluster) || t.team == following && !u.inZone[cluster])
+		(!t.exists || moves && !slices.Contains(placed, cluster) || t.team == following && !u.inZone[cluster])
+}
+
+// wantedNowhere reports whether a template may be without any copy. No move gives that right.
+func (u *user) wantedNowhere(t *template) bool {
+	return t.team.mortal() && !t.exists ||
+		t.team == following && !slices.ContainsFunc(memberNames, func(cluster string) bool { return u.inZone[cluster] })
 }
 
 // send makes a request that the user's memory already reflects. A right to
 // delete begins before the request, and ends only after it.
 func (u *user) send(ctx context.Context, what string, request func(context.Context) error) error {
+	places := append([]string{anywhere}, memberNames...)
 	for _, t := range u.templates {
-		for _, cluster := range memberNames {
+		for _, cluster := range places {
 			if u.unwanted(t, cluster) {
 				u.ledger.open(copyID{cluster, t.key()}, time.Now())
 			}
@@ -172,7 +220,7 @@ func (u *user) send(ctx context.Context, what string, request func(context.Conte
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	for _, t := range u.templates {
-		for _, cluster := range memberNames {
+		for _, cluster := range places {
 			if !u.unwanted(t, cluster) {
 				u.ledger.close(copyID{cluster, t.key()}, time.Now())
 			}
@@ -188,12 +236,21 @@ func (u *user) apply(ctx context.Context, what, manifest string) error {
 
 func (u *user) delete(ctx context.Context, object *unstructured.Unstructured) error {
 	return u.send(ctx, "delete "+object.GetKind()+" "+object.GetName(), func(ctx context.Context) error {
-		// A hub that is starting may answer 404 for a whole kind.
-		if err := u.hub.Client.Delete(ctx, object); !apierrors.IsNotFound(err) || apierrors.IsUnexpectedServerError(err) {
-			return err
-		}
-		return nil
+		return ignoreGone(u.hub.Client.Delete(ctx, object))
 	})
+}
+
+// discard deletes by accident, which gives nobody the right to delete a copy.
+func (f *fleet) discard(ctx context.Context, object *unstructured.Unstructured) error {
+	return insist(ctx, func(ctx context.Context) error { return ignoreGone(f.hub.Client.Delete(ctx, object.DeepCopy())) })
+}
+
+func ignoreGone(err error) error {
+	// A server that is starting may answer 404 for a whole kind.
+	if apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err) {
+		return nil
+	}
+	return err
 }
 
 func (u *user) writeTemplates(ctx context.Context, templates ...*template) (err error) {
@@ -288,6 +345,7 @@ func (u *user) moveIn(ctx context.Context) error {
 		u.writeSoundRules(ctx),
 		u.label(ctx, zoneLabel, true, memberNames...),
 		u.label(ctx, u.tierLabel(), true, memberNames...),
+		u.changeOverrides(ctx, nil),
 		u.writePolicies(ctx, u.policies...),
 		u.writeTemplates(ctx, u.templates...),
 	)
@@ -315,14 +373,20 @@ func (u *user) moveOut(ctx context.Context) error {
 		p.exists = false
 	}
 	err := errors.Join(u.writeTemplates(ctx, templates...), u.writePolicies(ctx, u.policies...), u.label(ctx, u.tierLabel(), false, memberNames...))
+	for _, o := range u.overrides() {
+		err = errors.Join(err, u.delete(ctx, o))
+	}
 	if err != nil {
 		return err
 	}
 	return testbed.Eventually(ctx, patience, func(ctx context.Context) error {
-		s, err := u.look(ctx)
+		s, err := u.lookForLeftovers(ctx)
 		if err != nil {
 			return err
 		}
-		return s.leftovers()
+		if err = s.leftovers(); err == nil && s.stranded > 0 {
+			u.diary.count("orphans let pass", "copies of lost Works", s.stranded)
+		}
+		return err
 	})
 }
