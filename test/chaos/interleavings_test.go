@@ -25,6 +25,8 @@ func TestEditBetweenLiveReads(t *testing.T) {
 	p := u.addLoner(renamed, configMap)
 	p.affinity, p.follow = byLabel(u.tierLabel()), true
 	survive(t, u, func(ctx context.Context) error {
+		before, err := u.look(ctx)
+		must(t, "reading the binding", err)
 		first, second := make(chan error, 1), make(chan error, 1)
 		interfere := sync.OnceFunc(func() { second <- errors.Join(<-first, u.renameTier(ctx, nil)) })
 		for _, proxy := range u.replicas.proxies() {
@@ -37,7 +39,7 @@ func TestEditBetweenLiveReads(t *testing.T) {
 		}
 		// The first renaming has the stale cache ask for a removal. The second comes as the policy is read live.
 		first <- u.renameTier(ctx, nil)
-		err := testbed.Eventually(ctx, patience, func(context.Context) error {
+		err = testbed.Eventually(ctx, patience, func(context.Context) error {
 			if len(second) == 0 {
 				return errors.New("the policy was not read live")
 			}
@@ -47,7 +49,8 @@ func TestEditBetweenLiveReads(t *testing.T) {
 			return errors.Join(err, u.heal())
 		}
 		return errors.Join(<-second, u.awaitBinding(ctx, p.only, func(b *unstructured.Unstructured) bool {
-			return b != nil && text(b, "spec", "placement", "clusterAffinity", "labelSelector", "matchLabels", u.tierLabel()) != ""
+			// The new placement need not last: the stale one selects no cluster, so going back to it removes nothing and needs no live read.
+			return b != nil && b.GetGeneration() > before.bindingOf(p.only).GetGeneration()
 		}), u.heal())
 	})
 }
