@@ -129,25 +129,18 @@ func (u *user) mistype(ctx context.Context, random *rand.Rand, _ *diary) error {
 	return write(byNames(memberNames))
 }
 
-// urge waits for the controller to act on a team. A rule that fails would hold that up, and the stream
-// of edits overtakes a new leader's backlog, so every second the user mends the one and edits the team.
+// urge waits for the controller to act on a team. A rule that fails would hold that up, and the stream of edits
+// can outrun a slow controller. So after a while the user mends the rules, edits the team, and then waits too.
 func (u *user) urge(ctx context.Context, t team, acted func(context.Context) error) error {
-	urged := time.Now()
-	return insist(ctx, func(ctx context.Context) error {
-		err := acted(ctx)
-		if err == nil || time.Since(urged) < time.Second {
-			return err
+	if testbed.Eventually(ctx, 3*time.Second, acted) == nil {
+		return nil
+	}
+	return u.inTurn(func() error {
+		templates := u.templatesOf(t)
+		for _, one := range templates {
+			one.revision++
 		}
-		urged = time.Now()
-		return errors.Join(err, u.inTurn(func() (err error) {
-			if u.rules.failing {
-				err = u.mendRules(ctx)
-			}
-			for _, one := range u.templatesOf(t) {
-				one.revision++
-			}
-			return errors.Join(err, u.writeTemplates(ctx, u.templatesOf(t)...))
-		}))
+		return errors.Join(u.mendRules(ctx), u.writeTemplates(ctx, templates...), insist(ctx, acted))
 	})
 }
 
