@@ -144,6 +144,25 @@ func TestLostRecordsCostNoCopy(t *testing.T) {
 	}
 }
 
+func TestCachedWorkBringsNoCopyBack(t *testing.T) {
+	s := newSandbox(t)
+	s.awaitReady("member1")
+	s.hub.apply(handWrittenWork("ended"), handWrittenWork("witness"))
+	for _, name := range []string{"ended", "witness"} {
+		s.hub.awaitCondition("work/karmada-es-member1/"+name, "Applied=True")
+	}
+	s.awaitRest()
+
+	// The test plays an earlier leader, whose removal the cache has missed.
+	s.hub.faulty().HoldWatches("works")
+	s.hub.patch("work/karmada-es-member1/ended", "metadata: {finalizers: null}")
+	s.hub.delete("work/karmada-es-member1/ended")
+	s.member1.delete("configmap/ended")
+	s.member1.awaitReplaced("configmap/witness", func() { s.member1.delete("configmap/witness") })
+	s.awaitIdle()
+	s.member1.expectGone("configmap/ended")
+}
+
 func TestClusterThatComesBackHasItsCopiesResumed(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, "member1")

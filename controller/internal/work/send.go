@@ -3,6 +3,7 @@ package work
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,7 @@ import (
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
 )
 
 // step sends the member what the engine asks for, and returns the plan that is left for the hub.
@@ -35,7 +37,10 @@ func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 		return nil, err
 	case plan.Removes && p.transient != nil:
 		return nil, p.transient
-	case plan.Removes && !p.live:
+	case plan.Send != nil && plan.Repairs && p.fights.wait(p.state.Work.Name) > 0:
+		p.wait = max(p.fights.wait(p.state.Work.Name), time.Millisecond)
+		return &engine.WorkPlan{}, nil
+	case !p.live && (plan.Removes || plan.Send != nil && p.mayHaveEnded()):
 		if exists, err := p.readLive(ctx); !exists {
 			return nil, err
 		}
@@ -43,12 +48,15 @@ func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 	case plan.Send != nil && !plan.Removes && !plan.Repairs && !p.sent && p.waitsForOthers():
 		p.wait = orderPoll
 		return nil, nil
-	case plan.Send != nil && plan.Repairs:
-		if p.wait = p.fights.wait(p.state.Work.Name); p.wait > 0 {
-			return &engine.WorkPlan{}, nil
-		}
 	}
 	return plan, nil
+}
+
+// mayHaveEnded reports whether the copy looks as if its Work had been withdrawn: it is gone, or has no marks.
+// A cache that has missed that would bring back a copy which no Work is left to remove.
+func (p *pass) mayHaveEnded() bool {
+	w, observed := p.state.Work, p.state.Copy
+	return len(w.Status.ManifestStatuses) > 0 && (observed == nil || observed.GetLabels()[karmada.ManagedLabel] == "")
 }
 
 func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
