@@ -277,6 +277,11 @@ func TestRestore(t *testing.T) {
 			f.settle()
 			f.wantKept(uids)
 		},
+		"a binding that never got a Work does not hold up the next template of its name": func(f *fleet) {
+			f.unseen(func() { f.apply(policy("p", selecting(web), to("a")), deployment(web, 1)) })
+			f.apply(obj(webBinding, "spec: {resource: {apiVersion: apps/v1, kind: Deployment, name: web, uid: earlier}, clusters: [{name: b}]}"))
+			f.wantIn(web, "a=1")
+		},
 		"a Lazy policy that waited goes on waiting": func(f *fleet) {
 			lazyOverOlder(f)
 			restoreWithout(f, "Deployment")()

@@ -18,13 +18,12 @@ type sweep struct {
 	remade    func() ([]testbed.Write, error)
 }
 
-// lookForLeftovers is [user.look] without the two leftovers that Tenure keeps on purpose.
+// lookForLeftovers is [user.look] without the leftovers that Tenure keeps on purpose.
 func (u *user) lookForLeftovers(ctx context.Context) (*snapshot, error) {
 	s, err := u.look(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s.hub = slices.DeleteFunc(slices.Clone(s.hub), s.mayBeRestored)
 	if u.swept == nil {
 		return s, nil
 	}
@@ -44,17 +43,4 @@ func (u *user) lookForLeftovers(ctx context.Context) (*snapshot, error) {
 		return stranded
 	})
 	return s, err
-}
-
-// mayBeRestored reports whether an object is a binding whose template went before it had a status or a Work.
-// It looks like the start of a restore, and stays for ten minutes.
-func (s *snapshot) mayBeRestored(o *unstructured.Unstructured) bool {
-	if len(objects{o}.bindings()) == 0 || s.templateOf(o) != nil || o.GetDeletionTimestamp() != nil {
-		return false
-	}
-	reason := text(condition(o, "Scheduled"), "reason")
-	return (reason == "" || reason == "Restoring") && !slices.ContainsFunc(s.hub.ofKind(workKind.name), func(w *unstructured.Unstructured) bool {
-		_, manifest := delivery(w)
-		return manifest.GetName() == text(o, "spec", "resource", "name")
-	})
 }

@@ -43,7 +43,8 @@ type Result struct {
 	// Problem is why the plan must wait, or nil. Until is when to ask again, or zero.
 	Problem *model.Problem
 	Until   time.Time
-	// Expired is set for a binding that has waited in vain for both its template and its Works. It stands for no copy.
+	// Expired is set for a binding that came without Works, and does not fit. It may as well be an earlier
+	// template's that never got so far, and dropping it removes no copy.
 	Expired bool
 	// Restored is when the last of the template's own objects came from a backup, or zero.
 	Restored time.Time
@@ -59,10 +60,11 @@ func Hold(r Request) (result Result) {
 	result.Restored = r.newest()
 	deadline := r.deadline(r.Template)
 	quiet := slices.MaxFunc([]time.Time{r.LastRestored, result.Restored}, time.Time.Compare).Add(lull)
-	switch {
-	case r.Template == nil && r.Works == nil:
-		if result.Expired = r.LastRestored.IsZero() || !r.Now.Before(quiet) || !r.Now.Before(deadline); !result.Expired {
-			result.Until, result.Problem = quiet, restoring("the binding was restored, and waits for its object while the restore goes on")
+	ongoing := !r.LastRestored.IsZero() && r.Now.Before(quiet) && r.Now.Before(deadline)
+	switch lone := r.Binding != nil && r.Works == nil; {
+	case lone && (r.Template == nil || r.change() != ""):
+		if result.Expired = !ongoing; ongoing {
+			result.Until, result.Problem = quiet, restoring("the binding was restored, and waits for the rest while the restore goes on")
 		}
 	case r.Template == nil:
 		result.Problem = restoring("its Works were restored, and the object has not been; the copies stay")
@@ -70,7 +72,7 @@ func Hold(r Request) (result Result) {
 	case r.change() != "":
 		result.Until, result.Problem = deadline, restoring(fmt.Sprintf(
 			"the object was restored, and %s; it waits for the rest of the restore until it is edited, or until %s", r.change(), deadline.Format(time.RFC3339)))
-	case !r.LastRestored.IsZero() && r.Now.Before(quiet) && (r.Unbound || slices.ContainsFunc(r.Writes, func(w model.Write) bool { return w.Verb == model.Create })):
+	case ongoing && (r.Unbound || slices.ContainsFunc(r.Writes, func(w model.Write) bool { return w.Verb == model.Create })):
 		result.Until, result.Problem = quiet, restoring("the object was restored, and waits for its binding and Works while the restore goes on")
 	}
 	return result

@@ -38,10 +38,11 @@ func Find(ref model.Ref, template *unstructured.Unstructured, bindings []*bindin
 			r.Works = append(r.Works, w)
 		}
 	}
+	alive := func(w *workapi.Work) bool { return w.DeletionTimestamp == nil }
 	for _, b := range bindings {
 		uid := b.Spec.Resource.UID
 		earlier := model.BindingSubject(b) == ref && uid != "" && !model.IsTemplate(template, uid)
-		if earlier && b.DeletionTimestamp == nil && !slices.Contains(deleted, uid) && (r.Works != nil || !planned(b)) {
+		if earlier && b.DeletionTimestamp == nil && !slices.Contains(deleted, uid) && (slices.ContainsFunc(r.Works, alive) || !planned(b)) {
 			r.Binding = b
 		}
 	}
