@@ -38,13 +38,32 @@ func Compile(set *rules.Set) (*Program, error) {
 	p := &Program{Set: set}
 	var errs []error
 	for i := range set.Rules {
-		rule, err := compileRule(&set.Rules[i])
+		rule, err := compileOnce(&set.Rules[i])
 		errs = append(errs, err)
 		if !rule.Disabled {
 			p.rules = append(p.rules, rule)
 		}
 	}
 	return p, errors.Join(errs...)
+}
+
+// builtins has each built-in rule that was compiled, by its position. They never change, and are most of the cost of a reload.
+var builtins sync.Map
+
+func compileOnce(rule *rules.Rule) (*compiledRule, error) {
+	if !rule.Builtin || rule.Disabled {
+		return compileRule(rule)
+	}
+	if known, ok := builtins.Load(rule.Pos); ok {
+		compiled := *known.(*compiledRule)
+		compiled.Rule = rule
+		return &compiled, nil
+	}
+	compiled, err := compileRule(rule)
+	if err == nil {
+		builtins.Store(rule.Pos, compiled)
+	}
+	return compiled, err
 }
 
 func compileRule(rule *rules.Rule) (*compiledRule, error) {
