@@ -14,9 +14,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-func workIn(cluster, id string) string {
-	return "Work karmada-es-" + cluster + "/" + refOf(id).WorkName()
-}
+var webWorkInA = "Work karmada-es-a/" + refOf(web).WorkName()
 
 // uids returns the identity of every object in the members.
 func (f *fleet) uids() (uids []types.UID) {
@@ -61,7 +59,7 @@ func TestLostWorks(t *testing.T) {
 			f := newFleet(t)
 			story(f)
 			before := f.list()
-			f.delete(hub, workIn("a", web))
+			f.delete(hub, webWorkInA)
 			f.sameInMembers(before)
 			f.delete(hub, web)
 			f.wantIn(web, "")
@@ -71,7 +69,7 @@ func TestLostWorks(t *testing.T) {
 		"a dependency outlasts its dependant's Work and binding": func(f *fleet) {
 			f.apply(obj(settings), policy("p", selecting(web), withDependencies), mounting(web, "settings"))
 			before := f.list()
-			for _, lost := range [][]string{{workIn("a", web)}, {workIn("a", web), webBinding, "ResourceBinding settings-configmap"}} {
+			for _, lost := range [][]string{{webWorkInA}, {webWorkInA, webBinding, "ResourceBinding settings-configmap"}} {
 				f.restart(func(all []object) []object {
 					return slices.DeleteFunc(all, func(o object) bool {
 						return slices.ContainsFunc(lost, func(id string) bool { return refOf(id) == engine.RefOf(o) })
@@ -85,21 +83,21 @@ func TestLostWorks(t *testing.T) {
 		"an intent is for that one Work": func(f *fleet) {
 			f.propagate(deployment(web, 2))
 			before := f.list()
-			f.unseen(func() { f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/withdrawn: an-earlier-uid}}") })
-			f.delete(hub, workIn("a", web))
+			f.unseen(func() { f.patch(webWorkInA, "metadata: {annotations: {tenure.dev/withdrawn: an-earlier-uid}}") })
+			f.delete(hub, webWorkInA)
 			f.sameInMembers(before)
 		},
 		"a removal that format 1 began is finished": func(f *fleet) {
 			f.propagate(deployment(web, 2))
 			f.apply(readiness("a", "False"))
 			f.delete(hub, web)
-			f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/withdrawn: null, tenure.dev/anchor: null}}")
+			f.patch(webWorkInA, "metadata: {annotations: {tenure.dev/withdrawn: null, tenure.dev/anchor: null}}")
 			f.apply(readiness("a", "True"))
 			f.wantIn(web, "")
 		},
 		"a Work of format 1 goes with a template that was deleted during the upgrade": func(f *fleet) {
 			f.propagate(deployment(web, 2))
-			f.unseen(func() { f.patch(workIn("a", web), "metadata: {annotations: {tenure.dev/anchor: null}}") })
+			f.unseen(func() { f.patch(webWorkInA, "metadata: {annotations: {tenure.dev/anchor: null}}") })
 			f.delete(hub, web)
 			f.wantIn(web, "")
 		},

@@ -70,7 +70,7 @@ func TestMoves(t *testing.T) {
 			f.report("a", web, notRunning)
 			f.report("b", web, notRunning)
 			f.respec(to("b"), suspendInB)
-			f.delete(hub, workIn("a", web))
+			f.delete(hub, webWorkInA)
 			f.respec("suspension: null")
 			f.wantIn(web, "b=2")
 		},
