@@ -80,6 +80,16 @@ func TestLostWorks(t *testing.T) {
 			f.delete(hub, web)
 			f.wantIn(settings, "")
 		},
+		"the next template's Work takes the copy along, also if it never reached the member": func(f *fleet) {
+			f.propagate(deployment(web, 2))
+			f.unseen(func() { f.delete(hub, web) })
+			f.restart(without("Work", "ResourceBinding"))
+			f.patch("ClusterPropagationPolicy all", "spec: {suspension: {dispatching: true}}")
+			f.apply(deployment(web, 3))
+			f.wantIn(web, "a=2 b=2")
+			f.delete(hub, web)
+			f.wantIn(web, "")
+		},
 		"an intent is for that one Work": func(f *fleet) {
 			f.propagate(deployment(web, 2))
 			before := f.list()

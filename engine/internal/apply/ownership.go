@@ -27,10 +27,11 @@ func namesWork(object map[string]any, w *workapi.Work) bool {
 		tree.Text(object, tree.Annotation(karmada.WorkNamespaceAnnotation)) == w.Namespace
 }
 
-// owns reports whether the copy's marks say that it is this Work's.
+// owns reports whether the copy's marks say that it is this Work's. A new Work resumes the copy of an earlier
+// one, whichever template that was for. One that has had a copy, and has lost it to another hub, stands down.
 func (p *step) owns() bool {
 	theirs, ours := tree.Text(p.state.Copy.Object, templateUID), tree.Text(p.manifest, templateUID)
-	return namesWork(p.state.Copy.Object, p.state.Work) && (theirs == ours || theirs == "" || ours == "") && !p.isTemplate()
+	return namesWork(p.state.Copy.Object, p.state.Work) && (theirs == ours || theirs == "" || ours == "" || p.receipt.UID == "") && !p.isTemplate()
 }
 
 var templateUID = tree.Annotation(karmada.TemplateUIDAnnotation)
@@ -44,10 +45,8 @@ func (p *step) isTemplate() bool {
 func (p *step) mayWrite() bool {
 	observed := p.state.Copy
 	unmarked := tree.Text(observed.Object, tree.Annotation(karmada.WorkNameAnnotation)) == ""
-	// A new Work resumes the copy of an earlier one. One that has had a copy, and lost it to another hub, stands down.
-	resumes := p.receipt.UID == "" && namesWork(observed.Object, p.state.Work) || unmarked && p.wasUnjoined()
 	overwrites := strings.EqualFold(tree.Text(p.manifest, tree.Annotation(karmada.ConflictResolutionAnnotation)), model.Overwrite)
-	return !p.isTemplate() && (p.owns() || resumes || overwrites || unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed)))
+	return p.owns() || !p.isTemplate() && (overwrites || unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed) || p.wasUnjoined()))
 }
 
 // unjoinedAnnotation names, on a copy that was let go with its Cluster, that cluster. If it joins again, the copy is resumed.
