@@ -190,6 +190,7 @@ var builtinEffects = map[string]effect{
 
 func TestEveryBuiltinRuleHasItsEffect(t *testing.T) {
 	maps.Copy(builtinEffects, applicationEffects)
+	maps.Copy(builtinEffects, copyEffects)
 	var names []string
 	for _, rule := range builtinEngine.Rules().Rules {
 		names = append(names, rule.Name)

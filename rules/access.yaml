@@ -10,12 +10,15 @@ rules:
         where: key.startsWith(object.metadata.name + '-token-')
 
   # At the end of a `retain` path, [name=*] adds the member's items to the hub's.
+  # `dropped` tells them from those that the hub sent, and has since taken back.
   - name: service-account-secrets
     description: Members attach their own tokens and registry credentials.
     match: {apiGroups: [""], kinds: [ServiceAccount]}
     retain:
-      - secrets[name=*]
-      - imagePullSecrets[name=*]
+      - path: secrets[name=*]
+        where: "!dropped"
+      - path: imagePullSecrets[name=*]
+        where: "!dropped"
 
   - name: token-secrets
     description: A token for the hub must not leave it; the member issues its own.

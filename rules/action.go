@@ -22,6 +22,8 @@ const (
 	Prune    Action = "prune"
 	Depends  Action = "depends"
 	Retain   Action = "retain"
+	Takeover Action = "takeover"
+	Recreate Action = "recreate"
 	Healthy  Action = "healthy"
 	Status   Action = "status"
 	Delete   Action = "delete"
@@ -109,6 +111,14 @@ var definitions = []Definition{
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value stands. The hub's is sent only while the member has none.",
 	}, {
+		Action: Takeover, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, observed, manager, subresource},
+		Doc:   "Do this manager's fields become Tenure's, so that those which the hub lacks go? Pruned and retained ones never do.",
+		Asked: "Of each field manager of a member's object that is taken over",
+	}, {
+		Action: Recreate, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, lastStatus},
+		Doc:   "Is the copy sent again?",
+		Asked: "When it has gone from the member",
+	}, {
 		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy},
 		Doc:   "Is this copy working?",
 		Asked: "Whenever the copy changes",
@@ -140,7 +150,7 @@ func (a Action) Definition() Definition {
 }
 
 // Variables returns the names that the action's expressions can read.
-// A `where` or `to` can also read those of [Shape.MatchVariables].
+// A `where` or `to` can also read those of [Action.MatchVariables].
 func (a Action) Variables() (names []string) {
 	for _, v := range a.Definition().Variables {
 		names = append(names, v.Name)

@@ -108,7 +108,7 @@ func withTables(page string, table []rules.Definition) string {
 			row("actions", action, d.Doc, strings.Join(names, ", "))
 		}
 	}
-	for _, v := range rules.ShapePaths.MatchVariables() {
+	for _, v := range rules.Retain.MatchVariables() {
 		row("match variables", "`"+v.Name+"`", v.Doc)
 	}
 	return generated.ReplaceAllStringFunc(page, func(block string) string {

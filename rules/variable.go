@@ -21,6 +21,7 @@ const (
 	TypeCopy              Type = "copy"               // a member's object
 	TypeVersionedTemplate Type = "versioned template" // with its generation, and without its status
 	TypeVersionedCopy     Type = "versioned copy"     // with its generation
+	TypeStatus            Type = "status"             // a copy's
 	TypeCopies            Type = "copies"
 	TypeCluster           Type = "cluster"
 	TypeHolder            Type = "holder" // a policy that CEL knows to be a map
@@ -33,13 +34,16 @@ const (
 var (
 	template = Variable{"object", TypeTemplate,
 		"The template. Decisions see it without claim marks. In `set` and `prune` it has been through the overrides. " +
-			"In `depends`, `retain`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
+			"In `depends`, `retain`, `takeover`, `recreate`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
 	markedTemplate    = Variable{Name: "object", Type: TypeMarkedTemplate}
 	manifest          = Variable{Name: "object", Type: TypeManifest}
 	observed          = Variable{"observed", TypeCopy, "The member's copy. In `healthy` it has its generation."}
 	versionedTemplate = Variable{Name: "object", Type: TypeVersionedTemplate}
 	versionedCopy     = Variable{Name: "observed", Type: TypeVersionedCopy}
 	copies            = Variable{"copies", TypeCopies, "[An item for each cluster](status.md#copies) that has the object."}
+	lastStatus        = Variable{"lastStatus", TypeStatus, "The status that the copy had when it was last seen. It is empty if there was none."}
+	manager           = Variable{"manager", TypeText, "A field manager's name, as `managedFields` has it."}
+	subresource       = Variable{"subresource", TypeText, "The subresource through which that manager wrote, such as `status` or `scale`, or `\"\"`."}
 	cluster           = Variable{"cluster", TypeCluster, "The Cluster."}
 
 	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
@@ -60,15 +64,18 @@ var (
 )
 
 // MatchVariables returns what an expression about one match of a path can read, beside its action's variables.
-func (s Shape) MatchVariables() []Variable {
+func (a Action) MatchVariables() []Variable {
 	all := []Variable{
 		{"key", TypeText, "The matched key, or for `[name=*]` the item's name."},
 		{"value", TypeMatch, "The matched value. In `set` it is null where there is none yet."},
 		{"managers", TypeManagers, "The field managers that own it, Tenure aside. " +
 			"It is empty for what an API server filled in, and null if the object has no `managedFields`."},
 	}
-	if s == ShapeStatus {
+	switch a {
+	case Status:
 		return all[:1] // The value there is the rule's own output.
+	case Retain:
+		return append(all, Variable{"dropped", TypeBool, "Only in `retain`: Tenure sent this value earlier, and the hub no longer has it."})
 	}
 	return all
 }

@@ -69,12 +69,13 @@ type WorkPlan struct {
 	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.
 	Unmanaged bool
 
-	final bool // Send applies the whole manifest
+	takeovers []model.Decision
+	final     bool // Send applies the whole manifest
 }
 
 // Decisions returns each time that a rule decided or retained something.
 func (p *WorkPlan) Decisions() []model.Decision {
-	return slices.Concat(model.Edited(p.Retained), model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
+	return slices.Concat(model.Edited(p.Retained), p.takeovers, model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
 }
 
 // After returns the state once the member has carried out the plan's request. A Delete has a nil result.
@@ -156,7 +157,7 @@ func (p *step) report(problem *model.Problem) {
 	setApplied(&w, shown, p.state.Now)
 	var changed bool
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
-	if problem == nil || p.state.Copy != nil && (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil {
+	if p.state.Copy != nil && (problem == nil || (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil) {
 		var statuses []workapi.ManifestStatus
 		if statuses, changed = p.observe(); changed {
 			w.Status.ManifestStatuses = statuses

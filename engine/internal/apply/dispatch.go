@@ -32,8 +32,7 @@ func (p *step) dispatch() {
 	case s.Problem != nil:
 		p.report(s.Problem)
 	case s.Copy == nil:
-		p.apply(p.manifest)
-		p.plan.Repairs = p.receipt.UID != "" && answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
+		p.create()
 	case !p.mayWrite():
 		p.report(&model.Problem{Reason: model.ReasonConflict, Message: fmt.Sprintf(
 			"the member has a %s of this name that is not this Work's; conflictResolution: Overwrite takes it over", p.ev.Ref.Kind)})
@@ -42,6 +41,21 @@ func (p *step) dispatch() {
 	default:
 		p.update()
 	}
+}
+
+// create sends a copy that the member lacks, unless it has had one and the rules leave it at that.
+func (p *step) create() {
+	if p.receipt.UID != "" {
+		last, _ := Reported(p.state.Work)
+		verdict := p.ev.Decide(rules.Recreate, eval.Variables{"lastStatus": last.Status, "cluster": model.ClusterView(p.state.Cluster)})
+		if !verdict.Yes() {
+			p.report(nil)
+			return
+		}
+	}
+	p.apply(p.manifest)
+	answer := model.Answer(p.state.Work)
+	p.plan.Repairs = p.receipt.UID != "" && answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
 }
 
 // update brings an existing copy into line, and sends nothing if the receipt shows that it is.

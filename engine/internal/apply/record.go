@@ -20,6 +20,9 @@ type record struct {
 	receipt
 	Fight *Fight `json:"fight,omitempty"`
 
+	// Lacks are the fields of the manifest that the member does not know, as [fieldpath.Location.String] writes them.
+	Lacks []string `json:"lacks,omitempty"`
+
 	// Generation and Replicas are the copy's.
 	Generation int64  `json:"generation,omitempty"`
 	Replicas   *int32 `json:"replicas,omitempty"`
@@ -55,4 +58,13 @@ func Reported(w *workapi.Work) (model.CopyStatus, *model.RuleError) {
 		_ = utiljson.Unmarshal(statuses[0].Status.Raw, &c.Status)
 	}
 	return c, r.Failure
+}
+
+// Lacks returns the fields of a Work's present manifest that its member has refused as unknown, or has not kept.
+// Each is as [fieldpath.Location.String] writes it, with list items by position.
+func Lacks(w *workapi.Work) []string {
+	if model.Answer(w) == nil {
+		return nil
+	}
+	return recordOf(w).Lacks
 }

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"slices"
-	"strings"
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
@@ -62,13 +61,17 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 // takeoverAnnotation gives that first apply a field to own. The next one removes it.
 const takeoverAnnotation = "tenure.dev/taking-over"
 
-// formerOwner tells those who wrote an object's content from the member's controllers, whose fields stay theirs.
+// formerOwner asks the rules whether a manager's fields are moved.
 // A copy that is resumed has had no owner but Tenure.
 func (p *step) formerOwner(entry owners.Entry) bool {
 	manager := entry.Manager()
 	if p.wasUnjoined() {
 		return manager == unjoinedManager
 	}
-	return entry.Subresource() == "" &&
-		(manager == "before-first-apply" || strings.HasPrefix(manager, "kubectl") || strings.HasPrefix(manager, "karmada"))
+	verdict := p.ev.Decide(rules.Takeover, eval.Variables{
+		"observed": tree.View(p.state.Copy.Object), "cluster": model.ClusterView(p.state.Cluster),
+		"manager": manager, "subresource": entry.Subresource(),
+	})
+	p.plan.takeovers = append(p.plan.takeovers, model.Decided(rules.Takeover, verdict)...)
+	return verdict.Yes()
 }

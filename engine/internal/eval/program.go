@@ -88,8 +88,8 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 		if shape == rules.ShapeReferences {
 			name, want = "name", expr.Text
 		}
-		c.where = append(c.where, compile("where", field.Where, expr.Condition, shape.MatchVariables()...))
-		c.to = append(c.to, compile(name, field.To, want, shape.MatchVariables()...))
+		c.where = append(c.where, compile("where", field.Where, expr.Condition, rule.Action.MatchVariables()...))
+		c.to = append(c.to, compile(name, field.To, want, rule.Action.MatchVariables()...))
 	}
 	return c, errors.Join(errs...)
 }

@@ -19,6 +19,9 @@ type Variables map[string]any
 // a set rule wrote. Without a manager of their own, they would pass for what an API server filled in.
 const EditedKey = " edited"
 
+// DroppedKey is no variable either. Under it a stage can give the func(fieldpath.Match) bool that answers `dropped`, which is otherwise false.
+const DroppedKey = " dropped"
+
 // activation gives CEL an action's variables, and those of the match at hand.
 type activation struct {
 	ev        *Evaluator
@@ -44,6 +47,9 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return a.match.Value, true
 	case "managers":
 		return a.managers(), true
+	case "dropped":
+		dropped, ok := a.variables[DroppedKey].(func(fieldpath.Match) bool)
+		return ok && dropped(a.match), true
 	}
 	return nil, false
 }

@@ -62,7 +62,7 @@ var objectType = cel.MapType(cel.StringType, cel.DynType)
 var celTypes = map[rules.Type]*cel.Type{
 	rules.TypeBool: cel.BoolType, rules.TypeText: cel.StringType,
 	rules.TypeTemplate: objectType, rules.TypeMarkedTemplate: objectType, rules.TypeManifest: objectType,
-	rules.TypeCopy: objectType, rules.TypeCluster: objectType, rules.TypeHolder: objectType,
+	rules.TypeCopy: objectType, rules.TypeStatus: objectType, rules.TypeCluster: objectType, rules.TypeHolder: objectType,
 	rules.TypeVersionedTemplate: objectType, rules.TypeVersionedCopy: objectType, rules.TypeCopies: cel.ListType(objectType),
 	// CEL compares only dyn with null, and any rule may test policy != null.
 	rules.TypePolicy: cel.DynType, rules.TypePolicyOrNull: cel.DynType, rules.TypeManagers: cel.DynType, rules.TypeMatch: cel.DynType,

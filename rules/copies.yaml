@@ -1,0 +1,38 @@
+# What a member already has, and what it clears away.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # When Overwrite takes an object over, `takeover` is asked of each of its field
+  # managers. With a yes, what that manager wrote goes unless the hub has it too.
+  - name: take-over-from-people
+    description: What was written by hand is the old version of the object.
+    when: manager.startsWith('kubectl') || manager == 'before-first-apply'
+    takeover: allow
+
+  - name: take-over-from-deployers
+    description: So is what a tool installed. A controller's or an injector's fields stay.
+    when: >-
+      manager.startsWith('karmada') ||
+      manager in ['helm', 'helm-controller', 'kustomize-controller', 'argocd-controller', 'tenure-released']
+    takeover: allow
+
+  - name: leave-subresources
+    description: A status or a scale tells how the object is doing in the member, whoever wrote it.
+    when: subresource != ''
+    takeover: deny
+
+  - name: recreate-copies
+    description: A copy that is deleted in a member is sent again.
+    recreate: allow
+
+  - name: finished-jobs
+    description: A Job that has ended would run a second time.
+    match: {apiGroups: [batch], kinds: [Job]}
+    when: lastStatus.?conditions.orValue([]).exists(c, c.type in ['Complete', 'Failed'] && c.status == 'True')
+    recreate: deny
+
+  - name: finished-pods
+    description: So would a Pod that has done its work.
+    match: {apiGroups: [""], kinds: [Pod]}
+    when: lastStatus.?phase.orValue('') == 'Succeeded'
+    recreate: deny
