@@ -97,7 +97,8 @@ func TestLettingGo(t *testing.T) {
 			leave(f)
 			f.want("a", settings, "data.k", "v")
 			// What is left after unjoining claims nothing, and lets the copy be resumed.
-			if metadata := f.value("a", settings, "metadata"); strings.Contains(metadata, "karmada") || strings.Contains(metadata, "tenure") != (name == "on unjoining") {
+			metadata := strings.Replace(f.value("a", settings, "metadata"), `"manager":"tenure-released"`, "", 1)
+			if strings.Contains(metadata, "karmada") || strings.Contains(metadata, "tenure") != (name == "on unjoining") {
 				t.Errorf("the copy still has marks: %s", metadata)
 			}
 		})

@@ -56,6 +56,12 @@ func (e *Engine) Rules() *rules.Set { return e.program.Set }
 // PlanWork decides the next step for a Work. The only error is a [*RuleError].
 func (e *Engine) PlanWork(s WorkState) (*WorkPlan, error) { return apply.Plan(e.program, s) }
 
+// PlaceholderFor returns what to apply to a member that lacks the namespace of a copy:
+// the hub's namespace, with only the labels that no rule prunes. The only error is a [*RuleError].
+func (e *Engine) PlaceholderFor(onHub *unstructured.Unstructured, cluster *Cluster) (*unstructured.Unstructured, error) {
+	return apply.PlaceholderFor(e.program, onHub, cluster)
+}
+
 // RulesBesideKarmada returns the rules by which [Engine.PruneManifest] and [Engine.RetainObserved] go.
 func (e *Engine) RulesBesideKarmada() *rules.Set { return e.beside().Set }
 

@@ -1,9 +1,13 @@
 package engine
 
-import "errors"
+import (
+	"errors"
 
-// maxWorkSteps is enough for a takeover and some conflicts.
-const maxWorkSteps = 8
+	"tenure.dev/tenure/engine/internal/apply"
+)
+
+// maxWorkSteps is enough for a takeover, a fallback and some conflicts. Dry runs are counted apart.
+const maxWorkSteps = 10
 
 // Stepper takes one Work through its requests to a member. Set its fields by name, as it may gain more.
 type Stepper struct {
@@ -19,7 +23,7 @@ type Stepper struct {
 // A rule's failure is put into the state, so that this plan reports it; if it cannot, the plan is nil.
 // The error is any other of Plan's, or says that the requests did not end.
 func (s Stepper) Run(state *WorkState) (*WorkPlan, error) {
-	for range maxWorkSteps {
+	for steps, dryRuns := 0, 0; steps < maxWorkSteps && dryRuns < 2*apply.MaxDryRuns; steps++ {
 		plan, err := s.Plan()
 		switch failure, failed := errors.AsType[*RuleError](err); {
 		case failed:
@@ -29,6 +33,9 @@ func (s Stepper) Run(state *WorkState) (*WorkPlan, error) {
 			}
 		case plan == nil || plan.Send == nil:
 			return plan, err
+		case plan.DryRun:
+			steps, dryRuns = steps-1, dryRuns+1
+			s.Send(plan)
 		default:
 			s.Send(plan)
 		}

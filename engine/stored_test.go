@@ -48,7 +48,7 @@ func TestStoredReceipt(t *testing.T) {
 		Cluster:  clusterA,
 	}
 	apply := must(builtinEngine.PlanWork(state))
-	answer := obj(settings, `data: {k: v}, metadata: {uid: copy-uid,
+	answer := obj(settings, `data: {k: v}, metadata: {uid: copy-uid, labels: {karmada.io/managed: "true"},
 		annotations: {work.karmada.io/namespace: karmada-es-a, work.karmada.io/name: w},
 		managedFields: [{manager: tenure, operation: Apply, fieldsV1: {"f:data": {"f:k": {}}}}]}`)
 	reported := must(builtinEngine.PlanWork(state.After(apply, answer))).Writes[0].After.(*workapi.Work)
@@ -59,7 +59,6 @@ func TestStoredReceipt(t *testing.T) {
 	}
 
 	// Format 1 has the receipt where the copy's status now is. It moves, and nothing is sent.
-	answer.SetLabels(map[string]string{karmada.ManagedLabel: "true"})
 	state.Work, state.Copy = reported.DeepCopy(), answer
 	state.Work.Status.ManifestStatuses = []workapi.ManifestStatus{{Status: &runtime.RawExtension{Raw: []byte(receipt + "}")}}}
 	upgrade := must(builtinEngine.PlanWork(state))

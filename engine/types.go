@@ -52,13 +52,14 @@ type (
 // FieldManager is the name under which Tenure writes.
 const FieldManager = model.FieldManager
 
-// The verbs. A member gets only Apply, Patch and Delete; the hub gets no Apply.
+// The verbs. A member gets no PatchStatus; the hub gets no Apply or Update.
 const (
 	Create      = model.Create
 	Patch       = model.Patch
 	PatchStatus = model.PatchStatus
 	Delete      = model.Delete
 	Apply       = model.Apply
+	Update      = model.Update
 )
 
 // A template is in the clusters that are Placed, Kept or Required.

@@ -2,6 +2,7 @@ package dryrun
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
@@ -41,8 +42,11 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 			return plan, err
 		},
 		Send: func(plan *engine.WorkPlan) {
-			if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
-				state = state.Refused(err)
+			if failure := w.ensureNamespace(state); failure != nil {
+				a.fail(failure)
+				state, _ = state.Failed(failure)
+			} else if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
+				state = state.AfterRefusal(plan, err)
 			} else {
 				state = state.After(plan, result)
 				c.record(result, plan.Removes)
@@ -93,13 +97,13 @@ func (w *World) send(member string, live *unstructured.Unstructured, write engin
 		return nil, nil
 	case engine.Patch:
 		result = w.update(live, object, engine.FieldManager)
+	case engine.Create, engine.Update:
+		result, err = w.plainWrite(member, live, object)
 	default:
-		if result, err = w.apply(member, live, object, engine.FieldManager); err != nil {
-			return nil, err
-		}
-		if err := w.ensureNamespace(member, object.GetNamespace()); err != nil {
-			return nil, err
-		}
+		result, err = w.apply(member, live, object, engine.FieldManager)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if live != nil && live.Object["status"] != nil {
 		result.Object["status"] = live.Object["status"] // A server takes it only through the subresource.
@@ -107,15 +111,19 @@ func (w *World) send(member string, live *unstructured.Unstructured, write engin
 	return result, w.put(member, result)
 }
 
-// ensureNamespace takes a namespace that the input does not mention to exist everywhere.
-func (w *World) ensureNamespace(member, name string) error {
-	ref := engine.Ref{Kind: "Namespace", Name: name}
+// ensureNamespace makes the namespace of a new copy. It takes one that the input does not mention to exist everywhere.
+func (w *World) ensureNamespace(state engine.WorkState) *engine.RuleError {
+	ref, member := engine.Ref{Kind: "Namespace", Name: state.Manifest.GetNamespace()}, state.Cluster.Name()
 	onHub := w.objects[Hub][ref]
-	if onHub == nil || w.objects[member][ref] != nil {
+	if state.Copy != nil || onHub == nil || w.objects[member][ref] != nil {
 		return nil
 	}
-	_, err := w.send(member, nil, engine.Write{Verb: engine.Apply, After: engine.Placeholder(name, onHub.GetLabels())})
-	return err
+	placeholder, err := w.engine.PlaceholderFor(onHub, state.Cluster)
+	if err == nil {
+		_, err = w.send(member, nil, engine.Write{Verb: engine.Apply, After: placeholder})
+	}
+	failure, _ := errors.AsType[*engine.RuleError](err)
+	return failure
 }
 
 // trustWorks fills each member that was not described with what its Works have
@@ -133,8 +141,12 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 		case applied != nil && applied.Reason == engine.ReasonConflict:
 			_ = w.put(member, w.conflictingObject(member, state.Manifest))
 		case applied != nil && (applied.Status == metav1.ConditionTrue || applied.Reason == engine.ReasonRuleFailed),
-			len(work.Status.ManifestStatuses) > 0:
+			apply.HasHadCopy(work):
+			_ = w.ensureNamespace(state)
 			held, err := w.send(member, state.Copy, engine.Write{Verb: engine.Apply, After: state.Manifest})
+			if err != nil {
+				held, err = w.send(member, nil, engine.Write{Verb: engine.Create, After: state.Manifest})
+			}
 			if reported, _ := apply.Reported(work); err == nil && reported.Status != nil {
 				held.Object["status"] = reported.Status
 				held.SetGeneration(reported.Generation)

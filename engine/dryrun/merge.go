@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/managedfields"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/owners"
@@ -67,6 +68,30 @@ func (w *World) merge(live, sent *unstructured.Unstructured, manager string) (*u
 		return nil, err
 	}
 	return clone(merged.(*unstructured.Unstructured)), nil
+}
+
+// plainWrite returns the result of Tenure's create or update. Unlike an apply, those accept a key that is repeated.
+func (w *World) plainWrite(member string, live, sent *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	converter, err := w.catalog.Converter(sent.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	if _, err := converter.ObjectToTyped(sent, typed.AllowDuplicates); err != nil {
+		return nil, err
+	}
+	if live != nil {
+		return w.update(live, sent, engine.FieldManager), nil
+	}
+	merger, err := w.fieldManager(sent.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	nothing := &unstructured.Unstructured{}
+	nothing.SetGroupVersionKind(sent.GroupVersionKind())
+	result := clone(merger.UpdateNoErrors(nothing, clone(sent), engine.FieldManager).(*unstructured.Unstructured))
+	w.restamp(nil, result)
+	w.complete(member, result)
+	return result, nil
 }
 
 // update returns the result of any other write.

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 // createNamespace is for a test that puts something into a member before Tenure does.
@@ -283,7 +284,7 @@ func TestRefusalInNewWordsBacksOff(t *testing.T) {
 	s.hub.awaitCondition(s.workOf(app, "member1"), "Applied=False Refused")
 	s.eventually(func() error {
 		// The pauses start at a second and double. A load on the machine can only lengthen them.
-		tries := writes()
+		tries := slices.DeleteFunc(writes(), func(w testbed.Write) bool { return w.Verb == "create" }) // One follows each apply.
 		if len(tries) > 5 {
 			t.Fatalf("%d tries, and still no pause of two seconds", len(tries))
 		}

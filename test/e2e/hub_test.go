@@ -45,6 +45,15 @@ func (s *sandbox) expectWebhooksOnlyInMember1() {
 	must(s.t, s.hub.trySecret())
 }
 
+// chartOf returns the folder of a chart with one manifest.
+func chartOf(t *testing.T, manifest string) string {
+	chart := t.TempDir()
+	must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
+	must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("apiVersion: v2\nname: chart\nversion: 1.0.0"), 0o600))
+	must(t, os.WriteFile(filepath.Join(chart, "templates", "object.yaml"), []byte("#\n"+manifest), 0o600))
+	return chart
+}
+
 // The fleet is the test's own, because an APIService that is down spoils discovery for everyone.
 func TestHubOnlyStores(t *testing.T) {
 	t.Parallel()
@@ -69,11 +78,7 @@ func TestHubOnlyStores(t *testing.T) {
 		}
 
 		s.restart()
-		chart := t.TempDir()
-		must(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-		must(t, os.WriteFile(filepath.Join(chart, "Chart.yaml"), []byte("apiVersion: v2\nname: settings\nversion: 1.0.0"), 0o600))
-		must(t, os.WriteFile(filepath.Join(chart, "templates", "settings.yaml"), []byte("#\n"+configMapYAML("settings", "1")), 0o600))
-		s.hub.helm("install", "settings", chart) // It keeps the release in a Secret, which the webhooks match.
+		s.hub.helm("install", "settings", chartOf(t, configMapYAML("settings", "1"))) // It keeps the release in a Secret, which the webhooks match.
 		s.policy("settings", selectConfigMaps+toMember1)
 		s.member1.await("configmap/settings", `data: {key: "1"}`)
 		s.hub.helm("uninstall", "settings")

@@ -142,6 +142,20 @@ func (a *API) Patch(ctx context.Context, r Resource, before, after *unstructured
 	return result, a.checkServed(err)
 }
 
+// Store creates an object or, if it has a resourceVersion, updates that version. It refuses unknown fields, as an apply does.
+func (a *API) Store(ctx context.Context, r Resource, object *unstructured.Unstructured, dryRun bool) (result *unstructured.Unstructured, err error) {
+	options := metav1.UpdateOptions{FieldManager: engine.FieldManager, FieldValidation: metav1.FieldValidationStrict}
+	if dryRun {
+		options.DryRun = []string{metav1.DryRunAll}
+	}
+	if objects := a.Objects(r, object.GetNamespace()); object.GetResourceVersion() == "" {
+		result, err = objects.Create(ctx, object, metav1.CreateOptions(options))
+	} else {
+		result, err = objects.Update(ctx, object, options)
+	}
+	return result, a.checkServed(err)
+}
+
 // PatchMetadata sends a patch to an object or its subresource, and returns only the metadata of the result.
 func (a *API) PatchMetadata(
 	ctx context.Context, r Resource, object engine.Object, patchType types.PatchType, body []byte, subresource ...string,

@@ -33,6 +33,7 @@ type copies struct {
 	resource   kube.Resource
 	cache      *kube.Cache
 	started    time.Time
+	sightings
 }
 
 // copies returns those of a kind at a version or, with anyVersion, at whichever is served.
@@ -55,8 +56,12 @@ func (w *watches) copies(
 		return nil, err
 	}
 	if c := w.kinds[resource]; c == nil || c.cache.Stopped() {
-		cache := connection.API.Watch(connection.Context, resource, karmada.ManagedLabel+"=true", nil, changed)
-		w.kinds[resource] = &copies{connection: connection, resource: resource, cache: cache, started: time.Now()}
+		c = &copies{connection: connection, resource: resource, started: time.Now()}
+		c.cache = connection.API.Watch(connection.Context, resource, karmada.ManagedLabel+"=true", nil, func(before, after *kube.Item, initial bool) {
+			c.saw(before, after)
+			changed(before, after, initial)
+		})
+		w.kinds[resource] = c
 	}
 	return w.kinds[resource], nil
 }
@@ -92,7 +97,8 @@ func (c *copies) get(ctx context.Context, manifest *unstructured.Unstructured) (
 	return c.connection.API.Get(ctx, c.resource, manifest.GetNamespace(), manifest.GetName())
 }
 
-func (c *copies) send(ctx context.Context, write engine.Write) (*unstructured.Unstructured, error) {
+func (c *copies) send(ctx context.Context, plan *engine.WorkPlan) (*unstructured.Unstructured, error) {
+	write := plan.Send
 	ctx, done := c.whileConnected(ctx)
 	defer done()
 	before, _ := write.Before.(*unstructured.Unstructured)
@@ -102,6 +108,8 @@ func (c *copies) send(ctx context.Context, write engine.Write) (*unstructured.Un
 		return nil, c.connection.API.Delete(ctx, c.resource, before)
 	case engine.Patch:
 		return c.connection.API.Patch(ctx, c.resource, before, after)
+	case engine.Create, engine.Update:
+		return c.connection.API.Store(ctx, c.resource, after, plan.DryRun)
 	}
 	return c.connection.API.Apply(ctx, c.resource, after)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -39,6 +40,8 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	done, err := p.Hub.Execute(ctx, writes)
 	if err == nil {
 		p.reports.forget(w.Name)
+	} else if writes[0].Verb == engine.PatchStatus {
+		p.reports.keep(writes[0].After.(*workapi.Work))
 	}
 	p.expectations.Expect(w.Name, done...)
 	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
@@ -77,7 +80,7 @@ func (p *pass) onlyNewsOfCopy(writes []engine.Write) bool {
 
 // postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
 func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool {
-	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || p.wait > 0 {
+	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Dropped != nil || p.wait > 0 {
 		return false
 	}
 	report := p.pending // if the pass has made no plan
@@ -98,6 +101,11 @@ func (p *pass) warn(ctx context.Context, plan *engine.WorkPlan) string {
 	}
 	p.Events.RuleError(ctx, p.state.Work, plan.HealthFailure)
 	p.Events.Warn(ctx, p.state.Work, "NotApplied", note)
+	if plan.Dropped != nil {
+		p.Events.Warn(ctx, p.state.Work, "FieldsDropped", "the member has not kept "+strings.Join(plan.Dropped, ", "))
+	} else if plan.Healthy != nil { // The plan has looked at the copy.
+		p.Events.Warn(ctx, p.state.Work, "FieldsDropped", "")
+	}
 	return problem.Reason
 }
 

@@ -19,10 +19,16 @@ import (
 
 // prepare starts the state afresh, with all but the copy. It fails only with members.ErrNotProbed.
 func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
-	if p.pending = p.reports.get(w.Name); p.pending != nil && p.pending.work.ResourceVersion == w.ResourceVersion {
+	switch p.pending = p.reports.get(w.Name); {
+	case p.pending == nil || p.pending.work.UID != w.UID:
+		p.pending = nil
+	case p.pending.work.ResourceVersion == w.ResourceVersion:
 		w = p.pending.work
-	} else {
-		p.pending = nil // The report of a Work that has changed is made anew.
+	default:
+		// The Work has changed, so its report is made anew. That needs to know what was sent last.
+		w = new(*w)
+		w.Status = p.pending.work.Status
+		p.pending = &pendingReport{work: w}
 	}
 	p.state, p.copies = engine.WorkState{Work: w, Cluster: cluster, Now: time.Now()}, nil
 	manifest, err := engine.Manifest(w)

@@ -52,6 +52,9 @@ func (r *reports) forget(name string) {
 	r.due.Delete(name)
 }
 
+// keep holds on to a status that the hub has not taken, for the next pass.
+func (r *reports) keep(w *workapi.Work) { r.pending.Store(w.Name, &pendingReport{work: w}) }
+
 // countSend notes that a copy was sent. An empty queue says nothing, as the hub may make Works slower than the member takes them.
 func (r *reports) countSend() {
 	r.mu.Lock()

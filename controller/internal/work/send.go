@@ -2,11 +2,17 @@ package work
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/controller/internal/kube"
@@ -20,23 +26,29 @@ import (
 // That is nil if there is nothing more to do in this pass.
 func (p *pass) step(ctx context.Context) (*engine.WorkPlan, error) {
 	return engine.Stepper{
-		Plan: func() (*engine.WorkPlan, error) { return p.plan(ctx) },
-		Send: func(plan *engine.WorkPlan) { p.send(ctx, plan) },
-		RuleFailed: func(failure *engine.RuleError) {
-			p.Events.RuleError(ctx, p.state.Work, failure)
-			p.wait = queue.RuleRetry
-		},
+		Plan:       func() (*engine.WorkPlan, error) { return p.plan(ctx) },
+		Send:       func(plan *engine.WorkPlan) { p.send(ctx, plan) },
+		RuleFailed: func(failure *engine.RuleError) { p.ruleFailed(ctx, failure) },
 	}.Run(&p.state)
+}
+
+func (p *pass) ruleFailed(ctx context.Context, failure *engine.RuleError) {
+	p.Events.RuleError(ctx, p.state.Work, failure)
+	p.wait = queue.RuleRetry
 }
 
 // plan returns a removal only from live reads, no repair that a fight puts off, and no copy ahead of what it needs.
 func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
+	watchBehind := p.recallDeleted()
 	plan, err := p.engine.PlanWork(p.state)
 	switch {
 	case err != nil:
 		return nil, err
 	case plan.Removes && p.transient != nil:
 		return nil, p.transient
+	case plan.Repairs && watchBehind:
+		p.wait = queue.CatchUp
+		return nil, nil
 	case plan.Send != nil && plan.Repairs && p.fights.wait(p.state.Work.Name) > 0:
 		p.wait = max(p.fights.wait(p.state.Work.Name), time.Millisecond)
 		return &engine.WorkPlan{}, nil
@@ -52,6 +64,18 @@ func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 	return plan, nil
 }
 
+// recallDeleted puts a missing copy into the state as it was last seen, and reports whether the watch has yet to see it go.
+func (p *pass) recallDeleted() (behind bool) {
+	if p.copies == nil || p.state.Copy != nil {
+		return false
+	}
+	deleted, present := p.copies.last(client.ObjectKeyFromObject(p.state.Manifest))
+	if deleted != nil {
+		p.state.Deleted, _ = deleted.Object(p.copies.resource) // It was decoded once.
+	}
+	return present
+}
+
 // mayHaveEnded reports whether the copy looks as if its Work had been withdrawn: it is gone, or has no marks.
 // A cache that has missed that would bring back a copy which no Work is left to remove.
 func (p *pass) mayHaveEnded() bool {
@@ -60,9 +84,13 @@ func (p *pass) mayHaveEnded() bool {
 }
 
 func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
-	result, err := p.copies.send(ctx, *plan.Send)
-	observe.MemberWrite(p.cluster, plan.Send.Verb, err)
+	result, err := p.copies.send(ctx, plan)
+	if !plan.DryRun {
+		observe.MemberWrite(p.cluster, plan.Send.Verb, err)
+	}
 	switch {
+	case err == nil && plan.DryRun:
+		p.state = p.state.After(plan, result)
 	case err == nil:
 		p.sent = true
 		observe.Decisions(plan.Decisions())
@@ -76,18 +104,27 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 			p.expectations.Expect(p.state.Work.Name, written)
 			p.reports.countSend()
 		}
+		if plan.Removed != nil {
+			p.Events.Normal(p.state.Work, "FieldsRemoved", "removed from the copy, which was invalid with both these and the manifest: "+strings.Join(plan.Removed, ", "))
+		}
 		if plan.Repairs {
 			p.fights.repaired(p.state.Work.Name, engine.Regained(p.state.Copy, result), p.engine)
 		}
 		p.state = p.state.After(plan, result)
 	case kube.Missing(err) == "namespaces" && p.state.Manifest.GetNamespace() != "":
-		if err := p.createNamespace(ctx); err != nil {
+		err := p.createNamespace(ctx)
+		if failure, ok := errors.AsType[*engine.RuleError](err); ok {
+			p.ruleFailed(ctx, failure)
+			p.state, _ = p.state.Failed(failure)
+		} else if err != nil {
 			p.failed(err)
 		}
 	case apierrors.IsConflict(err), apierrors.IsAlreadyExists(err), apierrors.IsNotFound(err):
 		p.observe(p.copies.get(ctx, p.state.Manifest))
-	default:
+	case isTransient(err), errors.Is(err, kube.ErrNotServed):
 		p.failed(err)
+	default:
+		p.state = p.state.AfterRefusal(plan, err)
 	}
 }
 
@@ -97,7 +134,14 @@ func (p *pass) createNamespace(ctx context.Context) error {
 	if _, err := p.Hub.Live.Find(ctx, "", name, onHub); err != nil {
 		return fmt.Errorf("reading the hub's namespace: %v", err) //nolint:errorlint // It must not pass for the member's answer.
 	}
-	err := p.copies.createNamespace(ctx, engine.Placeholder(name, onHub.Labels))
+	onHub.Name, onHub.APIVersion, onHub.Kind = name, "v1", "Namespace"
+	object, err := runtime.DefaultUnstructuredConverter.ToUnstructured(onHub)
+	utilruntime.Must(err)
+	placeholder, err := p.engine.PlaceholderFor(&unstructured.Unstructured{Object: object}, p.state.Cluster)
+	if err != nil {
+		return err
+	}
+	err = p.copies.createNamespace(ctx, placeholder)
 	observe.MemberWrite(p.cluster, engine.Apply, err)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return nil

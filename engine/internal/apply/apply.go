@@ -3,7 +3,9 @@
 // retain, prune, healthy and delete rules, and needs nothing else of the hub.
 //
 // Unlike most appliers it does not compare values, which a server may store in another form.
-// It keeps a receipt of the last apply, and sends nothing while that still holds.
+// It keeps a receipt of the last write, and sends nothing while that still holds.
+//
+// Where the member refuses an apply, it falls back on a plain create or update.
 package apply
 
 import (
@@ -14,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/merge"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
@@ -30,6 +33,8 @@ type WorkState struct {
 	Cluster *model.Cluster
 	// Copy is the member's object of that name, whoever owns it, or nil.
 	Copy *unstructured.Unstructured
+	// Deleted is the copy as it was last seen, if its deletion was watched. Its status may be newer than the Work's.
+	Deleted *unstructured.Unstructured
 	// Resource is the member's plural for the kind, if known.
 	Resource string
 	// Problem is set if the member could not be read or refused a write.
@@ -41,14 +46,19 @@ type WorkState struct {
 	// AssumeHealthy takes a copy with no status and no earlier verdict for healthy, as a dry run must: it has no controllers to write one.
 	AssumeHealthy bool
 
-	applied bool // Copy is the member's answer to this manifest
+	applied  bool      // Copy is the member's answer to this manifest
+	fallback *fallback // set once a write of this manifest has been refused
+	lacks    []string  // the fields for which it was
 }
 
 // WorkPlan is the next step for one Work: one request to the member, or else writes to the hub.
 type WorkPlan struct {
-	// Send is the request. Plan again with its outcome, from [WorkState.After] or [WorkState.Refused].
+	// Send is the request. Plan again with its outcome, from [WorkState.After] or [WorkState.AfterRefusal].
 	// An Apply is forced, and conditional on the uid and resourceVersion in it. Without them it must create.
+	// A Create or an Update must be sent with strict field validation.
 	Send *model.Write
+	// DryRun is set if Send only asks whether the member would accept it.
+	DryRun bool
 	// Writes are to the Work.
 	Writes []model.Write
 	// Removes is set if the plan ends the Work or its hold on the copy.
@@ -59,6 +69,10 @@ type WorkPlan struct {
 
 	// Retained are the fields where the member's value stands.
 	Retained []model.Edit
+	// Removed are the member's own fields that Send takes out, as the object is invalid with them.
+	Removed []string
+	// Dropped are the fields of the manifest that the member has accepted, and not kept.
+	Dropped []string
 	// Delete says whether the copy is deleted or let go.
 	Delete *model.Verdict
 	// Healthy says whether the copy works. If a rule failed on that question, HealthFailure is set instead.
@@ -69,22 +83,28 @@ type WorkPlan struct {
 	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.
 	Unmanaged bool
 
-	takeovers []model.Decision
-	final     bool // Send applies the whole manifest
+	verdicts     []model.Decision
+	merged       merge.Result // of a Create or an Update
+	hasAdditions bool         // the Update would differ with [merge.Request.KeepAdditions]
+	final        bool         // Send writes the whole manifest
 }
 
 // Decisions returns each time that a rule decided or retained something.
 func (p *WorkPlan) Decisions() []model.Decision {
-	return slices.Concat(model.Edited(p.Retained), p.takeovers, model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
+	return slices.Concat(model.Edited(p.Retained), p.verdicts, model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
 }
 
 // After returns the state once the member has carried out the plan's request. A Delete has a nil result.
 func (s WorkState) After(plan *WorkPlan, result *unstructured.Unstructured) WorkState {
+	if plan.DryRun {
+		s.fallback = s.fallback.passed()
+		return s
+	}
 	s.Copy, s.applied = result, plan.final
 	return s
 }
 
-// Refused returns the state once the member has turned a request down.
+// Refused returns the state once the member has turned a request down, and nothing else is to be tried.
 func (s WorkState) Refused(err error) WorkState {
 	s.Problem = &model.Problem{Reason: model.ReasonRefused, Message: model.Redact(model.RefOf(s.Manifest), err).Error()}
 	return s
@@ -105,14 +125,18 @@ type step struct {
 	ev    *eval.Evaluator
 	state WorkState
 	plan  *WorkPlan
-	// manifest has the Work's marks, and receipt is of the last apply.
+	// manifest has the Work's marks, and receipt is of the last write.
 	manifest map[string]any
 	receipt  receipt
+	// record is the Work's, until the copy is found to be in order. success is what the Work then says.
+	record  record
+	success string
 }
 
 // Plan decides the next step for a Work. The only error is a [*model.RuleError].
 func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
-	p := &step{ev: &eval.Evaluator{}, state: s, plan: &WorkPlan{}, receipt: receiptOf(s.Work)}
+	p := &step{ev: &eval.Evaluator{}, state: s, plan: &WorkPlan{}, record: recordOf(s.Work), success: hasManifest}
+	p.receipt = p.record.receipt
 	if s.Manifest != nil {
 		p.manifest = tree.WithoutServerFields(ownedBy(s.Work, s.Manifest.Object))
 		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest))
@@ -154,14 +178,19 @@ func (p *step) report(problem *model.Problem) {
 	if problem == nil {
 		shown = contested(FightOf(&w))
 	}
-	setApplied(&w, shown, p.state.Now)
+	setApplied(&w, p.success, shown, p.state.Now)
 	var changed bool
+	if problem != nil {
+		p.record.Lacks = p.state.lacks
+	}
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
 	if p.state.Copy != nil && (problem == nil || (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil) {
 		var statuses []workapi.ManifestStatus
 		if statuses, changed = p.observe(); changed {
 			w.Status.ManifestStatuses = statuses
 		}
+	} else if changed = !slices.Equal(p.record.Lacks, recordOf(&w).Lacks); changed {
+		w.Status.ManifestStatuses = withRecord(p.statusOfCopy(workapi.Unknown), p.record)
 	}
 	p.plan.Problem = problem
 	if changed || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {
@@ -169,8 +198,10 @@ func (p *step) report(problem *model.Problem) {
 	}
 }
 
-func setApplied(w *workapi.Work, problem *model.Problem, now time.Time) {
+const hasManifest = "the member has the manifest"
+
+func setApplied(w *workapi.Work, success string, problem *model.Problem, now time.Time) {
 	w.Status.Conditions = model.SetCondition(w.Status.Conditions, metav1.Condition{
-		Type: workapi.Applied, Message: "the member has the manifest", ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
+		Type: workapi.Applied, Message: success, ObservedGeneration: w.Generation, LastTransitionTime: metav1.NewTime(now),
 	}, problem)
 }

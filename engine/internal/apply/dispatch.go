@@ -3,6 +3,7 @@ package apply
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -43,36 +44,41 @@ func (p *step) dispatch() {
 	}
 }
 
-// create sends a copy that the member lacks, unless it has had one and the rules leave it at that.
-func (p *step) create() {
-	if p.receipt.UID != "" {
-		last, _ := Reported(p.state.Work)
-		verdict := p.ev.Decide(rules.Recreate, eval.Variables{"lastStatus": last.Status, "cluster": model.ClusterView(p.state.Cluster)})
-		if !verdict.Yes() {
+// update brings an existing copy into line, and sends nothing if the receipt shows that it is.
+func (p *step) update() {
+	s, known := p.state, p.known()
+	if s.applied {
+		known.Shared = nil // What is there in spite of that write is the member's.
+	}
+	origins := newProvenance(p.manifest, known.Shared)
+	retained := retainedBy(p.ev, p.manifest, s.Copy.Object, s.Cluster, origins.isDropped)
+	p.plan.Retained = eval.Edits(retained)
+	dropped, want := origins.toRemove(retained), WithRetained(p.manifest, retained)
+	current := p.receiptFor(eval.Locations(retained))
+	if s.applied || current == p.receipt && len(dropped) == 0 && p.owns() && s.Copy.GetLabels()[karmada.ManagedLabel] == "true" {
+		// An update owns only what it changed, and an old server tracks nothing in a list with repeated keys. So there the values count too.
+		if last := p.compare(want); s.applied || !p.plain() || slices.Equal(last.Admitted, known.Admitted) {
+			last.Shared = origins.shared
+			p.record.receipt, p.record.lastWrite = current, last
+			if last.Lacks != nil {
+				p.success, p.plan.Dropped = p.success+", but has not kept "+strings.Join(last.Lacks, ", "), last.Lacks
+			}
 			p.report(nil)
 			return
 		}
 	}
-	p.apply(p.manifest)
-	answer := model.Answer(p.state.Work)
-	p.plan.Repairs = p.receipt.UID != "" && answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
-}
-
-// update brings an existing copy into line, and sends nothing if the receipt shows that it is.
-func (p *step) update() {
-	retained := Retained(p.ev, p.manifest, p.state.Copy.Object, p.state.Cluster)
-	p.plan.Retained = eval.Edits(retained)
-	current := p.receiptFor(eval.Locations(retained))
-	if p.state.applied || current == p.receipt && p.owns() && p.state.Copy.GetLabels()[karmada.ManagedLabel] == "true" {
-		p.receipt = current
-		p.report(nil)
-	} else if !p.takeOver(eval.Locations(retained)) {
-		p.apply(WithRetained(p.manifest, retained))
-		p.plan.Repairs = current.UID == p.receipt.UID && current.Sent == p.receipt.Sent && model.Answer(p.state.Work) != nil
+	if p.plain() || !p.takeOver(eval.Locations(retained)) {
+		p.send(withEmptyLists(want, dropped))
+		p.plan.Repairs = current.UID == p.receipt.UID && current.Sent == p.receipt.Sent && model.Answer(s.Work) != nil
 	}
 }
 
-func (p *step) apply(object map[string]any) {
+// send writes the whole manifest.
+func (p *step) send(object map[string]any) {
+	if p.plain() {
+		p.sendPlain(object)
+		return
+	}
 	p.sendApply(object)
 	p.plan.final = true
 }

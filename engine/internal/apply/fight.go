@@ -14,6 +14,7 @@ import (
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // Fight is about a copy, or fields of one, that somebody in the member undoes. The paths are as rules write them.
@@ -31,14 +32,21 @@ type Fight struct {
 // maxFightPaths keeps a fight over a whole object short enough to store and to read.
 const maxFightPaths = 20
 
-// Regained returns the fields that an apply took back, from the copy before and after it, or nil if there are none.
+// Regained returns the fields that a write took back, from the copy before and after it, or nil if there are none.
 // The one before is nil if it had been deleted.
 func Regained(before, after *unstructured.Unstructured) *Fight {
 	if before == nil {
 		return &Fight{Deleted: true}
 	}
 	ledger, fight := owners.LedgerOf(before.Object), &Fight{}
-	paths := owners.Applied(owners.Of(after.Object), model.FieldManager).Beyond(owners.Applied(owners.Of(before.Object), model.FieldManager))
+	paths := owners.Owned(owners.Of(after.Object), model.FieldManager).Beyond(owners.Owned(owners.Of(before.Object), model.FieldManager))
+	if len(owners.Of(after.Object)) == 0 { // An old server tracks nothing in an object that repeats a key.
+		for _, location := range tree.Differences(tree.Content(before), tree.Content(after)) {
+			if path, err := fieldpath.Parse(location.String()); err == nil {
+				paths = append(paths, path)
+			}
+		}
+	}
 	for _, path := range paths[:min(len(paths), maxFightPaths)] {
 		found := path.Find(before.Object)
 		if len(found) == 0 {
@@ -109,7 +117,7 @@ func ReportFight(w *workapi.Work, fight *Fight, now time.Time) []model.Write {
 		})
 	}
 	if answer := model.Answer(w); answer != nil && (answer.Status == metav1.ConditionTrue || answer.Reason == model.ReasonContested) {
-		setApplied(updated, contested(fight), now)
+		setApplied(updated, hasManifest, contested(fight), now)
 	}
 	updated.Status.ManifestStatuses = withRecord(updated.Status.ManifestStatuses[0], r)
 	return []model.Write{{Verb: model.PatchStatus, Before: w, After: updated}}

@@ -28,7 +28,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 	if delete(view, "status"); status != nil {
 		view["status"] = status
 	}
-	r := record{receipt: p.receipt, Fight: oldRecord.Fight, Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since}
+	r := record{receipt: p.record.receipt, lastWrite: p.record.lastWrite, Fight: oldRecord.Fight, Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since}
 	if load := schedule.WorkloadOf(p.ev.With(view)); load.At != nil {
 		r.Replicas = &load.Count
 	}
@@ -49,16 +49,20 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		r.Since = metav1.NewTime(s.Now).Rfc3339Copy()
 	}
 
-	kind := s.Manifest.GroupVersionKind()
-	guess, _ := meta.UnsafeGuessKindToResource(kind)
-	ofCopy := workapi.ManifestStatus{Health: health, Identifier: workapi.Identifier{
-		Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(s.Resource, guess.Resource),
-		Namespace: ev.Ref.Namespace, Name: ev.Ref.Name,
-	}}
+	ofCopy := p.statusOfCopy(health)
 	if status = bounded(status); len(status) > 0 {
 		ofCopy.Status = &runtime.RawExtension{Raw: tree.Encode(status)}
 	}
 	return withRecord(ofCopy, r), health != old.Health || !tree.Same(r, oldRecord) || !sameStatus(status, old.Status)
+}
+
+func (p *step) statusOfCopy(health string) workapi.ManifestStatus {
+	kind := p.state.Manifest.GroupVersionKind()
+	guess, _ := meta.UnsafeGuessKindToResource(kind)
+	return workapi.ManifestStatus{Health: health, Identifier: workapi.Identifier{
+		Group: kind.Group, Version: kind.Version, Kind: kind.Kind, Resource: cmp.Or(p.state.Resource, guess.Resource),
+		Namespace: p.ev.Ref.Namespace, Name: p.ev.Ref.Name,
+	}}
 }
 
 // sameStatus compares as JSON, which does not tell 1.0 from 1.

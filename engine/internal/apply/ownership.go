@@ -1,10 +1,7 @@
 package apply
 
 import (
-	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
@@ -55,6 +52,9 @@ const unjoinedAnnotation = "tenure.dev/unjoined"
 // unjoinedManager keeps, on such a copy, which fields were sent. Those that the hub drops meanwhile can then go.
 const unjoinedManager = "tenure-unjoined"
 
+// releasedManager does the same on any other copy that is let go, for whoever takes it over.
+const releasedManager = "tenure-released"
+
 // letGo returns the copy without what makes it Tenure's. If it goes only with its Cluster, that is noted
 // first, in a request of its own: whoever adds a field owns it, and in the end Tenure is to own none.
 func (p *step) letGo() map[string]any {
@@ -72,30 +72,16 @@ func (p *step) letGo() map[string]any {
 			entries = append(entries, entry)
 		}
 	}
+	manager := releasedManager
 	if unjoining {
-		entries = append(entries, owners.NewUpdated(unjoinedManager, s.Copy.GetAPIVersion(), sent))
+		manager = unjoinedManager
+	}
+	if len(sent) > 0 {
+		entries = append(entries, owners.NewUpdated(manager, s.Copy.GetAPIVersion(), sent))
 	}
 	return owners.With(tree.WithoutEmptyKeys(fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)), entries)
 }
 
 func (p *step) wasUnjoined() bool {
 	return tree.Text(p.state.Copy.Object, tree.Annotation(unjoinedAnnotation)) == p.state.Cluster.Name()
-}
-
-// placeholderAnnotation is on a namespace that was made only to hold copies. A Work may take it over.
-const placeholderAnnotation = "tenure.dev/placeholder"
-
-// Placeholder returns what to apply to a member that lacks the namespace of a copy.
-func Placeholder(namespace string, hubLabels map[string]string) *unstructured.Unstructured {
-	u := &unstructured.Unstructured{Object: map[string]any{"apiVersion": "v1", "kind": "Namespace"}}
-	u.SetName(namespace)
-	u.SetLabels(hubLabels)
-	u.SetAnnotations(map[string]string{placeholderAnnotation: "true"})
-	u.Object = tree.WithoutEmptyKeys(fieldpath.Remove(u.Object, slices.Concat(model.ClaimMarks, model.OwnershipMarks)...))
-	return u
-}
-
-func isPlaceholder(object *unstructured.Unstructured) bool {
-	at := tree.Annotation(placeholderAnnotation)
-	return owners.Applied(owners.Of(object.Object), model.FieldManager).Depth(at) == len(at)
 }

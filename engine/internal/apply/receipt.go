@@ -7,7 +7,6 @@ import (
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/tree"
-	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -21,7 +20,17 @@ type receipt struct {
 	Fields string    `json:"fieldsHash"`
 }
 
-func receiptOf(w *workapi.Work) receipt { return recordOf(w).receipt }
+// lastWrite is what else the next write needs to know of the last. For most copies it is empty.
+type lastWrite struct {
+	// Admitted are hashes of the values that the member stored otherwise than they were sent.
+	Admitted []string `json:"admitted,omitempty"`
+	// Lacks are the fields of the manifest that the member does not know, as [fieldpath.Location.String] writes them.
+	Lacks []string `json:"lacks,omitempty"`
+	// Shared are hashes of the values that were both retained and sent.
+	Shared []string `json:"shared,omitempty"`
+	// Written are the fields of the manifest, if that went in by a create or an update.
+	Written owners.Fields `json:"written,omitempty"`
+}
 
 func (r receipt) isFor(object *unstructured.Unstructured) bool {
 	return r.UID != "" && r.UID == object.GetUID()
@@ -31,7 +40,7 @@ func (r receipt) isFor(object *unstructured.Unstructured) bool {
 func (p *step) receiptFor(retained []fieldpath.Location) receipt {
 	observed := p.state.Copy.Object
 	entries := owners.Of(observed)
-	fields, _ := owners.Applied(entries, model.FieldManager).Split(retained)
+	fields, _ := owners.Owned(entries, model.FieldManager).Split(retained)
 	return receipt{
 		UID:    p.state.Copy.GetUID(),
 		Sent:   tree.Hash(fieldpath.Remove(p.manifest, retained...)),

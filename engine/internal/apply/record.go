@@ -18,10 +18,8 @@ var recordID = workapi.Identifier{Ordinal: 1, Group: "tenure.dev", Version: "v1a
 // record is what Tenure keeps about a copy.
 type record struct {
 	receipt
+	lastWrite
 	Fight *Fight `json:"fight,omitempty"`
-
-	// Lacks are the fields of the manifest that the member does not know, as [fieldpath.Location.String] writes them.
-	Lacks []string `json:"lacks,omitempty"`
 
 	// Generation and Replicas are the copy's.
 	Generation int64  `json:"generation,omitempty"`
@@ -67,4 +65,9 @@ func Lacks(w *workapi.Work) []string {
 		return nil
 	}
 	return recordOf(w).Lacks
+}
+
+// HasHadCopy reports whether a Work's status was ever about a copy, and not only about why there is none.
+func HasHadCopy(w *workapi.Work) bool {
+	return len(w.Status.ManifestStatuses) == 1 || recordOf(w).Generation > 0
 }

@@ -14,10 +14,14 @@ import (
 
 // Retained returns the member's values that stand.
 func Retained(ev *eval.Evaluator, manifest, observed map[string]any, cluster *model.Cluster) []eval.Match {
+	return retainedBy(ev, manifest, observed, cluster, func(fieldpath.Match) bool { return false })
+}
+
+func retainedBy(ev *eval.Evaluator, manifest, observed map[string]any, cluster *model.Cluster, dropped func(fieldpath.Match) bool) []eval.Match {
 	if !ev.Has(rules.Retain) {
 		return nil
 	}
-	matches := ev.Find(rules.Retain, eval.Variables{"observed": tree.View(observed), "cluster": model.ClusterView(cluster)}, observed)
+	matches := ev.Find(rules.Retain, eval.Variables{"observed": tree.View(observed), "cluster": model.ClusterView(cluster), eval.DroppedKey: dropped}, observed)
 	matches = slices.DeleteFunc(matches, func(m eval.Match) bool { return m.Value == nil || model.Protected(m.Location) })
 	// Nothing is retained in an item that the hub's object lacks.
 	sent := fieldpath.NewReader(manifest)

@@ -72,6 +72,6 @@ func (p *step) formerOwner(entry owners.Entry) bool {
 		"observed": tree.View(p.state.Copy.Object), "cluster": model.ClusterView(p.state.Cluster),
 		"manager": manager, "subresource": entry.Subresource(),
 	})
-	p.plan.takeovers = append(p.plan.takeovers, model.Decided(rules.Takeover, verdict)...)
+	p.plan.verdicts = append(p.plan.verdicts, model.Decided(rules.Takeover, verdict)...)
 	return verdict.Yes()
 }

@@ -13,13 +13,14 @@ const FieldManager = "tenure"
 // Verb is the kind of a write.
 type Verb string
 
-// The verbs. A member gets only Apply, Patch and Delete; the hub gets no Apply.
+// The verbs. A member gets no PatchStatus; the hub gets no Apply or Update.
 const (
 	Create      Verb = "create"
 	Patch       Verb = "patch"
 	PatchStatus Verb = "patch-status"
 	Delete      Verb = "delete"
 	Apply       Verb = "apply"
+	Update      Verb = "update"
 )
 
 // Write is one request. Create and Apply have only After, and Delete only

@@ -182,10 +182,7 @@ func (x *Index) keyFor(s fieldpath.Segment) (string, bool) {
 		_, ok := x.fields["f:"+s.Key]
 		return "f:" + s.Key, ok
 	}
-	if x.items == nil {
-		x.items = decodeItemKeys(x.fields)
-	}
-	key := x.items.find(s.Item)
+	key := x.decoded().find(s.Item)
 	return key, key != ""
 }
 

@@ -1,0 +1,51 @@
+package apply
+
+import (
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/rules"
+)
+
+// reasonNotRecreated is why an edit does not reach a member whose copy has gone for good.
+const reasonNotRecreated = "NotRecreated"
+
+// create sends a copy that the member lacks, unless it has had one and the rules leave it at that.
+func (p *step) create() {
+	answer := model.Answer(p.state.Work)
+	hadIt := answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
+	if p.record.UID != "" && !p.recreates(hadIt) {
+		return
+	}
+	p.send(p.manifest)
+	p.plan.Repairs = p.record.UID != "" && hadIt
+}
+
+// recreates asks the rules about a copy that has gone. With a no, it reports how the copy ended.
+func (p *step) recreates(hadManifest bool) bool {
+	last, _ := Reported(p.state.Work)
+	deleted := p.state.Deleted
+	if deleted != nil && p.record.isFor(deleted) {
+		last.Status, _ = deleted.Object["status"].(map[string]any)
+	} else {
+		deleted = nil
+	}
+	verdict := p.ev.Decide(rules.Recreate, eval.Variables{"lastStatus": last.Status, "cluster": model.ClusterView(p.state.Cluster)})
+	if p.plan.verdicts = model.Decided(rules.Recreate, verdict); verdict.Yes() {
+		return true
+	}
+	why := "no recreate rule allows it"
+	if verdict.Denied != nil {
+		why = strings.Join(verdict.Denied, ", ")
+	}
+	p.state.Copy, p.success = deleted, "the copy has gone from the member, and is not sent again ("+why+")"
+	if hadManifest || p.record.Sent == tree.Hash(p.manifest) {
+		p.report(nil)
+	} else {
+		p.report(&model.Problem{Reason: reasonNotRecreated, Message: p.success + "; delete the template and create it again for a new one"})
+	}
+	return false
+}
