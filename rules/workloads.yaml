@@ -56,7 +56,7 @@ rules:
         where: *generated
 
   - name: job-ttl
-    description: A Job that expired in a member would be sent again, and run twice.
+    description: A Job could expire in a member before Tenure has seen it end, and would run twice.
     match: {apiGroups: [batch], kinds: [Job]}
     prune:
       - spec.ttlSecondsAfterFinished

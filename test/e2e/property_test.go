@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -142,6 +143,11 @@ func replacing(old, object *unstructured.Unstructured) *unstructured.Unstructure
 // tries is how often a random change is made anew because it is invalid.
 const tries = 5
 
+// invalid reports whether a server has refused an object for what is in it. It takes a repeated node port for its own error.
+func invalid(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsInternalError(err) && strings.Contains(err.Error(), "duplicate nodePort")
+}
+
 func (s *sandbox) edit(o *subject) (made int) {
 	for range tries {
 		edited := o.dice.cross(o.written, s.randomObject(o)).(map[string]any)
@@ -149,7 +155,7 @@ func (s *sandbox) edit(o *subject) (made int) {
 			continue
 		}
 		err := s.write(o, edited, s.hub.get(o.ref))
-		if !apierrors.IsInvalid(err) {
+		if !invalid(err) {
 			must(s.t, err)
 			return 1
 		}
@@ -170,7 +176,7 @@ func (s *sandbox) meddle(o *subject) (made int) {
 		labels["own"] = "x"
 		changed.SetLabels(labels)
 		err := s.member1.Client.Update(s.t.Context(), changed, client.FieldOwner("meddler"))
-		if !apierrors.IsInvalid(err) && !apierrors.IsConflict(err) {
+		if !invalid(err) && !apierrors.IsConflict(err) {
 			must(s.t, err)
 			o.labelled = true
 			return 1
@@ -184,7 +190,7 @@ func (s *sandbox) awaitAllThatWasWritten(o *subject) (arrived bool) {
 	s.t.Helper()
 	s.eventually(func() error {
 		held, template, work := s.member1.get(o.ref), s.hub.get(o.ref), &workapi.Work{}
-		must(s.t, s.hub.Client.Get(s.t.Context(), client.ObjectKeyFromObject(s.hub.locate(s.workOf(o.ref, "member1"))), work))
+		must(s.t, runtime.DefaultUnstructuredConverter.FromUnstructured(s.hub.get(s.workOf(o.ref, "member1")).Object, work))
 		manifest, err := engine.Manifest(work)
 		must(s.t, err)
 		answer := engine.Answer(work)
