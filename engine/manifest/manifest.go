@@ -1,12 +1,10 @@
 // Package manifest reads Kubernetes objects from files as a hub would accept
-// them: it gives each its namespace, and checks Karmada's against their schemas.
+// them: it gives each its namespace, checks the types of its values, and checks Karmada's against their schemas.
 package manifest
 
 import (
 	"cmp"
 	"errors"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -16,7 +14,6 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/served"
-	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -43,7 +40,7 @@ func (r *Reader) Read(files ...source.File) ([]Object, error) {
 	var nodes []source.Node
 	var errs []error
 	for _, file := range files {
-		docs, err := source.Parse(file)
+		docs, err := r.parse(file)
 		nodes, errs = append(nodes, docs...), append(errs, err)
 	}
 	objects, err := r.Objects(nodes...)
@@ -55,15 +52,15 @@ func (r *Reader) Objects(nodes ...source.Node) ([]Object, error) {
 	var errs []error
 	for _, n := range nodes {
 		tree, _ := n.Value.(map[string]any)
-		if err := r.catalog.Learn(&unstructured.Unstructured{Object: tree}); err != nil {
+		if err := r.catalog.Learn(&unstructured.Unstructured{Object: tree}); err != nil && r.catalog.Mismatches(tree) == nil {
 			errs = append(errs, n.Errorf("not a valid CustomResourceDefinition: %v", err))
 		}
 	}
 	var objects []Object
 	for _, n := range nodes {
-		object, err := r.Partial(n)
+		object, err := r.identify(n)
 		if err == nil {
-			err = errors.Join(checkMetadata(n.Field("metadata")), r.checkKarmada(object))
+			err = r.checkTypes(object, errors.Join(checkMetadata(n.Field("metadata")), r.checkKarmada(object)))
 		}
 		if err != nil {
 			errs = append(errs, err)
@@ -76,17 +73,19 @@ func (r *Reader) Objects(nodes ...source.Node) ([]Object, error) {
 
 // Partial reads a part of an object, such as a patch. It needs only apiVersion, kind and name.
 func (r *Reader) Partial(n source.Node) (Object, error) {
+	object, err := r.identify(n)
+	if err != nil {
+		return object, err
+	}
+	return object, r.checkTypes(object, nil)
+}
+
+// identify checks what names an object, and gives it its namespace.
+func (r *Reader) identify(n source.Node) (Object, error) {
 	tree, _ := n.Value.(map[string]any)
 	object := Object{&unstructured.Unstructured{Object: tree}, n}
-	// These lie among manifests, and are none.
-	switch {
-	case object.GetAPIVersion() == rules.APIVersion:
-		return Object{}, n.Errorf("a %s is no manifest; rules are given with --rules, and scenarios to tenure test", object.GetKind())
-	case strings.HasPrefix(object.GetAPIVersion(), "kustomize.config.k8s.io/"),
-		tree != nil && object.GetKind() == "" && strings.HasPrefix(filepath.Base(n.Pos().File), "kustomization."):
-		return Object{}, n.Errorf("a kustomization is no manifest; render it: kubectl kustomize FOLDER | tenure eval -f -")
-	case object.GetKind() == "" && n.Field("metadata").Value == nil:
-		return Object{}, n.Errorf("expected a Kubernetes object, with apiVersion, kind and metadata")
+	if err := stranger(n); err != nil {
+		return Object{}, err
 	}
 	var errs []error
 	if version, err := schema.ParseGroupVersion(object.GetAPIVersion()); err != nil || version.Version == "" {

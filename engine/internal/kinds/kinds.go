@@ -125,12 +125,8 @@ func (c *Catalog) Converter(kind schema.GroupVersionKind) (managedfields.TypeCon
 	if scheme.Scheme.Recognizes(kind) {
 		return builtinConverter(), nil
 	}
-	if crd := c.crd(kind.GroupKind()); crd != nil {
-		for _, version := range crd.Spec.Versions {
-			if version.Name == kind.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-				return crdConverter(kind, version.Schema.OpenAPIV3Schema)
-			}
-		}
+	if props := c.schemaOf(kind); props != nil {
+		return crdConverter(kind, props)
 	}
 	return managedfields.NewDeducedTypeConverter(), nil
 }

@@ -36,6 +36,8 @@ type Shape struct {
 	Form Form
 	// Fields are the keys of a Map that the schema names.
 	Fields map[string]*Shape
+	// Always are those of them that every stored object has: they are required, have a default, or are never left out.
+	Always map[string]bool
 	// Element is the shape of a List's items, or of a Map's other keys if it may have any.
 	Element *Shape
 	// Keys are the fields that tell a List's items apart.
@@ -103,7 +105,12 @@ func (c *Catalog) Shapes(kind schema.GroupKind) ([]*Shape, error) {
 		if err != nil {
 			return nil, err
 		}
-		shapes = append(shapes, shaper{typed.Schema(), map[string]*Shape{}}.shape(typed.TypeRef()))
+		shape := shaper{typed.Schema(), map[string]*Shape{}}.shape(typed.TypeRef())
+		shape.markRequired(c.schemaOf(kind.WithVersion(version)))
+		if t := goTypes()[kind.WithVersion(version)]; t != nil {
+			shape.markEncoded(t, map[*Shape]bool{})
+		}
+		shapes = append(shapes, shape)
 	}
 	return shapes, nil
 }
@@ -130,9 +137,10 @@ func (s shaper) shape(ref smd.TypeRef) *Shape {
 	case atom.List != nil && atom.Scalar == nil && atom.Map == nil:
 		shape.Form, shape.Keys, shape.Element = List, atom.Keys, s.shape(atom.List.ElementType)
 	case atom.Map != nil && atom.Scalar == nil && atom.List == nil:
-		shape.Form, shape.Fields = Map, map[string]*Shape{}
+		shape.Form, shape.Fields, shape.Always = Map, map[string]*Shape{}, map[string]bool{}
 		for _, field := range atom.Fields {
 			shape.Fields[field.Name] = s.shape(field.Type)
+			shape.Always[field.Name] = field.Default != nil && field.Default != "" // Empty text is left out again.
 		}
 		if others := atom.Map.ElementType; others != (smd.TypeRef{}) {
 			shape.Element = s.shape(others)
