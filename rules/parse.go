@@ -102,8 +102,15 @@ func (p *parser) rule(n source.Node) {
 	for _, action := range Actions() {
 		actions = append(actions, string(action))
 	}
-	known := p.check(n.OnlyFields("a rule", append([]string{"name", "description", "match", "when", "disabled"}, actions...)...))
+	given := slices.DeleteFunc(n.Keys(), func(key string) bool { return !slices.Contains(actions, key) })
+	unknown := source.Errors(n.OnlyFields("a rule", append([]string{"name", "description", "match", "when", "disabled"}, actions...)...))
 	written, ok := n.Value.(map[string]any)
+	for _, err := range unknown {
+		if ok && len(given) == 0 { // Then it is most likely meant as the action.
+			err.Message += " (the actions are " + strings.Join(actions, ", ") + ")"
+		}
+		p.check(err)
+	}
 	if !ok {
 		return
 	}
@@ -121,14 +128,13 @@ func (p *parser) rule(n source.Node) {
 		r.Match = p.match(n.Field("match"))
 	}
 
-	given := slices.DeleteFunc(n.Keys(), func(key string) bool { return !slices.Contains(actions, key) })
 	switch {
 	case len(given) == 1:
 		r.Action = Action(given[0])
 		p.action(&r, n.Field(given[0]))
 	case len(given) > 1:
 		p.check(n.Errorf("rule %q has the actions %s; a rule has exactly one", r.Name, strings.Join(given, " and ")))
-	case !r.Disabled && known:
+	case !r.Disabled && unknown == nil:
 		p.check(n.Errorf("rule %q needs one action of %s", r.Name, strings.Join(actions, ", ")))
 	}
 	p.rules = append(p.rules, r)
