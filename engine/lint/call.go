@@ -61,6 +61,10 @@ func (w walker) apply(e ast.Expr, function string, args []value) value {
 		return orValue(args[0], args[1])
 	case "value":
 		return unwrap(e, args[0])
+	case "size":
+		if args[0].fallback == (empty{}) || args[0].fallback == "" {
+			result.path, result.fallback = args[0].path, int64(0)
+		}
 	case "none":
 		result.literal = absent{}
 	}
@@ -125,6 +129,10 @@ func orValue(optional, fallback value) value {
 		fallback: fallback.literal, risks: slices.Concat(optional.risks, fallback.risks),
 	}
 	switch fallback.literal {
+	case empty{}:
+		if optional.doubtful {
+			v.shapes = v.shapes.orEmpty()
+		}
 	case false:
 		v.ifTrue = optional.present()
 	case true:
@@ -136,7 +144,7 @@ func orValue(optional, fallback value) value {
 // unwrap is optional.value(), which fails just as a plain read does.
 func unwrap(e ast.Expr, v value) value {
 	v.optional = false
-	if v.mark {
+	if v.doubtful {
 		v.risks = append(slices.Clone(v.risks), risk{v.path, e.ID(), fmt.Sprintf("value() fails where %s is absent; use orValue", v.path)})
 	}
 	return v

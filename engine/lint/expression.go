@@ -23,8 +23,8 @@ type value struct {
 	hidden map[string]string
 	// optional is set for a CEL optional, whose content shapes then describes. Reading from one never fails.
 	optional bool
-	// nullable is set for a policy that may be null, and mark for a label or an annotation.
-	nullable, mark bool
+	// nullable is set for a policy that may be null, and doubtful for a key that may be absent, or an optional that has passed one.
+	nullable, doubtful bool
 	// literal is a constant's value, and fallback the constant that orValue gives for an absent path.
 	literal, fallback any
 	// literals are the constants in a list that is written out.
@@ -34,10 +34,15 @@ type value struct {
 	risks []risk
 	// ifTrue and ifFalse are what follows from each outcome of a condition.
 	ifTrue, ifFalse guards
+	// ofItems is what a filter has made sure of in each item of a list, as paths that start with [*].
+	ofItems guards
 }
 
 // absent is the literal of null and of optional.none().
 type absent struct{}
+
+// empty is the literal of [] and of {}.
+type empty struct{}
 
 func valueOf(form kinds.Form) value { return value{shapes: shapes{{Form: form}}} }
 
@@ -59,7 +64,7 @@ func (c *checker) expression(field string, e rules.Expression, variables scope, 
 		c.report(severity, e.Pos(tree.SourceInfo().GetStartLocation(node).Line()), "%s: %s", field, message)
 	}}
 	result := w.expect(tree.Expr(), variables, want...)
-	for _, r := range given.open(result.risks) {
+	for _, r := range outermost(given.open(result.risks)) {
 		w.report(Warning, r.node, r.message)
 	}
 	return result
@@ -94,8 +99,11 @@ func (w walker) walk(e ast.Expr, variables scope) value {
 	case ast.CallKind:
 		return w.call(e, variables)
 	case ast.ComprehensionKind:
-		return w.comprehension(e.AsComprehension(), variables)
+		return w.comprehension(e, variables)
 	case ast.ListKind:
+		if e.AsList().Size() == 0 {
+			return value{literal: empty{}}
+		}
 		var list value
 		for _, item := range e.AsList().Elements() {
 			v := w.walk(item, variables)
@@ -108,7 +116,7 @@ func (w walker) walk(e ast.Expr, variables scope) value {
 		return list
 	case ast.MapKind:
 		if e.AsMap().Size() == 0 {
-			return value{} // It adds no shape to those of x in x.orValue({}).
+			return value{literal: empty{}} // It adds no shape to those of x in x.orValue({}).
 		}
 		var parts []value
 		for _, entry := range e.AsMap().Entries() {
@@ -142,18 +150,18 @@ func literal(e ast.Expr) value {
 
 // field reads a key. If safe is set, its absence is no failure.
 func (w walker) field(e ast.Expr, of value, name string, safe bool) value {
+	lacking := isMarks(of.path) || of.path != "" && of.shapes.mayLack(name)
 	v := value{
 		path: child(of.path, name), hidden: of.hidden, optional: safe || of.optional,
-		mark: isMarks(of.path), risks: slices.Clone(of.risks),
+		doubtful: lacking || of.optional && of.doubtful, risks: slices.Clone(of.risks),
 	}
 	var err error
 	if v.shapes, err = of.shapes.field(of.name(), name); err != nil {
 		w.errorf(e, "%v", err)
 	} else if why := of.hidden[v.path]; why != "" {
 		w.errorf(e, "%s is never set: %s", v.path, why)
-	} else if v.mark && !v.optional {
-		v.risks = append(v.risks, risk{v.path, e.ID(), fmt.Sprintf(
-			"this fails where %s lacks %q; test for it with `in`, or write [?%[2]q].orValue(\"\")", of.path, name)})
+	} else if lacking && !v.optional {
+		v.risks = append(v.risks, risk{v.path, e.ID(), fmt.Sprintf("this fails where %s lacks %q; %s", of.path, name, guardFor(of.path, name, v.shapes))})
 	}
 	if of.nullable && !v.optional {
 		v.risks = append(v.risks, risk{of.path, e.ID(), fmt.Sprintf(
@@ -184,22 +192,4 @@ func (w walker) index(e ast.Expr, of, key value, safe bool) value {
 		}
 	}
 	return v
-}
-
-// comprehension is what all, exists, filter, map, optMap and their like expand to.
-func (w walker) comprehension(c ast.ComprehensionExpr, variables scope) value {
-	over := w.expect(c.IterRange(), variables, kinds.List, kinds.Map)
-	start := w.walk(c.AccuInit(), variables)
-	inner := variables.with(c.AccuVar(), start)
-	loop := inner.with(c.IterVar(), value{shapes: over.shapes.iterated(), path: c.IterVar()})
-	if c.HasIterVar2() {
-		loop = inner.with(c.IterVar(), value{shapes: anything}).with(c.IterVar2(), value{shapes: over.shapes.elements(), path: c.IterVar2()})
-	}
-	step := w.walk(c.LoopStep(), loop)
-	if c.LoopStep().Kind() != ast.IdentKind { // Else it only gives start a name.
-		inner = variables.with(c.AccuVar(), value{shapes: start.shapes.or(step.shapes...)})
-	}
-	result := w.walk(c.Result(), inner)
-	result.risks = risksOf([]value{over, start, step, result})
-	return result
 }

@@ -1,9 +1,12 @@
 package lint
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
+	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -20,9 +23,53 @@ type guards []string
 // cover reports whether a path has a value, as it does if something below it has.
 func (g guards) cover(path string) bool {
 	return slices.ContainsFunc(g, func(guard string) bool {
-		rest, ok := strings.CutPrefix(guard, path)
-		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+		_, ok := below(guard, path)
+		return ok
 	})
+}
+
+// below returns the rest of a path that is at or below another.
+func below(path, start string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(path, start)
+	return rest, ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// moved returns the guards at or below one path, as guards of another.
+func (g guards) moved(from, to string) (all guards) {
+	for _, guard := range g {
+		if rest, ok := below(guard, from); ok {
+			all = append(all, to+rest)
+		}
+	}
+	return all
+}
+
+// outermost leaves one risk of a read that has several: after a ?, the later steps cannot fail either.
+// That of a label is always told, as it is the likeliest to be absent.
+func outermost(risks []risk) []risk {
+	return slices.DeleteFunc(slices.Clone(risks), func(inner risk) bool {
+		return !strings.Contains(inner.path, ".metadata.labels") && !strings.Contains(inner.path, ".metadata.annotations") &&
+			slices.ContainsFunc(risks, func(outer risk) bool {
+				rest, ok := below(inner.path, outer.path)
+				return ok && rest != "" && !strings.Contains(rest, anyItem)
+			})
+	})
+}
+
+var zeros = map[kinds.Form]string{kinds.Text: `""`, kinds.Number: "0", kinds.Bool: "false", kinds.List: "[]"}
+
+// guardFor says how to read a key that may be absent.
+func guardFor(path, key string, found shapes) string {
+	zero, step := cmp.Or(zeros[found[0].Form], "…"), child("_", key)[1:]
+	switch {
+	case isMarks(path):
+		return fmt.Sprintf("test for it with `in`, or write [?%q].orValue(\"\")", key)
+	case step[0] == '[' || strings.Contains(key, "-"):
+		return fmt.Sprintf("test for it with `in`, or write [?%q].orValue(%s)", key, zero)
+	case found[0].Form == kinds.Map:
+		return fmt.Sprintf("test for it with has(), or write %s.?%s and end the read with .orValue(…)", path, key)
+	}
+	return fmt.Sprintf("test for it with has(), or write %s.?%s.orValue(%s)", path, key, zero)
 }
 
 // open returns the risks that the guards leave.
@@ -52,9 +99,16 @@ func not(v value) value {
 
 // and lets each side guard the other, since in CEL a false on either side outweighs an error.
 func and(a, b value) value {
-	result := condition(slices.Concat(b.ifTrue.open(a.risks), a.ifTrue.open(b.risks)))
+	result := condition(slices.Concat(b.leaves(a.risks), a.leaves(b.risks)))
 	result.ifTrue, result.ifFalse = slices.Concat(a.ifTrue, b.ifTrue), a.ifFalse.common(slices.Concat(a.ifTrue, b.ifFalse))
 	return result
+}
+
+// leaves returns the risks that remain beside a condition. has(a.b.c) is no guard of a.b, as it fails without it too.
+func (v value) leaves(risks []risk) []risk {
+	return slices.DeleteFunc(slices.Clone(risks), func(r risk) bool {
+		return v.ifTrue.cover(r.path) && !slices.ContainsFunc(v.risks, func(own risk) bool { return own.path == r.path })
+	})
 }
 
 func or(a, b value) value { return not(and(not(a), not(b))) }

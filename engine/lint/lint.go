@@ -20,6 +20,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -157,9 +158,7 @@ func (c *checker) field(field rules.Field, object shapes, variables scope, given
 		found = c.editedPath(field, object)
 	}
 	variables = variables.with("key", valueOf(kinds.Text)).with("value", value{shapes: found, path: "value"})
-	if action.Shape != rules.ShapeValues { // Else the path may be about to be created.
-		given = append(slices.Clip(given), action.PathsIn+"."+field.Path.String())
-	}
+	given = slices.Concat(given, matchedAt(action, field.Path))
 	if field.Where != nil {
 		given = slices.Concat(given, c.expression("where", *field.Where, variables, given, kinds.Bool).ifTrue)
 	}
@@ -173,4 +172,18 @@ func (c *checker) field(field rules.Field, object shapes, variables scope, given
 	if field.To != nil {
 		c.expression(name, *field.To, variables, given, want...)
 	}
+}
+
+// matchedAt returns what is known to be there once a path has a match.
+func matchedAt(action rules.Definition, path fieldpath.Path) (known guards) {
+	for i, step := range path {
+		// A value's path may be about to be created, but only after its last wildcard.
+		if action.Shape != rules.ShapeValues || step.Kind == fieldpath.Every || step.Kind == fieldpath.Pair {
+			known = guards{action.PathsIn + "." + path[:i+1].String()}
+		}
+		if i == len(path)-1 && (step.Kind == fieldpath.Pair || step.Kind == fieldpath.Item) {
+			known = append(known, child("value", step.Name))
+		}
+	}
+	return known
 }

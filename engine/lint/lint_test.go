@@ -78,10 +78,18 @@ func when(action, condition string) string {
 // A test is a rule's body, and its one finding as "severity: part of the message", or "" for none.
 type test struct{ rule, want string }
 
-func run(t *testing.T, tests []test) {
+// aboutOptionalFields is for the tests of other findings, whose rules are shorter without guards.
+func aboutOptionalFields(f lint.Finding) bool {
+	return strings.Contains(f.Message, "test for it with has()")
+}
+
+func run(t *testing.T, tests []test, ignored ...func(lint.Finding) bool) {
 	for _, tt := range tests {
 		t.Run(tt.rule, func(t *testing.T) {
 			got := check(t, ruleFile(tt.rule), source.File{Name: "crd.yaml", Data: []byte(widgetCRD)})
+			for _, ignore := range ignored {
+				got = slices.DeleteFunc(got, ignore)
+			}
 			severity, part, _ := strings.Cut(tt.want, ": ")
 			switch {
 			case tt.want == "" && len(got) == 0:
@@ -137,7 +145,7 @@ func TestFields(t *testing.T) {
 		{"match: {apiGroups: [apps]}\n" + when("claim", "has(object.spec.replcas)"), `error: did you mean "replicas"?`},
 		{"match: {kinds: [HorizontalPodAutoscaler]}\n" + when("claim", "has(object.spec.metrics) || has(object.spec.targetCPUUtilizationPercentage)"), ""},
 		{"disabled: true\n" + when("claim", "policy.spec.priorty > 1"), ""},
-	})
+	}, aboutOptionalFields)
 }
 
 func TestWhatViewsLack(t *testing.T) {
@@ -175,7 +183,7 @@ func TestTypes(t *testing.T) {
 		{when("claim", "true != object.metadata.name"), "error: is text, so it never equals a bool"},
 		{when("claim", "policy.spec.priority == 1.0 && object.metadata.creationTimestamp != ''"), ""},
 		{service + when("claim", "object.spec.ports.exists(p, p.targetPort == 80 || 'http' == p.targetPort)"), ""},
-	})
+	}, aboutOptionalFields)
 }
 
 // canFail evaluates an evict condition for an object that nobody holds, on a cluster without the label a.

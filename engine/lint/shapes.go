@@ -109,16 +109,38 @@ func (s shapes) field(subject, name string) (shapes, error) {
 	return found, nil
 }
 
-// withFields returns maps that have these fields too.
+// mayLack reports whether a key is optional in every shape that can have it. Without a schema, that is not known.
+func (s shapes) mayLack(name string) bool {
+	found, err := s.field("", name)
+	if err != nil || s.unknown() {
+		return false
+	}
+	named := slices.ContainsFunc(s, func(shape *kinds.Shape) bool { return shape.Fields[name] != nil })
+	return (named || !found.unknown()) && !slices.ContainsFunc(s, func(shape *kinds.Shape) bool { return shape.Always[name] })
+}
+
+// orEmpty returns the shapes of maps that may also be empty.
+func (s shapes) orEmpty() shapes {
+	return slicesx.Map(s, func(shape *kinds.Shape) *kinds.Shape {
+		empty := *shape
+		empty.Always = nil
+		return &empty
+	})
+}
+
+// withFields returns maps that always have these fields too.
 func (s shapes) withFields(fields map[string]*kinds.Shape) shapes {
 	all := make(shapes, len(s))
 	for i, shape := range s {
-		all[i] = &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{}, Element: shape.Element}
+		all[i] = &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{}, Always: map[string]bool{}, Element: shape.Element}
 		if shape.Form == kinds.Any {
 			all[i].Element = shape
 		}
 		maps.Copy(all[i].Fields, shape.Fields)
-		maps.Copy(all[i].Fields, fields)
+		maps.Copy(all[i].Always, shape.Always)
+		for name, field := range fields {
+			all[i].Fields[name], all[i].Always[name] = field, true
+		}
 	}
 	return all
 }

@@ -55,8 +55,13 @@ func variablesOf(action rules.Action, object shapes) scope {
 		case rules.TypeCluster:
 			v = variable(declared.Name, clusterShapes())
 		}
-		if declared.Name == "placementChanged" && action == rules.Evict {
+		switch {
+		case declared.Name == "placementChanged" && action == rules.Evict:
 			v.ifTrue = guards{"policy"} // It takes a holder to change a placement.
+		case declared.Name == "ready":
+			v.ifTrue = guards{"cluster.status.conditions"}
+		case declared.Name == "tolerated":
+			v.ifFalse = guards{"cluster.spec.taints"}
 		}
 		variables[declared.Name] = v
 	}
@@ -91,11 +96,11 @@ func claimMarks() []string {
 func copyShapes(object shapes) (items shapes) {
 	statuses, _ := object.field("", "status")
 	flag, number := &kinds.Shape{Form: kinds.Bool}, &kinds.Shape{Form: kinds.Number}
-	for _, status := range statuses {
-		items = append(items, &kinds.Shape{Form: kinds.Map, Fields: map[string]*kinds.Shape{
+	for _, status := range statuses.orEmpty() { // It is empty until the copy reports.
+		items = append(items, shapes{{Form: kinds.Map}}.withFields(map[string]*kinds.Shape{
 			"cluster": clusterShapes()[0], "replicas": number, "desired": number, "generation": number, "status": status,
 			"leaving": flag, "placed": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],
-		}})
+		})...)
 	}
 	return items
 }
@@ -108,7 +113,12 @@ func asObjects(s shapes) shapes {
 
 var (
 	metadataShape = sync.OnceValue(func() *kinds.Shape {
-		return shippedShapes(schema.GroupKind{Kind: "ConfigMap"})[0].Fields["metadata"]
+		metadata := shippedShapes(schema.GroupKind{Kind: "ConfigMap"})[0].Fields["metadata"]
+		// A server sets some of these, and the view that rules have fills in the others.
+		for _, name := range []string{"name", "namespace", "labels", "annotations", "uid", "creationTimestamp", "generation"} {
+			metadata.Always[name] = true
+		}
+		return metadata
 	})
 	clusterShapes = sync.OnceValue(func() shapes {
 		return asObjects(shippedShapes(clusterapi.GroupVersion.WithKind(clusterapi.Kind).GroupKind()))
