@@ -27,9 +27,7 @@ The exit code is 1 for errors, and 2 for files that do not compile.`,
   tenure check my-rules/ --crds crds/ --strict`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if recursive {
-				paths, crds = source.Below(paths...), source.Below(crds...)
-			}
+			paths, crds = below(cmd, paths, recursive), below(cmd, crds, recursive)
 			files, readErr := source.Read(paths, cmd.InOrStdin())
 			e, compileErr := engine.Compile(files...)
 			definitions, crdReadErr := source.Read(crds, cmd.InOrStdin())

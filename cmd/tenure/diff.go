@@ -31,8 +31,9 @@ func newDiffCommand() *cobra.Command {
 		Use:   "diff (--rules PATH | --apply-file PATH)...",
 		Short: "Show what new rules or manifests would change",
 		Long: `Compare how the fleet ends up with a change and without it: what members would lose,
-claims that move, fields by rule, and rules that would fail. It reads a live hub, or the
-files of -f, and writes nothing. It exits 1 if there are differences.
+claims that move, fields by rule, rules that would fail, now or in an outage, a move or a
+deletion, and new rules that a deny outvotes. It reads a live hub, or the files of -f,
+and writes nothing. It exits 1 if there are differences.
 
 A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet replaces all of them.`,
 		Example: `  # What would this rule edit do to the hub of the current context?
@@ -98,7 +99,7 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 // proposal reads the change. Rule ConfigMaps among the manifests count as rules.
 func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engine.Engine) (preview.Proposal, error) {
 	applied, manifestErr := o.readManifests(cmd, hub)
-	files, readErr := source.Read(o.rules.paths, cmd.InOrStdin())
+	files, readErr := o.rules.read(cmd)
 	appliedRules, storeErr := applied.store()
 	if err := errors.Join(manifestErr, readErr, storeErr); err != nil {
 		return preview.Proposal{}, err
@@ -144,10 +145,7 @@ func ruleConfigMaps(files []source.File) (names []string, plain bool) {
 }
 
 func (o *diffOptions) readManifests(cmd *cobra.Command, hub *hubSource) (input, error) {
-	paths := o.manifests
-	if o.hub.input.recursive {
-		paths = source.Below(paths...)
-	}
+	paths := below(cmd, o.manifests, o.hub.input.recursive)
 	reader := manifest.Reader{Namespace: hub.namespace, Served: hub.kinds}
 	files, readErr := source.Read(paths, cmd.InOrStdin())
 	objects, err := reader.Read(files...)

@@ -62,10 +62,7 @@ func (f *inputFlags) read(cmd *cobra.Command) (input, error) {
 	}
 	in, reader := input{}, manifest.Reader{Namespace: f.namespace}
 	for _, cluster := range slices.Sorted(maps.Keys(paths)) {
-		if f.recursive {
-			paths[cluster] = source.Below(paths[cluster]...)
-		}
-		files, readErr := source.Read(paths[cluster], cmd.InOrStdin())
+		files, readErr := source.Read(below(cmd, paths[cluster], f.recursive), cmd.InOrStdin())
 		objects, err := reader.Read(files...)
 		in[cluster], errs = objects, append(errs, readErr, err)
 	}
@@ -139,7 +136,7 @@ func (f *ruleFlags) addTo(cmd *cobra.Command) {
 
 // compile layers the flag's rules, and any others, over the built-in ones.
 func (f *ruleFlags) compile(cmd *cobra.Command, others ...source.File) (*engine.Engine, error) {
-	files, readErr := source.Read(f.paths, cmd.InOrStdin())
+	files, readErr := f.read(cmd)
 	e, err := engine.Compile(append(files, others...)...)
 	if err = errors.Join(readErr, err); err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/scenario"
-	"tenure.dev/tenure/rules/source"
 )
 
 func newTestCommand() *cobra.Command {
@@ -27,7 +26,7 @@ func newTestCommand() *cobra.Command {
 			if err := stdinOnce(slices.Concat(paths, ruleSet.paths)); err != nil {
 				return err
 			}
-			always, readErr := source.Read(ruleSet.paths, cmd.InOrStdin())
+			always, readErr := ruleSet.read(cmd)
 			_, rulesErr := engine.Compile(always...)
 			scenarios, err := scenario.Load(paths, cmd.InOrStdin(), always...)
 			if err = errors.Join(readErr, rulesErr, err); err != nil {
