@@ -2,8 +2,6 @@ package preview
 
 import (
 	"cmp"
-	"errors"
-	"maps"
 	"reflect"
 	"slices"
 
@@ -20,29 +18,28 @@ type side struct {
 	*dryrun.Account
 	world *dryrun.World
 	works map[string]*workapi.Work
-	// ifWithdrawn is what the delete rules would say of each copy, and failures include theirs.
+	// ifWithdrawn is what the delete rules would say of each copy.
 	ifWithdrawn map[string]*engine.Verdict
-	failures    []*engine.RuleError
+	whatIf      *whatIf
 }
 
 func (o *outcome) side(ref engine.Ref) side {
 	s := side{
 		Account: cmp.Or(o.accounts[ref], &dryrun.Account{Ref: ref}),
-		world:   o.world, works: byCluster(o.world.Works(ref)), ifWithdrawn: map[string]*engine.Verdict{},
+		world:   o.world, works: byCluster(o.world.Works(ref)), whatIf: &whatIf{outcome: o, ref: ref},
 	}
-	s.failures = slices.Concat(s.Errors, s.Trace.Failures)
-	for _, cluster := range slices.Sorted(maps.Keys(s.works)) {
-		verdict, err := o.world.IfWithdrawn(s.works[cluster])
-		if failure, ok := errors.AsType[*engine.RuleError](err); ok && !s.fails(failure) {
-			s.failures = append(s.failures, failure)
-		}
-		s.ifWithdrawn[cluster] = verdict
-	}
+	s.ifWithdrawn = s.whatIf.deletions(s.works)
 	return s
 }
 
+func (s side) failures() []*engine.RuleError { return slices.Concat(s.Errors, s.Trace.Failures) }
+
 func (s side) fails(like *engine.RuleError) bool {
-	return slices.ContainsFunc(s.failures, func(e *engine.RuleError) bool { return e.Rule == like.Rule && e.Cause == like.Cause })
+	return slices.ContainsFunc(s.failures(), func(e *engine.RuleError) bool { return alike(e, like) })
+}
+
+func (s side) wouldFail(like *engine.RuleError) bool {
+	return s.fails(like) || slices.ContainsFunc(s.whatIf.failures, func(f WhatIf) bool { return alike(f.RuleError, like) })
 }
 
 func (s side) copyIn(cluster string) dryrun.Copy { return *cmp.Or(s.Copy(cluster), &dryrun.Copy{}) }
@@ -55,11 +52,7 @@ type comparison struct {
 }
 
 func (c comparison) run() {
-	for _, failure := range c.new.failures {
-		if !c.old.fails(failure) {
-			c.Failures = append(c.Failures, failure)
-		}
-	}
+	c.failures()
 	if from, to := holderOf(c.old.Account), holderOf(c.new.Account); !reflect.DeepEqual(from, to) {
 		c.Claims = append(c.Claims, Move{Object: c.ref, From: from, To: to, Rules: whyMoved(&c.new.Trace, from)})
 	}
@@ -71,6 +64,23 @@ func (c comparison) run() {
 	}
 	for _, cluster := range clustersOf(c.old.Account, c.new.Account) {
 		c.member(cluster)
+	}
+}
+
+// failures lists those that only the proposal has, now or in some situation.
+func (c comparison) failures() {
+	for _, failure := range c.new.failures() {
+		if !c.old.fails(failure) {
+			c.Failures = append(c.Failures, failure)
+		}
+	}
+	if c.new.whatIf.others(); c.new.whatIf.failures != nil {
+		c.old.whatIf.others()
+	}
+	for _, failure := range c.new.whatIf.failures {
+		if !c.new.fails(failure.RuleError) && !c.old.wouldFail(failure.RuleError) {
+			c.Failures, c.WhatIfs = append(c.Failures, failure.RuleError), append(c.WhatIfs, failure)
+		}
 	}
 }
 
@@ -141,7 +151,11 @@ func (c comparison) member(cluster string) {
 	if was, is := c.old.Trace.Cluster(cluster).Unrendered, trace.Unrendered; c.answered() && (c.new.works[cluster] != nil || is != nil) {
 		c.blockage(cluster, cmp.Or(was, oldCopy.Problem), cmp.Or(is, newCopy.Problem))
 	}
-	switch was, is := standingOf(before), standingOf(after); {
+	was, is := standingOf(before), standingOf(after)
+	if was == owned && is == owned && c.changesHands(cluster, before, after) {
+		was = unowned
+	}
+	switch {
 	case was == owned && is == owned:
 		c.fields(cluster, before, after)
 		c.outlook(cluster)
@@ -150,6 +164,7 @@ func (c comparison) member(cluster string) {
 		c.add(&c.Additions, cluster, Spared, trace.Place, trace.Evict)
 	case is == owned && was == unowned:
 		c.add(&c.Additions, cluster, TakenOver, trace.Place)
+		c.overwritten(cluster, before, after)
 	case is == owned:
 		c.add(&c.Additions, cluster, Created, trace.Place)
 	case newCopy.Delete == nil:

@@ -9,6 +9,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/rules"
 )
 
 // Proposal is a change to a hub.
@@ -34,8 +35,11 @@ type Diff struct {
 	Fields []FieldChange `json:"-"`
 	// Outlook is what changes nothing in a member now, but in what happens next.
 	Outlook []Change `json:"outlook,omitempty"`
-	// Failures are the rules that fail only with the proposal.
+	// Failures are the rules that fail only with the proposal. WhatIfs are those of them that do not fail yet.
 	Failures []*engine.RuleError `json:"failures,omitempty"`
+	WhatIfs  []WhatIf            `json:"whatIfs,omitempty"`
+	// Outvoted is where a new rule has no effect. That is no difference.
+	Outvoted []Outvoted `json:"outvoted,omitempty"`
 }
 
 // Effect is what a proposal does to a copy, a field or an object.
@@ -118,6 +122,7 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 		if d.size() > size {
 			d.Changed++
 		}
+		d.Outvoted = append(d.Outvoted, with.tally.outvoted[ref]...)
 	}
 	return d, nil
 }
@@ -126,6 +131,11 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 type outcome struct {
 	world    *dryrun.World
 	accounts map[engine.Ref]*dryrun.Account
+	// engine is the world's, and tally watches it.
+	engine      *engine.Engine
+	tally       *tally
+	situational []rules.Rule
+	clusters    *variants // nil until a what-if needs them
 }
 
 func (o *outcome) settle(f Fleet, p Proposal) (err error) {
@@ -133,7 +143,9 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 	for i, manifest := range p.Manifests {
 		manifests[i] = &unstructured.Unstructured{Object: engine.Content(manifest)} // It may have come from kubectl get.
 	}
-	if o.world, err = f.world(p.Rules, manifests...); err != nil {
+	o.tally, o.situational = newTally(f.Rules.Rules(), p.Rules.Rules()), situational(p.Rules.Rules())
+	o.engine = p.Rules.Watched(o.tally.watch)
+	if o.world, err = f.world(o.engine, manifests...); err != nil {
 		return err
 	}
 	o.world.OutwaitOutages()

@@ -9,6 +9,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/preview"
 )
 
 // clustersOf returns the clusters that the object is in, leaves, or is wanted in.
@@ -56,7 +57,7 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 		p.edit("  ", edit, c.After, "")
 	}
 	if c.Effect == dryrun.Updated {
-		p.diffOnce(c, diffs)
+		p.diffOnce(a, c, diffs)
 	}
 	p.health(a.Trace.Copy(name))
 }
@@ -80,10 +81,10 @@ func effect(c *dryrun.Copy) string {
 }
 
 // diffOnce prints a copy's diff, unless the same lines change in a member that came earlier.
-func (p *Printer) diffOnce(c *dryrun.Copy, diffs map[string]string) {
+func (p *Printer) diffOnce(a *dryrun.Account, c *dryrun.Copy, diffs map[string]string) {
 	before, after := c.Before, c.After
 	if effect(c) == takenOver {
-		before, after = engine.WithoutOwnership(before), engine.WithoutOwnership(after)
+		before, after = preview.Takeover(a.Before, before, after)
 	}
 	lines := diffLines(before, after)
 	changes := slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return line[0] != '+' && line[0] != '-' })

@@ -88,14 +88,44 @@ func (v Preview) Print(w io.Writer, format string) error {
 	for _, g := range groups {
 		p.section(plain, g.title(), g.lines(), limit)
 	}
-	p.section(yellow, fmt.Sprintf("From then on (%d)", len(v.Outlook)), changeLines(v.Outlook), limit)
-	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(v.Failures)), failureLines(v.Failures), limit)
-	if v.Changed == 0 {
-		p.styled(bold, "No differences in %s.", count(v.Objects, "object"))
-	} else {
+	outlook, failures := v.outlook(), v.presentFailures()
+	p.section(yellow, fmt.Sprintf("From then on (%d)", len(outlook)), changeLines(outlook), limit)
+	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(failures)), failureLines(failures), limit)
+	p.section(red, fmt.Sprintf("What if: rules that do not fail now, but would later (%d)", len(v.WhatIfs)), whatIfLines(v.WhatIfs), limit)
+	p.section(yellow, fmt.Sprintf("New rules that allow in vain, as one deny is enough (%d)", len(v.Outvoted)), outvotedLines(v.Outvoted), limit)
+	switch {
+	case v.Changed > 0:
 		p.styled(bold, "%d of %s would change.", v.Changed, count(v.Objects, "object"))
+	case len(v.Outvoted) > 0:
+		p.styled(bold, "No differences in %s. To lift a deny, narrow or disable its rule.", count(v.Objects, "object"))
+	default:
+		p.styled(bold, "No differences in %s.", count(v.Objects, "object"))
 	}
 	return buffered.Flush()
+}
+
+// outlook leaves out that a takeover ends a conflict, which goes without saying.
+func (v Preview) outlook() []preview.Change {
+	type place struct {
+		object  engine.Ref
+		cluster string
+	}
+	taken := map[place]bool{}
+	for _, c := range v.Additions {
+		taken[place{c.Object, c.Cluster}] = c.Effect == preview.TakenOver
+	}
+	return slices.DeleteFunc(slices.Clone(v.Outlook), func(c preview.Change) bool {
+		return c.Effect == preview.Unblocked && taken[place{c.Object, c.Cluster}]
+	})
+}
+
+// presentFailures are those that are no what-if.
+func (v Preview) presentFailures() []*engine.RuleError {
+	later := map[*engine.RuleError]bool{}
+	for _, w := range v.WhatIfs {
+		later[w.RuleError] = true
+	}
+	return slices.DeleteFunc(slices.Clone(v.Failures), func(failure *engine.RuleError) bool { return later[failure] })
 }
 
 // entry is a line about an object. Those that differ only in the cluster are printed as one.
@@ -158,6 +188,24 @@ func moveLines(moves []preview.Move) (entries []entry) {
 func failureLines(failures []*engine.RuleError) (entries []entry) {
 	for _, f := range failures {
 		entries = append(entries, entry{object: f.Object, text: fmt.Sprintf("%s: %s", f.Pos, f.Cause), rules: []string{f.Rule}})
+	}
+	return entries
+}
+
+func whatIfLines(failures []preview.WhatIf) (entries []entry) {
+	for _, f := range failures {
+		entries = append(entries, entry{object: f.Object, text: fmt.Sprintf("if %s: %s: %s", f.If, f.Pos, f.Cause), rules: []string{f.Rule}})
+	}
+	return entries
+}
+
+func outvotedLines(all []preview.Outvoted) (entries []entry) {
+	for _, o := range all {
+		text := fmt.Sprintf("%s is allowed by %s, but denied by %s", o.Action, o.Rule, strings.Join(o.Denied, ", "))
+		if o.If != "" {
+			text = fmt.Sprintf("if %s: %s", o.If, text)
+		}
+		entries = append(entries, entry{object: o.Object, cluster: o.Cluster, text: text})
 	}
 	return entries
 }
