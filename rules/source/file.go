@@ -59,8 +59,8 @@ func expand(path string) ([]string, error) {
 	}
 	var names []string
 	for _, entry := range entries {
-		if wanted(entry) {
-			names = append(names, filepath.Join(path, entry.Name()))
+		if name := filepath.Join(path, entry.Name()); wanted(entry) && !isFolder(name) {
+			names = append(names, name)
 		}
 	}
 	if len(names) == 0 {
@@ -76,25 +76,50 @@ func wanted(entry fs.DirEntry) bool {
 	return !entry.IsDir() && !hidden(entry) && slices.Contains([]string{".yaml", ".yml", ".json"}, extension)
 }
 
-// Below replaces each folder by the files that [Read] would take from it and from the folders below it.
-// What it cannot look into stays in the list, for Read to report.
+// isFolder follows links.
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// Below replaces each folder by the files that [Read] would take from it and from the folders below it. It follows
+// links, and enters no folder twice. What it cannot look into, such as a broken link, stays in the list for Read to report.
 func Below(paths ...string) []string {
 	var all []string
 	for _, root := range paths {
-		before := len(all)
-		_ = fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
-			if err != nil || wanted(entry) {
-				all = append(all, filepath.Join(root, path))
-			} else if entry.IsDir() && hidden(entry) && path != "." {
-				return fs.SkipDir
-			}
-			return nil
-		})
-		if len(all) == before {
+		var found []string
+		if root != "-" {
+			found = filesBelow(root, map[string]bool{})
+		}
+		if all = append(all, found...); found == nil {
 			all = append(all, root)
 		}
 	}
 	return all
+}
+
+func filesBelow(folder string, seen map[string]bool) (files []string) {
+	absolute, _ := filepath.Abs(folder)
+	target, err := filepath.EvalSymlinks(absolute)
+	if err == nil && seen[target] {
+		return nil
+	}
+	seen[target] = true
+	entries, err := os.ReadDir(folder)
+	if err != nil {
+		return []string{folder}
+	}
+	for _, entry := range entries {
+		path := filepath.Join(folder, entry.Name())
+		switch info, err := os.Stat(path); {
+		case hidden(entry):
+		case err == nil && info.IsDir():
+			files = append(files, filesBelow(path, seen)...)
+		case err != nil || wanted(entry):
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 var errTooLarge = fmt.Errorf("larger than the limit of %d MiB", maxFileSize>>20)
@@ -122,6 +147,9 @@ func readFile(name string, stdin io.Reader) (File, error) {
 func fileError(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
+	}
+	if target, notLink := os.Readlink(name); notLink == nil {
+		return Position{File: name}.Errorf("the link to %s cannot be followed: %v", target, err)
 	}
 	return Position{File: name}.Errorf("%v", err)
 }

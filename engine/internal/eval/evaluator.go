@@ -25,13 +25,14 @@ type Evaluator struct {
 	Object map[string]any
 
 	rules     rulesByAction
+	watch     Watcher
 	err       error
 	unmanaged bool
 }
 
 // With returns an evaluator for another view of the object, whose failures are its own.
 func (ev *Evaluator) With(object map[string]any) *Evaluator {
-	return &Evaluator{Ref: ev.Ref, Object: object, rules: ev.rules}
+	return &Evaluator{Ref: ev.Ref, Object: object, rules: ev.rules, watch: ev.watch}
 }
 
 // Failure is [Evaluator.Err] for a failure that voids only a part of a plan.
@@ -100,6 +101,9 @@ func (ev *Evaluator) Decide(action rules.Action, variables Variables) *model.Ver
 		} else {
 			v.Denied = append(v.Denied, rule.Name)
 		}
+	}
+	if ev.watch != nil && ev.err == nil {
+		ev.watch(ev.Ref, action, variables, v)
 	}
 	return v
 }

@@ -20,6 +20,7 @@ type Program struct {
 	Set    *rules.Set
 	rules  []*compiledRule
 	byKind sync.Map // schema.GroupKind to rulesByAction
+	watch  Watcher
 }
 
 type rulesByAction map[rules.Action][]*compiledRule
@@ -96,7 +97,7 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 
 // For returns an evaluator of the rules for one object, given its [tree.View].
 func (p *Program) For(ref model.Ref, object map[string]any) *Evaluator {
-	return &Evaluator{Ref: ref, Object: object, rules: p.rulesFor(ref.GroupKind())}
+	return &Evaluator{Ref: ref, Object: object, rules: p.rulesFor(ref.GroupKind()), watch: p.watch}
 }
 
 // rulesFor sorts the rules out once for each kind, so that those for other kinds cost nothing.
