@@ -2,9 +2,11 @@ package engine
 
 import "tenure.dev/tenure/engine/internal/eval"
 
-// Watched returns the engine with a watcher of its decisions, which is called from whichever goroutine plans.
-//
-// Deprecated: Only Tenure's own packages need this.
-func (e *Engine) Watched(watch eval.Watcher) *Engine {
-	return &Engine{program: e.program.Watched(watch), beside: e.beside}
+// Package preview watches an engine's decisions. It gets there through eval, as a method would be public for good.
+func init() {
+	eval.WatchEngine = func(engine any, watch eval.Watcher) any {
+		e := *engine.(*Engine)
+		e.program = e.program.Watched(watch)
+		return &e
+	}
 }

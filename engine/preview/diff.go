@@ -9,6 +9,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/rules"
 )
 
@@ -144,7 +145,7 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 		manifests[i] = &unstructured.Unstructured{Object: engine.Content(manifest)} // It may have come from kubectl get.
 	}
 	o.tally, o.situational = newTally(f.Rules.Rules(), p.Rules.Rules()), situational(p.Rules.Rules())
-	o.engine = p.Rules.Watched(o.tally.watch)
+	o.engine = eval.WatchEngine(p.Rules, o.tally.watch).(*engine.Engine)
 	if o.world, err = f.world(o.engine, manifests...); err != nil {
 		return err
 	}

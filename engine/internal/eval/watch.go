@@ -12,3 +12,7 @@ type Watcher func(object model.Ref, action rules.Action, variables Variables, ve
 func (p *Program) Watched(watch Watcher) *Program {
 	return &Program{Set: p.Set, rules: p.rules, watch: watch}
 }
+
+// WatchEngine returns an *engine.Engine like the one given, whose plans tell the watcher from the goroutine
+// that makes them. Package engine sets it, since this one cannot name that type.
+var WatchEngine func(engine any, watch Watcher) any
