@@ -119,6 +119,9 @@ func TestOptionalFieldsOfOtherVariables(t *testing.T) {
 		{when("purge", "copies.all(c, c.healthy && c.desired == c.replicas && c.cluster.metadata.name != '' && c.status != {})"), ""},
 		// Even what a status requires is absent until the copy reports.
 		{"match: {kinds: [DaemonSet]}\nstatus: [{path: status.numberReady, to: 'copies.map(c, c.status.numberReady).sum()'}]", `warning: c.status lacks "numberReady"`},
+		{"match: {kinds: [DaemonSet]}\n" + when("recreate", "lastStatus.numberReady == 0"), `warning: lastStatus lacks "numberReady"`},
+		{"match: {kinds: [Job]}\n" + when("recreate", "lastStatus.?suceeded.hasValue()"), `error: did you mean "succeeded"`},
+		{"match: {kinds: [Job]}\n" + when("recreate", "lastStatus.?succeeded.orValue(0) > 0"), ""},
 		{"match: {kinds: [DaemonSet]}\n" + when("healthy", "observed.status.numberReady == 0"), ""},
 		{deployment + when("healthy", "observed.status.readyReplicas == 0"), `warning: observed.status lacks "readyReplicas"`},
 		{deployment + when("delete", "object.spec.template.spec.containers.exists(c, c.name == 'a')"), ""},

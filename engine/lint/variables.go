@@ -52,6 +52,8 @@ func variablesOf(action rules.Action, object shapes) scope {
 			}
 		case rules.TypeCopies:
 			v = value{shapes: copyShapes(object).listed(), path: declared.Name}
+		case rules.TypeStatus:
+			v = value{shapes: statusShapes(object), path: declared.Name}
 		case rules.TypeCluster:
 			v = variable(declared.Name, clusterShapes())
 		}
@@ -92,11 +94,16 @@ func claimMarks() []string {
 	return slicesx.Map(model.ClaimMarks, fieldpath.Location.String)
 }
 
+// statusShapes returns the shapes of a copy's status, which is empty until the copy reports.
+func statusShapes(object shapes) shapes {
+	statuses, _ := object.field("", "status")
+	return statuses.orEmpty()
+}
+
 // copyShapes returns the shapes of an item of `copies`.
 func copyShapes(object shapes) (items shapes) {
-	statuses, _ := object.field("", "status")
 	flag, number := &kinds.Shape{Form: kinds.Bool}, &kinds.Shape{Form: kinds.Number}
-	for _, status := range statuses.orEmpty() { // It is empty until the copy reports.
+	for _, status := range statusShapes(object) {
 		items = append(items, shapes{{Form: kinds.Map}}.withFields(map[string]*kinds.Shape{
 			"cluster": clusterShapes()[0], "replicas": number, "desired": number, "generation": number, "status": status,
 			"leaving": flag, "placed": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],

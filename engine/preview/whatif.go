@@ -4,15 +4,19 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/slicesx"
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -28,6 +32,8 @@ type Situation string
 const (
 	IfDeleted       Situation = "it were deleted"
 	IfUnjoined      Situation = "its cluster were unjoined"
+	IfCopyGone      Situation = "its copy were deleted in the member"
+	IfTakenOver     Situation = "a member's own object were taken over"
 	IfDown          Situation = "the clusters were down"
 	IfBack          Situation = "the clusters that are down came back"
 	IfTainted       Situation = "the clusters were tainted"
@@ -104,7 +110,7 @@ func (w *whatIf) others() {
 		w.clusters = variantsOf(state.Clusters, metav1.NewTime(state.Now))
 	}
 	for _, work := range state.Works {
-		w.unjoin(state, work)
+		w.inMember(work, state.Now)
 	}
 	binding := slicesx.Find(state.Bindings, func(b *bindingapi.ResourceBinding) bool { return engine.BindingSubject(b) == w.ref })
 	if planned.Plan == nil || state.Template == nil || binding == nil {
@@ -144,21 +150,42 @@ func (w *whatIf) plan(situation Situation, state engine.State) {
 	}
 }
 
-func (w *whatIf) unjoin(state engine.State, work *workapi.Work) {
+// inMember tries what can happen to one copy.
+func (w *whatIf) inMember(work *workapi.Work, now time.Time) {
 	name := model.ClusterOf(work)
-	cluster := model.FindCluster(w.clusters.unjoining, name)
+	cluster := model.FindCluster(w.clusters.ready, name)
 	manifest, err := engine.Manifest(work)
 	if cluster == nil || err != nil {
 		return
 	}
-	going := *work
-	going.DeletionTimestamp = &metav1.Time{Time: state.Now}
-	w.tally.situation = IfUnjoined
-	_, err = w.engine.PlanWork(engine.WorkState{
-		Work: &going, Manifest: manifest, Cluster: cluster, Copy: w.world.Get(name, engine.RefOf(manifest)), Now: state.Now,
-	})
+	gone := engine.WorkState{Work: work, Manifest: manifest, Cluster: cluster, Now: now}
+	w.planWork(IfCopyGone, gone)
+	w.planWork(IfTakenOver, withMembersOwn(gone))
+
+	unjoined, going := gone, *work
+	going.DeletionTimestamp = &metav1.Time{Time: now}
+	unjoined.Work, unjoined.Cluster, unjoined.Copy = &going, model.FindCluster(w.clusters.unjoining, name), w.world.Get(name, engine.RefOf(manifest))
+	w.planWork(IfUnjoined, unjoined)
+}
+
+func (w *whatIf) planWork(situation Situation, state engine.WorkState) {
+	w.tally.situation = situation
+	_, err := w.engine.PlanWork(state)
 	failure, _ := errors.AsType[*engine.RuleError](err)
-	w.fail(IfUnjoined, failure)
+	w.fail(situation, failure)
+}
+
+// withMembersOwn returns the state of a new Work that is to overwrite an equal object, which somebody made by hand.
+func withMembersOwn(state engine.WorkState) engine.WorkState {
+	work := *state.Work
+	work.Status = workapi.Status{}
+	byHand := owners.NewUpdated("kubectl-create", state.Manifest.GetAPIVersion(), nil)
+	state.Work = &work
+	state.Copy = &unstructured.Unstructured{Object: owners.With(engine.WithoutOwnership(state.Manifest).Object, []owners.Entry{byHand})}
+	state.Manifest = &unstructured.Unstructured{
+		Object: tree.With(state.Manifest.Object, tree.Annotation(karmada.ConflictResolutionAnnotation), model.Overwrite),
+	}
+	return state
 }
 
 // variants are a fleet's clusters as they may become. They are made once for all templates.
