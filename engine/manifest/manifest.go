@@ -5,6 +5,9 @@ package manifest
 import (
 	"cmp"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -33,6 +36,7 @@ type Reader struct {
 	Warnings []*source.Error
 
 	catalog kinds.Catalog
+	hints   map[schema.GroupKind]string // of [Reader.meant], as a file may have many objects of a kind
 }
 
 // Read returns the objects in files, in order. The error joins every fault found.
@@ -120,7 +124,9 @@ func (r *Reader) setNamespace(object Object) {
 	if !known {
 		// What has a UID came from a server, which would have given it its namespace.
 		namespaced = ref.Namespace != "" || object.GetUID() == ""
-		if namespaced && ref.Namespace == "" && !ref.Reserved() {
+		if hint := r.meant(ref.GroupKind()); hint != "" && object.GetUID() == "" {
+			r.warn(object.Source.Field("kind"), "no kind %q is known in %s%s", ref.Kind, object.GetAPIVersion(), hint)
+		} else if namespaced && ref.Namespace == "" && !ref.Reserved() {
 			r.warn(object.Source, "%s is taken to be a namespaced kind; if it is not, add its CRD to the input", ref.GroupKind())
 		}
 	}
@@ -129,6 +135,33 @@ func (r *Reader) setNamespace(object Object) {
 	} else {
 		object.SetNamespace("")
 	}
+}
+
+// meant returns a hint if an unknown kind looks like a slip for a known one. That is no error, as the kind may just be new.
+func (r *Reader) meant(kind schema.GroupKind) string {
+	if hint, ok := r.hints[kind]; ok {
+		return hint
+	}
+	var siblings []string
+	elsewhere := ""
+	for _, known := range r.catalog.Known() {
+		if known.Group == kind.Group {
+			siblings = append(siblings, known.Kind)
+		} else if known.Kind == kind.Kind && !strings.Contains(kind.Group, ".") { // The group of a CRD has a dot.
+			elsewhere = fmt.Sprintf("; it is in the group %q", known.Group)
+		}
+	}
+	if strings.Contains(kind.Group, ".") {
+		// Kinds of one custom group often have similar names, and only some of their CRDs may be given.
+		siblings = slices.DeleteFunc(siblings, func(name string) bool {
+			return !kinds.Builtin(schema.GroupKind{Group: kind.Group, Kind: name}) && !strings.EqualFold(name, kind.Kind)
+		})
+	}
+	if r.hints == nil {
+		r.hints = map[schema.GroupKind]string{}
+	}
+	r.hints[kind] = cmp.Or(elsewhere, source.DidYouMean(kind.Kind, siblings))
+	return r.hints[kind]
 }
 
 func (r *Reader) warn(n source.Node, format string, args ...any) {
