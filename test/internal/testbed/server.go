@@ -49,6 +49,7 @@ type Server struct {
 	Audit AuditLog
 
 	bed               *Bed
+	binaries          Binaries
 	dir               string
 	process           *Process
 	onlyStores        bool
@@ -62,15 +63,20 @@ func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string
 		return nil, err
 	}
 	s := &Server{Name: name, bed: b, onlyStores: onlyStores}
+	if s.binaries, err = b.Binaries.forServer(name); err != nil {
+		return nil, err
+	}
 	if err := s.makeCredentials("https://" + address.String()); err != nil {
 		return nil, err
 	}
 	s.Audit = AuditLog{path: s.file("audit.log")}
 	flags := ordinaryFlags
 	if onlyStores {
-		flags = hubFlags
+		if flags, err = hubFlagsFor(ctx, s.binaries.APIServer); err != nil {
+			return nil, err
+		}
 	}
-	s.process = b.Command(name, b.Binaries.APIServer, append(slices.Clone(flags),
+	s.process = b.Command(name, s.binaries.APIServer, append(slices.Clone(flags),
 		"--bind-address="+address.Addr().String(),
 		"--advertise-address="+address.Addr().String(),
 		fmt.Sprint("--secure-port=", address.Port()),
@@ -155,14 +161,14 @@ func (s *Server) Start(ctx context.Context) error {
 // such as "deployment", "clusterrole-aggregation", "serviceaccount-token",
 // "garbagecollector" or "namespace". It opens no port, so wait for its effects.
 func (s *Server) StartControllerManager(controllers ...string) (*Process, error) {
-	if s.bed.Binaries.ControllerManager == "" {
+	if s.binaries.ControllerManager == "" {
 		return nil, ErrNoControllerManager
 	}
 	kubeconfig, err := s.controllerManager.Kubeconfig()
 	if err != nil {
 		return nil, err
 	}
-	p := s.bed.Command(s.Name+"-controller-manager", s.bed.Binaries.ControllerManager,
+	p := s.bed.Command(s.Name+"-controller-manager", s.binaries.ControllerManager,
 		"--kubeconfig="+kubeconfig,
 		"--controllers="+strings.Join(controllers, ","),
 		"--secure-port=0",

@@ -12,11 +12,13 @@
 // faults, and [Eventually] waits for the outcome. [Server.StartWorkloads] makes
 // rollouts complete, and [Server.Helm] and [Server.Kubectl] run the real tools.
 //
-// The environment can change three things:
+// The environment can change these:
 //
-//	KUBEBUILDER_ASSETS  a folder with etcd, kube-apiserver and kubectl
-//	TENURE_BINARY       a tenure binary to use instead of building one
-//	TESTBED_KEEP        if set, Stop leaves the logs behind and prints where
+//	KUBEBUILDER_ASSETS     a folder with etcd, kube-apiserver and kubectl
+//	TESTBED_HUB_ASSETS     a folder with another kube-apiserver and kube-controller-manager, for the server named "hub"
+//	TESTBED_MEMBER_ASSETS  the same for all other servers
+//	TENURE_BINARY          a tenure binary to use instead of building one
+//	TESTBED_KEEP           if set, Stop leaves the logs behind and prints where
 package testbed
 
 import (
@@ -35,7 +37,7 @@ import (
 type Bed struct {
 	// Dir holds logs, credentials and data until Stop.
 	Dir string
-	// Binaries are the Kubernetes programs in use.
+	// Binaries are the Kubernetes programs in use, unless the environment gives a server others.
 	Binaries Binaries
 	// Servers are in the order of the names given to Start.
 	Servers []*Server
