@@ -26,8 +26,18 @@ type Cluster struct {
 // NewCluster prepares a Cluster, which must not change afterwards.
 func NewCluster(object *clusterapi.Cluster) *Cluster {
 	return &Cluster{object: object, view: sync.OnceValue(func() map[string]any {
-		return tree.ViewTyped(clusterapi.GroupVersion.WithKind(clusterapi.Kind), object)
+		seen := *object
+		seen.Spec.Zones = zones(object.Spec)
+		return tree.ViewTyped(clusterapi.GroupVersion.WithKind(clusterapi.Kind), &seen)
 	})}
+}
+
+// zones includes spec.zone, which Karmada's API server would have moved into spec.zones.
+func zones(spec clusterapi.Spec) []string {
+	if spec.Zone == "" || slices.Contains(spec.Zones, spec.Zone) {
+		return spec.Zones
+	}
+	return append(slices.Clip(spec.Zones), spec.Zone)
 }
 
 // Name returns the cluster's name.
@@ -95,7 +105,7 @@ func (c *Cluster) selectedBy(affinity *policyapi.ClusterAffinity) (bool, error) 
 
 func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
 	spec := c.object.Spec
-	values, known := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": spec.Zones}[r.Key]
+	values, known := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": zones(spec)}[r.Key]
 	if !known {
 		return false, fmt.Errorf("the key %q is not provider, region or zone", r.Key)
 	}
