@@ -15,6 +15,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/rules"
@@ -35,7 +36,7 @@ type Options struct {
 	// QPS and Burst limit the requests to the hub, and to each member. A QPS of 0 is no limit.
 	QPS   float32
 	Burst int
-	// Workers is how many templates are reconciled at once, and how many Works of each member.
+	// Workers is how many templates are reconciled at once, and how many Works of each member. One whose request hangs does not count.
 	Workers int
 }
 
@@ -46,6 +47,7 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS, config.WarningHandlerWithContext = engine.FieldManager, -1, rest.NoWarnings{}
 	electionConfig := rest.CopyConfig(config) // A backlog must not starve the renewal of the Lease.
+	config.Wrap(queue.NoticeStalls)
 	if options.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(options.Burst, 1))
 	}

@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"tenure.dev/tenure/engine"
 )
 
 // Priorities: what a user has just done overtakes a start, a rule reload or a policy's wide reach.
@@ -33,14 +35,22 @@ const RuleRetry = 5 * time.Minute
 // Queue is a controller's work queue. It exists before the controller, so that handlers can use its priorities.
 type Queue[Key comparable] struct {
 	priorityqueue.PriorityQueue[Key]
-	name string
+	name     string
+	objectOf func(Key) engine.Ref
 }
 
 // New returns a queue that retries a failure within half a minute.
 func New[Key comparable](name string) Queue[Key] {
 	return Queue[Key]{priorityqueue.New(name, func(o *priorityqueue.Opts[Key]) {
 		o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[Key](20*time.Millisecond, 30*time.Second)
-	}), name}
+	}), name, nil}
+}
+
+// Isolating returns the queue for a controller whose stalled requests hold up only objects of their own kind
+// and namespace. objectOf gives the object that a key's requests are about, if any. The client needs [NoticeStalls].
+func (q Queue[Key]) Isolating(objectOf func(Key) engine.Ref) Queue[Key] {
+	q.objectOf = objectOf
+	return q
 }
 
 // Put enqueues keys.
@@ -54,6 +64,11 @@ func (q Queue[Key]) Controller(
 	logger logr.Logger, keyName string, workers int, r reconcile.TypedFunc[Key], sources ...source.TypedSource[Key],
 ) manager.RunnableFunc {
 	return func(ctx context.Context) error {
+		keys, r, passes := q.PriorityQueue, r, workers
+		if q.objectOf != nil {
+			isolated := newWorkers(keys, workers, q.objectOf)
+			keys, r, passes = isolated, isolated.reconciler(r), inAll*workers
+		}
 		c, err := controller.NewTypedUnmanaged(q.name, controller.TypedOptions[Key]{
 			Reconciler: r,
 			LogConstructor: func(key *Key) logr.Logger {
@@ -62,12 +77,12 @@ func (q Queue[Key]) Controller(
 				}
 				return logger.WithValues(keyName, fmt.Sprint(*key))
 			},
-			MaxConcurrentReconciles: workers,
+			MaxConcurrentReconciles: passes,
 			SkipNameValidation:      new(true),
 			ReconciliationTimeout:   2 * time.Minute,
 			CacheSyncTimeout:        math.MaxInt64, // Rules that are refused wait for a person.
 			NewQueue: func(string, workqueue.TypedRateLimiter[Key]) workqueue.TypedRateLimitingInterface[Key] {
-				return q.PriorityQueue
+				return keys
 			},
 		})
 		for _, s := range sources {

@@ -46,7 +46,9 @@ type Templates struct {
 }
 
 // NewTemplates returns an empty queue.
-func NewTemplates() *Templates { return &Templates{Queue: New[engine.Ref]("template")} }
+func NewTemplates() *Templates {
+	return &Templates{Queue: New[engine.Ref]("template").Isolating(func(ref engine.Ref) engine.Ref { return ref })}
+}
 
 // Enqueue puts a template in at its priority.
 func (t *Templates) Enqueue(ref engine.Ref) { t.Put(t.Priority(ref), ref) }

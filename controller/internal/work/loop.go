@@ -57,13 +57,22 @@ func (l *loop) run(ctx context.Context) {
 			l.enqueue(queue.Backlog, w.Name)
 		}
 	})
-	if err := l.queue.Controller(logger, "work", l.Workers, l.Reconcile, rulesChanged).Start(ctx); err != nil && ctx.Err() == nil {
+	controller := l.queue.Isolating(l.copyOf).Controller(logger, "work", l.Workers, l.Reconcile, rulesChanged)
+	if err := controller.Start(ctx); err != nil && ctx.Err() == nil {
 		logger.Error(err, "The member's reconciler has stopped")
 	}
 	// The metric must not go on counting the fights of a cluster that has gone.
 	for name := range l.fights.byWork.Range {
 		l.fights.forget(l.cluster, name.(string))
 	}
+}
+
+// copyOf returns the object that a Work writes to in the member, if any.
+func (l *loop) copyOf(name string) (ref engine.Ref) {
+	if w := l.Hub.Work(karmada.WorkNamespace(l.cluster), name); w != nil {
+		ref, _ = engine.WorkSubject(w) // also that of a Work written by hand
+	}
+	return ref
 }
 
 // enqueue also lets the report of an urgent Work overtake the others.

@@ -1,0 +1,32 @@
+package queue
+
+import (
+	"context"
+	"net/http"
+	"time"
+)
+
+// stallAfter is how long a request may go unanswered before its pass gives its worker back.
+const stallAfter = 500 * time.Millisecond
+
+type stallKey struct{}
+
+func onStall(ctx context.Context, stalled func()) context.Context {
+	return context.WithValue(ctx, stallKey{}, stalled)
+}
+
+// NoticeStalls wraps the transport of a client that reconcilers use. Down there,
+// neither planning nor a wait for the client's own rate limit can pass for a stall.
+func NoticeStalls(next http.RoundTripper) http.RoundTripper { return stallTransport{next} }
+
+type stallTransport struct{ next http.RoundTripper }
+
+func (t stallTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if stalled, ok := request.Context().Value(stallKey{}).(func()); ok {
+		defer time.AfterFunc(stallAfter, stalled).Stop()
+	}
+	return t.next.RoundTrip(request)
+}
+
+// WrappedRoundTripper lets client-go reach the transport below.
+func (t stallTransport) WrappedRoundTripper() http.RoundTripper { return t.next }
