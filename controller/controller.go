@@ -50,7 +50,8 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	pool, templates, workers := members.NewPool(), queue.NewTemplates(), cmp.Or(options.Workers, DefaultWorkers)
 	return errors.Join(
 		events.Renew(mgr),
-		cluster.Setup(mgr, pool, members.Options{QPS: options.QPS, Burst: options.Burst}),
+		h.FinishDeletions(mgr),
+		cluster.Setup(mgr, pool, events, members.Options{QPS: options.QPS, Burst: options.Burst}),
 		template.Setup(ctx, mgr, h, templates, rules, events, workers),
 		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
 		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Priority),

@@ -182,8 +182,8 @@ func (p *prober) publish(ctx context.Context, found probeResult) {
 func (r *reconciler) track(cluster *clusterapi.Cluster) *prober {
 	if stored, ok := r.probers.Load(cluster.Name); ok {
 		p := stored.(*prober)
-		if known := p.cluster.Swap(cluster); known.UID == cluster.UID {
-			if known.Generation != cluster.Generation {
+		if p.cluster.Load().UID == cluster.UID {
+			if p.cluster.Swap(cluster).Generation != cluster.Generation {
 				p.wake()
 			}
 			return p
@@ -202,6 +202,7 @@ func (r *reconciler) track(cluster *clusterapi.Cluster) *prober {
 func (r *reconciler) forget(cluster string) {
 	if p, ok := r.probers.LoadAndDelete(cluster); ok {
 		p.(*prober).stop()
+		r.events.Forget(p.(*prober).cluster.Load().UID)
 		r.pool.Set(r.ctx, cluster, nil, nil)
 	}
 }

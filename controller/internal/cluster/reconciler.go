@@ -12,6 +12,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,6 +32,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -43,8 +45,8 @@ const (
 )
 
 // Setup registers the Cluster reconciler, which runs only on the leader and fills the pool.
-func Setup(mgr manager.Manager, pool *members.Pool, options members.Options) error {
-	r := &reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool, options: options}
+func Setup(mgr manager.Manager, pool *members.Pool, events *observe.Events, options members.Options) error {
+	r := &reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool, events: events, options: options}
 	return builder.ControllerManagedBy(mgr).
 		Named("cluster").
 		// A deletion raises the generation too. Status writes must not set off the next one.
@@ -61,6 +63,7 @@ type reconciler struct {
 	hub     client.Client
 	live    client.Reader
 	pool    *members.Pool
+	events  *observe.Events
 	options members.Options
 	probers sync.Map // a cluster's name to its *prober
 
@@ -87,6 +90,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	found := r.track(cluster).result.Load()
+	r.events.Warn(ctx, cluster, "Misconfigured", strings.Join(members.Warnings(cluster.Spec), "; "))
 
 	period, err := statusPeriod, error(nil)
 	if cluster.DeletionTimestamp != nil {
@@ -153,6 +157,9 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	summary, message := found.capacity.summary(), "the member is healthy and accepts the token"
 	if found.id == "" {
 		message += ", but its identity is unverified; " + grantID
+	}
+	for _, warning := range members.Warnings(cluster.Spec) {
+		message += "; " + warning
 	}
 	return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
 		setReady(c, metav1.ConditionTrue, members.ReasonReady, message)

@@ -2,38 +2,31 @@ package members
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"reflect"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/connrotation"
 	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
 
-const (
-	requestTimeout = 3 * time.Second // for reading the Secret, and for each check of a member
-	maxAnswer      = 1 << 20         // bytes; a namespace may have 256 KiB of annotations
-
-	notKubernetes = "spec.apiEndpoint is not a Kubernetes API server"
-)
+// requestTimeout is for reading the Secret, and for a member's /readyz.
+const requestTimeout = 3 * time.Second
 
 // Options limit the requests to each member. A QPS of zero or less is no limit.
 type Options struct {
@@ -62,6 +55,7 @@ type Connection struct {
 // access is all that a connection is made from.
 type access struct {
 	endpoint, proxy string
+	proxyHeader     http.Header
 	token, caBundle string
 	insecure        bool
 }
@@ -80,6 +74,10 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 		len(validation.IsDNS1123Subdomain(spec.SecretRef.Name)) > 0:
 		return access{}, Faultf(ReasonInvalidSpec, "spec.secretRef needs a valid namespace and name")
 	}
+	header, err := proxyHeader(spec)
+	if err != nil {
+		return access{}, err
+	}
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	key := client.ObjectKey{Namespace: spec.SecretRef.Namespace, Name: spec.SecretRef.Name}
@@ -90,10 +88,11 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 		return access{}, fmt.Errorf("reading the Secret %s: %w", key, err)
 	}
 	a := access{
-		endpoint: spec.APIEndpoint,
-		proxy:    spec.ProxyURL,
-		token:    strings.TrimSpace(string(secret.Data[clusterapi.TokenKey])),
-		insecure: spec.InsecureSkipTLSVerification,
+		endpoint:    Endpoint(spec),
+		proxyHeader: header,
+		proxy:       spec.ProxyURL,
+		token:       strings.TrimSpace(string(secret.Data[clusterapi.TokenKey])),
+		insecure:    spec.InsecureSkipTLSVerification,
 	}
 	if a.token == "" {
 		return access{}, Faultf(ReasonInvalidSecret, "the Secret %s has no %s", key, clusterapi.TokenKey)
@@ -130,17 +129,20 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 		Proxy:           proxy,
 		Dial:            dialer.DialContext,
 	}
+	config.Wrap(throughProxy(a.proxyHeader))
+	config.Wrap(queue.NoticeStalls)
 	if opts.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(opts.Burst, 1))
 	}
 	server, _, err := rest.DefaultServerUrlFor(config)
-	if err != nil {
+	if err != nil || server.Scheme != "https" && server.Scheme != "http" {
 		return nil, Faultf(ReasonInvalidSpec, "spec.apiEndpoint is not a URL")
 	}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
 		return nil, Faultf(ReasonInvalidSecret, "the Secret's %s holds no PEM certificate", clusterapi.CABundleKey)
 	}
+	httpClient.CheckRedirect = stayEncrypted
 	api, err := kube.New(config, httpClient)
 	if err != nil {
 		return nil, err
@@ -157,82 +159,8 @@ func Connect(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster
 	if err != nil {
 		return nil, err
 	}
-	if last != nil && last.access == a {
+	if last != nil && reflect.DeepEqual(last.access, a) {
 		return last, nil
 	}
 	return connect(ctx, a, opts)
-}
-
-// Check returns a healthy member's version, which is empty while it is too busy to say, or a [*Fault].
-// Though both paths are public, an API server answers a bad token with 401 on any path.
-func (c *Connection) Check(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if _, _, err := c.get(ctx, "/readyz"); err != nil {
-		return "", err
-	}
-	body, _, err := c.get(ctx, "/version")
-	if err != nil || body == nil {
-		return "", err
-	}
-	var info version.Info
-	if json.Unmarshal(body, &info) != nil || info.GitVersion == "" {
-		return "", Faultf(ReasonNotReady, notKubernetes)
-	}
-	return info.GitVersion, nil
-}
-
-// ErrBusy means that a member answered 429, and so did not say who it is.
-var ErrBusy = errors.New("the member is too busy to give its id")
-
-// ID returns the UID of the member's namespace kube-system, or "" if the token may not read it. The error is ErrBusy or a [*Fault].
-func (c *Connection) ID(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	body, status, err := c.get(ctx, "/api/v1/namespaces/"+metav1.NamespaceSystem)
-	switch {
-	case status == http.StatusForbidden:
-		return "", nil
-	case status == http.StatusTooManyRequests:
-		return "", ErrBusy
-	case err != nil:
-		return "", err
-	}
-	var system metav1.PartialObjectMetadata
-	if json.Unmarshal(body, &system) != nil || system.UID == "" {
-		return "", &Fault{Reason: ReasonNotReady, Message: notKubernetes, OtherServer: true}
-	}
-	return string(system.UID), nil
-}
-
-// get goes around the rate limiter, so that a backlog of writes does not fail
-// a probe. A member that answers 429 is alive: that gives no body and no error.
-func (c *Connection) get(ctx context.Context, path string) (body []byte, status int, err error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, c.server.JoinPath(path).String(), nil)
-	if err != nil {
-		return nil, 0, transportFault(err)
-	}
-	resp, err := c.HTTP.Do(req)
-	if err != nil {
-		return nil, 0, transportFault(err)
-	}
-	defer resp.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer)); err != nil {
-		return nil, 0, transportFault(err)
-	}
-	var f *Fault
-	switch status = resp.StatusCode; status {
-	case http.StatusOK:
-		return body, status, nil
-	case http.StatusTooManyRequests:
-		return nil, status, nil
-	case http.StatusUnauthorized:
-		f = Faultf(ReasonUnauthorized, "the member rejects the token; it may be revoked or expired")
-	case http.StatusForbidden:
-		f = Faultf(ReasonUnauthorized, "the member does not let the token read %s", path)
-	default:
-		f = Faultf(ReasonNotReady, "the member answers %s with status %d", path, status)
-	}
-	f.OtherServer = status < http.StatusInternalServerError
-	return nil, status, f
 }

@@ -107,6 +107,9 @@ func (f *Fault) IsTransient() bool {
 }
 
 func transportFault(err error) *Fault {
+	if f, ok := errors.AsType[*Fault](err); ok {
+		return f // of the proxy, or of a redirect
+	}
 	f := &Fault{Reason: ReasonNotReachable, Message: "the member's API server does not answer", Cause: err}
 	switch {
 	case errors.As(err, new(*tls.CertificateVerificationError)):

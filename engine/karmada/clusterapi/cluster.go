@@ -58,7 +58,7 @@ type Spec struct {
 	// Pull is unsupported.
 	// +kubebuilder:validation:Enum=Push;Pull
 	SyncMode string `json:"syncMode,omitempty"`
-	// The URL of the member's API server.
+	// The URL of the member's API server. Without a scheme, it is https.
 	APIEndpoint string `json:"apiEndpoint,omitempty"`
 	// A Secret on the hub with the keys token and caBundle.
 	SecretRef                   *corev1.SecretReference `json:"secretRef,omitempty"`
@@ -75,9 +75,9 @@ type Spec struct {
 	// The UID of the member's namespace kube-system. If empty, it is recorded at first contact.
 	// The cluster is not ready while apiEndpoint leads to a member with another.
 	ID string `json:"id,omitempty"`
-	// Unused; see zones.
+	// Counts as one of zones.
 	Zone string `json:"zone,omitempty"`
-	// Unused.
+	// Headers for the proxy at proxyURL. Commas separate a header's values.
 	ProxyHeader map[string]string `json:"proxyHeader,omitempty"`
 	// Unused.
 	ImpersonatorSecretRef *corev1.SecretReference `json:"impersonatorSecretRef,omitempty"`

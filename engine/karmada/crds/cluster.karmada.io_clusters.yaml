@@ -56,7 +56,8 @@ spec:
               select it by.
             properties:
               apiEndpoint:
-                description: The URL of the member's API server.
+                description: The URL of the member's API server. Without a scheme,
+                  it is https.
                 type: string
               id:
                 description: |-
@@ -83,7 +84,8 @@ spec:
               proxyHeader:
                 additionalProperties:
                   type: string
-                description: Unused.
+                description: Headers for the proxy at proxyURL. Commas separate a
+                  header's values.
                 type: object
               proxyURL:
                 description: A proxy through which the member is reached.
@@ -146,7 +148,7 @@ spec:
                   type: object
                 type: array
               zone:
-                description: Unused; see zones.
+                description: Counts as one of zones.
                 type: string
               zones:
                 items:
