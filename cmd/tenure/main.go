@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // The auth providers that kubectl has, such as oidc.
+
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 )
 
