@@ -116,10 +116,18 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if err := h.checkKarmada(ctx, opts.Companion != nil); err != nil {
 		return err
 	}
+	first, what := firstSupported, "Tenure"
+	if opts.Companion != nil {
+		first, what = firstWithMatchConditions, "the companion"
+	}
+	release, err := h.api.require(ctx, first, what)
+	if err != nil {
+		return err
+	}
 	if opts.Host != nil {
 		return h.installHosted(ctx, opts)
 	}
-	return h.installOnHub(ctx, opts.values())
+	return h.installOnHub(ctx, opts.values().runningOn(release))
 }
 
 // checkKarmada returns an error if the hub runs Karmada and should not, or should and does not.
@@ -192,7 +200,11 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	} else if hubID == hostID {
 		return errors.New("the host is the hub itself; name no host to run the pods there")
 	}
-	v := opts.values()
+	release, err := host.require(ctx, firstSupported, "Tenure")
+	if err != nil {
+		return err
+	}
+	v := opts.values().runningOn(release)
 	stored := &corev1.Secret{ObjectMeta: named(v.Mounts()["hub"])}
 	if _, err := host.find(ctx, stored); err != nil {
 		return err

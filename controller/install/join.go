@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -62,6 +63,10 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	if err != nil {
 		return err
 	}
+	release, err := member.release(ctx)
+	if err != nil {
+		return err
+	}
 	accounts, err := h.accountsIn(ctx, member, name)
 	if err != nil {
 		return err
@@ -71,6 +76,12 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	}
 	if member.config.Insecure {
 		h.api.remark("Warning: as in your kubeconfig, the member's certificate will not be verified.")
+	}
+	if members.IsPlain(endpoint) {
+		h.api.remark("Warning: as in your kubeconfig, the member's address is http://, so the token and all objects will be sent unencrypted.")
+	}
+	if release.before(firstSupported) {
+		h.api.remark("Warning: the member runs Kubernetes %s, and Tenure supports %s and later.", release, firstSupported)
 	}
 	return h.register(ctx, j)
 }
@@ -87,7 +98,7 @@ func (j joinRequest) is(c *clusterapi.Cluster) bool {
 }
 
 func (j joinRequest) isAt(c *clusterapi.Cluster) bool {
-	return strings.TrimSuffix(c.Spec.APIEndpoint, "/") == j.endpoint
+	return strings.TrimSuffix(members.Endpoint(c.Spec), "/") == j.endpoint
 }
 
 // checkJoin says why the member cannot join, or else whether it has joined already.

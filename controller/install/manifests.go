@@ -56,6 +56,13 @@ type values struct {
 	Kubeconfig, Token []byte
 	Account           string
 	Companion         *CompanionOptions // nil for the controller
+	NoEvictionPolicy  bool
+}
+
+// runningOn leaves out what the cluster that runs the pods would refuse.
+func (v values) runningOn(r release) values {
+	v.NoEvictionPolicy = r.before(firstWithEvictionPolicy)
+	return v
 }
 
 // Name is that of the ServiceAccount and the Deployment.

@@ -58,11 +58,13 @@ func TestCompanion(t *testing.T) {
 	}{
 		{"install refuses bad options, and a hub without Karmada", b.refuses},
 		{"two replicas register once, and serve one certificate", b.starts},
+		{"install refuses a hub without match conditions", b.refusesOldHub},
 		{"a rule prunes existing Works and new ones", b.prunes},
 		{"a failing rule keeps a new manifest out, and nothing else", b.fails},
 		{"Retain answers with a patch, with none, or with a status", b.retains},
 		{"what cannot work is reported", b.warns},
 		{"stale marks go after the grace period, and sound ones stay", b.cleans},
+		{"finalizers of policies are left to Karmada", b.leavesFinalizers},
 		{"a restart writes nothing, and mends what came meanwhile", b.restarts},
 		{"with the policy Fail, an outage stops writes and no deletion", b.failsClosed},
 		{"a certificate can come from a folder", b.takesCertificate},

@@ -53,6 +53,7 @@ func TestInstall(t *testing.T) {
 		{"unjoin finishes for a dead member, and names a foreign finalizer", b.unjoinsDead},
 		{"uninstall finishes while bindings keep coming back", b.uninstalls},
 		{"the commands take clusters from kubeconfig contexts", b.runsCommands},
+		{"an old cluster gets what it accepts, or nothing", b.goesByVersions},
 	} {
 		if !t.Run(step.name, step.run) {
 			return

@@ -100,7 +100,9 @@ metadata:
   namespace: tenure-system
 spec:
   maxUnavailable: 1
+  {{- if not .NoEvictionPolicy}}
   unhealthyPodEvictionPolicy: AlwaysAllow
+  {{- end}}
   selector:
     matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
 {{- if .Companion}}
