@@ -71,7 +71,7 @@ func TestPlacementOverTime(t *testing.T) {
 			f.apply(withCPUs("a", 0), withCPUs("c", 100))
 			f.wantIn(web, "a=3 b=3")
 			scale(f, 7)
-			f.wantIn(web, "a=3 b=4")
+			f.wantIn(web, "a=3 b=3 c=1")
 		},
 		"divided replicas stay when the binding is made again": func(f *fleet) {
 			f.propagate(deployment(web, 6), even)

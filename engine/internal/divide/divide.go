@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// Ample is the free capacity of a cluster that reports none.
+// Ample is the free capacity of each cluster if none reports any.
 const Ample = math.MaxInt32
 
 // ByWeight shares total by the Sainte-Laguë method. Of two equal claims the one

@@ -80,8 +80,15 @@ func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candid
 	}
 	if byCapacity(r.Terms.Placement) {
 		needs, clusters := requests(ev, r.Workload), make([]divide.Cluster, len(candidates))
+		// Beside a cluster that has room, one that may have no nodes at all must not look the roomiest.
+		someReport := slices.ContainsFunc(candidates, func(c candidate) bool { return reportsCapacity(c.cluster) })
 		for i, c := range candidates {
-			clusters[i] = divide.Cluster{Current: c.running(), Free: room(c.cluster, needs)}
+			clusters[i].Current = c.running()
+			if reportsCapacity(c.cluster) {
+				clusters[i].Free = room(c.cluster, needs)
+			} else if !someReport {
+				clusters[i].Free = divide.Ample
+			}
 		}
 		return divide.ByCapacity(total, clusters, aggregate, afresh)
 	}
@@ -96,12 +103,14 @@ func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candid
 	return divide.ByWeight(total, weights), true
 }
 
-// room returns how many more pods with these requests fit.
+func reportsCapacity(c *model.Cluster) bool {
+	summary := c.Object().Status.ResourceSummary
+	return summary != nil && len(summary.Allocatable) > 0
+}
+
+// room returns how many more pods with these requests fit into a cluster that reports its capacity.
 func room(c *model.Cluster, requests corev1.ResourceList) int64 {
 	summary, room := c.Object().Status.ResourceSummary, int64(divide.Ample)
-	if summary == nil || len(summary.Allocatable) == 0 {
-		return room
-	}
 	for name, request := range requests {
 		free, offered := summary.Allocatable[name]
 		if request.Sign() <= 0 || !offered && name == corev1.ResourcePods {
