@@ -24,6 +24,8 @@ const maxRounds = 100
 // Settle plans and writes until nothing changes, and returns an account of each
 // template, in order. Rules that fail are in the accounts, and are no error.
 func (w *World) Settle() ([]*Account, error) {
+	w.finishDeletions()
+	defer w.finishDeletions()
 	var accounts []*Account
 	for _, ref := range w.Subjects() {
 		accounts = append(accounts, &Account{Ref: ref, Before: w.objects[Hub][ref]})
