@@ -40,11 +40,6 @@ type copies struct {
 func (w *watches) copies(
 	connection *members.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
 ) (*copies, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.connection != connection {
-		w.connection, w.kinds = connection, map[kube.Resource]*copies{}
-	}
 	resource, err := connection.API.Resource(kind)
 	if anyVersion && meta.IsNoMatchError(err) {
 		var other served.Kind
@@ -54,6 +49,12 @@ func (w *watches) copies(
 	}
 	if err != nil {
 		return nil, err
+	}
+	// Only now, so that a discovery that hangs holds up no kind that is known.
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.connection != connection {
+		w.connection, w.kinds = connection, map[kube.Resource]*copies{}
 	}
 	if c := w.kinds[resource]; c == nil || c.cache.Stopped() {
 		c = &copies{connection: connection, resource: resource, started: time.Now()}

@@ -60,7 +60,7 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	}
 	switch reason {
 	case engine.ReasonRefused:
-		p.wait = p.refusals.When(w.Name)
+		p.wait = p.refusalWait()
 	case engine.ReasonNotServed: // Most often its CRD is on its way.
 		p.wait = min(p.refusals.When(w.Name), pollWait)
 	case engine.ReasonConflict, engine.ReasonTerminating:
@@ -70,6 +70,14 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 		p.wait = paced
 	}
 	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
+}
+
+func (p *pass) refusalWait() time.Duration {
+	wait := p.refusals.When(p.state.Work.Name)
+	if p.outage {
+		return min(wait, lastOutageWait)
+	}
+	return wait
 }
 
 // onlyNewsOfCopy reports whether the writes pass on the copy's status, and say nothing new of the Work itself.

@@ -22,6 +22,8 @@ const (
 	// A refusal is tried again, ever more slowly, as the member may come to accept it.
 	firstRefusalWait = time.Second
 	lastRefusalWait  = 5 * time.Minute
+	// lastOutageWait is for a member that could not ask its webhook, and so has not judged the object.
+	lastOutageWait = 30 * time.Second
 	// pollWait is for what no watch reports: a foreign object going, a kind being installed.
 	pollWait = 10 * time.Second
 )
@@ -94,6 +96,7 @@ type pass struct {
 
 	live      bool          // the state was read past the caches
 	sent      bool          // a request has changed the copy
+	outage    bool          // the refusal is the member's own failure
 	transient error         // why it is worth trying again soon
 	wait      time.Duration // until what was put off is due
 }

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/controller/internal/kube"
@@ -75,6 +76,7 @@ func (p *pass) failed(err error) {
 		p.state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "a request to the member failed, and is being tried again"}
 	default:
 		p.state = p.state.Refused(err)
+		p.outage = apierrors.ReasonForError(err) == metav1.StatusReasonInternalError
 	}
 }
 

@@ -1,0 +1,31 @@
+package work
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+func TestWebhookThatIsDownIsAskedSoonerThanOneThatDenies(t *testing.T) {
+	for want, err := range map[time.Duration]error{
+		lastOutageWait:  apierrors.NewInternalError(errors.New("failed calling webhook")),
+		lastRefusalWait: apierrors.NewBadRequest("admission webhook denied the request"),
+	} {
+		p := &pass{loop: newLoop(Config{}, "a"), state: engine.WorkState{Work: &workapi.Work{}, Manifest: &unstructured.Unstructured{}}}
+		defer p.queue.ShutDown()
+		p.failed(err)
+		var got time.Duration
+		for range 20 {
+			got = p.refusalWait()
+		}
+		if got != want || p.state.Problem.Reason != engine.ReasonRefused {
+			t.Errorf("%v: %s, and tried again after %s; want Refused and %s", err, p.state.Problem.Reason, got, want)
+		}
+	}
+}
