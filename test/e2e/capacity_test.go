@@ -5,6 +5,7 @@ import (
 	"testing"
 )
 
+// member3 has no nodes, and so gets nothing.
 func TestDynamicWeight(t *testing.T) {
 	s := newSandbox(t)
 	for member, cpu := range map[*cluster]int{s.member1: 8, s.member2: 4} {
@@ -24,7 +25,7 @@ func TestDynamicWeight(t *testing.T) {
 	s.hub.await("cluster/member2", `status: {resourceSummary: {allocatable: {cpu: "4"}, allocated: {cpu: "2"}}}`)
 
 	s.hub.apply(deploymentYAML("web", 10), deploymentYAML("big", 24))
-	s.policy("web", selectDeployments+`placement: {clusterAffinity: {clusterNames: [member1, member2]},
+	s.policy("web", selectDeployments+`placement: {clusterAffinity: {clusterNames: [member1, member2, member3]},
   replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted, weightPreference: {dynamicWeight: AvailableReplicas}}}`)
 	s.member1.await(web, "spec: {replicas: 8}")
 	s.member2.await(web, "spec: {replicas: 2}")

@@ -125,3 +125,38 @@ func TestHungRequestsHoldUpNoOtherNamespace(t *testing.T) {
 		})
 	}
 }
+
+// Each Work of a kind that the member lacks waits for a discovery.
+func TestHungDiscoveryHoldsUpNoKnownKind(t *testing.T) {
+	s, g := newSandbox(t), newGate()
+	defer g.open()
+	const widgets = 2 * controller.DefaultWorkers
+	s.hub.apply(configMapYAML("app", "1"))
+	s.policy("app", selectConfigMaps+toMember1)
+	s.awaitApplied(app)
+	must(t, s.hub.Apply(t.Context(), s.expand(widgetCRD("{type: object}"))))
+	s.policy("widgets", "resourceSelectors: [{apiVersion: $NS.example.com/v1, kind: Widget}], "+toMember1)
+	s.member1.faulty().Before(func(r *http.Request) {
+		if r.URL.Path == "/apis" {
+			g.hold(r)
+		}
+	})
+	for i := range widgets {
+		s.hub.apply(fmt.Sprintf("{apiVersion: $NS.example.com/v1, kind: Widget, metadata: {name: w%d}}", i))
+	}
+	for i := range widgets {
+		s.hub.await(s.workOf(fmt.Sprint("widgets.$NS.example.com/w", i), "member1"), "")
+	}
+	s.eventually(func() error {
+		if g.waiting.Load() == 0 {
+			return errors.New("no discovery hangs yet")
+		}
+		return nil
+	})
+
+	s.hub.patch(app, `data: {key: "2"}`)
+	s.member1.await(app, `data: {key: "2"}`)
+	if g.abandoned.Load() > 0 {
+		t.Fatal("the edit arrived only after the discovery had timed out")
+	}
+}

@@ -15,6 +15,16 @@ func onStall(ctx context.Context, stalled func()) context.Context {
 	return context.WithValue(ctx, stallKey{}, stalled)
 }
 
+// MayStall starts a wait for a server, and returns what ends it. Call it around requests that do not carry the pass's context.
+func MayStall(ctx context.Context) (done func()) {
+	stalled, ok := ctx.Value(stallKey{}).(func())
+	if !ok {
+		return func() {}
+	}
+	timer := time.AfterFunc(stallAfter, stalled)
+	return func() { timer.Stop() }
+}
+
 // NoticeStalls wraps the transport of a client that reconcilers use. Down there,
 // neither planning nor a wait for the client's own rate limit can pass for a stall.
 func NoticeStalls(next http.RoundTripper) http.RoundTripper { return stallTransport{next} }
@@ -22,9 +32,7 @@ func NoticeStalls(next http.RoundTripper) http.RoundTripper { return stallTransp
 type stallTransport struct{ next http.RoundTripper }
 
 func (t stallTransport) RoundTrip(request *http.Request) (*http.Response, error) {
-	if stalled, ok := request.Context().Value(stallKey{}).(func()); ok {
-		defer time.AfterFunc(stallAfter, stalled).Stop()
-	}
+	defer MayStall(request.Context())()
 	return t.next.RoundTrip(request)
 }
 

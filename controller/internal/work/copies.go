@@ -12,6 +12,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/served"
@@ -38,8 +39,9 @@ type copies struct {
 
 // copies returns those of a kind at a version or, with anyVersion, at whichever is served.
 func (w *watches) copies(
-	connection *members.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
+	ctx context.Context, connection *members.Connection, kind schema.GroupVersionKind, anyVersion bool, changed kube.Handler[*kube.Item],
 ) (*copies, error) {
+	defer queue.MayStall(ctx)() // in a discovery
 	resource, err := connection.API.Resource(kind)
 	if anyVersion && meta.IsNoMatchError(err) {
 		var other served.Kind
@@ -53,6 +55,9 @@ func (w *watches) copies(
 	// Only now, so that a discovery that hangs holds up no kind that is known.
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if err := connection.Context.Err(); err != nil {
+		return nil, err // Its successor's watches must stay.
+	}
 	if w.connection != connection {
 		w.connection, w.kinds = connection, map[kube.Resource]*copies{}
 	}

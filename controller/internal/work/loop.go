@@ -116,7 +116,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 		return reconcile.Result{}, nil
 	}
 	p := &pass{loop: l, engine: l.Rules.Engine()}
-	if err := p.prepare(w, l.Hub.Cluster(l.cluster)); errors.Is(err, members.ErrNotProbed) {
+	if err := p.prepare(ctx, w, l.Hub.Cluster(l.cluster)); errors.Is(err, members.ErrNotProbed) {
 		return reconcile.Result{}, nil // The probe's end enqueues.
 	}
 	cached := p.copies.cached(ctx, p.state.Manifest)

@@ -19,7 +19,7 @@ import (
 )
 
 // prepare starts the state afresh, with all but the copy. It fails only with members.ErrNotProbed.
-func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
+func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Cluster) error {
 	switch p.pending = p.reports.get(w.Name); {
 	case p.pending == nil || p.pending.work.UID != w.UID:
 		p.pending = nil
@@ -48,7 +48,7 @@ func (p *pass) prepare(w *workapi.Work, cluster *engine.Cluster) error {
 		return nil
 	}
 	leaving := w.DeletionTimestamp != nil
-	p.copies, err = p.watches.copies(p.connection, manifest.GroupVersionKind(), leaving, p.copyChanged)
+	p.copies, err = p.watches.copies(ctx, p.connection, manifest.GroupVersionKind(), leaving, p.copyChanged)
 	if err == nil {
 		p.state.Resource = p.copies.resource.Plural
 	} else if !leaving || !meta.IsNoMatchError(err) { // Without the kind there is no copy to remove.
@@ -109,7 +109,7 @@ func (p *pass) readLive(ctx context.Context) (bool, error) {
 	if joined {
 		prepared = engine.NewCluster(cluster)
 	}
-	if err := p.prepare(w, prepared); err != nil {
+	if err := p.prepare(ctx, w, prepared); err != nil {
 		return false, err
 	}
 	if p.state.Swept, err = p.swept(ctx, w); err != nil {
