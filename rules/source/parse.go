@@ -29,8 +29,9 @@ func Parse(file File) ([]Node, error) {
 	}
 	var nodes []Node
 	var errs []error
+	aliases := newAliasBudget(len(text))
 	for _, doc := range split(file, lineEnds.Replace(string(text))) {
-		value, err := doc.decode()
+		value, err := doc.decode(aliases)
 		if err != nil {
 			errs = append(errs, err)
 		} else if value != nil {
@@ -112,7 +113,7 @@ func (d *document) lineOf(offset int) Position {
 	return d.position(1 + strings.Count(d.text[:max(offset, 0)], "\n"))
 }
 
-func (d *document) decode() (any, error) {
+func (d *document) decode(aliases *aliasBudget) (any, error) {
 	if !utf8.ValidString(d.text) || strings.ContainsRune(d.text, 0) {
 		return nil, d.lineOf(strings.IndexFunc(d.text, func(r rune) bool { return r == utf8.RuneError || r == 0 })).
 			Errorf("not UTF-8 text; save the file as UTF-8")
@@ -120,7 +121,7 @@ func (d *document) decode() (any, error) {
 	data := []byte(d.text)
 	if !d.json {
 		var err error
-		if err = d.checkYAML(); err != nil {
+		if err = d.checkYAML(aliases); err != nil {
 			return nil, err
 		}
 		if data, err = kyaml.YAMLToJSON(data); err != nil {
@@ -139,12 +140,15 @@ func (d *document) decode() (any, error) {
 }
 
 // checkYAML finds what the conversion to JSON would drop without a word: a key
-// given twice, and text after the end of the document.
-func (d *document) checkYAML() error {
+// given twice, and text after the end of the document. It also refuses aliases that are too much to convert.
+func (d *document) checkYAML(aliases *aliasBudget) error {
 	decoder := yaml.NewDecoder(strings.NewReader(d.text))
 	var root, more yaml.Node
 	if err := decoder.Decode(&root); err != nil {
 		return d.syntaxError(err)
+	}
+	if err := d.checkAliases(&root, aliases); err != nil {
+		return err
 	}
 	if err := decoder.Decode(&more); err != nil {
 		return errors.Join(d.checkKeys(&root), d.syntaxError(err))
@@ -200,7 +204,8 @@ func (d *document) syntaxError(err error) error {
 	}
 	if parserMessage.MatchString(message) {
 		// For these, yaml.v3 names the start of the enclosing block. Kubernetes' library names the fault, counting from 0.
-		if _, err := kyaml.YAMLToJSON([]byte(d.text)); err != nil {
+		// It gets the text without aliases, which may not have been checked.
+		if _, err := kyaml.YAMLToJSON([]byte(strings.ReplaceAll(d.text, "*", "_"))); err != nil {
 			line, _ = splitMessage(err)
 			line++
 		}

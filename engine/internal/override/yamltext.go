@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"slices"
@@ -12,7 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-var errTooLargeYAML = errors.New("its YAML is too large, once aliases are written out")
+var errTooLargeYAML = fmt.Errorf("its YAML is too large, once aliases are written out: the limit is %d KiB", maxSize>>10)
 
 // readYAML returns the documents of a text, of which there is at least one, in block style and without aliases.
 func readYAML(text string) ([]*yaml.Node, error) {
@@ -26,7 +27,7 @@ func readYAML(text string) ([]*yaml.Node, error) {
 	e := expander{budget: maxSize}
 	for i, document := range documents {
 		if documents[i] = e.expand(document, 0, false); e.budget < 0 {
-			return nil, errTooLargeYAML
+			return nil, fmt.Errorf("%w, which is reached near line %d", errTooLargeYAML, e.line)
 		}
 	}
 	return documents, nil
@@ -49,10 +50,14 @@ func parseYAML(text string) (documents []*yaml.Node, err error) {
 
 // expander copies nodes with their aliases written out, so that a patch changes one place only.
 // It gives up once the budget, which is roughly in bytes of output, is negative.
-type expander struct{ budget int }
+type expander struct {
+	budget int
+	line   int // the furthest that it has come
+}
 
 func (e *expander) expand(n *yaml.Node, depth int, inFlow bool) *yaml.Node {
 	out := *n
+	e.line = max(e.line, n.Line)
 	if n.Kind == yaml.AliasNode {
 		out = *n.Alias
 		out.HeadComment, out.LineComment, out.FootComment = n.HeadComment, n.LineComment, n.FootComment
