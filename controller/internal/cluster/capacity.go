@@ -8,7 +8,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -16,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	resourcehelper "k8s.io/component-helpers/resource"
 
@@ -27,6 +30,9 @@ import (
 // capacityTimeout is how long Ready waits for a member's nodes and pods to load.
 const capacityTimeout = 30 * time.Second
 
+// pageSize is how many nodes or pods are in memory whole.
+const pageSize = 500
+
 var unfinishedPods = fields.ParseSelectorOrDie("status.phase!=Succeeded,status.phase!=Failed")
 
 // capacity follows a member's nodes and pods for as long as a connection lasts.
@@ -37,7 +43,9 @@ type capacity struct {
 
 // watchCapacity calls loaded once, when the capacity is known or overdue.
 func watchCapacity(conn *members.Connection, loaded func()) (*capacity, error) {
-	core, err := corev1client.NewForConfigAndClient(conn.Config, conn.HTTP)
+	config := rest.CopyConfig(conn.Config)
+	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	core, err := corev1client.NewForConfigAndClient(config, conn.HTTP)
 	if err != nil {
 		return nil, err
 	}
@@ -91,20 +99,38 @@ func summarize(nodes, pods []*usage) *clusterapi.ResourceSummary {
 	return sum
 }
 
-func add(sum, more corev1.ResourceList) {
-	for name, quantity := range more {
-		total := sum[name]
-		total.Add(quantity)
-		sum[name] = total
+func add(sum corev1.ResourceList, more []amount) {
+	for _, a := range more {
+		total := sum[a.name]
+		total.Add(a.quantity)
+		sum[a.name] = total
 	}
 }
 
 // usage is all that is kept of a node or a pod: what it offers or requests.
 type usage struct {
+	metav1.TypeMeta
 	metav1.ObjectMeta
-	resources corev1.ResourceList
+	resources []amount
 	usable    bool   // a node is ready and schedulable
 	node      string // where a pod runs
+}
+
+// DeepCopyObject makes a usage fit into a list. It is never changed, so a copy may share its parts.
+func (u *usage) DeepCopyObject() runtime.Object { return new(*u) }
+
+// amount is an entry of a ResourceList. A few take a third of the room that a map does.
+type amount struct {
+	name     corev1.ResourceName
+	quantity resource.Quantity
+}
+
+func amountsOf(resources corev1.ResourceList) []amount {
+	amounts := make([]amount, 0, len(resources))
+	for name, quantity := range resources {
+		amounts = append(amounts, amount{name, quantity})
+	}
+	return amounts
 }
 
 func trim(obj any) (any, error) {
@@ -113,11 +139,11 @@ func trim(obj any) (any, error) {
 		ready := slices.ContainsFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		})
-		return &usage{ObjectMeta: identity(o), resources: o.Status.Allocatable, usable: ready && !o.Spec.Unschedulable}, nil
+		return &usage{ObjectMeta: identity(o), resources: amountsOf(o.Status.Allocatable), usable: ready && !o.Spec.Unschedulable}, nil
 	case *corev1.Pod:
 		requests := resourcehelper.PodRequests(o, resourcehelper.PodResourcesOptions{UseStatusResources: true})
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
-		return &usage{ObjectMeta: identity(o), resources: requests, node: o.Spec.NodeName}, nil
+		return &usage{ObjectMeta: identity(o), resources: amountsOf(requests), node: o.Spec.NodeName}, nil
 	}
 	return obj, nil
 }
@@ -135,8 +161,8 @@ type usageWatch struct {
 func watchUsage(ctx context.Context, source *cache.ListWatch, kind runtime.Object) *usageWatch {
 	s := &usageWatch{}
 	s.informer = cache.NewSharedInformer(kube.ListFirst(&cache.ListWatch{
-		ListWithContextFunc: func(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
-			list, err := source.ListWithContext(ctx, opts)
+		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+			list, err := listUsage(ctx, source)
 			if err == nil || apierrors.IsForbidden(err) {
 				s.forbidden.Store(err != nil)
 			}
@@ -159,6 +185,27 @@ func watchUsage(ctx context.Context, source *cache.ListWatch, kind runtime.Objec
 	}))
 	go s.informer.RunWithContext(ctx)
 	return s
+}
+
+// listUsage trims each page before it asks for the next. An informer's own list keeps all objects whole
+// until the last has come, and names a resource version, for which a server sends everything at once.
+func listUsage(ctx context.Context, source *cache.ListWatch) (runtime.Object, error) {
+	all := &metainternalversion.List{}
+	for options := (metav1.ListOptions{Limit: pageSize}); ; {
+		page, err := source.ListWithContext(ctx, options)
+		if err != nil {
+			return nil, err
+		}
+		err = meta.EachListItem(page, func(object runtime.Object) error {
+			trimmed, err := trim(object)
+			all.Items = append(all.Items, trimmed.(runtime.Object))
+			return err
+		})
+		listed := page.(metav1.ListInterface)
+		if all.ResourceVersion, options.Continue = listed.GetResourceVersion(), listed.GetContinue(); err != nil || options.Continue == "" {
+			return all, err
+		}
+	}
 }
 
 func (s *usageWatch) known() bool { return s.informer.HasSynced() || s.forbidden.Load() }
