@@ -32,7 +32,10 @@ func (a *Account) Changed() bool {
 
 // Copy returns what happened in a cluster, or nil if the template had no Work for it.
 func (a *Account) Copy(cluster string) *Copy {
-	return slicesx.Find(a.Copies, func(c *Copy) bool { return c.Cluster == cluster })
+	if i := slicesx.Search(a.Copies, cluster, func(c *Copy) string { return c.Cluster }); i >= 0 {
+		return a.Copies[i]
+	}
+	return nil
 }
 
 // FailedOverrides returns an error for each copy that an override holds up.

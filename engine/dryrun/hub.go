@@ -69,13 +69,22 @@ func (w *World) putCluster(cluster *clusterapi.Cluster) {
 	if meta.FindStatusCondition(cluster.Status.Conditions, clusterapi.Ready) == nil {
 		cluster.Status.Conditions = append(cluster.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: metav1.ConditionTrue})
 	}
-	w.removeCluster(cluster.Name)
-	w.clusters = append(w.clusters, engine.NewCluster(cluster))
-	slices.SortFunc(w.clusters, (*engine.Cluster).Compare)
+	if i, found := w.findCluster(cluster.Name); found {
+		w.clusters[i] = engine.NewCluster(cluster)
+	} else {
+		w.clusters = slices.Insert(w.clusters, i, engine.NewCluster(cluster))
+	}
 }
 
 func (w *World) removeCluster(name string) {
-	w.clusters = slices.DeleteFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name })
+	if i, found := w.findCluster(name); found {
+		w.clusters = slices.Delete(w.clusters, i, i+1)
+	}
+}
+
+// findCluster returns where a cluster is in the list, or belongs.
+func (w *World) findCluster(name string) (int, bool) {
+	return slices.BinarySearchFunc(w.clusters, name, func(c *engine.Cluster, name string) int { return cmp.Compare(c.Name(), name) })
 }
 
 // putWork files a Work that no binding made under its own identity.

@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -128,25 +129,27 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	// How the copies are doing is known only at the end.
 	a.Trace.Copies, a.Trace.Failures, a.Trace.Gathered = plan.Trace.Copies, plan.Trace.Failures, append(a.Trace.Gathered, plan.Trace.Gathered...)
 	followMoves(&a.Trace, plan.Trace)
-	before := a.Writes
-	w.writeAll(a, slices.DeleteFunc(plan.Writes, func(write engine.Write) bool { return refused(&plan.Trace, write) }))
+	before, clusters := a.Writes, model.Traces(plan.Trace.Clusters)
+	w.writeAll(a, slices.DeleteFunc(plan.Writes, func(write engine.Write) bool { return refused(clusters, write) }))
 	return a.Writes > before
 }
 
 // refused reports whether the real hub has turned a write down, and so will again.
-func refused(trace *engine.Trace, write engine.Write) bool {
+func refused(clusters map[string]*engine.ClusterTrace, write engine.Write) bool {
 	work, ok := write.After.(*workapi.Work)
 	if !ok {
 		return false
 	}
-	problem := trace.Cluster(model.ClusterOf(work)).Unrendered
-	return problem != nil && problem.Reason == engine.ReasonWriteFailed
+	c := clusters[model.ClusterOf(work)]
+	return c != nil && c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonWriteFailed
 }
 
 // followMoves brings into the trace that began a move how a later plan has ended it, or what it still waits for.
 func followMoves(trace *engine.Trace, later engine.Trace) {
+	clusters := model.Traces(later.Clusters)
 	for i, c := range trace.Clusters {
-		if now := later.Cluster(c.Name); c.WaitsFor != "" {
+		if c.WaitsFor != "" {
+			now := cmp.Or(clusters[c.Name], &engine.ClusterTrace{})
 			trace.Clusters[i].Purge, trace.Clusters[i].WaitsFor = now.Purge, now.WaitsFor
 		}
 	}

@@ -1,7 +1,10 @@
 package dryrun
 
 import (
+	"maps"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine"
 )
@@ -10,30 +13,34 @@ import (
 type table[T engine.Object] struct {
 	items     map[engine.Ref]T
 	subjects  map[engine.Ref]engine.Ref
-	bySubject map[engine.Ref][]engine.Ref
+	bySubject map[engine.Ref]sets.Set[engine.Ref]
 }
 
 func (t *table[T]) put(item T, subject engine.Ref) {
 	if t.items == nil {
-		t.items, t.subjects, t.bySubject = map[engine.Ref]T{}, map[engine.Ref]engine.Ref{}, map[engine.Ref][]engine.Ref{}
+		t.items, t.subjects, t.bySubject = map[engine.Ref]T{}, map[engine.Ref]engine.Ref{}, map[engine.Ref]sets.Set[engine.Ref]{}
 	}
 	ref := engine.RefOf(item)
 	t.remove(ref)
-	t.items[ref], t.subjects[ref], t.bySubject[subject] = item, subject, append(t.bySubject[subject], ref)
-	slices.SortFunc(t.bySubject[subject], engine.Ref.Compare)
+	if t.bySubject[subject] == nil {
+		t.bySubject[subject] = sets.New[engine.Ref]()
+	}
+	t.items[ref], t.subjects[ref] = item, subject
+	t.bySubject[subject].Insert(ref)
 }
 
 func (t *table[T]) remove(ref engine.Ref) {
 	if subject, ok := t.subjects[ref]; ok {
-		t.bySubject[subject] = slices.DeleteFunc(t.bySubject[subject], func(r engine.Ref) bool { return r == ref })
+		t.bySubject[subject].Delete(ref)
 		delete(t.items, ref)
 		delete(t.subjects, ref)
 	}
 }
 
+// of returns a template's items, in order.
 func (t *table[T]) of(subject engine.Ref) []T {
 	var items []T
-	for _, ref := range t.bySubject[subject] {
+	for _, ref := range slices.SortedFunc(maps.Keys(t.bySubject[subject]), engine.Ref.Compare) {
 		items = append(items, t.items[ref])
 	}
 	return items

@@ -85,16 +85,31 @@ func (x listIndex) position(s Segment, list []any) int {
 	if !s.InList || len(list) == 0 {
 		return -1
 	}
+	if x == nil {
+		return scan(s, list)
+	}
 	id := listID{&list[0], len(list), s.By}
 	positions, known := x[id]
 	if !known {
 		positions = positionsBy(s.By, list)
-		if x != nil {
-			x[id] = positions
-		}
+		x[id] = positions
 	}
 	if i, ok := positions[s.id()]; ok {
 		return i
+	}
+	return -1
+}
+
+// scan is for a single look-up, which an index would not repay.
+func scan(s Segment, list []any) int {
+	earlier := 0
+	for i, item := range list {
+		if key, ok := keyOf(item, s.By); ok && key == s.Key {
+			if earlier == s.nth {
+				return i
+			}
+			earlier++
+		}
 	}
 	return -1
 }

@@ -119,7 +119,11 @@ func candidates(ref model.Ref, template *unstructured.Unstructured, versions []s
 	if ref.Reserved() {
 		return nil
 	}
-	marked, reaching := markedPolicies(template, policies), policies.reaching(ref)
+	labels := template.GetLabels()
+	for _, mark := range model.ClaimMarks { // Or a selector could depend on its own claim.
+		delete(labels, mark.Key())
+	}
+	marked, reaching := markedPolicies(template, policies), policies.reaching(ref, labels)
 	for _, name := range earlier {
 		if policy := policies.Get(name); policy != nil {
 			marked = []*Policy{policy}
@@ -134,10 +138,6 @@ func candidates(ref model.Ref, template *unstructured.Unstructured, versions []s
 		}
 	}
 	versions = append([]string{template.GroupVersionKind().Version}, versions...)
-	labels := template.GetLabels()
-	for _, mark := range model.ClaimMarks { // Or a selector could depend on its own claim.
-		delete(labels, mark.Key())
-	}
 	for _, policy := range reaching {
 		by := policy.specificity(ref, versions, labels)
 		c := model.Candidate{Policy: policy.ref, Specificity: int(math.Ceil(float64(by))), AnyKind: by == byAnyKind}

@@ -7,15 +7,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"tenure.dev/tenure/engine/internal/index"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
 // Policies is a set of policies, indexed so that those which cannot select an
 // object cost nothing. The zero value is empty, and it is safe for concurrent use.
 type Policies struct {
-	mu      sync.RWMutex
-	byRef   map[model.Ref]*Policy
-	byScope map[scope]map[model.Ref]*Policy
+	mu    sync.RWMutex
+	byRef map[model.Ref]*Policy
+	index index.Index[*Policy]
+	kinds map[schema.GroupKind]int // how many selectors name each
 }
 
 // Set adds a policy, and returns the one that it replaces, or nil.
@@ -23,15 +26,13 @@ func (ps *Policies) Set(p *Policy) *Policy {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if ps.byRef == nil {
-		ps.byRef, ps.byScope = map[model.Ref]*Policy{}, map[scope]map[model.Ref]*Policy{}
+		ps.byRef, ps.kinds = map[model.Ref]*Policy{}, map[schema.GroupKind]int{}
 	}
 	old := ps.remove(p.ref)
 	ps.byRef[p.ref] = p
 	for _, s := range p.selectors {
-		if ps.byScope[s.scope] == nil {
-			ps.byScope[s.scope] = map[model.Ref]*Policy{}
-		}
-		ps.byScope[s.scope][p.ref] = p
+		ps.index.Add(p, index.Selecting(s.pattern(), s.labels)...)
+		ps.kinds[s.kind]++
 	}
 	return old
 }
@@ -50,9 +51,9 @@ func (ps *Policies) remove(ref model.Ref) *Policy {
 	}
 	delete(ps.byRef, ref)
 	for _, s := range p.selectors {
-		delete(ps.byScope[s.scope], ref)
-		if len(ps.byScope[s.scope]) == 0 {
-			delete(ps.byScope, s.scope)
+		ps.index.Remove(p, index.Selecting(s.pattern(), s.labels)...)
+		if ps.kinds[s.kind]--; ps.kinds[s.kind] == 0 {
+			delete(ps.kinds, s.kind)
 		}
 	}
 	return p
@@ -65,27 +66,30 @@ func (ps *Policies) Get(ref model.Ref) *Policy {
 	return ps.byRef[ref]
 }
 
-// reaching returns the policies with a selector for the object's kind, namespace and name, whatever its labels.
-func (ps *Policies) reaching(ref model.Ref) []*Policy {
+// reaching returns at least the policies that select an object, by name.
+func (ps *Policies) reaching(ref model.Ref, labels map[string]string) []*Policy {
 	ps.mu.RLock()
 	defer ps.mu.RUnlock()
-	found := map[model.Ref]*Policy{}
-	for _, namespace := range []string{ref.Namespace, ""} {
-		maps.Copy(found, ps.byScope[scope{model.AnyKind, namespace, ""}])
-		for _, name := range []string{ref.Name, ""} {
-			maps.Copy(found, ps.byScope[scope{ref.GroupKind(), namespace, name}])
+	found := ps.index.Find(index.OfObject(ref, labels))
+	slices.SortFunc(found, func(a, b *Policy) int { return model.CompareNames(a.ref, b.ref) })
+	return found
+}
+
+// Placing returns the policies whose placement passes a test, in no order.
+func Placing(ps *Policies, test func(*policyapi.Placement) bool) (found []*Policy) {
+	ps.mu.RLock()
+	defer ps.mu.RUnlock()
+	for _, p := range ps.byRef {
+		if test(&p.spec.Placement) {
+			found = append(found, p)
 		}
 	}
-	return slices.SortedFunc(maps.Values(found), func(a, b *Policy) int { return model.CompareNames(a.ref, b.ref) })
+	return found
 }
 
 // Kinds returns the kinds that any selector names, with * as group and kind for any.
 func (ps *Policies) Kinds() []schema.GroupKind {
 	ps.mu.RLock()
 	defer ps.mu.RUnlock()
-	kinds := map[schema.GroupKind]bool{}
-	for s := range ps.byScope {
-		kinds[s.kind] = true
-	}
-	return slices.Collect(maps.Keys(kinds))
+	return slices.Collect(maps.Keys(ps.kinds))
 }

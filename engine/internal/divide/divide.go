@@ -3,6 +3,7 @@ package divide
 
 import (
 	"cmp"
+	"container/heap"
 	"math"
 	"slices"
 )
@@ -36,17 +37,29 @@ func byWeight(total int64, weights, has []int64) []int64 {
 		left -= shares[i]
 	}
 	quotient := func(i int) float64 { return float64(weights[i]) / float64(2*shares[i]+1) }
-	for ; left > 0; left-- {
-		best := 0
-		for i := range weights {
-			if cmp.Or(cmp.Compare(quotient(i), quotient(best)), cmp.Compare(has[best]+shares[best], has[i]+shares[i])) > 0 {
-				best = i
-			}
-		}
-		shares[best]++
+	next := &claims{before: func(a, b int) bool {
+		return cmp.Or(cmp.Compare(quotient(b), quotient(a)), cmp.Compare(has[a]+shares[a], has[b]+shares[b]), cmp.Compare(a, b)) < 0
+	}}
+	for i := range weights {
+		next.clusters = append(next.clusters, i)
+	}
+	for heap.Init(next); left > 0; left-- {
+		shares[next.clusters[0]]++
+		heap.Fix(next, 0)
 	}
 	return shares
 }
+
+// claims is a heap of clusters, with the one that gets the next replica on top. None ever joins or leaves it.
+type claims struct {
+	heap.Interface
+	clusters []int
+	before   func(a, b int) bool
+}
+
+func (c *claims) Len() int           { return len(c.clusters) }
+func (c *claims) Less(i, j int) bool { return c.before(c.clusters[i], c.clusters[j]) }
+func (c *claims) Swap(i, j int)      { c.clusters[i], c.clusters[j] = c.clusters[j], c.clusters[i] }
 
 // Cluster is what a cluster runs now, and how many more replicas fit into it.
 type Cluster struct {

@@ -29,11 +29,10 @@ type Step struct {
 // After is the result; without steps the manifest stands as it is. A selector may name the manifest's own version
 // or one of versions. Apply never changes its input, and returns no steps with an error.
 func Apply(policies *Policies, manifest map[string]any, versions []string, cluster *model.Cluster) (steps []Step, err error) {
-	scopes := policies.reaching(tree.Text(manifest, namespaceField))
 	budget := maxWork
-	for _, scope := range scopes {
+	for _, scope := range slices.Compact([]string{"", tree.Text(manifest, namespaceField)}) {
 		// The second scope selects on what the first has made.
-		for _, p := range selecting(scope, manifest, versions) {
+		for _, p := range policies.selecting(scope, manifest, versions, cluster) {
 			if len(p.faults) > 0 {
 				return nil, fmt.Errorf("%s is invalid: %w", p.ref, p.faults[0])
 			}
@@ -51,18 +50,17 @@ func Apply(policies *Policies, manifest map[string]any, versions []string, clust
 	return steps, nil
 }
 
-// selecting returns the policies that select a manifest, the least specific first. Ties keep their order, which is by name.
-func selecting(policies []*Policy, manifest map[string]any, versions []string) (selected []*Policy) {
-	if len(policies) == 0 {
+// selecting returns a scope's policies that select a manifest, the least specific first, and then by name.
+// It may leave out those that have nothing for the cluster.
+func (ps *Policies) selecting(scope string, manifest map[string]any, versions []string, cluster *model.Cluster) []*Policy {
+	if !ps.has(scope) {
 		return nil
 	}
 	object := subjectOf(manifest, versions)
-	for _, p := range policies {
-		if p.specificity(object) > 0 {
-			selected = append(selected, p)
-		}
-	}
-	slices.SortStableFunc(selected, func(a, b *Policy) int { return cmp.Compare(a.specificity(object), b.specificity(object)) })
+	selected := slices.DeleteFunc(ps.reaching(scope, object, cluster), func(p *Policy) bool { return p.specificity(object) == 0 })
+	slices.SortFunc(selected, func(a, b *Policy) int {
+		return cmp.Or(cmp.Compare(a.specificity(object), b.specificity(object)), cmp.Compare(a.ref.Name, b.ref.Name))
+	})
 	return selected
 }
 

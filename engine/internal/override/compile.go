@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"tenure.dev/tenure/engine/internal/index"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
@@ -18,10 +19,16 @@ func compile(ref model.Ref, spec *policyapi.OverrideSpec) *Policy {
 	for i, written := range spec.ResourceSelectors {
 		p.addSelector(fmt.Sprintf("spec.resourceSelectors[%d]", i), written)
 	}
+	p.addRules(spec)
+	p.rulesFor = index.Affinities(p.targets())
+	return p
+}
+
+func (p *Policy) addRules(spec *policyapi.OverrideSpec) {
 	single := p.compileRule("spec", spec.TargetCluster, spec.Overriders)
 	if len(spec.OverrideRules) == 0 {
 		p.rules = []rule{single}
-		return p
+		return
 	}
 	if single.target != nil {
 		p.fault("spec.targetCluster", "cannot stand beside overrideRules; move it into a rule")
@@ -32,7 +39,6 @@ func compile(ref model.Ref, spec *policyapi.OverrideSpec) *Policy {
 	for i, written := range spec.OverrideRules {
 		p.rules = append(p.rules, p.compileRule(fmt.Sprintf("spec.overrideRules[%d]", i), written.TargetCluster, written.Overriders))
 	}
-	return p
 }
 
 func (p *Policy) compileRule(place string, target *policyapi.ClusterAffinity, o policyapi.Overriders) rule {

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
@@ -15,6 +16,8 @@ type Policy struct {
 	selectors []selector
 	rules     []rule
 	faults    []error
+	// rulesFor returns the positions of the rules that target a cluster.
+	rulesFor func(*model.Cluster) []int
 }
 
 type rule struct {
@@ -67,11 +70,13 @@ func (p *Policy) Warnings() []string {
 	return warnings
 }
 
+func (p *Policy) targets() []*policyapi.ClusterAffinity {
+	return slicesx.Map(p.rules, func(r rule) *policyapi.ClusterAffinity { return r.target })
+}
+
 func (p *Policy) editsFor(cluster *model.Cluster) (edits []edit) {
-	for _, r := range p.rules {
-		if model.Selects(r.target, cluster) {
-			edits = append(edits, r.edits...)
-		}
+	for _, i := range p.rulesFor(cluster) {
+		edits = append(edits, p.rules[i].edits...)
 	}
 	return edits
 }

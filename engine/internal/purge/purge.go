@@ -11,12 +11,12 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/internal/apply"
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/schedule"
-	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -59,23 +59,24 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 	}
 	statuses, _ := status.Copies(r.Copies)
 	variables := eval.Variables{"policy": r.Policy, "copies": status.Views(r.Copies, statuses, r.Placement.Problem == nil)}
+	tasks, traces, wereHealthy := model.Evictions(r.Placement.Leaving), model.Traces(r.Placement.Clusters), sets.New(r.WereHealthy...)
 	variables["hasDestination"] = slices.ContainsFunc(r.Placement.Clusters, func(c model.ClusterTrace) bool {
-		return schedule.IsDestination(c.Selected, c.Place) && model.Eviction(r.Placement.Leaving, c.Name) == nil
+		return schedule.IsDestination(c.Selected, c.Place) && tasks[c.Name] == nil
 	})
 	result.ByCluster = map[string]Outcome{}
 	for _, c := range r.Copies {
 		if !c.Leaving {
 			continue
 		}
-		task, health := *model.Eviction(r.Placement.Leaving, c.Cluster), workapi.Unknown
-		if slices.Contains(r.WereHealthy, c.Cluster) {
+		task, health := *tasks[c.Cluster], workapi.Unknown
+		if wereHealthy.Has(c.Cluster) {
 			health = workapi.Healthy
 		} else if c.Work != nil {
 			reported, _ := apply.Reported(c.Work)
 			health = reported.Health
 		}
 		var outcome Outcome
-		placed := slicesx.Find(r.Placement.Clusters, func(t model.ClusterTrace) bool { return t.Name == c.Cluster })
+		placed := traces[c.Cluster]
 		switch selected := placed.Selected; {
 		case c.Withdrawn:
 		case c.Work == nil: // Only a Work can take the copy away.

@@ -6,7 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
@@ -29,17 +32,20 @@ func differenceOf(r Request) (c difference) {
 		return c
 	}
 	c.scheduling = !tree.Same(before.ReplicaScheduling, after.ReplicaScheduling)
-	c.eligible = slices.ContainsFunc(r.Clusters, func(cluster *model.Cluster) bool { return admits(before, cluster) != admits(after, cluster) })
+	was, is := admitting(before), admitting(after)
+	c.eligible = slices.ContainsFunc(r.Clusters, func(cluster *model.Cluster) bool { return was(cluster) != is(cluster) })
+	known := sets.New(namesIn(before)...).Insert(slicesx.Map(r.Clusters, (*model.Cluster).Name)...)
 	for _, name := range namesIn(after) {
-		if model.FindCluster(r.Clusters, name) == nil && !slices.Contains(namesIn(before), name) {
+		if !known.Has(name) {
 			c.unknown = append(c.unknown, name)
 		}
 	}
 	return c
 }
 
-func admits(placement policyapi.Placement, cluster *model.Cluster) bool {
-	return model.Selects(placement.ClusterAffinity, cluster) && tolerates(placement.ClusterTolerations, cluster)
+func admitting(placement policyapi.Placement) func(*model.Cluster) bool {
+	selects := model.Selecting(placement.ClusterAffinity)
+	return func(c *model.Cluster) bool { return selects(c) && tolerates(placement.ClusterTolerations, c) }
 }
 
 func namesIn(placement policyapi.Placement) []string {

@@ -110,10 +110,11 @@ func EvictUnclaimed(ev *eval.Evaluator, r Request) Result {
 
 func candidatesFor(r Request) []candidate {
 	candidates := make([]candidate, len(r.Clusters))
+	current, leaving := model.Targets(r.Current), model.Evictions(r.Leaving)
 	for i, cluster := range r.Clusters {
-		c := candidate{cluster: cluster, current: model.Target(r.Current, cluster.Name())}
+		c := candidate{cluster: cluster, current: current[cluster.Name()]}
 		if c.current == nil {
-			c.leaving = model.Eviction(r.Leaving, cluster.Name())
+			c.leaving = leaving[cluster.Name()]
 		}
 		candidates[i] = c
 	}
@@ -129,9 +130,10 @@ func filter(ev *eval.Evaluator, r Request, change difference, held bool) []candi
 		variables["selected"], variables["tolerated"] = c.selected, c.tolerated
 		return ev.Decide(action, variables)
 	}
+	selects := model.Selecting(placement.ClusterAffinity)
 	for i := range candidates {
 		c := &candidates[i]
-		c.selected, c.tolerated = model.Selects(placement.ClusterAffinity, c.cluster), tolerates(placement.ClusterTolerations, c.cluster)
+		c.selected, c.tolerated = selects(c.cluster), tolerates(placement.ClusterTolerations, c.cluster)
 		if held && !model.Unjoining(c.cluster) {
 			c.place = ask(rules.Place, c)
 		}

@@ -11,7 +11,9 @@ import (
 
 	"tenure.dev/tenure/engine/internal/divide"
 	"tenure.dev/tenure/engine/internal/eval"
+	"tenure.dev/tenure/engine/internal/index"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -92,15 +94,20 @@ func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candid
 		}
 		return divide.ByCapacity(total, clusters, aggregate, afresh)
 	}
-	weights := make([]int64, len(candidates))
-	for i, c := range candidates {
-		for _, weight := range staticWeights(r.Terms.Placement) {
-			if model.Selects(&weight.TargetCluster, c.cluster) {
-				weights[i] = max(weights[i], weight.Weight)
-			}
+	weightOf := weighing(r.Terms.Placement)
+	return divide.ByWeight(total, slicesx.Map(candidates, func(c candidate) int64 { return weightOf(c.cluster) })), true
+}
+
+// weighing returns a function that gives a cluster's static weight: the highest of those that select it.
+func weighing(placement *policyapi.Placement) func(*model.Cluster) int64 {
+	weights := staticWeights(placement)
+	selecting := index.Affinities(slicesx.Map(weights, func(w policyapi.StaticWeight) *policyapi.ClusterAffinity { return &w.TargetCluster }))
+	return func(c *model.Cluster) (weight int64) {
+		for _, i := range selecting(c) {
+			weight = max(weight, weights[i].Weight)
 		}
+		return weight
 	}
-	return divide.ByWeight(total, weights), true
 }
 
 func reportsCapacity(c *model.Cluster) bool {

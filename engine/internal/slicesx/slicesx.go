@@ -1,4 +1,4 @@
-// Package slicesx has the two functions on slices that the engine needs and package slices lacks.
+// Package slicesx has the functions on slices that the engine needs and package slices lacks.
 package slicesx
 
 import "slices"

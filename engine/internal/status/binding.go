@@ -148,11 +148,12 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 	return strings.Join(append(notes, r.Placement.Warnings...), "; ")
 }
 
-func moveNotes(clusters []model.ClusterTrace) (notes string) {
+func moveNotes(clusters []model.ClusterTrace) string {
+	var notes strings.Builder
 	for _, c := range clusters {
 		if c.WaitsFor != "" {
-			notes += fmt.Sprintf("; the copy that is leaving %s waits for %s (purge: %s)", c.Name, c.WaitsFor, c.Purge)
+			fmt.Fprintf(&notes, "; the copy that is leaving %s waits for %s (purge: %s)", c.Name, c.WaitsFor, c.Purge)
 		}
 	}
-	return notes
+	return notes.String()
 }
