@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/hub"
@@ -15,7 +16,6 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
-	"tenure.dev/tenure/rules"
 )
 
 func (r *reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, initial bool) {
@@ -94,15 +94,27 @@ func (r *reconciler) unscheduledFor(reason string) (refs []engine.Ref) {
 	return refs
 }
 
-func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, _ bool) {
-	// Capacity changes all the time, and moves nothing that is placed, unless a rule reads it.
-	e, readsCapacity := r.rules.Engine(), func(rule rules.Rule) bool { return rule.Reads("resourceSummary") }
-	if before == nil || after == nil || !sameButCapacity(before, after) || e != nil && slices.ContainsFunc(e.Rules().Rules, readsCapacity) {
+// clusterChanged judges by cached bindings. If one is behind, its event is still to come, and finds a new epoch.
+func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, initial bool) {
+	if initial {
+		return
+	}
+	e := r.rules.Engine()
+	if before == nil || after == nil || e == nil {
 		r.enqueueAll()
 		return
 	}
 	r.epoch.Add(1)
-	r.queue.Put(queue.Backlog, r.unscheduledFor(engine.ReasonUnschedulable)...)
+	change := e.ClusterChange(engine.NewCluster(before), engine.NewCluster(after), &r.hub.Policies, &r.hub.Overrides)
+	var refs []engine.Ref
+	if change.OnlyUnscheduled() {
+		refs = r.unscheduledFor(engine.ReasonUnschedulable)
+	} else {
+		refs = sets.New(r.kinds.All()...).Insert(r.hub.Subjects()...).UnsortedList()
+	}
+	r.queue.Put(queue.Backlog, slices.DeleteFunc(refs, func(ref engine.Ref) bool {
+		return !change.Affects(ref, r.hub.Bindings(ref), r.hub.Works(ref))
+	})...)
 }
 
 func sameButCapacity(a, b *clusterapi.Cluster) bool {
