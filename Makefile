@@ -33,8 +33,8 @@ lint: ## formatting, golangci-lint and go vet
 generate: ## CRDs and deep copies, after a change to the API types
 	go generate ./...
 
-bench: ## the engine and the dry run
-	go test -run='^$$' -bench=. -benchmem ./engine/... ./cmd/...
+bench: ## the engine, the dry run, and how their cost and the controller's grows; ARGS='-bench=Growth' for only that
+	go test -p=1 -timeout=30m -run='^$$' -bench=. -benchmem ./engine/... ./cmd/... ./controller/internal/cluster $(ARGS)
 
 bench-e2e: bin/linux_$(ARCH)/tenure ## the released controller on real API servers; ARGS=-help lists the flags
 	TENURE_BINARY="$(CURDIR)/$<" go run ./test/bench $(ARGS)
