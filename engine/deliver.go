@@ -13,6 +13,7 @@ import (
 	"tenure.dev/tenure/engine/internal/render"
 	"tenure.dev/tenure/engine/internal/rollout"
 	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -38,9 +39,10 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 
 	targets, copies := d.wanted()
 	rolled := rollout.Advance(s.Template, b, s.works, targets)
+	refused := status.EarlierRefusals(b)
 	for i, c := range rolled.Copies {
 		copies[i].Copy = c
-		d.noteRefusal(&copies[i])
+		d.noteRefusal(&copies[i], refused[c.Cluster])
 	}
 	staying, leaving := d.purge(copies)
 	frozen := rollout.Advance(s.Template, b, s.works, staying)
@@ -114,13 +116,13 @@ func (d delivery) standIn(target *rollout.Target, cluster int, replicas int32) {
 }
 
 // noteRefusal says so if the hub has turned down the Work that this plan is going to write again.
-func (d delivery) noteRefusal(c *status.Copy) {
+func (d delivery) noteRefusal(c *status.Copy, earlier *Problem) {
 	if !c.Changed {
 		return
 	}
 	if cause, refused := d.Refusals[c.Cluster]; refused {
 		c.Unrendered = status.Refusal(cause)
-	} else if earlier := status.EarlierRefusal(d.next, c.Cluster); earlier != nil && !claim.EditedSince(d.binding, d.Template) {
+	} else if earlier != nil && !claim.EditedSince(d.binding, d.Template) {
 		c.Unrendered = earlier
 	}
 	d.traceOf(c.Cluster).Unrendered = c.Unrendered
@@ -130,7 +132,7 @@ func (d delivery) traceOf(cluster string) *ClusterTrace { return &d.trace.Cluste
 
 // indexOf returns a cluster's position in the state, the placement and the trace.
 func (d delivery) indexOf(cluster string) int {
-	return slices.IndexFunc(d.Clusters, func(c *Cluster) bool { return c.Name() == cluster })
+	return slicesx.Search(d.Clusters, cluster, (*Cluster).Name)
 }
 
 // purge notes in the binding which of the leaving copies stay for now, and returns them.
@@ -153,11 +155,12 @@ func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies 
 	if delete(d.next.Annotations, model.WereHealthyAnnotation); result.WereHealthy != nil {
 		model.SetKey(&d.next.Annotations, model.WereHealthyAnnotation, strings.Join(result.WereHealthy, " "))
 	}
+	staying := model.Evictions(result.Staying)
 	for _, c := range leaving {
 		outcome, trace := result.ByCluster[c.Cluster], d.traceOf(c.Cluster)
 		trace.Purge, trace.WaitsFor = outcome.Verdict, outcome.WaitsFor
 		d.trace.Failures = withFailure(d.trace.Failures, outcome.Failure)
-		if task := model.Eviction(result.Staying, c.Cluster); task != nil {
+		if task := staying[c.Cluster]; task != nil {
 			target := rollout.Target{Cluster: c.Cluster, Leaving: task.Reason}
 			d.standIn(&target, d.indexOf(c.Cluster), task.Replicas)
 			targets, copies = append(targets, target), append(copies, c)

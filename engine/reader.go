@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/model"
@@ -91,10 +92,11 @@ func (r Reader) readTerminating(s *State) (err error) {
 
 // readLostDependants asks, of each Work that nothing seems to need any more, whether its dependant has really left.
 func (r Reader) readLostDependants(s *State) error {
+	needed := slicesx.By(s.Dependants, (*workapi.Work).GetNamespace)
 	for _, w := range s.Works {
 		by, required := model.RequiredBy(w)
 		inCluster := func(other *workapi.Work) bool { return other.Namespace == w.Namespace }
-		if !required || w.DeletionTimestamp != nil || slices.ContainsFunc(s.Dependants, inCluster) {
+		if !required || w.DeletionTimestamp != nil || needed[w.Namespace] != nil {
 			continue
 		}
 		theirs, err := slicesx.Find(r.Works(by), inCluster), error(nil)
@@ -110,7 +112,7 @@ func (r Reader) readLostDependants(s *State) error {
 			return err
 		case stays:
 			s.StillNeeded = append(s.StillNeeded, w)
-		case theirs != nil && dependsOn(theirs, model.NeedsMetBy(s.Template)): // It has been made again since the list.
+		case theirs != nil && model.DependsOn(theirs, model.NeedsMetBy(s.Template)): // It has been made again since the list.
 			s.Dependants = append(s.Dependants, theirs)
 		}
 	}
@@ -133,10 +135,6 @@ func (r Reader) staysIn(ref Ref, cluster string) (bool, error) {
 	return len(model.NamedPolicies(template)) > 0, nil
 }
 
-func dependsOn(w *workapi.Work, met []Need) bool {
-	return slices.ContainsFunc(Needs(w), func(need Need) bool { return slices.Contains(met, need) })
-}
-
 func (r Reader) readDependants(s State) (dependants []*workapi.Work, err error) {
 	if r.Dependants == nil || s.Ref.Namespace == "" {
 		return nil, nil
@@ -144,7 +142,7 @@ func (r Reader) readDependants(s State) (dependants []*workapi.Work, err error) 
 	met, seen := model.NeedsMetBy(s.Template), map[*workapi.Work]bool{}
 	found, err := r.Dependants(s, met)
 	for _, w := range found {
-		if !seen[w] && dependsOn(w, met) {
+		if !seen[w] && model.DependsOn(w, met) {
 			seen[w], dependants = true, append(dependants, w)
 		}
 	}
@@ -177,11 +175,16 @@ func (r Reader) readWorks(s State) ([]*workapi.Work, error) {
 	if r.Work == nil {
 		return works, nil
 	}
+	living := sets.New[string]()
+	for _, w := range works {
+		if w.DeletionTimestamp == nil {
+			living.Insert(w.Namespace)
+		}
+	}
 	for _, b := range s.Bindings {
 		for _, cluster := range model.BoundClusters(b) {
 			namespace := karmada.WorkNamespace(cluster)
-			if slices.ContainsFunc(works, func(w *workapi.Work) bool { return w.Namespace == namespace && w.DeletionTimestamp == nil }) ||
-				!slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.Name() == cluster }) {
+			if living.Has(namespace) || model.FindCluster(s.Clusters, cluster) == nil {
 				continue
 			}
 			found, err := r.Work(namespace, s.Ref.WorkName())

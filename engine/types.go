@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -127,7 +129,7 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 func AsOverride(object Object) *Override { return override.AsPolicy(object) }
 
 // Needs returns what a Work's copy depends on.
-func Needs(w *workapi.Work) []Need { return model.NeedsOf(w).Objects }
+func Needs(w *workapi.Work) []Need { return slices.Clone(model.NeedsOf(w).Objects) }
 
 // BindingSubject returns the template that a binding is for. That is always in the binding's own namespace.
 func BindingSubject(b *bindingapi.ResourceBinding) Ref { return model.BindingSubject(b) }

@@ -79,7 +79,7 @@ func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}
-	if i := slices.IndexFunc(w.clusters, func(c *engine.Cluster) bool { return c.Name() == name }); i >= 0 {
+	if i, found := w.findCluster(name); found {
 		state.Cluster = w.clusters[i]
 		if !state.Cluster.Ready() && !w.ignoreOutages {
 			state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}

@@ -130,9 +130,10 @@ func (c comparison) cleanups() {
 
 // dropped returns the edits whose field is in one tree, and makes a difference to the other.
 func dropped(edits []engine.Edit, in, other map[string]any) []engine.Edit {
+	first, second := fieldpath.NewReader(in), fieldpath.NewReader(other)
 	return slices.DeleteFunc(slices.Clone(edits), func(edit engine.Edit) bool {
-		value, ok := edit.Location.Get(in)
-		left, _ := edit.Location.Get(other)
+		value, ok := first.Get(edit.Location)
+		left, _ := second.Get(edit.Location)
 		return !ok || reflect.DeepEqual(value, left)
 	})
 }

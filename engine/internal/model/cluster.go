@@ -118,5 +118,8 @@ func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
 
 // FindCluster returns the cluster of that name, or nil.
 func FindCluster(clusters []*Cluster, name string) *Cluster {
-	return slicesx.Find(clusters, func(c *Cluster) bool { return c.Name() == name })
+	if i := slicesx.Search(clusters, name, (*Cluster).Name); i >= 0 {
+		return clusters[i]
+	}
+	return nil
 }

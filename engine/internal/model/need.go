@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"unsafe"
 
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -40,12 +41,26 @@ type Needs struct {
 	Objects []Need `json:"objects"`
 }
 
-// NeedsOf returns what a Work's copy depends on.
-func NeedsOf(w *workapi.Work) (needs Needs) {
-	if text := w.Annotations[NeedsAnnotation]; text != "" {
-		_ = json.Unmarshal([]byte(text), &needs) // The next plan writes it again.
+// NeedsOf returns what a Work's copy depends on, in order. The result must not be changed.
+func NeedsOf(w *workapi.Work) Needs {
+	text := w.Annotations[NeedsAnnotation]
+	if text == "" {
+		return Needs{}
 	}
-	return needs
+	return once(w, unsafe.StringData(text), len(text), func() (needs Needs) { //nolint:gosec // The pointer is only compared.
+		_ = json.Unmarshal([]byte(text), &needs) // The next plan writes it again.
+		needs.Objects = slices.Clip(SortNeeds(needs.Objects))
+		return needs
+	})
+}
+
+// DependsOn reports whether a Work's copy has one of these needs.
+func DependsOn(w *workapi.Work, met []Need) bool {
+	all := NeedsOf(w).Objects
+	return slices.ContainsFunc(met, func(need Need) bool {
+		_, found := slices.BinarySearchFunc(all, need, compareNeeds)
+		return found
+	})
 }
 
 // RequiredUnder returns the policies whose objects need a Work. It returns false for one that its own policy placed.
@@ -76,7 +91,7 @@ func NeedsMetBy(object Object) []Need {
 
 // SortNeeds returns needs in order, each once.
 func SortNeeds(needs []Need) []Need {
-	return slices.Compact(slices.SortedFunc(slices.Values(needs), func(a, b Need) int {
-		return cmp.Or(a.Compare(b.Ref), cmp.Compare(a.Label, b.Label))
-	}))
+	return slices.Compact(slices.SortedFunc(slices.Values(needs), compareNeeds))
 }
+
+func compareNeeds(a, b Need) int { return cmp.Or(a.Compare(b.Ref), cmp.Compare(a.Label, b.Label)) }

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
@@ -59,7 +60,7 @@ func BindingSubject(b *bindingapi.ResourceBinding) Ref {
 
 // Target returns a cluster's entry in a binding's list, or nil.
 func Target(targets []bindingapi.TargetCluster, cluster string) *bindingapi.TargetCluster {
-	if i := slices.IndexFunc(targets, func(t bindingapi.TargetCluster) bool { return t.Name == cluster }); i >= 0 {
+	if i := slicesx.Search(targets, cluster, func(t bindingapi.TargetCluster) string { return t.Name }); i >= 0 {
 		return &targets[i]
 	}
 	return nil

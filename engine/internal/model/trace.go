@@ -101,17 +101,15 @@ func (t *Trace) Candidate(policy *Ref) Candidate {
 
 // Cluster returns a cluster's part in the placement. It has no Presence if the cluster had no part.
 func (t *Trace) Cluster(name string) ClusterTrace {
-	for _, c := range t.Clusters {
-		if c.Name == name {
-			return c
-		}
+	if i := slicesx.Search(t.Clusters, name, func(c ClusterTrace) string { return c.Name }); i >= 0 {
+		return t.Clusters[i]
 	}
 	return ClusterTrace{Name: name}
 }
 
 // Copy returns how the template is doing in a cluster. It has no Health if the template is not there.
 func (t *Trace) Copy(cluster string) CopyStatus {
-	if i := slices.IndexFunc(t.Copies, func(c CopyStatus) bool { return c.Cluster == cluster }); i >= 0 {
+	if i := slicesx.Search(t.Copies, cluster, func(c CopyStatus) string { return c.Cluster }); i >= 0 {
 		return t.Copies[i]
 	}
 	return CopyStatus{Cluster: cluster}

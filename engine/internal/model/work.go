@@ -38,12 +38,17 @@ func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) {
 
 // manifestHead is [Manifest] without all but the metadata, or nil. Every event of a Work needs it.
 func manifestHead(w *workapi.Work) *metav1.PartialObjectMetadata {
-	head := &metav1.PartialObjectMetadata{}
 	all := w.Spec.Workload.Manifests
-	if len(all) != 1 || jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
+	if len(all) != 1 || len(all[0].Raw) == 0 {
 		return nil
 	}
-	return head
+	return once(w, &all[0].Raw[0], len(all[0].Raw), func() *metav1.PartialObjectMetadata {
+		head := &metav1.PartialObjectMetadata{}
+		if jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
+			return nil
+		}
+		return head
+	})
 }
 
 func identified(object Object) bool {

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"maps"
-	"slices"
 
 	"k8s.io/utils/ptr"
 
@@ -49,7 +48,7 @@ func (ws Works) Keep(works []*workapi.Work) (writes []model.Write) {
 // anchor notes on the next version of a Work that it stays, as this hub's and this template's.
 func (ws Works) anchor(w, old *workapi.Work, bindings ...*bindingapi.ResourceBinding) {
 	delete(w.Annotations, model.WithdrawnAnnotation)
-	restored := slices.Contains(ws.restored, old)
+	restored := ws.restored.Has(old)
 	if restored {
 		model.SetKey(&w.Annotations, model.TemplateAnnotation, string(ws.template))
 	}

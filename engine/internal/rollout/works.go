@@ -9,8 +9,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -22,57 +24,68 @@ type Works struct {
 	Own, Orphans []*workapi.Work
 
 	template types.UID
-	restored []*workapi.Work
+	restored sets.Set[*workapi.Work]
+	// byCluster has an entry for each cluster with any Work of that name.
+	byCluster map[string]clusterWorks
+}
+
+type clusterWorks struct {
+	living    *workapi.Work // the template's own, or nil
+	withdrawn bool
 }
 
 // Sort puts the Works that were found in order. The template is nil if it is gone.
 // Restored Works are the template's, whatever UID they name. Without it they are nobody's, and stay.
 func Sort(template *unstructured.Unstructured, found, restored, orphans []*workapi.Work) Works {
-	works := Works{restored: restored}
+	works, orphaned := Works{restored: sets.New(restored...), byCluster: map[string]clusterWorks{}}, sets.New(orphans...)
 	if template != nil {
 		works.template = template.GetUID()
 	}
 	for _, w := range slices.SortedFunc(slices.Values(found), func(a, b *workapi.Work) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 	}) {
-		if slices.Contains(orphans, w) {
-			works.Orphans = append(works.Orphans, w)
-		} else if template != nil && (w.DeletionTimestamp == nil || !slices.Contains(restored, w)) {
-			works.Own = append(works.Own, w)
+		in := works.byCluster[model.ClusterOf(w)]
+		switch {
+		case orphaned.Has(w):
+			works.Orphans, in.withdrawn = append(works.Orphans, w), in.withdrawn || model.Withdrawn(w)
+		case template != nil && (w.DeletionTimestamp == nil || !works.restored.Has(w)):
+			works.Own, in.withdrawn = append(works.Own, w), in.withdrawn || model.Withdrawn(w)
+			if w.DeletionTimestamp == nil {
+				in.living = cmp.Or(in.living, w)
+			}
+		case !works.restored.Has(w):
+			continue
 		}
+		works.byCluster[model.ClusterOf(w)] = in
 	}
 	return works
 }
 
 // In returns the template's Work for a cluster, or nil. It is blocked while an earlier one has yet to go.
 func (ws Works) In(cluster string) (w *workapi.Work, blocked bool) {
-	in := func(w *workapi.Work) bool { return model.ClusterOf(w) == cluster }
-	for _, w := range ws.Own {
-		if in(w) && w.DeletionTimestamp == nil {
-			return w, false
-		}
-	}
-	return nil, slices.ContainsFunc(ws.Own, in) || slices.ContainsFunc(ws.Orphans, in) || slices.ContainsFunc(ws.restored, in)
+	in, found := ws.byCluster[cluster]
+	return in.living, found && in.living == nil
 }
 
 // Withdrawn reports whether a cluster's Work has been told to take its copy away.
-func (ws Works) Withdrawn(cluster string) bool {
-	return slices.ContainsFunc(slices.Concat(ws.Own, ws.Orphans), func(w *workapi.Work) bool { return model.ClusterOf(w) == cluster && model.Withdrawn(w) })
-}
+func (ws Works) Withdrawn(cluster string) bool { return ws.byCluster[cluster].withdrawn }
 
 // Recall adds to a binding's spec the copies of which only the Works know. They can outlive a
 // deleted binding, and can be restored after a new one was made.
 func (ws Works) Recall(b *bindingapi.ResourceBinding, isNew bool) {
+	bound := sets.New(model.BoundClusters(b)...)
+	b.Spec.Clusters, b.Spec.GracefulEvictionTasks = slices.Clip(b.Spec.Clusters), slices.Clip(b.Spec.GracefulEvictionTasks)
 	for _, w := range ws.Own {
 		_, required := model.RequiredUnder(w)
 		cluster, spec := model.ClusterOf(w), &b.Spec
-		if !isNew && !slices.Contains(ws.restored, w) || required || w.DeletionTimestamp != nil || slices.Contains(model.BoundClusters(b), cluster) {
+		if !isNew && !ws.restored.Has(w) || required || w.DeletionTimestamp != nil || bound.Has(cluster) {
 			continue
 		}
+		bound.Insert(cluster)
 		if reason := w.Annotations[model.LeavingAnnotation]; reason != "" {
-			spec.GracefulEvictionTasks = append(slices.Clip(spec.GracefulEvictionTasks), bindingapi.EvictionTask{FromCluster: cluster, Reason: reason, Producer: model.FieldManager})
+			spec.GracefulEvictionTasks = append(spec.GracefulEvictionTasks, bindingapi.EvictionTask{FromCluster: cluster, Reason: reason, Producer: model.FieldManager})
 		} else {
-			spec.Clusters = append(slices.Clip(spec.Clusters), bindingapi.TargetCluster{Name: cluster})
+			spec.Clusters = append(spec.Clusters, bindingapi.TargetCluster{Name: cluster})
 		}
 	}
 }
@@ -103,7 +116,6 @@ func (ws Works) Required() []*workapi.Work {
 
 // Outside returns the template's Works in other clusters than these.
 func (ws Works) Outside(targets []Target) []*workapi.Work {
-	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool {
-		return slices.ContainsFunc(targets, func(t Target) bool { return t.Cluster == model.ClusterOf(w) })
-	})
+	wanted := slicesx.By(targets, func(t Target) string { return t.Cluster })
+	return slices.DeleteFunc(slices.Clone(ws.Own), func(w *workapi.Work) bool { return wanted[model.ClusterOf(w)] != nil })
 }

@@ -36,12 +36,13 @@ func Refusal(cause string) *model.Problem {
 	return &model.Problem{Reason: model.ReasonWriteFailed, Message: refusalPrefix + cause}
 }
 
-// EarlierRefusal returns the refusal that a binding reports for a cluster, or nil.
-func EarlierRefusal(b *bindingapi.ResourceBinding, cluster string) *model.Problem {
+// EarlierRefusals returns the refusals that a binding reports, by cluster.
+func EarlierRefusals(b *bindingapi.ResourceBinding) map[string]*model.Problem {
+	refusals := map[string]*model.Problem{}
 	for _, c := range b.Status.AggregatedStatus {
-		if cause, refused := strings.CutPrefix(c.AppliedMessage, refusalPrefix); refused && c.ClusterName == cluster {
-			return Refusal(cause)
+		if cause, refused := strings.CutPrefix(c.AppliedMessage, refusalPrefix); refused {
+			refusals[c.ClusterName] = Refusal(cause)
 		}
 	}
-	return nil
+	return refusals
 }

@@ -185,7 +185,7 @@ func (p *Printer) edit(indent string, edit engine.Edit, object *unstructured.Uns
 		s, sign = green, "+ "
 	}
 	text := indent + sign + action.Edited + " " + edit.Path
-	if value, ok := valueAt(object, edit.Location); ok && !p.outline {
+	if value, ok := p.readers.valueAt(object, edit.Location); ok && !p.outline {
 		text += ": " + value
 	}
 	p.because(s, text+where, edit.Rule)
@@ -218,8 +218,9 @@ func (p *Printer) pruned(a *dryrun.Account) {
 
 // prunedOfInput leaves out the marks that Tenure itself sets, which nobody expects in a member.
 func prunedOfInput(a *dryrun.Account, c engine.ClusterTrace) []engine.Edit {
+	var input readers
 	return slices.DeleteFunc(slices.Clone(c.Pruned), func(edit engine.Edit) bool {
-		_, given := edit.Location.Get(a.Before.Object)
+		_, given := input.get(a.Before, edit.Location)
 		return !given || engine.IsClaimMark(edit.Location)
 	})
 }

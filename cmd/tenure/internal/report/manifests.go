@@ -14,11 +14,14 @@ import (
 // rendered prints what went into one cluster's manifest, beside what was pruned: values, and what it needs.
 func (p *Printer) rendered(c engine.ClusterTrace) {
 	manifest := &unstructured.Unstructured{Object: c.Manifest}
+	pruned := map[string]bool{}
+	for _, edit := range c.Pruned {
+		pruned[edit.Path] = true
+	}
 	for _, edit := range c.Set {
-		pruned := func(e engine.Edit) bool { return e.Path == edit.Path }
-		if _, there := edit.Location.Get(c.Manifest); there {
+		if _, there := p.readers.get(manifest, edit.Location); there {
 			p.edit("  ", edit, manifest, "")
-		} else if !slices.ContainsFunc(c.Pruned, pruned) {
+		} else if !pruned[edit.Path] {
 			p.because(red, "  - removed "+edit.Path, edit.Rule)
 		}
 	}

@@ -54,6 +54,7 @@ func fieldGroups(changes []preview.FieldChange) []fieldGroup {
 		return cmp.Or(cmp.Compare(a.Rule, b.Rule), cmp.Compare(a.Effect, b.Effect))
 	})
 	var groups []fieldGroup
+	var r readers
 	for i, c := range changes {
 		if i == 0 || c.Rule != changes[i-1].Rule || c.Effect != changes[i-1].Effect {
 			groups = append(groups, fieldGroup{Rule: c.Rule, Effect: c.Effect})
@@ -62,7 +63,7 @@ func fieldGroups(changes []preview.FieldChange) []fieldGroup {
 		if len(g.Changes) == 0 || c.Object != changes[i-1].Object {
 			g.Objects++
 		}
-		g.Changes = append(g.Changes, fieldValues{c.Object, c.Cluster, c.Path, maskedAt(c.Before, c.Location), maskedAt(c.After, c.Location), c})
+		g.Changes = append(g.Changes, fieldValues{c.Object, c.Cluster, c.Path, r.maskedAt(c.Before, c.Location), r.maskedAt(c.After, c.Location), c})
 	}
 	return groups
 }
@@ -222,7 +223,7 @@ func (g fieldGroup) lines() (entries []entry) {
 	for _, values := range g.Changes {
 		c := values.change
 		show := func(object *unstructured.Unstructured) string {
-			if text, ok := valueAt(object, c.Location); ok {
+			if text, ok := new(readers).valueAt(object, c.Location); ok {
 				return text
 			}
 			return "(none)"

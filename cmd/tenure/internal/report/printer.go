@@ -24,6 +24,7 @@ type Printer struct {
 	colour bool
 	// outline leaves out of an account what tells it from others like it.
 	outline bool
+	readers readers
 }
 
 // To returns a Printer.

@@ -28,12 +28,27 @@ func confidential(l fieldpath.Location) bool {
 	return !l.Under("apiVersion") && !l.Under("kind") && !l.Under("type") && !l.Under("immutable")
 }
 
+// readers looks up many places in few objects, and goes through each of their lists only once. The zero value is ready to use.
+type readers map[*unstructured.Unstructured]fieldpath.Reader
+
+func (r *readers) get(object *unstructured.Unstructured, l fieldpath.Location) (any, bool) {
+	reader, known := (*r)[object]
+	if !known {
+		if *r == nil || len(*r) > 16 {
+			*r = readers{}
+		}
+		reader = fieldpath.NewReader(object.Object)
+		(*r)[object] = reader
+	}
+	return reader.Get(l)
+}
+
 // valueAt returns a short form of a field's value, or false if the object lacks it.
-func valueAt(object *unstructured.Unstructured, l fieldpath.Location) (string, bool) {
+func (r *readers) valueAt(object *unstructured.Unstructured, l fieldpath.Location) (string, bool) {
 	if object == nil {
 		return "", false
 	}
-	value, ok := l.Get(object.Object)
+	value, ok := r.get(object, l)
 	if !ok || engine.RefOf(object).IsSecret() && confidential(l) {
 		return hidden, ok
 	}
@@ -67,8 +82,8 @@ func mask(value, other any, at fieldpath.Location, differs string) any {
 	return masked
 }
 
-func maskedAt(object *unstructured.Unstructured, l fieldpath.Location) any {
-	value, ok := l.Get(object.Object)
+func (r *readers) maskedAt(object *unstructured.Unstructured, l fieldpath.Location) any {
+	value, ok := r.get(object, l)
 	if ok && engine.RefOf(object).IsSecret() && confidential(l) {
 		return hidden
 	}
