@@ -57,9 +57,13 @@ func growth(b *testing.B, name string, n int, prepare func(b *testing.B, n int) 
 	}
 }
 
-// evalOf returns a function that runs tenure eval, and wants a text in what it prints. Files are given as flag and text in turn.
 func evalOf(b *testing.B, want string, files ...string) func() {
-	args := []string{"eval"}
+	return commandOf(b, "eval", want, files...)
+}
+
+// commandOf returns a function that runs a command, and wants a text in what it prints. Files are given as flag and text in turn.
+func commandOf(b *testing.B, command, want string, files ...string) func() {
+	args := strings.Fields(command)
 	for i := 0; i < len(files); i += 2 {
 		path := filepath.Join(b.TempDir(), "input.yaml")
 		if err := os.WriteFile(path, []byte(files[i+1]), 0o600); err != nil {
@@ -133,27 +137,62 @@ func BenchmarkGrowthPolicies(b *testing.B) {
 	}
 }
 
+const env = "spec.template.spec.containers[name=*].env[name=*]"
+
+func withVariables(n int, value string) string {
+	return strings.Replace(times(1, numberedDeployment), "image: nginx", "image: "+value+", env: ["+times(n, "{name: V#, value: "+value+"#}, ")+"]", 1)
+}
+
+func ruleSet(action string) string {
+	return "apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [{name: r, match: {kinds: [Deployment]}, " + action + "}]"
+}
+
+// BenchmarkGrowthReports has the other commands report on a long list, and on many clusters.
+func BenchmarkGrowthReports(b *testing.B) {
+	placed := func(placement string) string {
+		return policyDocument("PropagationPolicy", "all", allDeployments+"placement: {"+placement+"}")
+	}
+	for _, c := range [][2]string{{"prune", "prune: ['" + env + "']"}, {"set", `set: [{path: '` + env + `.value', to: "value + '-x'"}]`}} {
+		growth(b, "diff-list-"+c[0], 500, func(b *testing.B, n int) func() {
+			return commandOf(b, "diff --all", fmt.Sprintf("(%d in 1 object)", n),
+				"-f=", times(1, numberedCluster)+withVariables(n, "hub")+placed(""), "--rules=", ruleSet(c[1]))
+		})
+	}
+	fleet := func(n int) string { return times(n, numberedCluster) + times(1, numberedDeployment) }
+	growth(b, "diff-clusters", 200, func(b *testing.B, n int) func() {
+		return commandOf(b, "diff --all", fmt.Sprintf("(%d in 1 object)", n), "-f=", fleet(n)+placed(""), "--rules=", ruleSet("prune: [metadata.labels.team]"))
+	})
+	growth(b, "diff-move", 200, func(b *testing.B, n int) func() {
+		half := "[" + times(n/2, "c#, ") + "]}"
+		return commandOf(b, "diff --all", fmt.Sprintf("Removed from members (%d)", n/2),
+			"-f=", fleet(n)+placed("clusterAffinity: {clusterNames: "+half), "--apply-file=", placed("clusterAffinity: {exclude: "+half))
+	})
+	growth(b, "explain-clusters", 200, func(b *testing.B, n int) func() {
+		return commandOf(b, "explain deployment/app00000", fmt.Sprintf("c%05d", n-1), "-f=", fleet(n)+placed(""))
+	})
+}
+
 // BenchmarkGrowthList has one rule go over a container's variables. The member has the object, with other values.
 func BenchmarkGrowthList(b *testing.B) {
-	const env = "spec.template.spec.containers[name=*].env[name=*]"
 	for _, c := range [][2]string{
 		{"prune", "prune: ['" + env + "']"},
 		{"prune-where", `prune: [{path: '` + env + `.value', where: "key != '' && managers != []"}]`},
 		{"retain", "retain: ['" + env + ".value']"},
 		{"set", `set: [{path: '` + env + `.value', to: "value + '-x'"}]`},
+		{"repeated-key", "retain: ['" + env + ".valueFrom']"},
 		{"depends", "depends: [{apiVersion: v1, kind: ConfigMap, path: '" + env + ".value'}]"},
 	} {
 		growth(b, c[0], 500, func(b *testing.B, n int) func() {
-			workload := func(value string) string {
-				return strings.Replace(times(1, numberedDeployment), "image: nginx", "image: "+value+", env: ["+times(n, "{name: V#, value: "+value+"#}, ")+"]", 1)
+			template := withVariables(n, "hub")
+			if c[0] == "repeated-key" { // It takes a plain write, and so Tenure's own merge.
+				template = strings.Replace(template, "name: V00001", "name: V00000", 1)
 			}
-			input := times(2, numberedCluster) + workload("hub") +
+			input := times(2, numberedCluster) + template +
 				policyDocument("PropagationPolicy", "all", allDeployments+"placement: {}, conflictResolution: Overwrite, propagateDeps: true")
 			if c[0] == "depends" {
 				input += times(n, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: hub#}\n")
 			}
-			return evalOf(b, "c00000: taken over", "-f=", input, "--member=c00000=", workload("member"),
-				"--rules=", "apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [{name: r, match: {kinds: [Deployment]}, "+c[1]+"}]")
+			return evalOf(b, "c00000: taken over", "-f=", input, "--member=c00000=", withVariables(n, "member"), "--rules=", ruleSet(c[1]))
 		})
 	}
 }

@@ -25,11 +25,11 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	}
 	state := w.workState(name, work)
 	state.Problem = cmp.Or(state.Problem, w.standingRefusal(a.Ref, work))
-	c := a.Copy(name)
-	if c == nil {
-		c = &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy}
-		a.Copies = append(a.Copies, c)
+	i, found := slices.BinarySearchFunc(a.Copies, name, func(c *Copy, name string) int { return cmp.Compare(c.Cluster, name) })
+	if !found {
+		a.Copies = slices.Insert(a.Copies, i, &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy})
 	}
+	c := a.Copies[i]
 	plan, err := engine.Stepper{
 		Plan: func() (*engine.WorkPlan, error) {
 			plan, err := w.engine.PlanWork(state)

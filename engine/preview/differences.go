@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"sync"
 
 	"tenure.dev/tenure/engine/internal/kinds"
 	"tenure.dev/tenure/engine/internal/tree"
@@ -14,17 +15,29 @@ import (
 // and the empty values that an API server does not tell from none.
 func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {
 	a, b = fieldpath.Remove(a, told...), fieldpath.Remove(b, told...)
+	first, second := fieldpath.NewReader(a), fieldpath.NewReader(b)
+	firstStored, secondStored := storedReader(a), storedReader(b)
+	aroundTold := map[string]bool{}
+	for _, l := range told {
+		for n := range l {
+			aroundTold[l[:n].String()] = true
+		}
+	}
 	return slices.DeleteFunc(tree.Differences(a, b), func(at fieldpath.Location) bool {
-		if !hollow(valueAt(a, at)) || !hollow(valueAt(b, at)) {
+		if !hollow(valueAt(first, at)) || !hollow(valueAt(second, at)) {
 			return false
 		}
-		around := func(l fieldpath.Location) bool { return len(l) > len(at) && at.Equal(l[:len(at)]) }
-		return slices.ContainsFunc(told, around) || reflect.DeepEqual(valueAt(kinds.AsStored(a), at), valueAt(kinds.AsStored(b), at))
+		return aroundTold[at.String()] || reflect.DeepEqual(valueAt(firstStored(), at), valueAt(secondStored(), at))
 	})
 }
 
-func valueAt(object map[string]any, at fieldpath.Location) any {
-	value, _ := at.Get(object)
+// storedReader converts the object only if it is read, which is seldom.
+func storedReader(object map[string]any) func() fieldpath.Reader {
+	return sync.OnceValue(func() fieldpath.Reader { return fieldpath.NewReader(kinds.AsStored(object)) })
+}
+
+func valueAt(object fieldpath.Reader, at fieldpath.Location) any {
+	value, _ := object.Get(at)
 	return value
 }
 

@@ -51,11 +51,12 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	for _, change := range c.Fields[first:] {
 		told = append(told, change.Location)
 	}
+	setBy, wasSetBy := editors(is.Set), editors(was.Set)
 	for _, at := range otherDifferences(engine.Content(before), engine.Content(after), told) {
 		edit := engine.Edit{Path: at.String(), Location: at}
-		if edit.Rule = editorOf(at, is.Set); edit.Rule != "" {
+		if edit.Rule = setBy(at); edit.Rule != "" {
 			add(Set, edit)
-		} else if edit.Rule = editorOf(at, was.Set); edit.Rule != "" {
+		} else if edit.Rule = wasSetBy(at); edit.Rule != "" {
 			add(NotSet, edit)
 		} else if trace := c.replicasTrace(); at.Equal(trace.ReplicasAt) {
 			edit.Rule = trace.ReplicasRule
@@ -66,14 +67,26 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	}
 }
 
-// editorOf returns the rule or policy of the last edit at, within or around a place, or "".
-func editorOf(at fieldpath.Location, edits []engine.Edit) string {
-	for _, edit := range slices.Backward(edits) {
-		if n := min(len(at), len(edit.Location)); at[:n].Equal(edit.Location[:n]) {
-			return edit.Rule
+// editors returns a function that gives the rule or policy of the last edit at, within or around a place, or "".
+func editors(edits []engine.Edit) func(fieldpath.Location) string {
+	// These count edits from 1, so that 0 is none.
+	lastAt, lastWithin := map[string]int{}, map[string]int{}
+	for i, edit := range edits {
+		lastAt[edit.Location.String()] = i + 1
+		for n := range edit.Location {
+			lastWithin[edit.Location[:n].String()] = i + 1
 		}
 	}
-	return ""
+	return func(at fieldpath.Location) string {
+		last := lastWithin[at.String()]
+		for n := range len(at) + 1 {
+			last = max(last, lastAt[at[:n].String()])
+		}
+		if last == 0 {
+			return ""
+		}
+		return edits[last-1].Rule
+	}
 }
 
 func (c comparison) sendsTheSame(cluster string) bool {
@@ -87,8 +100,9 @@ func (c comparison) gathered() {
 		return
 	}
 	status := func(s side) map[string]any { return map[string]any{"status": s.After.Object["status"]} }
+	gatheredBy := editors(slices.Concat(c.old.Trace.Gathered, c.new.Trace.Gathered))
 	for _, at := range tree.Differences(status(c.old), status(c.new)) {
-		edit := engine.Edit{Rule: editorOf(at, slices.Concat(c.old.Trace.Gathered, c.new.Trace.Gathered)), Path: at.String(), Location: at}
+		edit := engine.Edit{Rule: gatheredBy(at), Path: at.String(), Location: at}
 		c.Fields = append(c.Fields, FieldChange{Object: c.ref, Effect: Gathered, Edit: edit, Before: c.old.After, After: c.new.After})
 	}
 }

@@ -50,6 +50,11 @@ func (ev *Evaluator) Unmanaged() bool { return ev.unmanaged }
 // Has reports whether the object's kind has a rule for an action.
 func (ev *Evaluator) Has(action rules.Action) bool { return len(ev.rules[action]) > 0 }
 
+// Reads reports whether one of those rules may read a variable.
+func (ev *Evaluator) Reads(action rules.Action, variable string) bool {
+	return slices.ContainsFunc(ev.rules[action], func(rule *compiledRule) bool { return rule.Reads(variable) })
+}
+
 // Fail records that a rule's answer cannot be used.
 func (ev *Evaluator) Fail(rule *rules.Rule, pos source.Position, cause string) {
 	if ev.err == nil {

@@ -13,26 +13,30 @@ const worthKeeping = 4 << 10
 // decoded has what was last made of large parts of Works. Each dependency of a Work reads that Work, which grows with their number.
 var decoded = lru.New(64)
 
-// textID tells a text by where it is in memory, as to hash it would take time by its size too.
-// An entry keeps its text from being freed. A client may read another version into the same bytes.
-type textID struct {
-	start   *byte
-	length  int
-	uid     types.UID
-	version string
+// partID has the type of the result in it, and so tells a Work's parts apart.
+type partID[T any] struct {
+	namespace, name, version string
+	uid                      types.UID
+	size                     int
 }
 
-// once returns what decode makes of a Work's text. The result is shared, and must not be changed.
-func once[T any](w *workapi.Work, start *byte, length int, decode func() T) T {
-	if length < worthKeeping {
+type decodedPart[S comparable, T any] struct {
+	source S
+	result T
+}
+
+// decodeOnce returns what decode makes of a part of a Work. The result is shared, and must not be changed.
+// The source is the part's text or its address, and is compared too, as a plan edits Works under their old version.
+func decodeOnce[S comparable, T any](w *workapi.Work, source S, size int, decode func() T) T {
+	if size < worthKeeping {
 		return decode()
 	}
-	id := textID{start, length, w.UID, w.ResourceVersion}
+	id := partID[T]{w.Namespace, w.Name, w.ResourceVersion, w.UID, size}
 	found, _ := decoded.Get(id)
-	result, ok := found.(T)
-	if !ok {
-		result = decode()
-		decoded.Add(id, result)
+	part, ok := found.(decodedPart[S, T])
+	if !ok || part.source != source {
+		part = decodedPart[S, T]{source, decode()}
+		decoded.Add(id, part)
 	}
-	return result
+	return part.result
 }

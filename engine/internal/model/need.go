@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"unsafe"
 
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
@@ -47,7 +46,7 @@ func NeedsOf(w *workapi.Work) Needs {
 	if text == "" {
 		return Needs{}
 	}
-	return once(w, unsafe.StringData(text), len(text), func() (needs Needs) { //nolint:gosec // The pointer is only compared.
+	return decodeOnce(w, text, len(text), func() (needs Needs) {
 		_ = json.Unmarshal([]byte(text), &needs) // The next plan writes it again.
 		needs.Objects = slices.Clip(SortNeeds(needs.Objects))
 		return needs

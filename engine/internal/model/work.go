@@ -42,7 +42,7 @@ func manifestHead(w *workapi.Work) *metav1.PartialObjectMetadata {
 	if len(all) != 1 || len(all[0].Raw) == 0 {
 		return nil
 	}
-	return once(w, &all[0].Raw[0], len(all[0].Raw), func() *metav1.PartialObjectMetadata {
+	return decodeOnce(w, &all[0].Raw[0], len(all[0].Raw), func() *metav1.PartialObjectMetadata {
 		head := &metav1.PartialObjectMetadata{}
 		if jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
 			return nil

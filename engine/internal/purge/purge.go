@@ -6,6 +6,8 @@ package purge
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -64,6 +66,8 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 		return schedule.IsDestination(c.Selected, c.Place) && tasks[c.Name] == nil
 	})
 	result.ByCluster = map[string]Outcome{}
+	// The rules go through all copies, so those that they cannot tell apart share one answer.
+	answers, readsCluster := map[string]Outcome{}, ev.Reads(rules.Purge, "cluster")
 	for _, c := range r.Copies {
 		if !c.Leaving {
 			continue
@@ -86,15 +90,20 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 		case !r.Held && !placed.Evict.Yes():
 			outcome.WaitsFor = "a policy to hold the object"
 		default:
-			variables["cluster"], variables["ready"], variables["selected"] = model.ClusterView(c.Member), c.Member.Ready(), selected
-			variables["placementChanged"] = task.Reason == bindingapi.PlacementChanged || r.Placement.PlacementChanged
-			variables["wasHealthy"] = health != workapi.Unhealthy
-			own := ev.With(ev.Object)
-			if verdict := own.Decide(rules.Purge, variables); own.Failure() != nil {
-				outcome.Failure, outcome.WaitsFor = own.Failure(), "the rule "+own.Failure().Rule+" to stop failing"
-			} else if outcome.Verdict = verdict; !verdict.Yes() {
-				outcome.WaitsFor = waitsFor(verdict, selected && !c.Member.Ready(), statuses)
+			facts := eval.Variables{
+				"ready": c.Member.Ready(), "selected": selected, "wasHealthy": health != workapi.Unhealthy,
+				"placementChanged": task.Reason == bindingapi.PlacementChanged || r.Placement.PlacementChanged,
 			}
+			question := fmt.Sprint(facts)
+			if readsCluster {
+				question = c.Cluster
+			}
+			if _, known := answers[question]; !known {
+				maps.Copy(variables, facts)
+				variables["cluster"] = model.ClusterView(c.Member)
+				answers[question] = ask(ev, variables, selected && !c.Member.Ready(), statuses)
+			}
+			outcome = answers[question]
 		}
 		if result.ByCluster[c.Cluster] = outcome; outcome.WaitsFor != "" {
 			task.CreationTimestamp = cmp.Or(task.CreationTimestamp, metav1.NewTime(r.Now).Rfc3339Copy())
@@ -105,6 +114,28 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 		}
 	}
 	return result
+}
+
+func ask(ev *eval.Evaluator, variables eval.Variables, unreachable bool, copies []model.CopyStatus) Outcome {
+	own := ev.With(ev.Object)
+	verdict := own.Decide(rules.Purge, variables)
+	switch failure := own.Failure(); {
+	case failure != nil:
+		return Outcome{Failure: failure, WaitsFor: "the rule " + failure.Rule + " to stop failing"}
+	case verdict.Yes():
+		return Outcome{Verdict: verdict}
+	}
+	return Outcome{Verdict: verdict, WaitsFor: waitsFor(verdict, unreachable, copies)}
+}
+
+// maxNames keeps a message short that is repeated for each leaving copy.
+const maxNames = 10
+
+func someOf(clusters []string) string {
+	if len(clusters) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(clusters[:maxNames], ", "), len(clusters)-maxNames)
+	}
+	return strings.Join(clusters, ", ")
 }
 
 // waitsFor puts into words what most likely keeps the rules from saying yes.
@@ -127,9 +158,9 @@ func waitsFor(verdict *model.Verdict, unreachable bool, copies []model.CopyStatu
 	case others == nil:
 		return "another cluster to take the object"
 	case unapplied != nil:
-		return "the object to be applied in " + strings.Join(unapplied, ", ")
+		return "the object to be applied in " + someOf(unapplied)
 	case unhealthy != nil:
-		return "the object to be healthy in " + strings.Join(unhealthy, ", ")
+		return "the object to be healthy in " + someOf(unhealthy)
 	}
 	return "the purge rules"
 }

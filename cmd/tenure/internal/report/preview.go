@@ -220,16 +220,17 @@ func (g fieldGroup) title() string {
 }
 
 func (g fieldGroup) lines() (entries []entry) {
+	var r readers
 	for _, values := range g.Changes {
 		c := values.change
 		show := func(object *unstructured.Unstructured) string {
-			if text, ok := new(readers).valueAt(object, c.Location); ok {
+			if text, ok := r.valueAt(object, c.Location); ok {
 				return text
 			}
 			return "(none)"
 		}
 		text := fmt.Sprintf("%s: %s -> %s", c.Path, show(c.Before), show(c.After))
-		if !c.Differs() {
+		if r.same(c.Before, c.After, c.Location) {
 			text = fmt.Sprintf("%s: stays %s", c.Path, show(c.After))
 		}
 		entries = append(entries, entry{object: c.Object, cluster: c.Cluster, text: text})

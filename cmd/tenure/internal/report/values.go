@@ -14,6 +14,8 @@ import (
 const (
 	hidden   = "(hidden)"
 	maxValue = 60
+	// maxReaders is more objects than a report goes back and forth between.
+	maxReaders = 16
 )
 
 // confidential reports whether a place in a Secret can hold one of its values. Annotations can:
@@ -34,13 +36,19 @@ type readers map[*unstructured.Unstructured]fieldpath.Reader
 func (r *readers) get(object *unstructured.Unstructured, l fieldpath.Location) (any, bool) {
 	reader, known := (*r)[object]
 	if !known {
-		if *r == nil || len(*r) > 16 {
+		if *r == nil || len(*r) > maxReaders {
 			*r = readers{}
 		}
 		reader = fieldpath.NewReader(object.Object)
 		(*r)[object] = reader
 	}
 	return reader.Get(l)
+}
+
+func (r *readers) same(a, b *unstructured.Unstructured, l fieldpath.Location) bool {
+	first, _ := r.get(a, l)
+	second, _ := r.get(b, l)
+	return reflect.DeepEqual(first, second)
 }
 
 // valueAt returns a short form of a field's value, or false if the object lacks it.
