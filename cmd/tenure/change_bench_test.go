@@ -16,18 +16,18 @@ import (
 // BenchmarkGrowthClusterChange does what the controller does when a label of a Cluster changes: it asks of every
 // Deployment whether that affects it, and plans those. Each has its own policy, and one of them selects by that label.
 func BenchmarkGrowthClusterChange(b *testing.B) {
-	check := func(b *testing.B, err error) {
+	check := func(tb testing.TB, err error) {
 		if err != nil {
-			b.Fatal(err)
+			tb.Fatal(err)
 		}
 	}
-	growth(b, "label", 300, func(b *testing.B, n int) func() {
+	growth(b, growingLoad{"label", 300, func(tb testing.TB, n int) func() {
 		e, err := engine.Compile()
-		check(b, err)
+		check(tb, err)
 		nodes, err := source.Parse(source.File{Data: []byte(times(2, numberedCluster) + times(n, numberedDeployment+policyDocument("PropagationPolicy", "p#, namespace: default",
 			"resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, name: app#}], "+
 				"placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: closed-to, operator: NotIn, values: [app#]}]}}}")))})
-		check(b, err)
+		check(tb, err)
 		var objects []*unstructured.Unstructured
 		for _, node := range nodes {
 			object := &unstructured.Unstructured{Object: node.Value.(map[string]any)}
@@ -36,9 +36,9 @@ func BenchmarkGrowthClusterChange(b *testing.B) {
 			}
 		}
 		world, err := dryrun.New(e, map[string][]*unstructured.Unstructured{dryrun.Hub: objects})
-		check(b, err)
+		check(tb, err)
 		_, err = world.Settle()
-		check(b, err)
+		check(tb, err)
 		var states []engine.State
 		for _, ref := range world.Subjects() {
 			states = append(states, world.Plan(ref).State)
@@ -54,12 +54,12 @@ func BenchmarkGrowthClusterChange(b *testing.B) {
 				if change.Affects(s.Ref, s.Bindings, s.Works) {
 					s.Clusters, planned = []*engine.Cluster{after, s.Clusters[1]}, planned+1
 					_, err := e.Plan(s)
-					check(b, err)
+					check(tb, err)
 				}
 			}
 			if planned != 1 {
-				b.Fatalf("%d of %d templates were planned, want 1", planned, len(states))
+				tb.Fatalf("%d of %d templates were planned, want 1", planned, len(states))
 			}
 		}
-	})
+	}})
 }

@@ -8,66 +8,99 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
-// These benchmarks run a load at N and at 10N. The second run reports cpu-growth and B-growth, its
-// cost over the first one's, which should be 12 at most. CPU time is the process's, collector included.
+// growingLoad is something that should cost at most twelve times as much at 10n as at n.
+type growingLoad struct {
+	name    string
+	n       int
+	prepare func(tb testing.TB, n int) (run func())
+}
 
-func cpuTime(b *testing.B) time.Duration {
+// cost is the process's CPU time, collector included, and the bytes that it has allocated.
+type cost struct{ cpu, bytes float64 }
+
+func spent(tb testing.TB) cost {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
-		b.Fatal(err)
+		tb.Fatal(err)
 	}
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func allocated() uint64 {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return stats.TotalAlloc
+	return cost{float64(usage.Utime.Nano() + usage.Stime.Nano()), float64(stats.TotalAlloc)}
 }
 
-func growth(b *testing.B, name string, n int, prepare func(b *testing.B, n int) (run func())) {
-	var firstCPU, firstBytes float64
-	for _, size := range []int{n, 10 * n} {
-		b.Run(fmt.Sprintf("%s/%d", name, size), func(b *testing.B) {
-			run := prepare(b, size)
-			if size == n {
-				run() // What a process does only once would flatter the growth.
-			}
-			runtime.GC()
-			b.ReportAllocs()
-			startCPU, startBytes := cpuTime(b), allocated()
+// add counts the mean of some runs.
+func (c *cost) add(tb testing.TB, runs int, run func()) {
+	runtime.GC()
+	start := spent(tb)
+	for range runs {
+		run()
+	}
+	end := spent(tb)
+	c.cpu, c.bytes = c.cpu+(end.cpu-start.cpu)/float64(runs), c.bytes+(end.bytes-start.bytes)/float64(runs)
+}
+
+// growth reports each load's cost at n and at 10n. The small runs come before and after the large one, as a machine's speed drifts.
+func growth(b *testing.B, loads ...growingLoad) {
+	for _, l := range loads {
+		b.Run(fmt.Sprintf("%s/%d", l.name, l.n), func(b *testing.B) {
+			small, large := l.prepare(b, l.n), l.prepare(b, 10*l.n)
+			small() // What a process does only once would flatter the growth.
+			var twoSmall, oneLarge cost
 			for b.Loop() {
-				run()
+				twoSmall.add(b, 3, small)
+				oneLarge.add(b, 1, large)
+				twoSmall.add(b, 3, small)
 			}
-			cpu, bytes := float64(cpuTime(b)-startCPU)/float64(b.N), float64(allocated()-startBytes)/float64(b.N)
-			b.ReportMetric(cpu/1e6, "cpu-ms/op")
-			if size == n {
-				firstCPU, firstBytes = cpu, bytes
-			} else if firstCPU > 0 {
-				b.ReportMetric(cpu/firstCPU, "cpu-growth")
-				b.ReportMetric(bytes/firstBytes, "B-growth")
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(oneLarge.cpu/1e6/float64(b.N), "cpu-ms/10n")
+			b.ReportMetric(oneLarge.bytes/1e6/float64(b.N), "MB/10n")
+			b.ReportMetric(2*oneLarge.cpu/twoSmall.cpu, "cpu-growth")
+			b.ReportMetric(2*oneLarge.bytes/twoSmall.bytes, "B-growth")
+		})
+	}
+}
+
+func BenchmarkGrowthPolicies(b *testing.B) { growth(b, policyLoads()...) }
+func BenchmarkGrowthList(b *testing.B)     { growth(b, listLoads()...) }
+func BenchmarkGrowthClusters(b *testing.B) { growth(b, clusterLoads()...) }
+func BenchmarkGrowthReports(b *testing.B)  { growth(b, reportLoads()...) }
+
+// Unlike time, the bytes that are allocated hardly depend on the machine.
+func TestAllocationsGrowWithTheLoad(t *testing.T) {
+	for _, l := range slices.Concat(policyLoads(), listLoads(), clusterLoads(), reportLoads()) {
+		if !slices.Contains([]string{"matchLabels", "prune", "retain", "repeated-key", "duplicated", "diff-list-set", "diff-move"}, l.name) {
+			continue
+		}
+		t.Run(l.name, func(t *testing.T) {
+			var small, large cost
+			run := l.prepare(t, l.n/4*2)
+			run()
+			small.add(t, 1, run)
+			large.add(t, 1, l.prepare(t, l.n/4*10))
+			if times := large.bytes / small.bytes; times > 6 {
+				t.Errorf("five times the load allocates %.1f times as much, want at most 6", times)
 			}
 		})
 	}
 }
 
-func evalOf(b *testing.B, want string, files ...string) func() {
-	return commandOf(b, "eval", want, files...)
+func evalOf(tb testing.TB, want string, files ...string) func() {
+	return commandOf(tb, "eval", want, files...)
 }
 
 // commandOf returns a function that runs a command, and wants a text in what it prints. Files are given as flag and text in turn.
-func commandOf(b *testing.B, command, want string, files ...string) func() {
+func commandOf(tb testing.TB, command, want string, files ...string) func() {
 	args := strings.Fields(command)
 	for i := 0; i < len(files); i += 2 {
-		path := filepath.Join(b.TempDir(), "input.yaml")
+		path := filepath.Join(tb.TempDir(), "input.yaml")
 		if err := os.WriteFile(path, []byte(files[i+1]), 0o600); err != nil {
-			b.Fatal(err)
+			tb.Fatal(err)
 		}
 		args = append(args, files[i]+path)
 	}
@@ -78,7 +111,7 @@ func commandOf(b *testing.B, command, want string, files ...string) func() {
 		cmd.SetOut(&out)
 		cmd.SetErr(&out)
 		if err := cmd.Execute(); !strings.Contains(fmt.Sprint(out.String(), err), want) {
-			b.Fatalf("the output lacks %q: %v\n%.500s", want, err, out.String())
+			tb.Fatalf("the output lacks %q: %v\n%.500s", want, err, out.String())
 		}
 	}
 }
@@ -116,8 +149,8 @@ spec:
 	addAnnotation  = "overriders: {annotationsOverrider: [{operator: add, value: {for: x#}}]}"
 )
 
-// BenchmarkGrowthPolicies has as many policies as Deployments, and each selects one by its labels.
-func BenchmarkGrowthPolicies(b *testing.B) {
+// policyLoads have as many policies as Deployments, and each selects one by its labels.
+func policyLoads() (loads []growingLoad) {
 	const expressions = "matchExpressions: [{key: team, operator: Exists}, {key: app, operator: In, values: [app#, other#]}, {key: tier, operator: NotIn, values: [x]}]"
 	for _, c := range []struct{ name, kind, selector string }{
 		{"matchLabels", "PropagationPolicy", "matchLabels: {team: one, app: app#}"},
@@ -126,15 +159,16 @@ func BenchmarkGrowthPolicies(b *testing.B) {
 		{"overrides", "OverridePolicy", "matchLabels: {team: one, app: app#}"},
 		{"cluster-wide-overrides", "ClusterOverridePolicy", expressions},
 	} {
-		growth(b, c.name, 300, func(b *testing.B, n int) func() {
+		loads = append(loads, growingLoad{c.name, 300, func(tb testing.TB, n int) func() {
 			input, rest := times(2, numberedCluster)+times(n, numberedDeployment), "placement: {}"
 			if strings.Contains(c.kind, "Override") {
 				input, rest = input+policyDocument("PropagationPolicy", "all", allDeployments+rest), "overrideRules: [{"+addAnnotation+"}]"
 			}
 			input += times(n, policyDocument(c.kind, "p#", "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, labelSelector: {"+c.selector+"}}], "+rest))
-			return evalOf(b, fmt.Sprintf("copies: %d created", 2*n), "-f=", input)
-		})
+			return evalOf(tb, fmt.Sprintf("copies: %d created", 2*n), "-f=", input)
+		}})
 	}
+	return loads
 }
 
 const env = "spec.template.spec.containers[name=*].env[name=*]"
@@ -147,33 +181,34 @@ func ruleSet(action string) string {
 	return "apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [{name: r, match: {kinds: [Deployment]}, " + action + "}]"
 }
 
-// BenchmarkGrowthReports has the other commands report on a long list, and on many clusters.
-func BenchmarkGrowthReports(b *testing.B) {
+// reportLoads have the other commands report on a long list, and on many clusters.
+func reportLoads() (loads []growingLoad) {
 	placed := func(placement string) string {
 		return policyDocument("PropagationPolicy", "all", allDeployments+"placement: {"+placement+"}")
 	}
 	for _, c := range [][2]string{{"prune", "prune: ['" + env + "']"}, {"set", `set: [{path: '` + env + `.value', to: "value + '-x'"}]`}} {
-		growth(b, "diff-list-"+c[0], 500, func(b *testing.B, n int) func() {
-			return commandOf(b, "diff --all", fmt.Sprintf("(%d in 1 object)", n),
+		loads = append(loads, growingLoad{"diff-list-" + c[0], 500, func(tb testing.TB, n int) func() {
+			return commandOf(tb, "diff --all", fmt.Sprintf("(%d in 1 object)", n),
 				"-f=", times(1, numberedCluster)+withVariables(n, "hub")+placed(""), "--rules=", ruleSet(c[1]))
-		})
+		}})
 	}
 	fleet := func(n int) string { return times(n, numberedCluster) + times(1, numberedDeployment) }
-	growth(b, "diff-clusters", 200, func(b *testing.B, n int) func() {
-		return commandOf(b, "diff --all", fmt.Sprintf("(%d in 1 object)", n), "-f=", fleet(n)+placed(""), "--rules=", ruleSet("prune: [metadata.labels.team]"))
-	})
-	growth(b, "diff-move", 200, func(b *testing.B, n int) func() {
+	loads = append(loads, growingLoad{"diff-clusters", 200, func(tb testing.TB, n int) func() {
+		return commandOf(tb, "diff --all", fmt.Sprintf("(%d in 1 object)", n), "-f=", fleet(n)+placed(""), "--rules=", ruleSet("prune: [metadata.labels.team]"))
+	}})
+	loads = append(loads, growingLoad{"diff-move", 200, func(tb testing.TB, n int) func() {
 		half := "[" + times(n/2, "c#, ") + "]}"
-		return commandOf(b, "diff --all", fmt.Sprintf("Removed from members (%d)", n/2),
+		return commandOf(tb, "diff --all", fmt.Sprintf("Removed from members (%d)", n/2),
 			"-f=", fleet(n)+placed("clusterAffinity: {clusterNames: "+half), "--apply-file=", placed("clusterAffinity: {exclude: "+half))
-	})
-	growth(b, "explain-clusters", 200, func(b *testing.B, n int) func() {
-		return commandOf(b, "explain deployment/app00000", fmt.Sprintf("c%05d", n-1), "-f=", fleet(n)+placed(""))
-	})
+	}})
+	loads = append(loads, growingLoad{"explain-clusters", 200, func(tb testing.TB, n int) func() {
+		return commandOf(tb, "explain deployment/app00000", fmt.Sprintf("c%05d", n-1), "-f=", fleet(n)+placed(""))
+	}})
+	return loads
 }
 
-// BenchmarkGrowthList has one rule go over a container's variables. The member has the object, with other values.
-func BenchmarkGrowthList(b *testing.B) {
+// listLoads have one rule go over a container's variables. The member has the object, with other values.
+func listLoads() (loads []growingLoad) {
 	for _, c := range [][2]string{
 		{"prune", "prune: ['" + env + "']"},
 		{"prune-where", `prune: [{path: '` + env + `.value', where: "key != '' && managers != []"}]`},
@@ -182,7 +217,7 @@ func BenchmarkGrowthList(b *testing.B) {
 		{"repeated-key", "retain: ['" + env + ".valueFrom']"},
 		{"depends", "depends: [{apiVersion: v1, kind: ConfigMap, path: '" + env + ".value'}]"},
 	} {
-		growth(b, c[0], 500, func(b *testing.B, n int) func() {
+		loads = append(loads, growingLoad{c[0], 500, func(tb testing.TB, n int) func() {
 			template := withVariables(n, "hub")
 			if c[0] == "repeated-key" { // It takes a plain write, and so Tenure's own merge.
 				template = strings.Replace(template, "name: V00001", "name: V00000", 1)
@@ -192,13 +227,14 @@ func BenchmarkGrowthList(b *testing.B) {
 			if c[0] == "depends" {
 				input += times(n, "---\napiVersion: v1\nkind: ConfigMap\nmetadata: {name: hub#}\n")
 			}
-			return evalOf(b, "c00000: taken over", "-f=", input, "--member=c00000=", withVariables(n, "member"), "--rules=", ruleSet(c[1]))
-		})
+			return evalOf(tb, "c00000: taken over", "-f=", input, "--member=c00000=", withVariables(n, "member"), "--rules=", ruleSet(c[1]))
+		}})
 	}
+	return loads
 }
 
-// BenchmarkGrowthClusters sends five Deployments to every cluster.
-func BenchmarkGrowthClusters(b *testing.B) {
+// clusterLoads send five Deployments to every cluster.
+func clusterLoads() (loads []growingLoad) {
 	placed := func(placement string) string {
 		return policyDocument("PropagationPolicy", "all", allDeployments+"propagateDeps: true, placement: {"+placement+"}")
 	}
@@ -223,16 +259,17 @@ func BenchmarkGrowthClusters(b *testing.B) {
 			return placed("") + times(n, policyDocument("OverridePolicy", "o#", allDeployments+"overrideRules: ["+rule+"]"))
 		}},
 	} {
-		growth(b, c.name, 200, func(b *testing.B, n int) func() {
+		loads = append(loads, growingLoad{c.name, 200, func(tb testing.TB, n int) func() {
 			apps := strings.ReplaceAll(times(5, numberedDeployment), "replicas: 3", fmt.Sprint("replicas: ", 3*n+1))
-			return evalOf(b, fmt.Sprintf("copies: %d created", 5*n), "-f=", times(n, numberedCluster)+apps+c.policies(n))
-		})
+			return evalOf(tb, fmt.Sprintf("copies: %d created", 5*n), "-f=", times(n, numberedCluster)+apps+c.policies(n))
+		}})
 	}
+	return loads
 }
 
 // BenchmarkGrowthAliases has a string of 100 kB aliased many times, which is refused.
 func BenchmarkGrowthAliases(b *testing.B) {
-	growth(b, "refused", 3000, func(b *testing.B, n int) func() {
-		return evalOf(b, "aliases", "-f=", "kind: ConfigMap\ntext: &a "+strings.Repeat("x", 100_000)+"\nlist: ["+strings.Repeat("*a,", n)+"]\n")
-	})
+	growth(b, growingLoad{"refused", 3000, func(tb testing.TB, n int) func() {
+		return evalOf(tb, "aliases", "-f=", "kind: ConfigMap\ntext: &a "+strings.Repeat("x", 100_000)+"\nlist: ["+strings.Repeat("*a,", n)+"]\n")
+	}})
 }

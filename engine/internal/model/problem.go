@@ -58,8 +58,10 @@ const maxMessage = 2000
 func SetCondition(conditions []metav1.Condition, c metav1.Condition, problem *Problem) []metav1.Condition {
 	c.Status, c.Reason = metav1.ConditionTrue, ReasonSuccess
 	if problem != nil {
-		message := []rune(problem.Message)
-		c.Status, c.Reason, c.Message = metav1.ConditionFalse, problem.Reason, string(message[:min(len(message), maxMessage)])
+		c.Status, c.Reason, c.Message = metav1.ConditionFalse, problem.Reason, problem.Message
+	}
+	if message := []rune(c.Message); len(message) > maxMessage {
+		c.Message = string(message[:maxMessage])
 	}
 	if c.Reason == ReasonHealthUnknown {
 		c.Status = metav1.ConditionUnknown
