@@ -21,9 +21,9 @@ func BenchmarkGrowthClusterChange(b *testing.B) {
 			tb.Fatal(err)
 		}
 	}
-	growth(b, growingLoad{"label", 300, func(tb testing.TB, n int) func() {
-		e, err := engine.Compile()
-		check(tb, err)
+	e, err := engine.Compile()
+	check(b, err)
+	growth(b, growingLoad{"label", 100, func(tb testing.TB, n int) func() {
 		nodes, err := source.Parse(source.File{Data: []byte(times(2, numberedCluster) + times(n, numberedDeployment+policyDocument("PropagationPolicy", "p#, namespace: default",
 			"resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, name: app#}], "+
 				"placement: {clusterAffinity: {labelSelector: {matchExpressions: [{key: closed-to, operator: NotIn, values: [app#]}]}}}")))})
