@@ -31,9 +31,10 @@ func (c comparison) changesHands(cluster string, before, after *unstructured.Uns
 // overwritten lists what a takeover changes in the member's object.
 func (c comparison) overwritten(cluster string, before, after *unstructured.Unstructured) {
 	before, after = Takeover(c.old.Before, before, after)
+	setBy := editors(c.new.Trace.Cluster(cluster).Set)
 	for _, at := range otherDifferences(before.Object, after.Object, nil) {
 		change := FieldChange{Object: c.ref, Cluster: cluster, Effect: Edited, Edit: engine.Edit{Path: at.String(), Location: at}, Before: before, After: after}
-		if change.Rule = editorOf(at, c.new.Trace.Cluster(cluster).Set); change.Rule != "" {
+		if change.Rule = setBy(at); change.Rule != "" {
 			change.Effect = Set
 		}
 		c.Fields = append(c.Fields, change)
