@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/utils/ptr"
 
@@ -25,7 +27,8 @@ type delivery struct {
 	subject
 	next      *bindingapi.ResourceBinding
 	placement schedule.Result
-	request   render.Request // all but the cluster's part
+	request   render.Request             // all but the cluster's part
+	inherited func() map[string][]string // what a new Work learns from the others
 	trace     *Trace
 }
 
@@ -33,7 +36,9 @@ type delivery struct {
 func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, replicasAt fieldpath.Location, trace *Trace) []Write {
 	d := delivery{subject: s, next: b, placement: report.Placement, trace: trace, request: render.Request{
 		Template: s.marked.Object, View: tree.View(s.marked.Object), Versions: s.Versions, Overrides: s.Overrides, ReplicasAt: replicasAt,
+		Definition: s.Definition,
 	}}
+	d.inherited = sync.OnceValue(func() map[string][]string { return render.Inherited(slicesx.Map(s.works.Own, model.RenderingOf)) })
 	b.Spec.Clusters, b.Spec.RequiredBy = d.placement.Targets, s.required.RequiredBy
 	trace.Clusters, trace.Unscheduled, trace.PlacementChanged = slices.Clone(d.placement.Clusters), d.placement.Problem, d.placement.PlacementChanged
 
@@ -73,7 +78,7 @@ func (d delivery) wanted() (targets []rollout.Target, copies []status.Copy) {
 		}
 		held := d.holder != nil && placed.Present()
 		if _, blocked := d.works.In(placed.Name); d.placement.Refused || !held && !required.Allowed {
-			reported.Outdated = d.placement.Refused || claim.EditedSince(d.next, d.Template)
+			reported.Outdated = d.placement.Refused || claim.EditedSince(d.next, d.Template, d.editors)
 			if placed.Present() {
 				d.standIn(&target, i, ptr.Deref(placed.Replicas, 0))
 			}
@@ -85,6 +90,7 @@ func (d delivery) wanted() (targets []rollout.Target, copies []status.Copy) {
 			if c.Set != nil {
 				c.Manifest = rendered.Manifest
 			}
+			reported.Outdated = rendered.Manifest == nil && rendered.Problem == nil && claim.EditedSince(cmp.Or(d.binding, d.next), d.Template, d.editors)
 			reported.Unrendered, d.trace.Failures = rendered.Problem, withFailure(d.trace.Failures, rendered.Failure)
 		}
 		targets, copies = append(targets, target), append(copies, reported)
@@ -99,8 +105,22 @@ func (d delivery) render(target *rollout.Target, cluster int, replicas int32, ow
 	if !own {
 		request.ReplicasAt = nil
 	}
+	w, _ := d.works.In(target.Cluster)
+	if request.Unwritten = model.RenderingOf(w).Unwritten; w == nil {
+		request.Unwritten = d.inherited()
+	}
+	skew := d.skewOf(w, request.Cluster)
+	if request.Lacks = skew.Lacks; skew.Version != "" {
+		if converted, problem := d.convert(&request, skew.Version); !converted {
+			return render.Result{Problem: problem}
+		}
+	}
 	rendered := render.Render(d.ev, request)
 	target.Manifest, target.Needs.Objects = rendered.Manifest, rendered.Needs
+	target.Rendering, target.PruneWhen = rendered.Rendering, rendered.PruneWhen
+	if skew.Lacks = rendered.Rendering.Skew.Lacks; skew.Lacks != nil || skew.Version != "" {
+		target.Rendering.Skew = skew
+	}
 	if request.Dependencies && d.holder != nil {
 		target.Needs.Policy = d.holder.Ref
 	}
@@ -122,7 +142,7 @@ func (d delivery) noteRefusal(c *status.Copy, earlier *Problem) {
 	}
 	if cause, refused := d.Refusals[c.Cluster]; refused {
 		c.Unrendered = status.Refusal(cause)
-	} else if earlier != nil && !claim.EditedSince(d.binding, d.Template) {
+	} else if earlier != nil && !claim.EditedSince(d.binding, d.Template, d.editors) {
 		c.Unrendered = earlier
 	}
 	d.traceOf(c.Cluster).Unrendered = c.Unrendered

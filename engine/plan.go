@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -15,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/rules"
 )
 
 // State is all that bears on one template.
@@ -24,7 +26,11 @@ type State struct {
 	Template *unstructured.Unstructured
 	// Versions are further versions of its kind that the hub serves, and that a selector may name.
 	Versions []string
-	Policies *Policies
+	// Conversions are, by version, for the members that do not serve the template's own. Without one, such a member's Work stays as it is.
+	Conversions map[string]Conversion
+	// Definition is the hub's CRD of the kind. It is needed only while a member lacks a field.
+	Definition *apiextensionsv1.CustomResourceDefinition
+	Policies   *Policies
 	// Overrides may be nil, for none.
 	Overrides *Overrides
 	// Clusters are all there are, by name.
@@ -78,17 +84,21 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 		plan.Writes = append(plan.Writes, binding.Discard(b)...)
 	}
 	if len(plan.Writes) == 0 {
+		var editors claim.Editors
 		if s.Template != nil {
 			ev := e.program.For(s.Ref, claim.View(s.Template.Object))
-			if plan.Writes = (subject{State: s, ev: ev, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
+			ev.Template, editors = s.Template.Object, claim.EditorsOf(ev, s.Template, e.program.Altered[rules.Edit])
+			if plan.Writes = (subject{State: s, ev: ev, editors: editors, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
 				return nil, ev.Err()
 			}
 			plan.Trace.Unmanaged = ev.Unmanaged()
 		}
-		if s.StillNeeded != nil {
+		if s.awaitsConversion() {
+			plan.Again = s.Now.Add(conversionRetry)
+		} else if s.StillNeeded != nil {
 			plan.Again = s.Now.Add(lostWorkWait)
 		}
-		plan = s.awaitRestore(plan, own, restored)
+		plan = s.awaitRestore(plan, own, restored, editors)
 	}
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
@@ -98,9 +108,9 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 const lostWorkWait = 10 * time.Second
 
 // awaitRestore returns the plan or, if it must wait for the rest of a restore, one that only has the binding say so.
-func (s State) awaitRestore(plan *Plan, b *bindingapi.ResourceBinding, restored restore.Records) *Plan {
+func (s State) awaitRestore(plan *Plan, b *bindingapi.ResourceBinding, restored restore.Records, editors claim.Editors) *Plan {
 	held := restore.Hold(restore.Request{
-		Records: restored, Template: s.Template, Unbound: b == nil && len(s.Works) == 0, Policies: s.Policies, Clusters: s.Clusters,
+		Records: restored, Template: editors.OnlyEdits(s.Template), Unbound: b == nil && len(s.Works) == 0, Policies: s.Policies, Clusters: s.Clusters,
 		Holder: plan.Trace.Holder, Writes: plan.Writes, AwaitsDependant: s.StillNeeded != nil, LastRestored: s.LastRestored, Now: s.Now,
 	})
 	if held.Expired {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -39,6 +40,10 @@ type Reader struct {
 	Dependants func(State, []Need) ([]*workapi.Work, error)
 	// HasStatus reports whether the hub keeps a status for the template. It gets the state so far.
 	HasStatus func(State) bool
+	// Convert reads the state's template at another version. The zero Conversion says that this cannot be done here.
+	Convert func(s State, version string) (Conversion, error)
+	// Definition reads the CRD of the state's template.
+	Definition func(State) (*apiextensionsv1.CustomResourceDefinition, error)
 	// Terminating reports whether a Namespace or a CRD is being deleted.
 	Terminating func(Ref) (bool, error)
 	// Overrides and HasPriorityClass are those of the State.
@@ -65,6 +70,9 @@ func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
 		return s, err
 	}
 	if s.Policies, err = r.Policies(s); err != nil || s.Template == nil {
+		return s, err
+	}
+	if err = r.readForSkew(&s); err != nil {
 		return s, err
 	}
 	s.HasStatus = r.HasStatus != nil && r.HasStatus(s)

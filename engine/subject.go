@@ -30,6 +30,8 @@ type subject struct {
 
 	// What the first stages have made of it.
 	holder   *claim.Claimant
+	claimant *claim.Claimant // the holder, also while it has no say
+	editors  claim.Editors
 	marked   claim.Marks
 	required depends.Requirements
 }
@@ -44,6 +46,7 @@ func (s subject) propagate(trace *Trace) []Write {
 	}
 	claimed := claim.Decide(s.ev, s.Template, s.Versions, s.Policies, earlier)
 	s.holder, s.marked = claimed.Holder, claim.Mark(s.ev, s.Template.Object, claimed.Holder)
+	s.claimant = s.holder
 	s.required = depends.Required(s.ev, s.Dependants, s.StillNeeded, s.Policies, func(cluster string) bool {
 		w, _ := s.works.In(cluster)
 		return w != nil
@@ -81,8 +84,11 @@ func (s subject) unbind() (writes []Write) {
 // bind gives a held template's binding the holder's terms, and schedules it.
 func (s subject) bind(trace *Trace) []Write {
 	termsRestored := s.restored.Binding != nil || s.binding == nil && s.restored.Any()
-	active := claim.Activate(s.ev, s.holder, s.Template, s.marked, s.binding, termsRestored)
+	active := claim.Activate(s.ev, s.holder, s.Template, s.editors, s.marked, s.binding, termsRestored)
 	trace.Activate, trace.Edited = active.Verdict, active.Edited
+	if active.Verdict != nil {
+		trace.NoEdits = s.editors.Denied()
+	}
 	if active.Terms == nil {
 		return append(s.marked.Writes(s.Template, active.LastEdit), s.freeze(trace)...)
 	}
@@ -98,7 +104,7 @@ func (s subject) bind(trace *Trace) []Write {
 	report := status.Report{Holder: &s.holder.Ref, Waits: active.Verdict != nil && !active.Verdict.Yes()}
 	request := schedule.Request{
 		Terms: *active.Terms, Policy: s.holder.View(), Workload: load, Clusters: s.Clusters, HasPriorityClass: s.HasPriorityClass,
-		Current: s.works.WithShares(b.Spec.Clusters, load.At), Previous: schedule.AppliedPlacement(s.binding), Leaving: b.Spec.GracefulEvictionTasks,
+		Current: s.works.WithShares(b.Spec.Clusters, load.At, load.Count), Previous: schedule.AppliedPlacement(s.binding), Leaving: b.Spec.GracefulEvictionTasks,
 	}
 	if !report.Waits {
 		request.Spec = *s.holder.Spec

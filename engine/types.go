@@ -46,6 +46,7 @@ type (
 	Need         = model.Need         // an object that a copy depends on
 	Dependant    = model.Dependant    // an object that needs the template
 	CopyStatus   = model.CopyStatus   // how a template is doing in one cluster
+	NoEdit       = model.NoEdit       // a field manager whose writes are no user's edit
 	Decision     = model.Decision     // one rule's say in a plan
 	Fight        = apply.Fight        // fields of a copy that somebody in the member undoes
 	Stale        = claim.Stale        // marks that name a policy which does not hold the object

@@ -13,6 +13,7 @@ const (
 	Rank     Action = "rank"
 	Preempt  Action = "preempt"
 	Cleanup  Action = "cleanup"
+	Edit     Action = "edit"
 	Activate Action = "activate"
 	Place    Action = "place"
 	Evict    Action = "evict"
@@ -20,6 +21,7 @@ const (
 	Replicas Action = "replicas"
 	SetField Action = "set"
 	Prune    Action = "prune"
+	Omit     Action = "omit"
 	Depends  Action = "depends"
 	Retain   Action = "retain"
 	Takeover Action = "takeover"
@@ -62,7 +64,7 @@ const (
 // definitions are in the order in which an object meets the actions.
 var definitions = []Definition{
 	{
-		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, policy},
+		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, policy, writers},
 		Doc:   "May this policy hold the object?",
 		Asked: "Of each policy that selects it, and of its holder, whose claim ends with a no",
 	}, {
@@ -76,6 +78,10 @@ var definitions = []Definition{
 	}, {
 		Action: Cleanup, Shape: ShapeMarks, Variables: []Variable{template, policyOrNull}, PathsIn: "object", Edited: "cleaned",
 		Doc: "Paths of labels and annotations to remove from a template that has claim marks, and from its binding. The present holder's marks stay.",
+	}, {
+		Action: Edit, Shape: ShapeDecision, Variables: []Variable{template, manager, subresource},
+		Doc:   "Is what this manager writes a user's edit? `edited` follows from that.",
+		Asked: "Of each field manager of a template, Tenure aside",
 	}, {
 		Action: Activate, Shape: ShapeDecision, Variables: []Variable{template, policy, edited},
 		Doc:   "Does the policy reach the binding now?",
@@ -101,8 +107,12 @@ var definitions = []Definition{
 		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "set",
 		Doc: "Values for one cluster: each a `path`, an expression `to`, and optionally `where`.",
 	}, {
-		Action: Prune, Shape: ShapePaths, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "pruned",
+		Action: Prune, Shape: ShapePaths, Variables: []Variable{markedTemplate, cluster, writers}, PathsIn: "object", Edited: "pruned",
 		Doc: "Paths to leave out of what is sent. A new rule also removes from members what only Tenure had set.",
+	}, {
+		Action: Omit, Shape: ShapeDecision, Variables: []Variable{markedTemplate, cluster, lackedPath, lackedValue, lackedManagers, declared, isDefault}, Edited: "omitted",
+		Doc:   "May this field, which the member lacks, be left out?",
+		Asked: "Of each field that a member has refused as unknown, or has not kept",
 	}, {
 		Action: Depends, Shape: ShapeReferences, Variables: []Variable{manifest, cluster}, PathsIn: "object",
 		Doc: "Where an object names others that it needs: each an `apiVersion`, a `kind` and the `path` of the name; optionally `where`, " +

@@ -33,7 +33,7 @@ const (
 
 var (
 	template = Variable{"object", TypeTemplate,
-		"The template. Decisions see it without claim marks. In `set` and `prune` it has been through the overrides. " +
+		"The template. Decisions see it without claim marks. In `set`, `prune` and `omit` it has been through the overrides. " +
 			"In `depends`, `retain`, `takeover`, `recreate`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
 	markedTemplate    = Variable{Name: "object", Type: TypeMarkedTemplate}
 	manifest          = Variable{Name: "object", Type: TypeManifest}
@@ -45,6 +45,15 @@ var (
 	manager           = Variable{"manager", TypeText, "A field manager's name, as `managedFields` has it."}
 	subresource       = Variable{"subresource", TypeText, "The subresource through which that manager wrote, such as `status` or `scale`, or `\"\"`."}
 	cluster           = Variable{"cluster", TypeCluster, "The Cluster."}
+
+	writers = Variable{"writers", TypeManagers, "The field managers of the whole template, other than Tenure and those of its status. " +
+		"It is null if there are no `managedFields`, as in a Work."}
+
+	lackedPath     = Variable{"path", TypeText, "The field that the member lacks, with `[*]` for a list's items."}
+	lackedValue    = Variable{"value", TypeMatch, "That field's value."}
+	lackedManagers = Variable{"managers", TypeManagers, "[Who wrote](#who-wrote-a-field) that field. It is null if that cannot be told."}
+	declared       = Variable{"declared", TypeBool, "That field is in a manifest that was applied, or an override or a `set` rule gave it."}
+	isDefault      = Variable{"isDefault", TypeBool, "That field has the `default` that the hub's CRD gives it."}
 
 	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
 		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup`, `evict` and `purge` it is null if nobody holds the object."}
@@ -68,7 +77,7 @@ func (a Action) MatchVariables() []Variable {
 	all := []Variable{
 		{"key", TypeText, "The matched key, or for `[name=*]` the item's name."},
 		{"value", TypeMatch, "The matched value. In `set` it is null where there is none yet."},
-		{"managers", TypeManagers, "The field managers that own it, Tenure aside. " +
+		{"managers", TypeManagers, "The field managers that [wrote it](#who-wrote-a-field), Tenure aside. " +
 			"It is empty for what an API server filled in, and null if the object has no `managedFields`."},
 	}
 	switch a {

@@ -31,6 +31,17 @@ rules:
     retain:
       - spec.replicas
 
+  # A share that differs from the template's count has the manager `override`, and is sent.
+  - name: default-replicas
+    description: A manifest without a count leaves it to the member's autoscaler, so the hub's default is not sent.
+    match:
+      apiGroups: ["", apps, apps.kruise.io, argoproj.io]
+      kinds: [Deployment, StatefulSet, ReplicaSet, ReplicationController, CloneSet, Rollout]
+    when: writers != null
+    prune:
+      - path: spec.replicas
+        where: value == 1 && managers == []
+
   - name: deployment-revision
     description: Each member's Deployment controller numbers its own revisions.
     match: {apiGroups: [apps], kinds: [Deployment]}

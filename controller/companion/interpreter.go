@@ -128,6 +128,9 @@ func limitations(rule rules.Rule) (reasons []string) {
 	if rule.Action == rules.Prune && rule.Reads("managers") {
 		reasons = append(reasons, "it reads managers, which is always null in a Work")
 	}
+	if rule.Action == rules.Prune && rule.Reads("writers") {
+		reasons = append(reasons, "it reads writers, which is always null in a Work")
+	}
 	if !needsRetain(rule) {
 		return reasons
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/served"
 )
 
 // memberTimeout is for one page. It is short, since a member may be out of reach from where the user sits.
@@ -71,4 +73,15 @@ func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, rea
 		return nil, err
 	}
 	return read(ctx, cluster.Name, api)
+}
+
+// inMember returns a kind of the hub's at a version that a member serves, if it serves any of them.
+func inMember(member *kube.API, k served.Kind) served.Kind {
+	if len(k.Versions) > 1 {
+		own, _ := member.Kind(k.GroupKind) // The read that follows fails too.
+		if i := slices.IndexFunc(k.Versions, func(version string) bool { return slices.Contains(own.Versions, version) }); i > 0 {
+			k.Versions = k.Versions[i:]
+		}
+	}
+	return k
 }

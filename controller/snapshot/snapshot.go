@@ -63,7 +63,7 @@ func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured
 		// Objects that are not Tenure's count too, as a new copy may collide with one.
 		q := query{keep: func(object *unstructured.Unstructured) bool { return wanted[engine.RefOf(object)] }}
 		for _, k := range r.templates {
-			found, err := listPages(ctx, member, k, q, func(seen int) { h.Progress("reading %s in %s: %d", k.Resource, name, seen) })
+			found, err := listPages(ctx, member, inMember(member, k), q, func(seen int) { h.Progress("reading %s in %s: %d", k.Resource, name, seen) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}
@@ -94,7 +94,7 @@ func (h *Hub) Template(ctx context.Context, ref engine.Ref) (*Snapshot, error) {
 	r.only(ctx, ref)
 	r.definitions(ctx)
 	return r.withMembers(ctx, func(ctx context.Context, _ string, member *kube.API) ([]*unstructured.Unstructured, error) {
-		found, err := member.Objects(kube.Preferred(k), ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		found, err := member.Objects(kube.Preferred(inMember(member, k)), ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, client.IgnoreNotFound(err) // A member that lacks the kind has no copy either.
 		}

@@ -23,7 +23,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	if !ok {
 		return false
 	}
-	state := w.workState(name, work)
+	state := w.checkVersion(name, w.workState(name, work))
 	state.Problem = cmp.Or(state.Problem, w.standingRefusal(a.Ref, work))
 	i, found := slices.BinarySearchFunc(a.Copies, name, func(c *Copy, name string) int { return cmp.Compare(c.Cluster, name) })
 	if !found {

@@ -19,6 +19,7 @@ rules:
 
   # A Work does not tell who wrote a field: `managers` is always null in `prune`.
   - {name: service-ip-families, disabled: true}
+  - {name: default-replicas, disabled: true}
 
   # Karmada leaves these out itself.
   - {name: owner-references, disabled: true}

@@ -46,11 +46,13 @@ func (b *companionBed) fails(t *testing.T) {
 func (b *companionBed) retains(t *testing.T) {
 	b.applyRules(companionPruneRule,
 		`{name: edge-scales, match: {apiGroups: [apps], kinds: [Deployment]}, when: "cluster.metadata.labels.tier == 'edge'", retain: [spec.replicas]}`,
+		`{name: scaled, match: {apiGroups: [apps], kinds: [StatefulSet]}, when: "has(object.spec.replicas)", prune: [spec.replicas]}`,
 		`{name: leaky, match: {apiGroups: [""], kinds: [Secret]}, when: "object.data[observed.data.key] == ''", retain: [data]}`)
 	object := func(kind, fields string) string {
-		return `{` + kind + `, metadata: {name: x, annotations: {work.karmada.io/namespace: karmada-es-one}}, ` + fields + `}`
+		return `{` + kind + `, metadata: {name: x, namespace: default, annotations: {work.karmada.io/namespace: karmada-es-one}}, ` + fields + `}`
 	}
 	const role, deployment = "apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole", "apiVersion: apps/v1, kind: Deployment"
+	const statefulSet = "apiVersion: apps/v1, kind: StatefulSet"
 	large := "filler: " + strings.Repeat("x", 1400<<10)
 	for name, tc := range map[string]struct{ kind, desired, observed, want, failure string }{
 		"a pruned field":    {kind: role, desired: "aggregationRule: {}", observed: "rules: [a]", want: "aggregationRule: {}, rules: [a]"},
@@ -82,6 +84,16 @@ func (b *companionBed) retains(t *testing.T) {
 			}
 		}
 	}
+	b.hub.apply(`{apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {name: db, namespace: karmada-es-one, labels: {resourcebinding.karmada.io/permanent-id: id}},
+  spec: {workload: {manifests: [` + object(statefulSet, "spec: {replicas: 2, serviceName: db}") + "]}}}")
+	work := b.hub.await(companionWork+"db", "spec: {workload: {manifests: [{spec: {replicas: null}}]}}")
+	manifests, _, _ := unstructured.NestedSlice(work.Object, "spec", "workload", "manifests")
+	var answer struct{ Response struct{ Patch []byte } }
+	b.post(t, fmt.Sprintf(`{"request": {"uid": "u", "operation": "Retain", "object": %s, "observedObject": %s}}`,
+		b.asJSON(&unstructured.Unstructured{Object: manifests[0].(map[string]any)}), companionJSON(t, object(statefulSet, "spec: {replicas: 5}"))), http.StatusOK, &answer)
+	wantText(t, string(answer.Response.Patch), `"replicas":5`) // though the rule's condition no longer holds
+	b.hub.delete(companionWork + "db")
+
 	b.post(t, `{"request": `, http.StatusBadRequest, nil)
 	b.awaitRetained(map[string]bool{"Deployment": true, "Secret": true})
 	if log := b.second.Tail(100); strings.Contains(log, "hunter2") || !strings.Contains(log, "leaky") {

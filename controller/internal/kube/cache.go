@@ -90,6 +90,15 @@ func (c *Cache) Failed() bool { return c.failed.Load() }
 // Stopped reports whether the Cache has ended, and is of no more use.
 func (c *Cache) Stopped() bool { return c.ctx.Err() != nil }
 
+// WhenStopped calls f with each object that the Cache had when it ended.
+func (c *Cache) WhenStopped(f func(*Item)) {
+	context.AfterFunc(c.ctx, func() {
+		for _, item := range c.GetIndexer().List() {
+			f(item.(*Item))
+		}
+	})
+}
+
 // Get returns an object, or nil.
 func (c *Cache) Get(namespace, name string) *Item {
 	found, _, _ := c.GetIndexer().GetByKey(cache.NewObjectName(namespace, name).String())

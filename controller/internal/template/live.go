@@ -72,7 +72,7 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 		return cached, err
 	}
 	var propagatesDeps bool
-	state, err := engine.Reader{
+	state, err := r.withSkew(ctx, engine.Reader{
 		Bindings: func(engine.Ref) []*bindingapi.ResourceBinding { return cached.Bindings },
 		Binding: func(ref engine.Ref) (*bindingapi.ResourceBinding, error) {
 			b := &bindingapi.ResourceBinding{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace}}
@@ -107,7 +107,7 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 		HasStatus:        func(engine.State) bool { return cached.HasStatus },
 		Overrides:        cached.Overrides,
 		HasPriorityClass: cached.HasPriorityClass,
-	}.Read(cached.Ref, cached.Now)
+	}).Read(cached.Ref, cached.Now)
 	if err != nil || state.Template == nil {
 		return state, err
 	}

@@ -78,9 +78,11 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, q *queue.Templa
 // Reconcile brings one template's marks, binding and Works into line.
 func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
 	epoch := r.epoch.Load() // Before the state, so that a change in between is planned for again.
-	state, err := r.cachedState(ref)
+	state, err := r.cachedState(ctx, ref)
 	if errors.Is(err, errUnknown) {
 		return reconcile.Result{RequeueAfter: kindwatch.Retry, Priority: new(queue.Backlog)}, nil
+	} else if errors.Is(err, errChanged) {
+		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -16,8 +17,8 @@ import (
 // errUnknown means that the template may or may not exist: its kind is not served, or not loaded yet.
 var errUnknown = errors.New("the template's kind is not available")
 
-func (r *reconciler) cachedState(ref engine.Ref) (engine.State, error) {
-	return engine.Reader{
+func (r *reconciler) cachedState(ctx context.Context, ref engine.Ref) (engine.State, error) {
+	return r.withSkew(ctx, engine.Reader{
 		Bindings: r.hub.Bindings,
 		Binding:  func(ref engine.Ref) (*bindingapi.ResourceBinding, error) { return r.hub.Binding(ref), nil },
 		Clusters: func() ([]*engine.Cluster, error) { return r.hub.Clusters(), nil },
@@ -33,7 +34,7 @@ func (r *reconciler) cachedState(ref engine.Ref) (engine.State, error) {
 		},
 		Overrides:        &r.hub.Overrides,
 		HasPriorityClass: r.hub.HasPriorityClass,
-	}.Read(ref, time.Now())
+	}).Read(ref, time.Now())
 }
 
 func (r *reconciler) cachedTemplate(state engine.State) (*unstructured.Unstructured, []string, error) {

@@ -67,6 +67,12 @@ func (w *watches) copies(
 			c.saw(before, after)
 			changed(before, after, initial)
 		})
+		// A member that drops a version keeps its objects, so no event would tell their Works that nobody is watching.
+		c.cache.WhenStopped(func(item *kube.Item) {
+			if connection.Context.Err() == nil {
+				changed(item, item, false)
+			}
+		})
 		w.kinds[resource] = c
 	}
 	return w.kinds[resource], nil

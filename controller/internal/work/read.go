@@ -68,8 +68,8 @@ func (p *pass) observe(object *unstructured.Unstructured, err error) {
 func (p *pass) failed(err error) {
 	switch {
 	case meta.IsNoMatchError(err), errors.Is(err, kube.ErrNotServed):
-		kind := p.state.Manifest.GetAPIVersion() + " " + p.state.Manifest.GetKind()
-		p.state.Problem = &engine.Problem{Reason: engine.ReasonNotServed, Message: "the member does not serve " + kind}
+		kind, _ := p.connection.API.Kind(engine.RefOf(p.state.Manifest).GroupKind()) // Without it, there is no version to name.
+		p.state = p.state.NotServed(kind.Versions)
 	case isTransient(err):
 		p.connection.Recheck()
 		p.transient = engine.Redact(engine.RefOf(p.state.Manifest), err)

@@ -10,6 +10,7 @@ package apply
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -49,6 +50,7 @@ type WorkState struct {
 	applied  bool      // Copy is the member's answer to this manifest
 	fallback *fallback // set once a write of this manifest has been refused
 	lacks    []string  // the fields for which it was
+	serves   []string  // the kind's versions in the member, if the manifest's is not among them
 }
 
 // WorkPlan is the next step for one Work: one request to the member, or else writes to the hub.
@@ -107,6 +109,17 @@ func (s WorkState) After(plan *WorkPlan, result *unstructured.Unstructured) Work
 // Refused returns the state once the member has turned a request down, and nothing else is to be tried.
 func (s WorkState) Refused(err error) WorkState {
 	s.Problem = &model.Problem{Reason: model.ReasonRefused, Message: model.Redact(model.RefOf(s.Manifest), err).Error()}
+	return s
+}
+
+// NotServed returns the state of a member that lacks the manifest's kind at its version, and has it at those given, if any.
+// If the hub serves one of them too, the next plan of the template sends that.
+func (s WorkState) NotServed(versions []string) WorkState {
+	message := "the member does not serve " + s.Manifest.GetAPIVersion() + " " + s.Manifest.GetKind()
+	if len(versions) > 0 {
+		message += ", only " + strings.Join(versions, ", ")
+	}
+	s.Problem, s.serves = &model.Problem{Reason: model.ReasonNotServed, Message: message}, append([]string{}, versions...)
 	return s
 }
 
@@ -183,13 +196,17 @@ func (p *step) report(problem *model.Problem) {
 	if problem != nil {
 		p.record.Lacks = p.state.lacks
 	}
+	if p.state.serves != nil || problem == nil {
+		p.record.Serves = p.state.serves
+	}
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
 	if p.state.Copy != nil && (problem == nil || (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil) {
 		var statuses []workapi.ManifestStatus
 		if statuses, changed = p.observe(); changed {
 			w.Status.ManifestStatuses = statuses
 		}
-	} else if changed = !slices.Equal(p.record.Lacks, recordOf(&w).Lacks); changed {
+	} else if old := recordOf(&w); !slices.Equal(p.record.Lacks, old.Lacks) || !slices.Equal(p.record.Serves, old.Serves) {
+		changed = true
 		w.Status.ManifestStatuses = withRecord(p.statusOfCopy(workapi.Unknown), p.record)
 	}
 	p.plan.Problem = problem

@@ -28,7 +28,10 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 	if delete(view, "status"); status != nil {
 		view["status"] = status
 	}
-	r := record{receipt: p.record.receipt, lastWrite: p.record.lastWrite, Fight: oldRecord.Fight, Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since}
+	r := record{
+		receipt: p.record.receipt, lastWrite: p.record.lastWrite, Fight: oldRecord.Fight, Serves: p.record.Serves,
+		Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since,
+	}
 	if load := schedule.WorkloadOf(p.ev.With(view)); load.At != nil {
 		r.Replicas = &load.Count
 	}

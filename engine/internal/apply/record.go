@@ -20,6 +20,8 @@ type record struct {
 	receipt
 	lastWrite
 	Fight *Fight `json:"fight,omitempty"`
+	// Serves are the kind's versions in a member that lacks the manifest's.
+	Serves []string `json:"serves,omitempty"`
 
 	// Generation and Replicas are the copy's.
 	Generation int64  `json:"generation,omitempty"`
@@ -65,6 +67,14 @@ func Lacks(w *workapi.Work) []string {
 		return nil
 	}
 	return recordOf(w).Lacks
+}
+
+// ServedInstead returns the versions at which a member has the kind, if it has answered that it lacks that of the Work's present manifest.
+func ServedInstead(w *workapi.Work) []string {
+	if answer := model.Answer(w); answer == nil || answer.Reason != model.ReasonNotServed {
+		return nil
+	}
+	return recordOf(w).Serves
 }
 
 // HasHadCopy reports whether a Work's status was ever about a copy, and not only about why there is none.

@@ -34,8 +34,7 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 		return true
 	}
 
-	pruned := p.ev.Find(rules.Prune, eval.Variables{"cluster": model.ClusterView(p.state.Cluster)}, observed)
-	left := slices.Concat(eval.Locations(pruned), retained)
+	left := slices.Concat(p.pruned(), retained)
 	var kept []owners.Entry
 	moved := false
 	for _, entry := range entries {
@@ -56,6 +55,22 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 		p.sendPatch(owners.With(observed, append(kept, owners.NewApplied(model.FieldManager, p.state.Copy.GetAPIVersion(), ours))))
 	}
 	return moved
+}
+
+// pruned returns the places of the member's object that prune rules leave to it. The rules are asked of a manifest
+// that they have been through, so the Work tells what held for the template, and which fields nobody wrote there.
+func (p *step) pruned() []fieldpath.Location {
+	observed, rendering := p.state.Copy.Object, model.RenderingOf(p.state.Work)
+	left := eval.Locations(p.ev.Find(rules.Prune, eval.Variables{"cluster": model.ClusterView(p.state.Cluster), eval.OutcomesKey: rendering.PruneWhen}, observed))
+	for text := range rendering.Unwritten {
+		// A field in a list would keep its item alive, though the hub lacks that.
+		if path, err := fieldpath.Parse(text); err == nil && !slices.ContainsFunc(path, func(s fieldpath.Step) bool { return s.Kind != fieldpath.Field }) && path.Find(p.manifest) == nil {
+			for _, m := range path.Find(observed) {
+				left = append(left, m.Location)
+			}
+		}
+	}
+	return left
 }
 
 // takeoverAnnotation gives that first apply a field to own. The next one removes it.

@@ -4,6 +4,7 @@
 package beside
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -23,11 +24,28 @@ import (
 // Prune returns the manifest of one of Karmada's Works without what the rules prune for its cluster.
 func Prune(program *eval.Program, manifest *unstructured.Unstructured, cluster *model.Cluster) (*unstructured.Unstructured, []model.Edit, error) {
 	ev := program.For(model.RefOf(manifest), tree.View(manifest.Object))
-	pruned := sparingKarmada(ev.Find(rules.Prune, eval.Variables{"cluster": model.ClusterView(cluster)}, manifest.Object))
+	// A stored manifest is pruned again. A template could have the annotation too, so that switches no rule off.
+	held := outcomesOf(manifest.Object)
+	maps.DeleteFunc(held, func(_ string, holds bool) bool { return !holds })
+	variables := eval.Variables{"cluster": model.ClusterView(cluster), eval.OutcomesKey: held}
+	pruned := sparingKarmada(ev.Find(rules.Prune, variables, manifest.Object))
 	if ev.Err() != nil {
 		return nil, nil, ev.Err()
 	}
-	return &unstructured.Unstructured{Object: fieldpath.Remove(manifest.Object, eval.Locations(pruned)...)}, eval.Edits(pruned), nil
+	result := fieldpath.Remove(manifest.Object, eval.Locations(pruned)...)
+	if outcomes := ev.Outcomes(rules.Prune, variables, tree.View(result)); outcomes != nil {
+		maps.Copy(outcomes, outcomesOf(manifest.Object)) // An earlier pass has seen more of the template.
+		result = tree.With(result, pruneWhen, string(tree.Encode(outcomes)))
+	}
+	return &unstructured.Unstructured{Object: result}, eval.Edits(pruned), nil
+}
+
+// pruneWhen has the outcomes of `when` that pruning has changed. It is on the manifest, as Karmada shows no Work when it asks what to retain.
+var pruneWhen = tree.Annotation("tenure.dev/prune-when")
+
+func outcomesOf(manifest map[string]any) (outcomes map[string]bool) {
+	_ = json.Unmarshal([]byte(tree.Text(manifest, pruneWhen)), &outcomes) // Most manifests have none.
+	return outcomes
 }
 
 // Retain returns the desired object with the member's values that stand.
@@ -47,7 +65,8 @@ func Retain(
 // Labels and annotations are left to Karmada, which keeps the member's.
 func prunedButSet(ev *eval.Evaluator, desired, observed map[string]any, cluster *model.Cluster) []eval.Match {
 	ledger, manifest := owners.LedgerOf(observed), fieldpath.NewReader(desired)
-	return slices.DeleteFunc(ev.Find(rules.Prune, eval.Variables{"cluster": model.ClusterView(cluster)}, observed), func(m eval.Match) bool {
+	variables := eval.Variables{"cluster": model.ClusterView(cluster), eval.OutcomesKey: outcomesOf(desired)}
+	return slices.DeleteFunc(ev.Find(rules.Prune, variables, observed), func(m eval.Match) bool {
 		sent, _ := manifest.Get(m.Location)
 		onlyKarmadas := slices.Equal(ledger.Managers(m.Location, ""), []string{model.FieldManager})
 		return m.Value == nil || sent != nil || !manifest.CanSet(m.Location) || onlyKarmadas || m.Positional() || m.Under("metadata")
@@ -90,8 +109,8 @@ func sparingKarmada(matches []eval.Match) []eval.Match {
 	return slices.DeleteFunc(spared, func(m eval.Match) bool { return model.Protected(m.Location) })
 }
 
-// isBookkeeping reports whether a label or annotation is Karmada's own. Claim marks are not: nothing reads them in a member.
+// isBookkeeping reports whether a label or annotation is Karmada's own, or the companion's. Claim marks are not: nothing reads them in a member.
 func isBookkeeping(mark fieldpath.Location) bool {
 	domain, _, _ := strings.Cut(mark.Key(), "/")
-	return strings.HasSuffix("."+domain, ".karmada.io") && !tree.OneOf(mark, model.ClaimMarks)
+	return strings.HasSuffix("."+domain, ".karmada.io") && !tree.OneOf(mark, model.ClaimMarks) || mark.Equal(pruneWhen)
 }

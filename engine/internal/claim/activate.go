@@ -22,8 +22,10 @@ type Activation struct {
 }
 
 // Activate decides whether a holder's terms reach the binding, which is nil if there is none.
-func Activate(ev *eval.Evaluator, holder *Claimant, template *unstructured.Unstructured, marked Marks, b *bindingapi.ResourceBinding, restored bool) Activation {
-	edit, spec := lastEditOf(template, marked, b, holder.policy, restored), holder.Spec
+func Activate(
+	ev *eval.Evaluator, holder *Claimant, template *unstructured.Unstructured, editors Editors, marked Marks, b *bindingapi.ResourceBinding, restored bool,
+) Activation {
+	edit, spec := lastEditOf(template, editors, marked, b, holder.policy, restored), holder.Spec
 	a := Activation{LastEdit: edit.String(), Terms: &bindingapi.Terms{
 		Placement: &spec.Placement, SchedulerName: spec.SchedulerName, ConflictResolution: spec.ConflictResolution,
 		Suspension: spec.Suspension, PreserveResourcesOnDeletion: spec.PreserveResourcesOnDeletion, PropagateDeps: spec.PropagateDeps,

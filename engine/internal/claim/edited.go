@@ -29,6 +29,22 @@ type lastEdit struct {
 	// Policy is the fingerprint of the policy that Edited is about.
 	Policy string `json:"policy"`
 	Edited bool   `json:"edited"`
+	// Except are the managers that Content takes otherwise than [ignoredAtFirst] does.
+	Except []string `json:"except,omitempty"`
+	// Altered tells how the built-in edit rules were changed.
+	Altered string `json:"altered,omitempty"`
+}
+
+// covers reports whether the content is as it was. It is hashed as it was then too, so that a change of the edit rules is no edit.
+func (e lastEdit) covers(template map[string]any, editors Editors) bool {
+	then := func(entry owners.Entry) bool {
+		if ignoredAtFirst(entry) && e.Altered == editors.altered {
+			return editors.ignores(entry) // It may be new, and so in no list.
+		}
+		return ignoredAtFirst(entry) != slices.Contains(e.Except, nameOf(entry))
+	}
+	return e.Content == contentHash(template, editors.entries, editors.ignores) ||
+		!slices.Equal(e.Except, editors.exceptions()) && e.Content == contentHash(template, editors.entries, then)
 }
 
 func (e lastEdit) String() string {
@@ -37,7 +53,7 @@ func (e lastEdit) String() string {
 }
 
 // lastEditOf brings the stored answer up to date.
-func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bindingapi.ResourceBinding, policy *Policy, restored bool) lastEdit {
+func lastEditOf(template *unstructured.Unstructured, editors Editors, marked Marks, binding *bindingapi.ResourceBinding, policy *Policy, restored bool) lastEdit {
 	text := tree.Text(template.Object, tree.Annotation(model.LastEditAnnotation))
 	if binding != nil {
 		text = cmp.Or(binding.Annotations[model.LastEditAnnotation], text)
@@ -45,10 +61,12 @@ func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bind
 	var stored lastEdit
 	known := json.Unmarshal([]byte(text), &stored) == nil
 
-	entries := owners.Of(template.Object)
-	now := lastEdit{Content: contentHash(marked.Object, entries), ResourceVersion: template.GetResourceVersion(), Policy: policy.fingerprint()}
+	now := lastEdit{
+		Content: contentHash(marked.Object, editors.entries, editors.ignores), Except: editors.exceptions(), Altered: editors.altered,
+		ResourceVersion: template.GetResourceVersion(), Policy: policy.fingerprint(),
+	}
 	// What this plan cleans up is no edit either.
-	changed := stored.Content != now.Content && (marked.Cleaned == nil || stored.Content != contentHash(template.Object, entries))
+	changed := stored.Content != now.Content && !stored.covers(marked.Object, editors) && (marked.Cleaned == nil || !stored.covers(template.Object, editors))
 	if !changed {
 		now.ResourceVersion = stored.ResourceVersion
 	}
@@ -59,11 +77,12 @@ func lastEditOf(template *unstructured.Unstructured, marked Marks, binding *bind
 		return now
 	}
 
-	byUser, byHub := lastWrites(template.GetCreationTimestamp().Time, entries)
+	created := template.GetCreationTimestamp().Time
+	byUser, byHub := lastWrites(created, editors.entries, editors.ignores)
 	order, _ := resourceversion.CompareResourceVersion(now.ResourceVersion, policy.resourceVersion)
 	switch laterVersion := order > 0; {
 	case restored: // The order in which the two came back says nothing.
-		now.Edited = EditedSinceCreation(template) && !byUser.Before(policy.specChanged)
+		now.Edited = byUser.After(created) && !byUser.Before(policy.specChanged)
 	case !known:
 		now.Edited = byUser.After(policy.specChanged) || byUser.Equal(policy.specChanged) && laterVersion
 	case changed && byHub.Before(policy.specChanged):
@@ -81,23 +100,18 @@ func markedPolicyIsEarlier(template *unstructured.Unstructured, policy *Policy) 
 }
 
 // EditedSinceCreation reports whether a user has written to a template in a later second than the one in which it was created.
+// It takes the template from [Editors.OnlyEdits].
 func EditedSinceCreation(template *unstructured.Unstructured) bool {
 	created := template.GetCreationTimestamp().Time
-	byUser, _ := lastWrites(created, owners.Of(template.Object))
+	byUser, _ := lastWrites(created, owners.Of(template.Object), func(owners.Entry) bool { return false })
 	return byUser.After(created)
 }
 
-var hubManagers = []string{model.FieldManager, "kube-apiserver", "kube-controller-manager", "kube-scheduler", "clusterrole-aggregation-controller"}
-
-func writtenByHub(entry owners.Entry) bool {
-	return entry.Subresource() == "status" || slices.Contains(hubManagers, entry.Manager())
-}
-
-func lastWrites(created time.Time, entries []owners.Entry) (byUser, byHub time.Time) {
+func lastWrites(created time.Time, entries []owners.Entry, ignored func(owners.Entry) bool) (byUser, byHub time.Time) {
 	byUser = created
 	for _, entry := range entries {
 		last := &byUser
-		if writtenByHub(entry) {
+		if ignored(entry) {
 			last = &byHub
 		}
 		if entry.Time().After(*last) {
@@ -111,17 +125,17 @@ var notContent = append(slices.Clone(model.TemplateMarks),
 	tree.Annotation(corev1.LastAppliedConfigAnnotation), fieldpath.At("status"), fieldpath.At("apiVersion"))
 
 // contentHash covers what users wrote.
-func contentHash(template map[string]any, entries []owners.Entry) string {
+func contentHash(template map[string]any, entries []owners.Entry, ignored func(owners.Entry) bool) string {
 	content := fieldpath.Remove(template, notContent...)
 	var byUser, byHub owners.Fields
 	for _, entry := range entries {
-		if writtenByHub(entry) && entry.Manager() != model.FieldManager {
+		if ignored(entry) && entry.Manager() != model.FieldManager {
 			byHub = byHub.Union(entry.Fields())
 		}
 	}
 	if byHub != nil {
 		for _, entry := range entries {
-			if !writtenByHub(entry) {
+			if !ignored(entry) {
 				byUser = byUser.Union(entry.Fields())
 			}
 		}
@@ -137,8 +151,7 @@ func contentHash(template map[string]any, entries []owners.Entry) string {
 }
 
 // EditedSince reports whether a user has changed a template since its binding last had a holder's plan.
-func EditedSince(b *bindingapi.ResourceBinding, template *unstructured.Unstructured) bool {
+func EditedSince(b *bindingapi.ResourceBinding, template *unstructured.Unstructured, editors Editors) bool {
 	var stored lastEdit
-	return json.Unmarshal([]byte(b.Annotations[model.LastEditAnnotation]), &stored) != nil ||
-		stored.Content != contentHash(template.Object, owners.Of(template.Object))
+	return json.Unmarshal([]byte(b.Annotations[model.LastEditAnnotation]), &stored) != nil || !stored.covers(template.Object, editors)
 }

@@ -3,6 +3,7 @@ package eval
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/google/cel-go/common/types"
@@ -23,6 +24,8 @@ type Evaluator struct {
 	Ref model.Ref
 	// Object is the value of `object`.
 	Object map[string]any
+	// Template is the object as the hub stores it, from which `writers` comes, or nil.
+	Template map[string]any
 
 	rules     rulesByAction
 	watch     Watcher
@@ -32,7 +35,7 @@ type Evaluator struct {
 
 // With returns an evaluator for another view of the object, whose failures are its own.
 func (ev *Evaluator) With(object map[string]any) *Evaluator {
-	return &Evaluator{Ref: ev.Ref, Object: object, rules: ev.rules, watch: ev.watch}
+	return &Evaluator{Ref: ev.Ref, Object: object, Template: ev.Template, rules: ev.rules, watch: ev.watch}
 }
 
 // Failure is [Evaluator.Err] for a failure that voids only a part of a plan.
@@ -83,7 +86,14 @@ func (ev *Evaluator) applies(rule *compiledRule, a *activation) bool {
 	if in := rule.Match.Namespaces; in != nil && !slices.Contains(in, ev.Ref.Namespace) {
 		return false
 	}
-	return rule.when == nil || ev.eval(rule, rule.When, rule.when, a) == types.True
+	if rule.when == nil {
+		return true
+	}
+	outcomes, _ := a.variables[OutcomesKey].(map[string]bool)
+	if holds, known := outcomes[rule.Name]; known {
+		return holds
+	}
+	return ev.eval(rule, rule.When, rule.when, a) == types.True
 }
 
 // Applying returns an action's rules whose `when` holds. It asks them all, so that their order cannot hide a failure.
@@ -95,6 +105,26 @@ func (ev *Evaluator) Applying(action rules.Action, variables Variables) (applyin
 		}
 	}
 	return applying
+}
+
+// Outcomes returns, by rule, whether `when` holds, for the rules that would fail or answer otherwise if they
+// were asked of a manifest with no template at hand. Given under [OutcomesKey], they make up for that.
+func (ev *Evaluator) Outcomes(action rules.Action, variables Variables, manifest map[string]any) (outcomes map[string]bool) {
+	later := maps.Clone(variables)
+	later["object"] = manifest
+	for _, rule := range ev.rules[action] {
+		if rule.when == nil {
+			continue
+		}
+		first, second := ev.With(ev.Object), &Evaluator{Ref: ev.Ref, rules: ev.rules}
+		if holds := first.applies(rule, first.bind(action, variables)); holds != second.applies(rule, second.bind(action, later)) || second.err != nil {
+			if outcomes == nil {
+				outcomes = map[string]bool{}
+			}
+			outcomes[rule.Name] = holds
+		}
+	}
+	return outcomes
 }
 
 // Decide asks a decision.
@@ -138,6 +168,7 @@ func (ev *Evaluator) visit(action rules.Action, variables Variables, object map[
 			continue
 		}
 		for i, field := range rule.Fields {
+			a.path = field.Path
 			for _, a.match = range search(field.Path, object) {
 				if field.Where == nil || ev.eval(rule, field.Where, rule.where[i], a) == types.True {
 					found(rule, i, a)

@@ -12,12 +12,16 @@ import (
 
 	"tenure.dev/tenure/engine/internal/expr"
 	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules"
 )
 
 // Program is a compiled rule set. It is safe for concurrent use.
 type Program struct {
-	Set    *rules.Set
+	Set *rules.Set
+	// Altered has, for each action of which a built-in rule is replaced or disabled, a hash of how.
+	Altered map[rules.Action]string
+
 	rules  []*compiledRule
 	byKind sync.Map // schema.GroupKind to rulesByAction
 	watch  Watcher
@@ -36,11 +40,14 @@ type compiledRule struct {
 
 // Compile compiles a set. The error joins every fault in every rule, disabled ones too.
 func Compile(set *rules.Set) (*Program, error) {
-	p := &Program{Set: set}
+	p := &Program{Set: set, Altered: map[rules.Action]string{}}
 	var errs []error
 	for i := range set.Rules {
 		rule, err := compileOnce(&set.Rules[i])
 		errs = append(errs, err)
+		if rule.Replaces || rule.Builtin && rule.Disabled {
+			p.Altered[rule.Action] = tree.Hash([]any{p.Altered[rule.Action], rule.Name, rule.Disabled, rule.Written})
+		}
 		if !rule.Disabled {
 			p.rules = append(p.rules, rule)
 		}

@@ -2,6 +2,7 @@ package eval
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
@@ -12,12 +13,17 @@ import (
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
-// Variables are the values of an action's variables, by name. `object` can be left to the [Evaluator].
+// Variables are the values of an action's variables, by name. `object` and `writers` can be left to the [Evaluator].
 type Variables map[string]any
 
-// EditedKey is no variable. Under it a stage can give a func(fieldpath.Location) bool that tells which fields an override or
-// a set rule wrote. Without a manager of their own, they would pass for what an API server filled in.
-const EditedKey = " edited"
+// ManagersKey is no variable. Under it a stage that knows better than managedFields can give the [Managers] that answer `managers`.
+const ManagersKey = " managers"
+
+// Managers returns who wrote a match of a path.
+type Managers func(fieldpath.Path, fieldpath.Match) []string
+
+// OutcomesKey is no variable. Under it a stage can give what [Evaluator.Outcomes] returned. Those rules' `when` is not asked.
+const OutcomesKey = " outcomes"
 
 // DroppedKey is no variable either. Under it a stage can give the func(fieldpath.Match) bool that answers `dropped`, which is otherwise false.
 const DroppedKey = " dropped"
@@ -26,6 +32,7 @@ const DroppedKey = " dropped"
 type activation struct {
 	ev        *Evaluator
 	variables Variables
+	path      fieldpath.Path
 	match     fieldpath.Match
 	// searched is the tree of the match. Few expressions read `managers`, so its ledger is made on demand.
 	searched map[string]any
@@ -41,6 +48,8 @@ func (a *activation) ResolveName(name string) (any, bool) {
 	switch name {
 	case "object":
 		return a.ev.Object, true
+	case "writers":
+		return a.ev.writers(), true
 	case "key":
 		return a.match.Key(), true
 	case "value":
@@ -62,18 +71,32 @@ func (a *activation) managers() any {
 		a.ev.unmanaged = true
 		return types.NullValue
 	}
-	managers := a.ledger.Managers(a.match.Location, model.FieldManager)
-	if edited, ok := a.variables[EditedKey].(func(fieldpath.Location) bool); ok && edited(a.match.Location) {
-		managers = append(managers, "override")
+	if managers, given := a.variables[ManagersKey].(Managers); given {
+		return managers(a.path, a.match)
 	}
-	return managers
+	return a.ledger.Managers(a.match.Location, model.FieldManager)
+}
+
+func (ev *Evaluator) writers() any {
+	entries := owners.Of(ev.Template)
+	if len(entries) == 0 {
+		return types.NullValue
+	}
+	writers := []string{}
+	for _, entry := range entries {
+		if entry.Manager() != model.FieldManager && entry.Subresource() != "status" {
+			writers = append(writers, entry.Manager())
+		}
+	}
+	slices.Sort(writers)
+	return slices.Compact(writers)
 }
 
 // bind fails if a stage has left out a variable of the action's row, whether or not today's rules read it.
 func (ev *Evaluator) bind(action rules.Action, variables Variables) *activation {
 	if all := ev.rules[action]; len(all) > 0 {
 		for _, v := range all[0].variables {
-			if _, given := variables[v.Name]; !given && v.Name != "object" {
+			if _, given := variables[v.Name]; !given && v.Name != "object" && v.Name != "writers" {
 				ev.Fail(all[0].Rule, all[0].Pos, fmt.Sprintf("%s was asked without the variable %s; this is a fault in Tenure", action, v.Name))
 			}
 		}

@@ -10,7 +10,7 @@ type Watcher func(object model.Ref, action rules.Action, variables Variables, ve
 
 // Watched returns the program with a watcher.
 func (p *Program) Watched(watch Watcher) *Program {
-	return &Program{Set: p.Set, rules: p.rules, watch: watch}
+	return &Program{Set: p.Set, Altered: p.Altered, rules: p.rules, watch: watch}
 }
 
 // WatchEngine returns an *engine.Engine like the one given, whose plans tell the watcher from the goroutine

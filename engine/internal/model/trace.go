@@ -64,6 +64,8 @@ type Trace struct {
 	// Activate is set while binding and policy differ.
 	Activate *Verdict `json:"activate,omitempty"`
 	Edited   bool     `json:"edited,omitempty"`
+	// NoEdits are, while Activate is set, the template's managers that do not count for Edited.
+	NoEdits []NoEdit `json:"noEdits,omitempty"`
 
 	// Binding is the binding's name, if there is one.
 	Binding string `json:"binding,omitempty"`
@@ -89,6 +91,13 @@ type Trace struct {
 
 	// Unmanaged is set if a rule asked for `managers` of an object without managedFields.
 	Unmanaged bool `json:"-"`
+}
+
+// NoEdit is a field manager whose writes are no user's edit, and the rules that deny it. With none, no rule allows it.
+type NoEdit struct {
+	Manager     string   `json:"manager"`
+	Subresource string   `json:"subresource,omitempty"`
+	Rules       []string `json:"rules,omitempty"`
 }
 
 // Waits reports whether the holder's terms have yet to reach the binding.
@@ -156,7 +165,8 @@ type ClusterTrace struct {
 	WaitsFor string   `json:"waitsFor,omitempty"`
 	// Replicas is nil for a template without a replica count.
 	Replicas *int32 `json:"replicas,omitempty"`
-	Pruned   []Edit `json:"pruned,omitempty"`
+	// Pruned are the fields that prune and omit rules have left out.
+	Pruned []Edit `json:"pruned,omitempty"`
 	// Set are the values that overrides and set rules gave.
 	Set []Edit `json:"set,omitempty"`
 	// Manifest is what they are in. It is nil if there are none.
@@ -230,6 +240,9 @@ func (t *Trace) Decisions() []Decision {
 		all = slices.Concat(all, Decided(rules.Claim, c.Claim), Decided(rules.Preempt, c.Preempt))
 	}
 	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate))
+	for _, m := range t.NoEdits {
+		all = append(all, Decided(rules.Edit, &Verdict{Denied: m.Rules})...)
+	}
 	for _, c := range t.Clusters {
 		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Decided(rules.Purge, c.Purge), Edited(c.Pruned), Edited(c.Set))...)
 	}

@@ -1,18 +1,20 @@
 // Package render makes one cluster's manifest. In go the template, the cluster and its share of the
 // replicas; out come the manifest, the edits that made it, and what it depends on.
 //
-// The order is replicas, overrides, set, prune, so that the operator's rules have the last word over a tenant's
+// The order is replicas, overrides, set, prune, omit, so that the operator's rules have the last word over a tenant's
 // overrides. Rules see the object before any of them has edited it, so their own order cannot matter.
 package render
 
 import (
-	"reflect"
 	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"tenure.dev/tenure/engine/internal/depends"
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/override"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -31,14 +33,23 @@ type Request struct {
 	ReplicasAt fieldpath.Location
 	// Dependencies asks for Needs.
 	Dependencies bool
+	// Unwritten is from the last [model.Rendering], and Lacks are the paths of fields that the member does not know.
+	Unwritten map[string][]string
+	Lacks     []string
+	// Definition is the CRD of the template's kind, or nil.
+	Definition *apiextensionsv1.CustomResourceDefinition
 }
 
 // Result is what a cluster gets.
 type Result struct {
-	Manifest    map[string]any
+	Manifest map[string]any
+	// Pruned has the omitted fields too.
 	Set, Pruned []model.Edit
-	Needs       []model.Need
-	// Problem is set, and nothing else but a Failure, if an override or a set or depends rule has failed. That holds up only this cluster.
+	Rendering   model.Rendering
+	// PruneWhen works out that part of the Rendering, which few Works need.
+	PruneWhen func() map[string]bool
+	Needs     []model.Need
+	// Problem is set, and nothing else but a Failure, if an override or a set, omit or depends rule has failed. That holds up only this cluster.
 	Problem *model.Problem
 	Failure *model.RuleError
 }
@@ -65,9 +76,19 @@ func Render(ev *eval.Evaluator, r Request) Result {
 	own := ev.With(nil)
 	manifest, edits := set(own, overridden, r.Cluster)
 	result.Set = lastEdits(append(result.Set, edits...))
-	pruned := prune(ev, r, scaled, overridden, manifest, len(result.Set) > 0)
-	manifest = fieldpath.Remove(manifest, append(eval.Locations(pruned), tree.Annotation(model.LastEditAnnotation))...)
-	result.Manifest, result.Pruned = tree.WithoutServerFields(manifest), eval.Edits(pruned)
+	written := provenanceFor(r, scaled, overridden, manifest, len(result.Set) > 0)
+	variables := pruneVariables(r, written, len(result.Set) > 0)
+	pruned := slices.DeleteFunc(ev.Find(rules.Prune, variables, written.object), func(m eval.Match) bool { return model.Protected(m.Location) })
+	removed := append(eval.Locations(pruned), tree.Annotation(model.LastEditAnnotation))
+	whole := manifest
+	manifest, result.Pruned = fieldpath.Remove(whole, removed...), eval.Edits(pruned)
+	omitted, lacks := omit(own, r, whole, manifest, written)
+	if omitted != nil {
+		manifest = fieldpath.Remove(whole, append(removed, slicesx.Map(omitted, func(e model.Edit) fieldpath.Location { return e.Location })...)...)
+	}
+	result.Manifest, result.Pruned = tree.WithoutServerFields(manifest), append(result.Pruned, omitted...)
+	result.Rendering = model.Rendering{Unwritten: written.unwritten, Skew: model.Skew{Lacks: lacks}}
+	result.PruneWhen = func() map[string]bool { return ev.Outcomes(rules.Prune, variables, tree.View(result.Manifest)) }
 	if r.Dependencies {
 		result.Needs = depends.Find(own, result.Manifest, r.Cluster)
 	}
@@ -91,22 +112,28 @@ func lastEdits(edits []model.Edit) (standing []model.Edit) {
 	return standing
 }
 
-// prune asks of the overridden object, but with the template's own replica count unless an override has given another.
-func prune(ev *eval.Evaluator, r Request, scaled, overridden, final map[string]any, edited bool) []eval.Match {
-	object, variables := r.Template, eval.Variables{"object": r.View, "cluster": model.ClusterView(r.Cluster)}
+// provenanceFor is about the overridden object, but with the template's own replica count unless an override has given another.
+func provenanceFor(r Request, scaled, overridden, final map[string]any, edited bool) *provenance {
+	total, _ := r.ReplicasAt.Get(r.Template)
+	object := r.Template
 	if edited {
 		object = overridden
 		if count, _ := r.ReplicasAt.Get(object); r.ReplicasAt != nil && count == int64(r.Replicas) {
-			total, _ := r.ReplicasAt.Get(r.Template)
 			object = tree.With(object, r.ReplicasAt, total)
 		}
-		before, after := fieldpath.NewReader(scaled), fieldpath.NewReader(final)
-		variables["object"] = tree.View(object)
-		variables[eval.EditedKey] = func(at fieldpath.Location) bool {
-			was, _ := before.Get(at)
-			is, _ := after.Get(at)
-			return !reflect.DeepEqual(was, is)
-		}
 	}
-	return slices.DeleteFunc(ev.Find(rules.Prune, variables, object), func(m eval.Match) bool { return model.Protected(m.Location) })
+	p := provenanceOf(object, r.Unwritten)
+	if edited || r.ReplicasAt != nil && total != int64(r.Replicas) {
+		byRules, byShare := differs(scaled, final), differs(r.Template, scaled)
+		p.edited = func(at fieldpath.Location) bool { return byRules(at) || byShare(at) }
+	}
+	return p
+}
+
+func pruneVariables(r Request, p *provenance, edited bool) eval.Variables {
+	variables := eval.Variables{"object": r.View, "cluster": model.ClusterView(r.Cluster), eval.ManagersKey: eval.Managers(p.managers)}
+	if edited {
+		variables["object"] = tree.View(p.object)
+	}
+	return variables
 }

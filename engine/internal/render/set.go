@@ -23,7 +23,9 @@ func set(ev *eval.Evaluator, object map[string]any, cluster *model.Cluster) (map
 		return object, nil
 	}
 	before := fieldpath.NewReader(object)
-	values := ev.Values(rules.SetField, eval.Variables{"object": tree.View(object), "cluster": model.ClusterView(cluster)}, object)
+	values := ev.Values(rules.SetField, eval.Variables{
+		"object": tree.View(object), "cluster": model.ClusterView(cluster), eval.ManagersKey: eval.Managers(provenanceOf(object, nil).managers),
+	}, object)
 	values = slices.DeleteFunc(values, func(v eval.Value) bool { return v.Skip || model.Protected(v.Location) })
 	var edits []model.Edit
 	for _, v := range values {

@@ -26,6 +26,9 @@ type Target struct {
 	// Manifest is nil if the Work is frozen, and only its marks are mended.
 	Manifest map[string]any
 	Needs    model.Needs
+	// Rendering goes with the Manifest, and PruneWhen completes it for a Work that may take an object over.
+	Rendering model.Rendering
+	PruneWhen func() map[string]bool
 	// Leaving is why the copy is on its way out, if it is.
 	Leaving string
 	// StandIn is set for a frozen Work that was lost. Its successor sends nothing, and only keeps hold of the copy.
@@ -76,6 +79,10 @@ func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding,
 				if c.Changed = old == nil || !model.SameSpec(old.Spec, w.Spec); !c.Changed {
 					w.Spec = old.Spec
 				}
+				if resolution == model.Overwrite {
+					target.Rendering.PruneWhen = target.PruneWhen()
+				}
+				model.SetRendering(w, target.Rendering)
 				setNeeds(w, b.Namespace, target.Needs, c.Changed)
 			}
 			if old == nil {

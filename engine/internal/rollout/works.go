@@ -91,14 +91,17 @@ func (ws Works) Recall(b *bindingapi.ResourceBinding, isNew bool) {
 }
 
 // WithShares reads off the Works the replica counts that targets lack, because the binding
-// or the replicas rule is new. Else replicas would move, or be held at zero.
-func (ws Works) WithShares(targets []bindingapi.TargetCluster, at fieldpath.Location) []bindingapi.TargetCluster {
+// or the replicas rule is new. Else replicas would move, or be held at zero. A count that nobody wrote is left out only where it is the total.
+func (ws Works) WithShares(targets []bindingapi.TargetCluster, at fieldpath.Location, total int32) []bindingapi.TargetCluster {
 	targets = slices.Clone(targets)
 	for i, t := range targets {
 		if w, _ := ws.In(t.Name); w != nil && at != nil && t.Replicas <= 0 {
 			if manifest, err := model.Manifest(w); err == nil {
-				value, _ := at.Get(manifest.Object)
+				value, sent := at.Get(manifest.Object)
 				count, _ := value.(int64)
+				if !sent && len(model.RenderingOf(w).Unwritten[at.String()]) > 0 {
+					count = int64(total)
+				}
 				targets[i].Replicas = int32(min(max(count, 0), math.MaxInt32))
 			}
 		}

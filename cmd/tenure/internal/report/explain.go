@@ -34,6 +34,11 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 	}
 	if x.Waiting {
 		p.because(yellow, waitsFor(x), x.Activate.Denied...)
+		for _, m := range x.NoEdits {
+			if m.Subresource != "status" {
+				p.because(plain, "  what "+m.Manager+" writes is no edit", m.Rules...)
+			}
+		}
 	}
 	for _, problem := range hubProblems(&x.Trace) {
 		p.because(yellow, problem)

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/render"
+	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Conversion is a template as the hub serves it at another version, or why it does not.
+type Conversion struct {
+	Template *unstructured.Unstructured
+	Failure  error
+}
+
+// conversionRetry is how often a conversion is tried again. No event tells that a webhook is back.
+const conversionRetry = 5 * time.Second
+
+// skewOf returns what a Work, which may be nil, has learnt of its member's API so far.
+func (s State) skewOf(w *workapi.Work, cluster *Cluster) (skew model.Skew) {
+	if w == nil || cluster == nil {
+		return skew
+	}
+	// A member that is down may report no version, and that is no upgrade.
+	skew = model.RenderingOf(w).Skew
+	now := cmp.Or(cluster.Object().Status.KubernetesVersion, skew.KubernetesVersion)
+	if skew.KubernetesVersion != now {
+		skew = model.Skew{KubernetesVersion: now}
+	}
+	if lacks := apply.Lacks(w); lacks != nil {
+		skew.Lacks = render.Lacking(skew.Lacks, lacks)
+	}
+	served := apply.ServedInstead(w)
+	if i := slices.IndexFunc(s.Versions, func(version string) bool { return slices.Contains(served, version) }); i >= 0 {
+		skew.Version, skew.Lacks = s.Versions[i], nil
+	}
+	if skew.Version == s.Template.GroupVersionKind().Version || !slices.Contains(s.Versions, skew.Version) {
+		skew.Version = ""
+	}
+	return skew
+}
+
+// readForSkew reads what only a member with another API needs, so that a fleet of one version pays nothing for it.
+func (r Reader) readForSkew(s *State) (err error) {
+	lacks := false
+	for _, w := range s.Works {
+		skew := s.skewOf(w, model.FindCluster(s.Clusters, model.ClusterOf(w)))
+		lacks = lacks || skew.Lacks != nil
+		if _, done := s.Conversions[skew.Version]; done || skew.Version == "" || r.Convert == nil {
+			continue
+		}
+		converted, err := r.Convert(*s, skew.Version)
+		if err != nil {
+			return err
+		}
+		if s.Conversions == nil {
+			s.Conversions = map[string]Conversion{}
+		}
+		s.Conversions[skew.Version] = converted
+	}
+	if lacks && r.Definition != nil && !kinds.Builtin(s.Ref.GroupKind()) {
+		s.Definition, err = r.Definition(*s)
+	}
+	return err
+}
+
+// awaitsConversion reports whether the hub has failed to convert the template for some member.
+func (s State) awaitsConversion() bool {
+	for _, c := range s.Conversions {
+		if c.Failure != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// convert puts the template at another version into a request. It reports whether it could, and why not if that is a fault.
+func (d delivery) convert(request *render.Request, version string) (bool, *Problem) {
+	c := d.Conversions[version]
+	if c.Failure != nil {
+		return false, &Problem{Reason: model.ReasonNotServed, Message: fmt.Sprintf(
+			"the member needs the version %s, and the hub cannot convert to it: %v", version, model.Redact(d.Ref, c.Failure))}
+	} else if c.Template == nil {
+		return false, nil
+	}
+	request.Template = claim.Mark(d.ev, c.Template.Object, d.claimant).Object
+	request.View = tree.View(request.Template)
+	if request.ReplicasAt != nil {
+		load := schedule.WorkloadOf(d.ev.With(claim.View(request.Template)))
+		if total, _ := request.ReplicasAt.Get(d.Template.Object); load.At == nil && total != int64(request.Replicas) {
+			return false, &Problem{Reason: model.ReasonNotServed, Message: fmt.Sprintf(
+				"the member needs the version %s, in which no replicas rule finds the place for its share", version)}
+		}
+		request.ReplicasAt = load.At
+	}
+	return true, nil
+}

@@ -1,0 +1,19 @@
+# Whose writes to a template are a user's edit, which a Lazy policy waits for.
+#
+# `edit` is asked of each of the template's field managers but Tenure.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  - name: edits-by-anyone
+    description: People and their tools write under any name.
+    edit: allow
+
+  - name: hub-components
+    description: What Kubernetes itself writes is nobody's choice of a moment.
+    when: manager in ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'clusterrole-aggregation-controller']
+    edit: deny
+
+  - name: status-writers
+    description: A status reports on the object, and changes nothing that is sent.
+    when: subresource == 'status'
+    edit: deny
