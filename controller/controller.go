@@ -52,7 +52,7 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		events.Renew(mgr),
 		h.FinishDeletions(mgr),
 		cluster.Setup(mgr, pool, events, members.Options{QPS: options.QPS, Burst: options.Burst}),
-		template.Setup(ctx, mgr, h, templates, rules, events, workers),
+		template.Setup(ctx, mgr, h, pool, templates, rules, events, workers),
 		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
 		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Priority),
 	)

@@ -191,6 +191,8 @@ var builtinEffects = map[string]effect{
 func TestEveryBuiltinRuleHasItsEffect(t *testing.T) {
 	maps.Copy(builtinEffects, applicationEffects)
 	maps.Copy(builtinEffects, copyEffects)
+	maps.Copy(builtinEffects, failoverEffects)
+	maps.Copy(builtinEffects, rolloutEffects)
 	maps.Copy(builtinEffects, meantEffects)
 	var names []string
 	for _, rule := range builtinEngine.Rules().Rules {

@@ -10,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/claim"
+	"tenure.dev/tenure/engine/internal/dispatch"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/purge"
 	"tenure.dev/tenure/engine/internal/render"
@@ -19,6 +20,7 @@ import (
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -32,7 +34,7 @@ type delivery struct {
 	trace     *Trace
 }
 
-// deliver gives each cluster its manifest, ends the moves that may end, stores the binding, and reports on the copies.
+// deliver gives each cluster its manifest or holds that back, ends the moves that may end, stores the binding, and reports on the copies.
 func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, replicasAt fieldpath.Location, trace *Trace) []Write {
 	d := delivery{subject: s, next: b, placement: report.Placement, trace: trace, request: render.Request{
 		Template: s.marked.Object, View: tree.View(s.marked.Object), Versions: s.Versions, Overrides: s.Overrides, ReplicasAt: replicasAt,
@@ -41,24 +43,41 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	d.inherited = sync.OnceValue(func() map[string][]string { return render.Inherited(slicesx.Map(s.works.Own, model.RenderingOf)) })
 	b.Spec.Clusters, b.Spec.RequiredBy = d.placement.Targets, s.required.RequiredBy
 	trace.Clusters, trace.Unscheduled, trace.PlacementChanged = slices.Clone(d.placement.Clusters), d.placement.Problem, d.placement.PlacementChanged
+	trace.Affinity, trace.PreferRule = d.placement.Notes.Affinity, d.placement.PreferRule
 
 	targets, copies := d.wanted()
-	rolled := rollout.Advance(s.Template, b, s.works, targets)
+	d.keepCounts(targets, model.RolloutOf(b).Held)
+	leaving, rolled := d.leaving(), d.advance(targets, copies)
+	note := d.hold(targets, copies, leaving)
+	if note.Held != nil {
+		d.keepCounts(targets, note.Held)
+		rolled = d.advance(targets, copies)
+	}
 	refused := status.EarlierRefusals(b)
-	for i, c := range rolled.Copies {
-		copies[i].Copy = c
+	for i, c := range copies {
 		d.noteRefusal(&copies[i], refused[c.Cluster])
 	}
-	staying, leaving := d.purge(copies)
-	frozen := rollout.Advance(s.Template, b, s.works, staying)
-	trace.Warnings = slices.Concat(trace.Warnings, d.placement.Warnings, rolled.Warnings)
+	staying, leaving := d.purge(copies, leaving)
+	frozen, going := rollout.Advance(s.Template, b, s.works, staying), s.works.Outside(append(targets, staying...))
+	trace.Warnings = slices.Concat(trace.Warnings, d.placement.Warnings, rolled.Warnings, dispatch.Warnings(s.policy, s.Clusters))
+	model.WriteNote(&b.Annotations, model.SchedulingAnnotation, d.placement.Notes)
+	model.WriteNote(&b.Annotations, model.RolloutAnnotation, note)
 
 	writes, b := binding.Store(s.binding, b)
 	report.Copies, report.Placement.Clusters = copies, trace.Clusters
-	writes = slices.Concat(writes, rolled.Writes, frozen.Writes, s.discard(s.works.Outside(append(targets, staying...)), b), s.report(b, report, trace))
+	writes = slices.Concat(writes, d.makeWay(rolled.Writes, note.Replacing, going), frozen.Writes, s.discard(going, b), s.report(b, report, trace))
 	statuses, _ := status.Copies(leaving)
 	trace.Copies = append(trace.Copies, statuses...)
 	return writes
+}
+
+// advance plans the targets' Works, and notes on each copy where its Work stands.
+func (d delivery) advance(targets []rollout.Target, copies []status.Copy) rollout.Result {
+	rolled := rollout.Advance(d.Template, d.next, d.works, targets)
+	for i, c := range rolled.Copies {
+		copies[i].Copy = c
+	}
+	return rolled
 }
 
 // wanted returns the clusters that are to have the template, for its own policy or for its dependants.
@@ -69,7 +88,7 @@ func (d delivery) wanted() (targets []rollout.Target, copies []status.Copy) {
 			continue
 		}
 		target := rollout.Target{Cluster: placed.Name}
-		reported := status.Copy{Member: d.Clusters[i], Share: placed.Replicas, Placed: placed.Presence == Placed}
+		reported := status.Copy{Member: d.Clusters[i], Share: placed.Replicas, Placed: placed.Presence == Placed, Stage: d.stages[placed.Name]}
 		if !placed.Present() {
 			target.RequiredUnder, target.RequiredBy, d.trace.Clusters[i].Presence = required.Policies, required.By, Required
 		}
@@ -155,20 +174,28 @@ func (d delivery) indexOf(cluster string) int {
 	return slicesx.Search(d.Clusters, cluster, (*Cluster).Name)
 }
 
-// purge notes in the binding which of the leaving copies stay for now, and returns them.
-func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies []status.Copy) {
-	var leaving []status.Copy
+// leaving returns the copies that are on their way out.
+func (d delivery) leaving() (leaving []status.Copy) {
 	for _, task := range d.placement.Leaving {
 		if name := task.FromCluster; d.traceOf(name).Presence != Required {
 			w, blocked := d.works.In(name)
 			leaving = append(leaving, status.Copy{
 				Copy:   rollout.Copy{Cluster: name, Work: w, Blocked: blocked},
-				Member: d.Clusters[d.indexOf(name)], Leaving: true, Withdrawn: blocked && d.works.Withdrawn(name),
+				Member: d.Clusters[d.indexOf(name)], Leaving: true, Withdrawn: blocked && d.works.Withdrawn(name), Stage: d.stages[name],
 			})
 		}
 	}
+	return leaving
+}
+
+// purge notes in the binding which of the leaving copies stay for now, and returns them.
+func (d delivery) purge(others, leaving []status.Copy) (targets []rollout.Target, copies []status.Copy) {
+	var failover *policyapi.Failover
+	if d.holder != nil {
+		failover = d.next.Spec.Failover
+	}
 	result := purge.Decide(d.ev, purge.Request{
-		Policy: d.holder.View(), Held: d.holder != nil, Placement: d.placement, Copies: slices.Concat(others, leaving),
+		Policy: d.holder.View(), Held: d.holder != nil, Placement: d.placement, Failover: failover, Copies: slices.Concat(others, leaving),
 		WereHealthy: strings.Fields(d.next.Annotations[model.WereHealthyAnnotation]), Now: d.Now,
 	})
 	d.next.Spec.GracefulEvictionTasks = result.Staying
@@ -181,6 +208,7 @@ func (d delivery) purge(others []status.Copy) (targets []rollout.Target, copies 
 		trace.Purge, trace.WaitsFor = outcome.Verdict, outcome.WaitsFor
 		d.trace.Failures = withFailure(d.trace.Failures, outcome.Failure)
 		if task := staying[c.Cluster]; task != nil {
+			trace.Since, trace.Due = task.CreationTimestamp.UTC(), model.Earliest(trace.Due, outcome.Due)
 			target := rollout.Target{Cluster: c.Cluster, Leaving: task.Reason}
 			d.standIn(&target, d.indexOf(c.Cluster), task.Replicas)
 			targets, copies = append(targets, target), append(copies, c)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -232,9 +233,14 @@ func (f *fleet) restart(edits ...func(hub []object) []object) {
 	for _, edit := range edits {
 		objects[hub] = edit(objects[hub])
 	}
-	f.load(objects)
+	now := f.now()
+	if f.load(objects); now.After(f.now()) {
+		f.world.SetTime(now)
+	}
 	f.settle()
 }
+
+func (f *fleet) now() time.Time { return f.world.Plan(refOf(web)).State.Now }
 
 func (f *fleet) list() map[string][]object {
 	all := map[string][]object{hub: f.world.List(hub)}
@@ -325,7 +331,7 @@ func (f *fleet) wantNoRequests() {
 		}
 		manifest := must(engine.Manifest(work))
 		plan, err := f.engine.PlanWork(engine.WorkState{
-			AssumeHealthy: true, Work: work, Manifest: manifest, Copy: f.world.Get(member, engine.RefOf(manifest)),
+			AssumeHealthy: true, Now: f.now(), Work: work, Manifest: manifest, Copy: f.world.Get(member, engine.RefOf(manifest)),
 			Cluster: engine.NewCluster(typed[clusterapi.Cluster](cluster)),
 		})
 		if f.check(err); plan.Send != nil || len(plan.Writes) > 0 {

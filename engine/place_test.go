@@ -38,7 +38,7 @@ func TestPlacement(t *testing.T) {
 		"Aggregated takes the roomiest":       {aggregated, 8, "b=8", "Success"},
 		"Aggregated spills over":              {aggregated, 14, "a=2 b=12", "Success"},
 		"too many replicas do not fit":        {dynamic, 17, "", "Unschedulable"},
-		"spread constraints are unsupported":  {"placement: {spreadConstraints: [{maxGroups: 1}]}", 1, "", "Unsupported"},
+		"workload affinity is unsupported":    {"placement: {workloadAffinity: {}}", 1, "", "Unsupported"},
 		"another scheduler is unsupported":    {"schedulerName: mine", 1, "", "Unsupported"},
 		"a missing override is waited for":    {"dependentOverrides: [o]", 1, "", "DependentOverrideNotFound"},
 		"suspension holds one cluster":        {"suspension: {dispatchingOnClusters: {clusterNames: [a]}}", 1, "b=1", "Success"},

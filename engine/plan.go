@@ -55,8 +55,11 @@ type State struct {
 	HasStatus bool
 	// HasPriorityClass reports whether the hub has one of that name. Nil stands for none.
 	HasPriorityClass func(name string) bool
-	// Now stamps the conditions that change. It decides only how long a restore is waited for.
-	Now time.Time
+	// GettingDefinition are the clusters to which the template's CRD is sent. They are needed only while a member lacks the kind.
+	GettingDefinition []string
+	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
+	Now   time.Time
+	Since func(time.Time) time.Duration
 }
 
 // Plan is what should happen on the hub for one template.
@@ -86,18 +89,19 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 	if len(plan.Writes) == 0 {
 		var editors claim.Editors
 		if s.Template != nil {
-			ev := e.program.For(s.Ref, claim.View(s.Template.Object))
+			ev := e.program.For(s.Ref, claim.View(s.Template.Object)).At(s.Now, s.Since)
 			ev.Template, editors = s.Template.Object, claim.EditorsOf(ev, s.Template, e.program.Altered[rules.Edit])
 			if plan.Writes = (subject{State: s, ev: ev, editors: editors, binding: own, works: works, restored: restored}).propagate(&plan.Trace); ev.Err() != nil {
 				return nil, ev.Err()
 			}
-			plan.Trace.Unmanaged = ev.Unmanaged()
+			plan.Trace.Unmanaged, plan.Trace.At, plan.Trace.Due = ev.Unmanaged(), s.Now, ev.Due()
 		}
 		if s.awaitsConversion() {
 			plan.Again = s.Now.Add(conversionRetry)
 		} else if s.StillNeeded != nil {
 			plan.Again = s.Now.Add(lostWorkWait)
 		}
+		plan.Again = model.Earliest(plan.Again, plan.Trace.Due)
 		plan = s.awaitRestore(plan, own, restored, editors)
 	}
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -72,7 +73,7 @@ func (r Reader) Read(ref Ref, now time.Time) (s State, err error) {
 	if s.Policies, err = r.Policies(s); err != nil || s.Template == nil {
 		return s, err
 	}
-	if err = r.readForSkew(&s); err != nil {
+	if err = cmp.Or(r.readForSkew(&s), r.readGettingDefinition(&s)); err != nil {
 		return s, err
 	}
 	s.HasStatus = r.HasStatus != nil && r.HasStatus(s)

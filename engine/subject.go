@@ -7,6 +7,7 @@ import (
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/depends"
+	"tenure.dev/tenure/engine/internal/dispatch"
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/override"
@@ -34,6 +35,8 @@ type subject struct {
 	editors  claim.Editors
 	marked   claim.Marks
 	required depends.Requirements
+	policy   any // as dispatch rules see it
+	stages   dispatch.Stages
 }
 
 // propagate decides the claim, and goes on as far as a holder or a dependant wants the template.
@@ -51,6 +54,8 @@ func (s subject) propagate(trace *Trace) []Write {
 		w, _ := s.works.In(cluster)
 		return w != nil
 	})
+	s.policy = s.governing()
+	s.stages = dispatch.StagesOf(s.policy, s.Clusters)
 	trace.Previous, trace.Candidates, trace.Cleaned = claimed.Previous, claimed.Candidates, s.marked.Cleaned
 	trace.Dependants, trace.Warnings = s.required.Dependants, s.required.Warnings
 	if s.holder != nil {
@@ -102,10 +107,9 @@ func (s subject) bind(trace *Trace) []Write {
 		trace.ReplicasRule, trace.ReplicasAt = load.Rule.Name, load.At
 	}
 	report := status.Report{Holder: &s.holder.Ref, Waits: active.Verdict != nil && !active.Verdict.Yes()}
-	request := schedule.Request{
-		Terms: *active.Terms, Policy: s.holder.View(), Workload: load, Clusters: s.Clusters, HasPriorityClass: s.HasPriorityClass,
-		Current: s.works.WithShares(b.Spec.Clusters, load.At, load.Count), Previous: schedule.AppliedPlacement(s.binding), Leaving: b.Spec.GracefulEvictionTasks,
-	}
+	request := s.scheduling(b)
+	request.Terms, request.Workload, request.Previous = *active.Terms, load, schedule.AppliedPlacement(s.binding)
+	request.Current = s.works.WithShares(b.Spec.Clusters, load.At, load.Count)
 	if !report.Waits {
 		request.Spec = *s.holder.Spec
 		delete(b.Annotations, model.OverridesAnnotation)
@@ -142,9 +146,7 @@ func (s subject) freeze(trace *Trace) []Write {
 	}
 	b := s.identified(trace)
 	s.holder = nil // One that waits to be activated has no say yet.
-	placement := schedule.EvictUnclaimed(s.ev, schedule.Request{
-		Terms: b.Spec.Terms, Policy: s.holder.View(), Current: b.Spec.Clusters, Leaving: b.Spec.GracefulEvictionTasks, Clusters: s.Clusters,
-	})
+	placement := schedule.EvictUnclaimed(s.ev, s.scheduling(b))
 	return s.deliver(b, status.Report{Placement: placement}, nil, trace)
 }
 

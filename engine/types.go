@@ -2,6 +2,7 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -47,6 +48,7 @@ type (
 	Dependant    = model.Dependant    // an object that needs the template
 	CopyStatus   = model.CopyStatus   // how a template is doing in one cluster
 	NoEdit       = model.NoEdit       // a field manager whose writes are no user's edit
+	Stage        = model.Stage        // a cluster's place in a rollout
 	Decision     = model.Decision     // one rule's say in a plan
 	Fight        = apply.Fight        // fields of a copy that somebody in the member undoes
 	Stale        = claim.Stale        // marks that name a policy which does not hold the object
@@ -67,13 +69,14 @@ const (
 
 // A template is in the clusters that are Placed, Kept or Required.
 const (
-	Placed   = model.Placed   // place says yes
-	Kept     = model.Kept     // it is there, and neither place nor evict says yes
-	Required = model.Required // it is there only because another object needs it
-	Evicted  = model.Evicted  // it was there, and evict says yes
-	NoShare  = model.NoShare  // place says yes, but none of the divided replicas fall to it
-	Leaving  = model.Leaving  // the cluster is being unjoined
-	Absent   = model.Absent
+	Placed    = model.Placed    // place says yes
+	Kept      = model.Kept      // it is there, and neither place nor evict says yes
+	Required  = model.Required  // it is there only because another object needs it
+	Evicted   = model.Evicted   // it was there, and evict says yes
+	NoShare   = model.NoShare   // place says yes, but none of the divided replicas fall to it
+	NotChosen = model.NotChosen // place says yes, but affinities or spread constraints take others
+	Leaving   = model.Leaving   // the cluster is being unjoined
+	Absent    = model.Absent
 )
 
 // Reasons of the conditions that plans set.
@@ -95,6 +98,7 @@ const (
 	ReasonUnknownCluster   = model.ReasonUnknownCluster
 	ReasonRestoring        = model.ReasonRestoring
 	ReasonWriteFailed      = model.ReasonWriteFailed
+	ReasonHeld             = model.ReasonHeld
 
 	// Of a Work.
 	ReasonSuspended   = model.ReasonSuspended
@@ -120,6 +124,12 @@ func RefOf(object Object) Ref { return model.RefOf(object) }
 
 // NewCluster prepares a Cluster, which must not change afterwards.
 func NewCluster(object *clusterapi.Cluster) *Cluster { return model.NewCluster(object) }
+
+// WithTaintTimes returns a Cluster's annotations, with the time at which each NoExecute taint without a timeAdded was first seen.
+// Whoever carries plans out has to store them, or the toleration of such a taint never runs out.
+func WithTaintTimes(cluster *clusterapi.Cluster, now time.Time) map[string]string {
+	return model.WithTaintTimes(cluster, now)
+}
 
 // NewPolicy prepares a PropagationPolicy or, if meta has no namespace, a ClusterPropagationPolicy.
 func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {

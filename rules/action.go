@@ -17,6 +17,8 @@ const (
 	Activate Action = "activate"
 	Place    Action = "place"
 	Evict    Action = "evict"
+	Prefer   Action = "prefer"
+	Dispatch Action = "dispatch"
 	Purge    Action = "purge"
 	Replicas Action = "replicas"
 	SetField Action = "set"
@@ -83,28 +85,39 @@ var definitions = []Definition{
 		Doc:   "Is what this manager writes a user's edit? `edited` follows from that.",
 		Asked: "Of each field manager of a template, Tenure aside",
 	}, {
-		Action: Activate, Shape: ShapeDecision, Variables: []Variable{template, policy, edited},
+		Action: Activate, Shape: ShapeDecision, Variables: []Variable{template, policy, edited, elapsed},
 		Doc:   "Does the policy reach the binding now?",
 		Asked: "While the binding differs from the policy, or is missing",
 	}, {
-		Action: Place, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, selected, tolerated, ready},
+		Action: Place, Shape: ShapeDecision, Variables: []Variable{
+			template, policy, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies, pastEviction, elapsed,
+		},
 		Doc:   "May the object go to this cluster?",
 		Asked: "Of each cluster, under the binding's placement",
 	}, {
-		Action: Evict, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, selected, tolerated, ready, placementChanged, hasDestination, namesUnknown},
+		Action: Evict, Shape: ShapeDecision, Variables: []Variable{
+			template, policyOrNull, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies,
+			placementChanged, hasDestination, namesUnknown, deniedBy, replaceable, othersReadySince, elapsed,
+		},
 		Doc:   "Does the object start to leave a cluster that it is in?",
 		Asked: "Where `place` says no, or no policy holds the object",
 	}, {
-		Action: Purge, Shape: ShapeDecision, Variables: []Variable{template, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination},
+		Action: Prefer, Shape: ShapeKeys, Variables: []Variable{template, policy, cluster, inUse, room, groupFit},
+		Doc: "Expressions that order the clusters, where `spreadConstraints` do not take all. They are compared as those of `rank` are. " +
+			"It has no `when`. The built-in one gives way to yours, of which at most one may match an object.",
+	}, {
+		Action: Purge, Shape: ShapeDecision, Variables: []Variable{
+			template, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, elapsed,
+		},
 		Doc:   "May a leaving copy go now? Until then it stays as it is.",
-		Asked: "Of each copy that was evicted, or whose share fell to zero",
+		Asked: "Of each copy that was evicted, or whose cluster is no longer chosen or has no share",
 	}, {
 		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
 		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
 			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind a built-in one gives way to yours. " +
 			"With none, it is duplicated.",
 	}, {
-		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster}, PathsIn: "object", Edited: "set",
+		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster, elapsed}, PathsIn: "object", Edited: "set",
 		Doc: "Values for one cluster: each a `path`, an expression `to`, and optionally `where`.",
 	}, {
 		Action: Prune, Shape: ShapePaths, Variables: []Variable{markedTemplate, cluster, writers}, PathsIn: "object", Edited: "pruned",
@@ -118,6 +131,10 @@ var definitions = []Definition{
 		Doc: "Where an object names others that it needs: each an `apiVersion`, a `kind` and the `path` of the name; optionally `where`, " +
 			"an expression `name` that makes the name from the match, and a `label` that has it as its value.",
 	}, {
+		Action: Dispatch, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, copies, stage, failed, elapsed},
+		Doc:   "May this cluster get a changed manifest now? Until then it keeps the one that it has.",
+		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held)",
+	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value stands. The hub's is sent only while the member has none.",
 	}, {
@@ -125,15 +142,15 @@ var definitions = []Definition{
 		Doc:   "Do this manager's fields become Tenure's, so that those which the hub lacks go? Pruned and retained ones never do.",
 		Asked: "Of each field manager of a member's object that is taken over",
 	}, {
-		Action: Recreate, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, lastStatus},
+		Action: Recreate, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, lastStatus, elapsed},
 		Doc:   "Is the copy sent again?",
 		Asked: "When it has gone from the member",
 	}, {
-		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy},
+		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy, elapsed},
 		Doc:   "Is this copy working?",
 		Asked: "Whenever the copy changes",
 	}, {
-		Action: Status, Shape: ShapeStatus, Variables: []Variable{versionedTemplate, copies}, Edited: "gathered",
+		Action: Status, Shape: ShapeStatus, Variables: []Variable{versionedTemplate, copies, elapsed}, Edited: "gathered",
 		Doc: "Fields of the template's status: each a `path`, an expression `to`, and optionally `keep`.",
 	}, {
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining},

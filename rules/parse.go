@@ -143,8 +143,10 @@ func (p *parser) rule(n source.Node) {
 func (p *parser) action(r *Rule, n source.Node) {
 	switch r.Action.Definition().Shape {
 	case ShapeKeys:
-		if r.When != nil || r.Written["match"] != nil {
+		if r.Action == Rank && (r.When != nil || r.Written["match"] != nil) {
 			p.check(n.Errorf("a rank rule orders the policies of every object, so it takes no when or match"))
+		} else if r.When != nil {
+			p.check(n.Errorf("a %s rule orders all the clusters of an object, so it takes no when; use match, or a condition as its first key", r.Action))
 		}
 		for _, item := range p.list(n, string(r.Action)) {
 			if e := p.expression(item, "an item of "+string(r.Action)); e != nil {

@@ -39,6 +39,12 @@ rules:
     when: placementChanged && (!hasDestination || namesUnknown)
     evict: deny
 
+  # `prefer` is asked where spreadConstraints leave a choice. An object stays where
+  # it is while that satisfies them, whatever the order.
+  - name: cluster-order
+    description: Stay, then take a group that can hold the object, then the roomiest cluster.
+    prefer: [inUse, groupFit, room]
+
   # `evict` starts a move, and `purge` ends it. In between the copy is leaving:
   # it runs as it is, while its replicas start elsewhere.
   - name: purge-when-replaced
@@ -54,8 +60,8 @@ rules:
     purge: allow
 
   - name: purge-after-the-outage
-    description: A cluster that is still wanted is placed again when it is back, and that calls its eviction off.
-    when: policy != null && selected && !ready
+    description: A cluster that is still wanted is placed again when it is back, and that calls its eviction off. A failover or a drain is meant to last.
+    when: policy != null && selected && !ready && !has(failover.cluster) && !('evict-when-drained' in eviction.rules)
     purge: deny
 
   # `delete` is asked once a plan has withdrawn a Work. With a no, the copy is let

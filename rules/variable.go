@@ -14,6 +14,16 @@ type Type string
 // The types.
 const (
 	TypeBool              Type = "bool"
+	TypeInt               Type = "int"
+	TypeTime              Type = "time"
+	TypeNames             Type = "names"
+	TypeClock             Type = "clock"          // the function elapsed
+	TypeItemOfCopies      Type = "item of copies" // or null
+	TypeTaints            Type = "taints"
+	TypeReadiness         Type = "readiness"
+	TypeFailover          Type = "failover"
+	TypeEviction          Type = "eviction"
+	TypeEvictionOrNull    Type = "eviction or null"
 	TypeText              Type = "text"
 	TypeTemplate          Type = "template" // without claim marks
 	TypeMarkedTemplate    Type = "marked template"
@@ -40,7 +50,7 @@ var (
 	observed          = Variable{"observed", TypeCopy, "The member's copy. In `healthy` it has its generation."}
 	versionedTemplate = Variable{Name: "object", Type: TypeVersionedTemplate}
 	versionedCopy     = Variable{Name: "observed", Type: TypeVersionedCopy}
-	copies            = Variable{"copies", TypeCopies, "[An item for each cluster](status.md#copies) that has the object."}
+	copies            = Variable{"copies", TypeCopies, "[An item for each cluster](status.md#copies) that has the object. In `place` and `evict` they are as the last plan left them."}
 	lastStatus        = Variable{"lastStatus", TypeStatus, "The status that the copy had when it was last seen. It is empty if there was none."}
 	manager           = Variable{"manager", TypeText, "A field manager's name, as `managedFields` has it."}
 	subresource       = Variable{"subresource", TypeText, "The subresource through which that manager wrote, such as `status` or `scale`, or `\"\"`."}
@@ -70,6 +80,34 @@ var (
 	wasHealthy       = Variable{"wasHealthy", TypeBool, "The copy has been healthy since it began to leave, or is not known to be unhealthy."}
 	preserve         = Variable{"preserve", TypeBool, "The policy has set `preserveResourcesOnDeletion`."}
 	unjoining        = Variable{"unjoining", TypeBool, "The Cluster is being deleted."}
+)
+
+// What scheduling and rollouts go by.
+var (
+	elapsed = Variable{"elapsed", TypeClock, "[The clock](#time): `elapsed(timestamp, duration)`."}
+	ownCopy = Variable{"copy", TypeItemOfCopies, "This cluster's item of `copies`, or null."}
+	taints  = Variable{"taints", TypeTaints, "The cluster's taints, each with `key`, `value`, `effect`, `since` and `toleratedFor`. " +
+		"That is a duration: zero without a toleration, and endless for one without `tolerationSeconds`."}
+	readiness = Variable{"readiness", TypeReadiness, "`since` is when `ready` last changed. `toleratedFor` is there " +
+		"if the placement tolerates `cluster.karmada.io/not-ready` or `…/unreachable`."}
+	failover = Variable{"failover", TypeFailover, "The policy's `spec.failover`, as it has reached the binding. It is empty without one, and if nobody holds the object."}
+
+	pastEviction = Variable{"eviction", TypeEvictionOrNull, "The object's eviction from this cluster: the `rules` that allowed it, `since` when, " +
+		"whether the copy is still `leaving`, and `suppressDeletion` if the binding has that. In `place` it can be null: it is remembered while the copy is leaving, " +
+		"and then for as long as some rule denies the cluster, until a new placement or a rebalancing."}
+	eviction = Variable{Name: "eviction", Type: TypeEviction}
+
+	deniedBy         = Variable{"deniedBy", TypeNames, "The `place` rules that deny the cluster."}
+	replaceable      = Variable{"replaceable", TypeBool, "Other clusters would take this one's place, or its replicas."}
+	othersReadySince = Variable{"othersReadySince", TypeTime, "Since when some cluster that `place` allows has been ready. With none, it is long ago."}
+
+	inUse    = Variable{"inUse", TypeBool, "The object is in the cluster. A rebalancing disregards that."}
+	room     = Variable{"room", TypeInt, "How many replicas the cluster can hold, the object's own included."}
+	groupFit = Variable{"groupFit", TypeInt, "When a new region or other group is picked: how many of its clusters can hold all replicas or, if those are divided, " +
+		"how much of an even share it can hold. Otherwise 0."}
+
+	stage  = Variable{"stage", TypeInt, "The cluster's [stage](rollouts.md#stages), from 1 on. It is 0 if the policy has none."}
+	failed = Variable{"failed", TypeBool, "Whether this same change has been held back from the cluster before, and was unhealthy where it was last seen."}
 )
 
 // MatchVariables returns what an expression about one match of a path can read, beside its action's variables.

@@ -95,6 +95,28 @@ func (h *hubSource) resolve(kind, name string) (engine.Ref, error) {
 	return ref, err
 }
 
+// objectArgs checks that each argument is a KIND/NAME.
+func objectArgs(_ *cobra.Command, args []string) error {
+	for _, arg := range args {
+		if kind, name, _ := strings.Cut(arg, "/"); kind == "" || name == "" || strings.Contains(name, "/") {
+			return fmt.Errorf("%q is not of the form KIND/NAME, such as deploy/web", arg)
+		}
+	}
+	return nil
+}
+
+func (h *hubSource) resolveAll(args []string) (refs []engine.Ref, err error) {
+	for _, arg := range args {
+		kind, name, _ := strings.Cut(arg, "/")
+		ref, err := h.resolve(kind, name)
+		if err != nil {
+			return nil, err
+		}
+		refs = append(refs, ref)
+	}
+	return refs, nil
+}
+
 // elsewhere points to a namesake in another namespace of the files, if there is one.
 func (h *hubSource) elsewhere(ref engine.Ref) string {
 	for _, object := range h.files.onHub() {

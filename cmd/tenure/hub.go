@@ -3,7 +3,9 @@ package main
 import (
 	"cmp"
 	"errors"
+	"reflect"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -96,6 +98,17 @@ func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine
 	return e, nil
 }
 
+// currentRules returns the live hub's, which are e unless they have changed. A manifest made by other rules never counts as applied.
+func (h *hubSource) currentRules(cmd *cobra.Command, e *engine.Engine) (*engine.Engine, error) {
+	store, err := h.live.Rules(cmd.Context())
+	if err != nil || reflect.DeepEqual(store, h.store) {
+		return e, err
+	}
+	h.store = store
+	changed, err := h.rules(cmd, ruleFlags{})
+	return cmp.Or(changed, e), err
+}
+
 // reading is what a command needs of a live hub.
 type reading func(*snapshot.Hub) (*snapshot.Snapshot, error)
 
@@ -116,17 +129,28 @@ func (h *hubSource) fleet(cmd *cobra.Command, e *engine.Engine, live reading) (p
 		if err != nil {
 			return preview.Fleet{}, nil, err
 		}
-		return preview.Fleet{Rules: e, Objects: s.Objects, Served: h.kinds}, s.Gaps, nil
+		return preview.Fleet{Rules: e, Objects: s.Objects, Served: h.kinds, Now: time.Now()}, s.Gaps, nil
 	}
 	world, err := h.files.world(cmd, e)
 	if err != nil {
 		return preview.Fleet{}, nil, err
 	}
-	fleet := preview.Fleet{Rules: e, Objects: map[string][]*unstructured.Unstructured{}}
+	fleet := preview.Fleet{Rules: e, Now: time.Now(), Objects: map[string][]*unstructured.Unstructured{}}
 	for cluster := range h.files {
 		fleet.Objects[cluster] = world.List(cluster)
 	}
 	return fleet, nil, nil
+}
+
+// works returns a fleet for questions that its Works answer.
+func (h *hubSource) works(cmd *cobra.Command, e *engine.Engine, scope preview.Scope) (preview.Fleet, []string, error) {
+	fleet, gaps, err := h.fleet(cmd, e, func(live *snapshot.Hub) (*snapshot.Snapshot, error) {
+		return live.Status(cmd.Context(), scope.Namespace, scope.Objects...)
+	})
+	if err == nil && h.live == nil && (!fleet.HasBindings() || len(fleet.Objects) > 1) {
+		fleet, err = fleet.Settled() // Plain manifests, or --member, have yet to reach the Works.
+	}
+	return fleet, gaps, err
 }
 
 // where names the hub in a message.

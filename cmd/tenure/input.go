@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -93,6 +94,9 @@ func (in input) world(cmd *cobra.Command, e *engine.Engine) (*dryrun.World, erro
 	world, err := dryrun.New(e, trees)
 	if invalid, ok := errors.AsType[*dryrun.ObjectError](err); ok {
 		return nil, in[invalid.Cluster][invalid.Index].Source.Errorf("%v", invalid)
+	}
+	if err == nil {
+		world.SetPresent(time.Now())
 	}
 	for _, member := range members {
 		err = cmp.Or(err, checkCluster(world, "--member", member))

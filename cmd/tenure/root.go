@@ -35,6 +35,8 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newExplainCommand(),
 		newDiffCommand(),
+		newDrainCommand(),
+		newRebalanceCommand(),
 		newAuditCommand(),
 		newInstallCommand(),
 		newUninstallCommand(),

@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
-	"tenure.dev/tenure/controller/snapshot"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/preview"
@@ -41,14 +39,7 @@ made from the object as it is now. It reads a live hub, or the files of -f, and 
 
   # In CI, after kubectl apply: exits 1 unless every copy gets healthy in time
   tenure status deploy/web svc/web -n shop --wait --timeout 10m`,
-		Args: func(_ *cobra.Command, args []string) error {
-			for _, arg := range args {
-				if kind, name, _ := strings.Cut(arg, "/"); kind == "" || name == "" || strings.Contains(name, "/") {
-					return fmt.Errorf("%q is not of the form KIND/NAME, such as deploy/web", arg)
-				}
-			}
-			return nil
-		},
+		Args:              objectArgs,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              o.run,
 	}
@@ -76,13 +67,8 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	scope := preview.Scope{Namespace: o.hub.input.namespace, Cluster: o.cluster}
-	for _, arg := range args {
-		kind, name, _ := strings.Cut(arg, "/")
-		ref, err := hub.resolve(kind, name)
-		if err != nil {
-			return err
-		}
-		scope.Objects = append(scope.Objects, ref)
+	if scope.Objects, err = hub.resolveAll(args); err != nil {
+		return err
 	}
 	e, err := hub.rules(cmd, ruleFlags{})
 	if err != nil {
@@ -119,12 +105,7 @@ func (s fleetStatus) healthy() bool {
 }
 
 func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope preview.Scope) (fleetStatus, error) {
-	fleet, gaps, err := hub.fleet(cmd, e, func(live *snapshot.Hub) (*snapshot.Snapshot, error) {
-		return live.Status(cmd.Context(), scope.Namespace, scope.Objects...)
-	})
-	if err == nil && hub.live == nil && (!fleet.HasBindings() || len(fleet.Objects) > 1) {
-		fleet, err = fleet.Settled() // Plain manifests, or --member, have yet to reach the Works.
-	}
+	fleet, gaps, err := hub.works(cmd, e, scope)
 	if err != nil {
 		return fleetStatus{}, err
 	}
@@ -132,7 +113,7 @@ func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope prev
 	return fleetStatus{objects, e, gaps}, err
 }
 
-// follow reads the hub again and again. It outlasts an outage of the hub, and says so once.
+// follow prints the status as it changes, or once it is healthy.
 func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview.Scope, now fleetStatus) error {
 	ctx := cmd.Context()
 	if o.wait {
@@ -141,8 +122,8 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 		defer cancel()
 		cmd.SetContext(ctx)
 	}
-	var printed, complaint string
-	for pause := time.Second; ; {
+	var printed string
+	for poll := newPoller(cmd); ; {
 		done := o.wait && (now.healthy() || ctx.Err() != nil)
 		var text strings.Builder
 		_ = now.print(&text, o.output.format) // A Builder takes all.
@@ -163,40 +144,22 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 		case !o.watch:
 			hub.progress.Show("waiting; not healthy yet: %s", now.worst())
 		}
-		select {
-		case <-ctx.Done():
-			hub.progress.Clear()
-			if !o.wait {
+		if !poll.next(func() error {
+			e, err := hub.currentRules(cmd, now.rules)
+			if now.rules = e; err != nil {
+				return err
+			}
+			next, err := readStatus(cmd, hub, e, scope)
+			if err == nil {
+				now = next
+			}
+			return err
+		}) {
+			if hub.progress.Clear(); !o.wait {
 				return nil
 			}
-			continue
-		case <-time.After(pause):
-		}
-		start := time.Now()
-		next, err := readAgain(cmd, hub, now.rules, scope)
-		pause = max(time.Second, 2*time.Since(start)) // A large hub is not to be kept busy.
-		if err == nil {
-			now, complaint = next, ""
-		} else if ctx.Err() == nil && err.Error() != complaint {
-			complaint = err.Error()
-			report.To(cmd.ErrOrStderr()).Note("trying again: %s", complaint)
 		}
 	}
-}
-
-// readAgain also follows the hub's rules, as a manifest made by other rules never counts as applied.
-func readAgain(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope preview.Scope) (fleetStatus, error) {
-	store, err := hub.live.Rules(cmd.Context())
-	if err != nil {
-		return fleetStatus{}, err
-	}
-	if !reflect.DeepEqual(store, hub.store) {
-		hub.store = store
-		if e, err = hub.rules(cmd, ruleFlags{}); err != nil {
-			return fleetStatus{}, err
-		}
-	}
-	return readStatus(cmd, hub, e, scope)
 }
 
 func (s fleetStatus) worst() string {

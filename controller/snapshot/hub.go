@@ -1,6 +1,6 @@
 // Package snapshot reads a live hub, and the copies in its members, for the
 // commands that answer questions about it. It reads in pages, and no more kinds
-// than the question needs. Its only write is [Hub.RemoveStaleMarks].
+// than the question needs. It also makes the few writes of those commands.
 //
 // Deprecated: Only Tenure's own packages need this.
 package snapshot
@@ -34,8 +34,9 @@ type Hub struct {
 	// Progress is told what is being read. It may be called from several goroutines.
 	Progress func(format string, args ...any)
 
-	api  *kube.API
-	live live.Hub
+	api    *kube.API
+	client client.Client
+	live   live.Hub
 	// dependencies are the kinds that depends rules name.
 	dependencies []schema.GroupKind
 }
@@ -56,7 +57,7 @@ func Connect(config *rest.Config) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Hub{Kinds: kinds, Progress: func(string, ...any) {}, api: api, live: live.New(reader, api)}, nil
+	return &Hub{Kinds: kinds, Progress: func(string, ...any) {}, api: api, client: reader, live: live.New(reader, api)}, nil
 }
 
 // ReadDependenciesOf has [Hub.Fleet] also read what these rules could send along under a policy with propagateDeps.

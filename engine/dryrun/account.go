@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,6 +24,15 @@ type Account struct {
 	Copies []*Copy
 	// Errors are the rules that failed.
 	Errors []*engine.RuleError
+	// Order is that in which clusters got a changed manifest.
+	Order []Turn
+
+	dispatched map[string]bool
+	holds      bool
+	lastTurn   time.Time
+	// due is when a timer of the template or of a Work runs out, and timers counts those that have.
+	due    time.Time
+	timers int
 }
 
 // Changed reports whether anything but a status was written.

@@ -23,6 +23,7 @@ var clusterNames = func() (paths []fieldpath.Path) {
 		"spec.placement.clusterAffinity.clusterNames[*]",
 		"spec.placement.clusterAffinity.exclude[*]",
 		"spec.placement.clusterAffinities[*].clusterNames[*]",
+		"spec.placement.clusterAffinities[*].overflowAffinities[*].clusterNames[*]",
 		"spec.placement.replicaScheduling.weightPreference.staticWeightList[*].targetCluster.clusterNames[*]",
 		"spec.suspension.dispatchingOnClusters.clusterNames[*]",
 		"spec.clusters[*].name",

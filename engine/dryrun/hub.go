@@ -35,6 +35,9 @@ func clusterRef(name string) engine.Ref {
 // put stores an object, and on the hub also what the engine makes of it.
 func (w *World) put(cluster string, object *unstructured.Unstructured) error {
 	ref := engine.RefOf(object)
+	if cluster == Hub && isCluster(ref) {
+		object = w.withTimes(object)
+	}
 	if cluster == Hub {
 		if err := w.index(object); err != nil {
 			return err

@@ -12,6 +12,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -48,6 +49,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 			} else if result, err := w.send(name, state.Copy, *plan.Send); err != nil {
 				state = state.AfterRefusal(plan, err)
 			} else {
+				outdateStatus(a, state.Copy, result)
 				state = state.After(plan, result)
 				c.record(result, plan.Removes)
 			}
@@ -60,6 +62,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	if c.Effect != Created {
 		c.Retained = plan.Retained
 	}
+	a.due = model.Earliest(a.due, plan.Again)
 	w.writeAll(a, plan.Writes)
 	return len(plan.Writes) > 0
 }
@@ -75,7 +78,7 @@ func (w *World) standingRefusal(template engine.Ref, work *workapi.Work) *engine
 }
 
 func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
-	state := engine.WorkState{Work: work, Now: w.now, AssumeHealthy: true}
+	state := engine.WorkState{Work: work, Now: w.now, Since: w.since, AssumeHealthy: true}
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}

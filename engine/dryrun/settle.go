@@ -7,6 +7,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -29,15 +30,21 @@ func (w *World) Settle() ([]*Account, error) {
 	defer w.finishDeletions()
 	var accounts []*Account
 	for _, ref := range w.Subjects() {
-		accounts = append(accounts, &Account{Ref: ref, Before: w.objects[Hub][ref]})
+		accounts = append(accounts, &Account{Ref: ref, Before: w.objects[Hub][ref], dispatched: map[string]bool{}, lastTurn: w.now})
 	}
 	w.needs.changed.Clear()
-	for round, worklist := 0, accounts; len(worklist) > 0; round, worklist = round+1, w.takeNeeded(accounts) {
-		for _, a := range worklist {
-			if !w.settle(a, round == 0) || round == maxRounds {
-				return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", a.Ref, maxRounds)
+	for due := accounts; len(due) > 0; due = w.nextDue(accounts) {
+		for round, worklist := 0, due; len(worklist) > 0; round, worklist = round+1, w.takeNeeded(accounts) {
+			for _, a := range worklist {
+				// Once time has passed, the account tells of the plan that moves things, if none has before.
+				if !w.settle(a, round == 0 && !a.Changed()) || round == maxRounds {
+					return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", a.Ref, maxRounds)
+				}
 			}
 		}
+	}
+	if w.until.After(w.now) {
+		w.now = w.until
 	}
 	if w.finishUnjoining() {
 		for _, a := range accounts {
@@ -50,6 +57,7 @@ func (w *World) Settle() ([]*Account, error) {
 // Plan returns the next plan for a template, and changes nothing.
 func (w *World) Plan(ref engine.Ref) Planned {
 	state, _ := w.reader().Read(ref, w.now) // Reading memory cannot fail.
+	state.Since = w.since
 	plan, err := w.engine.Plan(state)
 	failure, _ := errors.AsType[*engine.RuleError](err)
 	return Planned{state, plan, failure}
@@ -77,11 +85,15 @@ func (w *World) Subjects() []engine.Ref {
 // settle reports whether the template has come to rest.
 func (w *World) settle(a *Account, first bool) bool {
 	settled := map[engine.Ref]string{}
-	for round := range maxRounds {
+	var workDue time.Time
+	// A rollout can take a turn for each cluster.
+	for round := range maxRounds + 3*len(w.clusters) {
 		// As on a hub, a rule that fails on the template or on a Work holds up only that.
 		planned := w.planTemplate(a, first && round == 0)
+		a.due = workDue
 		dispatched := w.settleWorks(a, settled)
-		if !planned && !dispatched {
+		if workDue = a.due; !planned && !dispatched && !w.assumeSuccess(a) {
+			a.due = model.Earliest(a.due, a.Trace.Due)
 			a.After = w.objects[Hub][a.Ref]
 			return true
 		}
@@ -114,6 +126,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	planned := w.Plan(a.Ref)
 	if planned.Failure != nil {
 		a.fail(planned.Failure)
+		a.Trace.Due = time.Time{}
 		return false
 	}
 	plan := planned.Plan
@@ -129,6 +142,7 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	// How the copies are doing is known only at the end.
 	a.Trace.Copies, a.Trace.Failures, a.Trace.Gathered = plan.Trace.Copies, plan.Trace.Failures, append(a.Trace.Gathered, plan.Trace.Gathered...)
 	followMoves(&a.Trace, plan.Trace)
+	a.noteTurn(plan.Trace, w.now)
 	before, clusters := a.Writes, model.Traces(plan.Trace.Clusters)
 	w.writeAll(a, slices.DeleteFunc(plan.Writes, func(write engine.Write) bool { return refused(clusters, write) }))
 	return a.Writes > before
@@ -144,15 +158,21 @@ func refused(clusters map[string]*engine.ClusterTrace, write engine.Write) bool 
 	return c != nil && c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonWriteFailed
 }
 
-// followMoves brings into the trace that began a move how a later plan has ended it, or what it still waits for.
+// followMoves brings into the trace that began a move or a rollout how a later plan has ended it, or what it still waits for.
 func followMoves(trace *engine.Trace, later engine.Trace) {
 	clusters := model.Traces(later.Clusters)
 	for i, c := range trace.Clusters {
+		now := cmp.Or(clusters[c.Name], &engine.ClusterTrace{})
 		if c.WaitsFor != "" {
-			now := cmp.Or(clusters[c.Name], &engine.ClusterTrace{})
-			trace.Clusters[i].Purge, trace.Clusters[i].WaitsFor = now.Purge, now.WaitsFor
+			c.Purge, c.WaitsFor = now.Purge, now.WaitsFor
 		}
+		if c.HeldFor != "" || now.HeldFor != "" {
+			c.Dispatch, c.HeldFor = cmp.Or(now.Dispatch, c.Dispatch), now.HeldFor
+		}
+		c.Since, c.Due = now.Since, now.Due
+		trace.Clusters[i] = c
 	}
+	trace.At, trace.Due = later.At, later.Due
 }
 
 func (w *World) writeAll(a *Account, writes []engine.Write) {

@@ -51,8 +51,9 @@ type World struct {
 	// trusted are the Works whose status is all that is known of their member.
 	trusted map[engine.Ref]bool
 
-	// A made-up clock and version counter, which start after all that the input has.
-	now     time.Time
+	clock
+	finishRollouts bool
+	// version is a made-up counter, which starts after all that the input has.
 	version uint64
 	deleted map[string]int // how often each identity has been deleted, so that the next gets another UID
 }
@@ -67,13 +68,14 @@ func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*Wo
 		objects: map[string]map[engine.Ref]*unstructured.Unstructured{},
 		trusted: map[engine.Ref]bool{},
 		deleted: map[string]int{},
-		now:     time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC),
+		clock:   clock{now: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)},
 	}
 	for _, all := range objects {
 		for _, object := range all {
 			w.advancePast(object)
 		}
 	}
+	w.start = w.now
 	uids := boundUIDs(objects[Hub])
 	for _, cluster := range slices.Sorted(maps.Keys(objects)) {
 		for i, object := range objects[cluster] {
@@ -136,8 +138,6 @@ func (w *World) load(cluster string, object *unstructured.Unstructured) error {
 }
 
 func isDump(object *unstructured.Unstructured) bool { return object.GetResourceVersion() != "" }
-
-func (w *World) tick() { w.now = w.now.Add(time.Second) }
 
 // complete gives an object what a server would have, unless it has it.
 func (w *World) complete(cluster string, object engine.Object) {

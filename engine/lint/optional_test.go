@@ -162,7 +162,7 @@ func TestEveryActionIsCheckedForOptionalFields(t *testing.T) {
 	for _, action := range rules.Actions() {
 		shape, start := action.Definition().Shape, "name: r, when: '"+read+"'"
 		if shape == rules.ShapeKeys {
-			start = "name: policy-order"
+			start = map[rules.Action]string{rules.Rank: "name: policy-order", rules.Prefer: "name: r"}[action]
 		}
 		got := check(t, []source.File{{Name: "r.yaml", Data: []byte(header + "  - {" + start + ", " + string(action) + ": " + bodies[shape] + "}")}})
 		if len(got) != 1 || got[0].Severity != lint.Warning || !strings.Contains(got[0].Message, `lacks "finalizers"`) {

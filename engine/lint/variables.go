@@ -52,6 +52,17 @@ func variablesOf(action rules.Action, object shapes) scope {
 			}
 		case rules.TypeCopies:
 			v = value{shapes: copyShapes(object).listed(), path: declared.Name}
+		case rules.TypeItemOfCopies:
+			v = value{shapes: copyShapes(object), path: declared.Name, nullable: true}
+		case rules.TypeTaints:
+			v = value{shapes: record("key", "value", "effect", "since", "toleratedFor").listed(), path: declared.Name}
+		case rules.TypeReadiness:
+			v = value{shapes: record("since").withOptional("toleratedFor"), path: declared.Name}
+		case rules.TypeEviction, rules.TypeEvictionOrNull:
+			v = value{shapes: record("rules", "since", "leaving").withOptional("suppressDeletion"), path: declared.Name}
+			v.nullable = declared.Type == rules.TypeEvictionOrNull
+		case rules.TypeFailover:
+			v = value{shapes: shapes{policyShapes()[0].Fields["spec"].Fields["failover"]}, path: declared.Name}
 		case rules.TypeStatus:
 			v = value{shapes: statusShapes(object), path: declared.Name}
 		case rules.TypeCluster:
@@ -107,9 +118,24 @@ func copyShapes(object shapes) (items shapes) {
 		items = append(items, shapes{{Form: kinds.Map}}.withFields(map[string]*kinds.Shape{
 			"cluster": clusterShapes()[0], "replicas": number, "desired": number, "generation": number, "status": status,
 			"leaving": flag, "placed": flag, "applied": flag, "current": flag, "healthy": flag, "since": anything[0],
+			"stage": number, "held": flag, "health": {Form: kinds.Text},
 		})...)
 	}
 	return items
+}
+
+// record returns the shape of a map that has just these fields.
+func record(names ...string) shapes {
+	fields := map[string]*kinds.Shape{}
+	for _, name := range names {
+		fields[name] = anything[0]
+	}
+	return shapes{{Form: kinds.Map}}.withFields(fields)
+}
+
+func (s shapes) withOptional(name string) shapes {
+	s[0].Fields[name] = anything[0]
+	return s
 }
 
 // asObjects adds what every object has, and a CRD's schema leaves unsaid.

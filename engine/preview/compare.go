@@ -125,6 +125,16 @@ func (c comparison) blockage(cluster string, was, is *engine.Problem) {
 	}
 }
 
+func (c comparison) hold(cluster string) {
+	switch was, is := c.old.Trace.Cluster(cluster), c.new.Trace.Cluster(cluster); {
+	case is.HeldFor != "" && was.HeldFor == "":
+		c.add(&c.Outlook, cluster, Held, is.Dispatch)
+		c.Outlook[len(c.Outlook)-1].Problem = &engine.Problem{Reason: reasonWaiting, Message: "the change waits for " + is.HeldFor}
+	case is.HeldFor == "" && was.HeldFor != "":
+		c.add(&c.Outlook, cluster, Released, is.Dispatch)
+	}
+}
+
 // standing is what a member has of a template.
 type standing int
 
@@ -151,6 +161,7 @@ func (c comparison) member(cluster string) {
 	if was, is := c.old.Trace.Cluster(cluster).Unrendered, trace.Unrendered; c.answered() && (c.new.works[cluster] != nil || is != nil) {
 		c.blockage(cluster, cmp.Or(was, oldCopy.Problem), cmp.Or(is, newCopy.Problem))
 	}
+	c.hold(cluster)
 	was, is := standingOf(before), standingOf(after)
 	if was == owned && is == owned && c.changesHands(cluster, before, after) {
 		was = unowned

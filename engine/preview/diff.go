@@ -34,6 +34,8 @@ type Diff struct {
 	Additions []Change `json:"additions,omitempty"`
 	// Fields hold values, and so are not for JSON as they are.
 	Fields []FieldChange `json:"-"`
+	// Rollouts are the changes that do not reach all their clusters at once.
+	Rollouts []Rollout `json:"rollouts,omitempty"`
 	// Outlook is what changes nothing in a member now, but in what happens next.
 	Outlook []Change `json:"outlook,omitempty"`
 	// Failures are the rules that fail only with the proposal. WhatIfs are those of them that do not fail yet.
@@ -77,6 +79,8 @@ const (
 	Unhealthy    Effect = "counts as unhealthy"
 	Waits        Effect = "waits for activation"
 	Activated    Effect = "activated"
+	Held         Effect = "held"
+	Released     Effect = "no longer held"
 	Blocked      Effect = "blocked"
 	Unblocked    Effect = "no longer blocked"
 )
@@ -88,6 +92,12 @@ type Change struct {
 	Effect  Effect          `json:"effect"`
 	Rules   []string        `json:"rules,omitempty"`
 	Problem *engine.Problem `json:"problem,omitempty"`
+}
+
+// Rollout is the order in which clusters get an object's change, if it is healthy in each.
+type Rollout struct {
+	Object engine.Ref    `json:"object"`
+	Order  []dryrun.Turn `json:"order"`
 }
 
 // Move is a claim that passes from one policy to another. Either can be nil, for none.
@@ -122,6 +132,9 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 		comparison{d, ref, without.side(ref), with.side(ref)}.run()
 		if d.size() > size {
 			d.Changed++
+			if order := with.accounts[ref].Order; len(order) > 1 {
+				d.Rollouts = append(d.Rollouts, Rollout{ref, order})
+			}
 		}
 		d.Outvoted = append(d.Outvoted, with.tally.outvoted[ref]...)
 	}
@@ -150,6 +163,7 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 		return err
 	}
 	o.world.OutwaitOutages()
+	o.world.FinishRollouts()
 	accounts, err := o.world.Settle()
 	o.accounts = map[engine.Ref]*dryrun.Account{}
 	for _, a := range accounts {

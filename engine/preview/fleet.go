@@ -7,15 +7,19 @@
 package preview
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/served"
+	"tenure.dev/tenure/rules/source"
 )
 
 // Fleet is a hub and its members at one moment.
@@ -27,6 +31,8 @@ type Fleet struct {
 	Objects map[string][]*unstructured.Unstructured
 	// Served is set for a live hub.
 	Served served.Kinds
+	// Now is the real time. Without it, that is just after the latest in the objects.
+	Now time.Time
 }
 
 // world returns the fleet under some rules, with manifests applied to its hub.
@@ -34,10 +40,33 @@ func (f Fleet) world(e *engine.Engine, manifests ...*unstructured.Unstructured) 
 	objects := maps.Clone(f.Objects)
 	objects[dryrun.Hub] = slices.Concat(objects[dryrun.Hub], manifests)
 	w, err := dryrun.New(e, objects)
-	if err == nil {
-		w.Serve(f.Served)
+	if err != nil {
+		return nil, err
 	}
-	return w, err
+	switch w.Serve(f.Served); {
+	case f.Now.IsZero():
+	case f.Served != nil:
+		w.SetTime(f.Now)
+	default:
+		w.SetPresent(f.Now)
+	}
+	return w, nil
+}
+
+// hubWorld returns the hub alone: its Works tell all that is needed, so the dry run need not make up the members' objects.
+// It fails if a cluster is named that the hub lacks.
+func (f Fleet) hubWorld(cluster string) (*dryrun.World, error) {
+	f.Objects = map[string][]*unstructured.Unstructured{dryrun.Hub: f.Objects[dryrun.Hub]}
+	var clusters []string
+	for _, object := range f.Objects[dryrun.Hub] {
+		if object.GroupVersionKind() == clusterapi.GroupVersion.WithKind(clusterapi.Kind) {
+			f.Objects[object.GetName()], clusters = nil, append(clusters, object.GetName())
+		}
+	}
+	if cluster != "" && !slices.Contains(clusters, cluster) {
+		return nil, fmt.Errorf("there is no cluster %q%s", cluster, source.DidYouMean(cluster, clusters))
+	}
+	return f.world(f.Rules)
 }
 
 // withAllMembers writes out what is assumed of members, so that retain and delete rules are asked about them too.
@@ -67,6 +96,7 @@ func (f Fleet) HasBindings() bool {
 func (f Fleet) Running() (Fleet, error) {
 	w, err := f.world(f.Rules)
 	if err == nil {
+		w.FinishRollouts()
 		_, err = w.Settle()
 	}
 	if err != nil {

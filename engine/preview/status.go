@@ -14,9 +14,7 @@ import (
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
-	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
-	"tenure.dev/tenure/rules/source"
 )
 
 // Status is how one template is doing. It holds no value of the template.
@@ -50,6 +48,15 @@ type Scope struct {
 	Namespace, Cluster string
 }
 
+func (s Scope) subjects(w *dryrun.World) []engine.Ref {
+	if s.Objects != nil {
+		return s.Objects
+	}
+	return slices.DeleteFunc(w.Subjects(), func(ref engine.Ref) bool {
+		return ref.Reserved() || s.Namespace != "" && ref.Namespace != s.Namespace
+	})
+}
+
 // The reasons of a Status's own problems, beside those of the engine.
 const (
 	reasonNotFound  = "NotFound"
@@ -62,28 +69,12 @@ const (
 // Status reports on the hub as it is, the worst first. It plans each template once and makes no
 // write, so a copy counts only if its Work holds what the template, overrides and rules now ask for.
 func (f Fleet) Status(scope Scope) ([]Status, error) {
-	f.Objects = map[string][]*unstructured.Unstructured{dryrun.Hub: f.Objects[dryrun.Hub]}
-	var clusters []string
-	for _, object := range f.Objects[dryrun.Hub] {
-		if object.GroupVersionKind() == clusterapi.GroupVersion.WithKind(clusterapi.Kind) {
-			// The Works tell all that is needed, so the dry run need not make up the members' objects.
-			f.Objects[object.GetName()], clusters = nil, append(clusters, object.GetName())
-		}
-	}
-	if scope.Cluster != "" && !slices.Contains(clusters, scope.Cluster) {
-		return nil, fmt.Errorf("there is no cluster %q%s", scope.Cluster, source.DidYouMean(scope.Cluster, clusters))
-	}
-	w, err := f.world(f.Rules)
+	w, err := f.hubWorld(scope.Cluster)
 	if err != nil {
 		return nil, err
 	}
-	refs, all := scope.Objects, []Status{}
-	if refs == nil {
-		refs = slices.DeleteFunc(w.Subjects(), func(ref engine.Ref) bool {
-			return ref.Reserved() || scope.Namespace != "" && ref.Namespace != scope.Namespace
-		})
-	}
-	for _, ref := range refs {
+	all := []Status{}
+	for _, ref := range scope.subjects(w) {
 		planned := w.Plan(ref)
 		s := statusOf(planned, scope.Cluster)
 		if scope.Objects != nil || propagated(planned) && (scope.Cluster == "" || len(s.Copies) > 0) {
@@ -120,10 +111,11 @@ func statusOf(p dryrun.Planned, cluster string) Status {
 			continue
 		}
 		reported := CopyStatus{CopyStatus: c}
-		if c.Leaving { // It counts for nothing, but the object is not done while it is there.
+		if c.Leaving { // It counts for nothing, but the object is not done until it is replaced.
 			leaving = append(leaving, reported)
-			s.Problems = append(s.Problems, engine.Problem{Reason: reasonMoving, Message: fmt.Sprintf(
-				"the copy that is leaving %s waits for %s", c.Cluster, p.Plan.Trace.Cluster(c.Cluster).WaitsFor)})
+			if in := p.Plan.Trace.Cluster(c.Cluster); in.AwaitsReplacement() {
+				s.Problems = append(s.Problems, engine.Problem{Reason: reasonMoving, Message: fmt.Sprintf("the copy that is leaving %s waits for %s", c.Cluster, in.WaitsFor)})
+			}
 			continue
 		}
 		if c.Replicas != nil {

@@ -13,6 +13,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/slicesx"
@@ -37,6 +38,7 @@ const (
 	IfDown          Situation = "the clusters were down"
 	IfBack          Situation = "the clusters that are down came back"
 	IfTainted       Situation = "the clusters were tainted"
+	IfEdited        Situation = "it were edited"
 	IfMoved         Situation = "its placement changed"
 	IfLeaving       Situation = "a copy were leaving"
 	IfLeavingIsDown Situation = "a copy were leaving a cluster that is down"
@@ -116,6 +118,9 @@ func (w *whatIf) others() {
 	if planned.Plan == nil || state.Template == nil || binding == nil {
 		return
 	}
+	edited := state
+	edited.Template = &unstructured.Unstructured{Object: tree.With(state.Template.Object, tree.Annotation(whatIfKey), "edited")}
+	w.plan(IfEdited, edited)
 	w.plan(IfDown, withClusters(state, w.clusters.down))
 	if slices.ContainsFunc(state.Clusters, func(c *engine.Cluster) bool { return !c.Ready() }) {
 		w.plan(IfBack, withClusters(state, w.clusters.ready))
@@ -138,9 +143,16 @@ func (w *whatIf) others() {
 	w.plan(IfUnclaimed, state)
 }
 
+const whatIfKey = "tenure.dev/what-if"
+
+// plan tries a situation as it begins and, if a rule waits for time, once that has passed.
 func (w *whatIf) plan(situation Situation, state engine.State) {
 	w.tally.situation = situation
 	plan, err := w.engine.Plan(state)
+	if err == nil && plan.Trace.Failures == nil && !plan.Trace.Due.IsZero() {
+		state.Since = func(time.Time) time.Duration { return eval.Forever }
+		plan, err = w.engine.Plan(state)
+	}
 	if failure, ok := errors.AsType[*engine.RuleError](err); ok {
 		w.fail(situation, failure)
 		return
@@ -204,7 +216,7 @@ func variantsOf(clusters []*engine.Cluster, now metav1.Time) *variants {
 			meta.SetStatusCondition(&c.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: status, LastTransitionTime: now})
 		})
 	}
-	taint := corev1.Taint{Key: "tenure.dev/what-if", Effect: corev1.TaintEffectNoExecute}
+	taint := corev1.Taint{Key: whatIfKey, Effect: corev1.TaintEffectNoExecute}
 	return &variants{
 		down: probed(metav1.ConditionFalse), ready: probed(metav1.ConditionTrue),
 		tainted:   edited(func(c *clusterapi.Cluster) { c.Spec.Taints = append(c.Spec.Taints, taint) }),
@@ -234,6 +246,7 @@ func (w *whatIf) withPlacementWithout(state engine.State, holder engine.Ref, nam
 		spec = &policy.Spec
 	}
 	spec.Placement.ClusterAffinity, spec.ActivationPreference = &policyapi.ClusterAffinity{Exclude: names}, ""
+	spec.Placement.ClusterAffinities, spec.Placement.SpreadConstraints = nil, nil
 	state.Policies = &engine.Policies{}
 	state.Policies.Set(engine.AsPolicy(typed))
 	return state

@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -14,6 +15,7 @@ import (
 // InMemory returns a fresh dry run as a Target. A rule that fails there fails the step.
 func InMemory() Target {
 	world, _ := dryrun.New(nil, nil) // Only an object can be wrong.
+	world.SetPresent(time.Now())
 	return memory{world}
 }
 
@@ -43,6 +45,11 @@ func (m memory) Delete(cluster string, object *unstructured.Unstructured) error 
 
 func (m memory) Get(cluster string, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	return m.world.Get(cluster, engine.RefOf(object)), nil
+}
+
+func (m memory) Wait(d time.Duration) error {
+	m.world.Wait(d)
+	return m.Await(func() error { return nil })
 }
 
 func (m memory) Await(check func() error) error {

@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -33,6 +34,12 @@ type Target interface {
 	Get(cluster string, object *unstructured.Unstructured) (*unstructured.Unstructured, error)
 	// Await lets Tenure come to rest, and returns what check says then.
 	Await(check func() error) error
+}
+
+// Waiter is a [Target] on which a step can let time pass.
+type Waiter interface {
+	// Wait lets Tenure act on all that was written, and then on each timer that runs out within that time.
+	Wait(time.Duration) error
 }
 
 // StepError says which step failed. [source.Errors] takes Err apart.
@@ -76,6 +83,13 @@ func (s step) run(target Target) error {
 			if err := writes.write(s.cluster, object.Unstructured); err != nil {
 				return object.Source.Errorf("%v", engine.Redact(engine.RefOf(object), err))
 			}
+		}
+	}
+	if waiter, can := target.(Waiter); s.wait > 0 && !can {
+		return s.pos.Errorf("this target cannot let time pass")
+	} else if s.wait > 0 {
+		if err := waiter.Wait(s.wait); err != nil {
+			return err
 		}
 	}
 	return target.Await(func() error {

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/expr"
@@ -42,7 +43,16 @@ type step struct {
 	setsRules            bool
 	rules                []source.File
 	apply, patch, delete []manifest.Object
+	wait                 time.Duration
 	expect               []expectation
+}
+
+// Duration returns how much time its steps let pass.
+func (s *Scenario) Duration() (total time.Duration) {
+	for _, step := range s.steps {
+		total += step.wait
+	}
+	return total
 }
 
 // Load returns the scenarios in files, and in and below folders, where it passes
@@ -118,7 +128,7 @@ func (l *loader) scenario(doc source.Node, always []source.File) *Scenario {
 }
 
 func (l *loader) step(s *Scenario, n source.Node, index int) step {
-	l.check(n.OnlyFields("a step", "name", "cluster", "rules", "apply", "patch", "delete", "expect"))
+	l.check(n.OnlyFields("a step", "name", "cluster", "rules", "apply", "patch", "delete", "wait", "expect"))
 	st := step{pos: n.Pos(), name: cmp.Or(l.text(n.Field("name"), "name"), fmt.Sprint("step ", index+1)), cluster: l.cluster(s, n)}
 	st.setsRules = slices.Contains(n.Keys(), "rules")
 	if st.setsRules {
@@ -134,6 +144,11 @@ func (l *loader) step(s *Scenario, n source.Node, index int) step {
 	}
 	for _, item := range l.list(n, "delete") {
 		st.delete = append(st.delete, l.partial(item))
+	}
+	if wait := n.Field("wait"); wait.Value != nil {
+		if st.wait, err = time.ParseDuration(fmt.Sprint(wait.Value)); err != nil || st.wait <= 0 {
+			l.check(wait.Errorf("wait must be a duration, such as 90s or 1h30m"))
+		}
 	}
 	for _, item := range l.list(n, "expect") {
 		st.expect = append(st.expect, l.expectation(s, item))

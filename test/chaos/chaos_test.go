@@ -48,6 +48,11 @@ func TestChaos(t *testing.T) {
 			if t.Failed() {
 				return
 			}
+			stopPods()
+			pods.Wait()
+			if seen := u.diary.counts[stagesSeen]; seen[ahead] > 0 || seen[behind] == 0 {
+				t.Errorf("the second stage must often be behind the first, and never ahead: %v\n%s", seen, strings.Join(u.diary.lines, "\n"))
+			}
 			if n := u.diary.counts["failed requests"]["409, 429 or 500"]; n < enoughFailures {
 				t.Errorf("only %d requests were made to fail", n)
 			}

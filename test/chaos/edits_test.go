@@ -34,6 +34,8 @@ var edits = []edit{
 	{"change the overrides", (*user).changeOverrides},
 	{"label or unlabel a cluster", (*user).toggleZone},
 	{"rename a cluster label", (*user).renameTier},
+	{"taint or untaint a cluster", (*user).toggleTaint},
+	{"release by stages", (*user).release},
 	{"preserve, then delete", (*user).rescue},
 	{"deny by rule, then delete", (*user).spare},
 	{"change the rules", (*user).changeRules},

@@ -17,7 +17,8 @@ import (
 // Of the others only overridden does, and only in the first member.
 func (u *user) runPods(ctx context.Context) {
 	for ; ctx.Err() == nil; pause(ctx, 300*time.Millisecond) {
-		teams := []team{roaming, refused, moved, following, preserved, guarded}
+		teams := []team{roaming, refused, moved, following, preserved, guarded, staged, failing}
+		u.checkStages(ctx)
 		u.members[0].startPods(ctx, u.namespace, append(teams, overridden))
 		u.members[1].startPods(ctx, u.namespace, teams)
 	}

@@ -84,6 +84,9 @@ func witness(ctx context.Context, u *user) (*baseline, error) {
 			return err
 		}
 		for _, t := range u.templates {
+			if err := b.failedOver(u, t); t.team == failing && err != nil {
+				return err
+			}
 			for _, cluster := range memberNames {
 				if !u.unwanted(t, cluster) && b.members[cluster].find(t.stub()) == nil {
 					return fmt.Errorf("%s lacks %s", cluster, t)

@@ -86,6 +86,7 @@ type policy struct {
 	priority                          int
 	follow, divide, preserve, preempt bool
 	overwrite, lazy, dependencies     bool
+	stages, failover                  bool
 }
 
 func (p *policy) String() string { return p.stub().GetKind() + " " + p.name }
@@ -121,9 +122,14 @@ spec:
   preserveResourcesOnDeletion: %t
   placement:
     clusterAffinity: %s
-`, object.GetAPIVersion(), object.GetKind(), p.name, object.GetNamespace(), when(p.follow, "tenure.dev/placement: follow"),
+`, object.GetAPIVersion(), object.GetKind(), p.name, object.GetNamespace(), when(p.follow, "tenure.dev/placement: follow")+when(p.stages, "tenure.dev/rollout-by: "+canaryLabel),
 		p.selectors(), p.priority, p.preserve, p.affinity) +
 		when(p.divide, "    replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}\n") +
+		when(!p.failover, "    clusterTolerations: [{key: "+fireTaint+", operator: Exists}]\n") +
+		when(p.failover, `    clusterTolerations: [{key: cluster.karmada.io/not-ready, operator: Exists, tolerationSeconds: 1}]
+    spreadConstraints: [{maxGroups: 1}]
+  failover: {cluster: {}}
+`) +
 		when(p.preempt, "  preemption: Always\n") +
 		when(p.overwrite, "  conflictResolution: Overwrite\n") +
 		when(p.dependencies, "  propagateDeps: true\n") +

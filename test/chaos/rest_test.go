@@ -202,6 +202,10 @@ func claim(clusterWide bool, id, namespace, name string) string {
 func (s *snapshot) misplaced(u *user) error {
 	var errs []error
 	for _, t := range u.templates {
+		if t.team == failing {
+			errs = append(errs, s.failedOver(u, t))
+			continue
+		}
 		for cluster, copies := range s.members {
 			if present := copies.find(t.stub()) != nil; t.team.mortal() && present == u.unwanted(t, cluster) {
 				errs = append(errs, fmt.Errorf("%s in %s: present = %t, want %t", t, cluster, present, !present))

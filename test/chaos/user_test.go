@@ -35,6 +35,7 @@ const (
 	mistyped   team = "mistyped"   // placed on a cluster that does not exist, or by a label that none has
 	overridden team = "overridden" // has a value of its own in each member
 	needed     team = "needed"     // has no policy, and is a dependency of overridden
+	staged     team = "staged"     // changes in the first member before the second
 )
 
 // Copies of these may be deleted while [user.unwanted] says so.
@@ -46,6 +47,7 @@ const (
 	roaming   team = "roaming"   // placed on other clusters, where it becomes healthy
 	carried   team = "carried"   // has no policy, and is a dependency of roaming
 	refused   team = "refused"   // moved to a member that turns it down
+	failing   team = "failing"   // is in one member, and fails over at an outage or a taint
 )
 
 const zoneLabel = "zone"
@@ -70,6 +72,7 @@ type user struct {
 	brokenFor int               // edits until the rules may be mended
 
 	overrideRevision int
+	onFire           string // the member with the taint, if any
 
 	// aboutToBreak holds sound edits of the rules back, so that the controller can store the last.
 	aboutToBreak bool
@@ -111,6 +114,8 @@ func (u *user) addTeams() {
 	u.addPair(policy{team: refused, affinity: byNames(u.placed[refused])})
 	u.addPair(policy{team: overridden, affinity: everywhere, dependencies: true}).needs = "{configMapRef: {name: " + u.addTemplate(needed, configMap).name + "}}"
 	u.addPair(policy{team: roaming, affinity: everywhere, dependencies: true}).needs = "{secretRef: {name: " + u.addTemplate(carried, secret).name + "}}"
+	u.addPair(policy{team: staged, affinity: everywhere, stages: true})
+	u.addPair(policy{team: failing, affinity: everywhere, failover: true})
 	u.addRivals()
 	u.addLoner(rescued, configMap)
 	u.addLoner(spared, configMap)
@@ -178,7 +183,7 @@ func (u *user) tierLabel() string { return fmt.Sprint("tier-", u.tier) }
 
 // mortal reports whether any edit can make a team's copies unwanted.
 func (t team) mortal() bool {
-	return slices.Contains([]team{deleted, moved, following, clashing, roaming, carried, refused}, t)
+	return slices.Contains([]team{deleted, moved, following, clashing, roaming, carried, refused, failing}, t)
 }
 
 // foreign reports whether a member has an object of its own by a template's name.
@@ -190,6 +195,9 @@ func (t *template) foreign(cluster string) bool {
 func (u *user) unwanted(t *template, cluster string) bool {
 	if cluster == anywhere {
 		return u.wantedNowhere(t)
+	}
+	if t.team == failing { // Either copy may go at any outage, and never both.
+		return true
 	}
 	placed, moves := u.placed[t.team]
 	if t.team == carried {
@@ -345,6 +353,8 @@ func (u *user) moveIn(ctx context.Context) error {
 		u.writeSoundRules(ctx),
 		u.label(ctx, zoneLabel, true, memberNames...),
 		u.label(ctx, u.tierLabel(), true, memberNames...),
+		u.label(ctx, canaryLabel, true, memberNames[0]),
+		u.setOnFire(ctx, ""),
 		u.changeOverrides(ctx, nil),
 		u.writePolicies(ctx, u.policies...),
 		u.writeTemplates(ctx, u.templates...),

@@ -185,8 +185,8 @@ func TestEachNewProblemIsAnEvent(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
-	s.policy("app", selectConfigMaps+"association: true, placement: {spreadConstraints: [{spreadByField: cluster, minGroups: 1, maxGroups: 1}]}")
-	s.hub.awaitCondition(s.bindingOf(app), "Scheduled=False Unsupported: Tenure does not implement spec.placement.spreadConstraints")
+	s.policy("app", selectConfigMaps+"association: true, placement: {workloadAffinity: {}}")
+	s.hub.awaitCondition(s.bindingOf(app), "Scheduled=False Unsupported: Tenure does not implement spec.placement.workloadAffinity")
 	s.hub.awaitEvent("propagationpolicy/app", "Ignored: spec.association")
 	s.hub.awaitEvent(app, "NotScheduled: Unsupported")
 

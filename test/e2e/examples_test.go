@@ -24,6 +24,8 @@ import (
 func TestExamples(t *testing.T) {
 	scenarios, err := scenario.Load([]string{"../../examples"}, nil)
 	must(t, err)
+	// Minutes can pass only in memory. TestMovesAndRollouts has the timers on real servers.
+	scenarios = slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool { return s.Duration() > 0 })
 	outer := newSandbox(t)
 	t.Cleanup(func() { realTarget{outer}.keepOnly([]string{"member1", "member2", "member3"}) })
 	// Those with the same members run in a row, as joining takes a while.

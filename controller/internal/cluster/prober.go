@@ -52,6 +52,7 @@ func (p *prober) wake() {
 func (p *prober) run(ctx context.Context) {
 	failures := 0
 	for {
+		began := time.Now()
 		found, err := p.probe(ctx, p.cluster.Load())
 		var f *members.Fault
 		switch {
@@ -60,6 +61,7 @@ func (p *prober) run(ctx context.Context) {
 		case err == nil:
 			failures = 0
 			p.publish(ctx, found)
+			p.pool.Answered(p.name, began)
 		case errors.As(err, &f):
 			failures++
 			if failures < probeTries && f.IsTransient() {

@@ -33,6 +33,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -109,11 +110,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	return reconcile.Result{RequeueAfter: period}, nil
 }
 
-// prepare gives a Cluster what it needs before it gets Works: the finalizer and their namespace.
+// prepare gives a Cluster what it needs before it gets Works: the finalizer, the times of its taints, and their namespace.
 func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) error {
 	err := r.edit(ctx, cluster, "", func(c *clusterapi.Cluster) {
 		if c.DeletionTimestamp == nil {
 			controllerutil.AddFinalizer(c, karmada.ClusterFinalizer)
+			c.Annotations = engine.WithTaintTimes(c, time.Now())
 		}
 	})
 	if err != nil || !members.HasWorkNamespace(cluster) {

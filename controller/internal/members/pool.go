@@ -11,6 +11,7 @@ import (
 	"net"
 	"sync"
 	"syscall"
+	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/event"
 )
@@ -31,6 +32,31 @@ type Pool struct {
 type entry struct {
 	connection *Connection
 	fault      *Fault
+	Sighting
+}
+
+// Sighting is what this process has seen of a member. Its times are zero while that is nothing.
+type Sighting struct {
+	// Up has been as it is since Since. Answered is when the last successful probe began.
+	Up              bool
+	Since, Answered time.Time
+}
+
+// Sighting returns what is known of a member.
+func (p *Pool) Sighting(cluster string) Sighting {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
+	return p.entries[cluster].Sighting
+}
+
+// Answered notes that a member in the pool has passed a probe that began at that time.
+func (p *Pool) Answered(cluster string, at time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if e := p.entries[cluster]; e.Up {
+		e.Answered = at
+		p.entries[cluster] = e
+	}
 }
 
 // NewPool returns an empty Pool.
@@ -56,7 +82,14 @@ func (p *Pool) Get(cluster string) (*Connection, error) {
 func (p *Pool) Set(ctx context.Context, cluster string, connection *Connection, fault *Fault) {
 	p.mu.Lock()
 	if ctx.Err() == nil {
-		p.entries[cluster] = entry{connection, fault}
+		e := entry{connection: connection, fault: fault}
+		if connection != nil || fault != nil {
+			e.Up, e.Since = connection != nil, time.Now()
+		}
+		if last := p.entries[cluster]; last.fault != nil && fault != nil {
+			e.Since = last.Since
+		}
+		p.entries[cluster] = e
 	}
 	p.mu.Unlock()
 	select {

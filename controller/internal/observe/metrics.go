@@ -30,6 +30,9 @@ var (
 	memberWrites = registry.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_member_writes_total", Help: "Writes sent to members.",
 	}, []string{"cluster", "verb", "result"})
+	evictions = registry.NewCounterVec(prometheus.CounterOpts{
+		Name: "tenure_evictions_total", Help: "Copies that began to leave a cluster, by the rule that evicted them.",
+	}, []string{"cluster", "rule"})
 	fights = registry.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "tenure_contested_copies", Help: "Copies that somebody in the member keeps rewriting or, with no path, deleting.",
 	}, []string{"cluster", "kind", "manager", "path"})
@@ -45,6 +48,11 @@ func Decisions(all []engine.Decision) {
 	for _, d := range all {
 		decisions.WithLabelValues(string(d.Action), d.Rule).Inc()
 	}
+}
+
+// Eviction counts a copy that begins to leave.
+func Eviction(cluster string, rules []string) {
+	evictions.WithLabelValues(cluster, strings.Join(rules, ",")).Inc()
 }
 
 // Rules notes which rules are in force, if any, and whether a later edit is refused.

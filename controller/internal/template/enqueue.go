@@ -108,7 +108,11 @@ func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, initial b
 	change := e.ClusterChange(engine.NewCluster(before), engine.NewCluster(after), &r.hub.Policies, &r.hub.Overrides)
 	var refs []engine.Ref
 	if change.OnlyUnscheduled() {
-		refs = r.unscheduledFor(engine.ReasonUnschedulable)
+		for _, b := range r.hub.AllBindings() {
+			if change.AffectsUnscheduled(b) {
+				refs = append(refs, engine.BindingSubject(b))
+			}
+		}
 	} else {
 		refs = sets.New(r.kinds.All()...).Insert(r.hub.Subjects()...).UnsortedList()
 	}

@@ -73,7 +73,12 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 	}
 	var propagatesDeps bool
 	state, err := r.withSkew(ctx, engine.Reader{
-		Bindings: func(engine.Ref) []*bindingapi.ResourceBinding { return cached.Bindings },
+		Bindings: func(ref engine.Ref) []*bindingapi.ResourceBinding {
+			if ref == cached.Ref {
+				return cached.Bindings
+			}
+			return r.hub.Bindings(ref)
+		},
 		Binding: func(ref engine.Ref) (*bindingapi.ResourceBinding, error) {
 			b := &bindingapi.ResourceBinding{ObjectMeta: metav1.ObjectMeta{Namespace: ref.Namespace}}
 			if found, err := r.hub.Live.Find(ctx, ref.Namespace, ref.Name, engine.BindingObject(b)); !found {
@@ -82,8 +87,13 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			return b, nil
 		},
 		Clusters: func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) },
-		Works:    func(engine.Ref) []*workapi.Work { return works },
-		Work:     func(namespace, name string) (*workapi.Work, error) { return r.hub.Live.Work(ctx, namespace, name) },
+		Works: func(ref engine.Ref) []*workapi.Work {
+			if ref == cached.Ref {
+				return works
+			}
+			return r.hub.Works(ref)
+		},
+		Work: func(namespace, name string) (*workapi.Work, error) { return r.hub.Live.Work(ctx, namespace, name) },
 		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
 			template, err := r.hub.Live.Object(ctx, s.Ref)
 			if abandoned(s) {

@@ -18,6 +18,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kindwatch"
+	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
@@ -26,9 +27,10 @@ import (
 
 // reconciler plans one template at a time.
 type reconciler struct {
-	hub    *hub.Hub
-	rules  *reload.Rules
-	events *observe.Events
+	hub     *hub.Hub
+	members *members.Pool
+	rules   *reload.Rules
+	events  *observe.Events
 
 	queue        *queue.Templates
 	kinds        *kindwatch.Watcher
@@ -47,8 +49,8 @@ type reconciler struct {
 }
 
 // Setup adds the controller to a manager. It writes nothing before the caches and the rules are loaded.
-func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
-	r := &reconciler{hub: h, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
+func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.Pool, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
+	r := &reconciler{hub: h, members: pool, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
 	r.kinds = kindwatch.NewWatcher(h, "", r.templateChanged)
 	overrides, err := hub.OverrideSource[engine.Ref](ctx, h, mgr.GetCache(), func(before, after *engine.Override, object client.Object, initial bool) {
 		r.overrideChanged(before, after, initial)
@@ -121,6 +123,9 @@ func (r *reconciler) converge(ctx context.Context, cached engine.State, epoch in
 		return reconcile.Result{}, err
 	}
 
+	if plan.Removes && !r.witnessed(state, &plan.Trace) {
+		return reconcile.Result{RequeueAfter: evidenceWait}, nil
+	}
 	if at := plan.Restored.Unix(); at > r.lastRestored.Load() {
 		r.lastRestored.Store(at) // Two workers that race differ by a moment.
 	}

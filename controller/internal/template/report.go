@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,9 +26,14 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 		log.FromContext(ctx).V(1).Info("Removed Works or a binding", "templateExists", template != nil)
 	}
 	r.warnOfDenials(ctx, state, trace)
+	observe.Waits(state.Ref, trace.Clusters)
 	if template == nil {
 		return
 	}
+	// Each of those Events follows from one write to the binding, which only one plan makes.
+	r.reportMoves(ctx, state, trace, slices.ContainsFunc(done, func(w engine.Write) bool {
+		return (w.Verb == engine.Create || w.Verb == engine.Patch) && w.After.GetNamespace() == state.Ref.Namespace && w.After.GetName() == trace.Binding
+	}))
 	if len(done) > 0 && done[0].Before == engine.Object(template) && done[0].Verb == engine.Patch {
 		if reason, note := claimChange(trace); reason != "" {
 			r.events.Normal(template, reason, note)

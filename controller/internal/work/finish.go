@@ -69,6 +69,9 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	if paced > 0 && reason != engine.ReasonRefused {
 		p.wait = paced
 	}
+	if until := max(time.Until(plan.Again), queue.CatchUp); !plan.Again.IsZero() && (p.wait == 0 || until < p.wait) {
+		p.wait = until
+	}
 	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
 }
 
@@ -88,7 +91,7 @@ func (p *pass) onlyNewsOfCopy(writes []engine.Write) bool {
 
 // postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
 func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool {
-	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Dropped != nil || p.wait > 0 {
+	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Dropped != nil || p.wait > 0 || !plan.Again.IsZero() {
 		return false
 	}
 	report := p.pending // if the pass has made no plan

@@ -42,8 +42,9 @@ type WorkState struct {
 	Problem *model.Problem
 	// Swept is set if the Work is being deleted with its namespace or its CRD. It matters only to one that was written by hand.
 	Swept bool
-	// Now stamps what changes. Nothing is decided by it.
-	Now time.Time
+	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
+	Now   time.Time
+	Since func(time.Time) time.Duration
 	// AssumeHealthy takes a copy with no status and no earlier verdict for healthy, as a dry run must: it has no controllers to write one.
 	AssumeHealthy bool
 
@@ -68,6 +69,9 @@ type WorkPlan struct {
 	Removes bool
 	// Repairs is set if Send only undoes a change that was made in the member.
 	Repairs bool
+
+	// Again is when to plan again although nothing has changed, or zero.
+	Again time.Time
 
 	// Retained are the fields where the member's value stands.
 	Retained []model.Edit
@@ -152,7 +156,7 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	p.receipt = p.record.receipt
 	if s.Manifest != nil {
 		p.manifest = tree.WithoutServerFields(ownedBy(s.Work, s.Manifest.Object))
-		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest))
+		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest)).At(s.Now, s.Since)
 	}
 	terminating := s.Work.DeletionTimestamp != nil
 	switch {
@@ -173,7 +177,7 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	if err := p.ev.Err(); err != nil {
 		return nil, err
 	}
-	p.plan.Unmanaged = p.plan.Unmanaged || p.ev.Unmanaged()
+	p.plan.Unmanaged, p.plan.Again = p.plan.Unmanaged || p.ev.Unmanaged(), p.ev.Due()
 	return p.plan, nil
 }
 

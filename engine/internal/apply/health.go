@@ -13,9 +13,11 @@ import (
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // observe returns the Work's manifest statuses as they are to be for the present copy, and whether that changes them.
@@ -48,7 +50,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		}
 	}
 	p.plan.HealthFailure = r.Failure
-	if health != old.Health || r.Sent != oldRecord.Sent || r.UID != oldRecord.UID {
+	if health != old.Health || r.UID != oldRecord.UID || r.Sent != oldRecord.Sent && !p.onlyScaled(oldRecord) {
 		r.Since = metav1.NewTime(s.Now).Rfc3339Copy()
 	}
 
@@ -57,6 +59,16 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		ofCopy.Status = &runtime.RawExtension{Raw: tree.Encode(status)}
 	}
 	return withRecord(ofCopy, r), health != old.Health || !tree.Same(r, oldRecord) || !sameStatus(status, old.Status)
+}
+
+// onlyScaled reports whether the manifest is that of an earlier record but for its replica count. An autoscaler must not keep timers from running out.
+func (p *step) onlyScaled(old record) bool {
+	at := schedule.WorkloadOf(p.ev.With(p.ev.Object)).At
+	if at == nil || old.Replicas == nil {
+		return false
+	}
+	retained := slicesx.Map(p.plan.Retained, func(e model.Edit) fieldpath.Location { return e.Location })
+	return old.Sent == tree.Hash(fieldpath.Remove(tree.With(p.manifest, at, int64(*old.Replicas)), retained...))
 }
 
 func (p *step) statusOfCopy(health string) workapi.ManifestStatus {

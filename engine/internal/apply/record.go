@@ -81,3 +81,11 @@ func ServedInstead(w *workapi.Work) []string {
 func HasHadCopy(w *workapi.Work) bool {
 	return len(w.Status.ManifestStatuses) == 1 || recordOf(w).Generation > 0
 }
+
+// AsHealthy returns a Work that reports its copy as healthy, for a preview of what follows from that.
+func AsHealthy(w *workapi.Work) *workapi.Work {
+	if w = w.DeepCopy(); len(w.Status.ManifestStatuses) > 0 {
+		w.Status.ManifestStatuses[0].Health = workapi.Healthy
+	}
+	return w
+}

@@ -29,6 +29,7 @@ func Activate(
 	a := Activation{LastEdit: edit.String(), Terms: &bindingapi.Terms{
 		Placement: &spec.Placement, SchedulerName: spec.SchedulerName, ConflictResolution: spec.ConflictResolution,
 		Suspension: spec.Suspension, PreserveResourcesOnDeletion: spec.PreserveResourcesOnDeletion, PropagateDeps: spec.PropagateDeps,
+		Failover: spec.Failover,
 	}}
 	if b != nil && tree.Same(*a.Terms, b.Spec.Terms) {
 		return a

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,6 +20,7 @@ import (
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/rules/source"
 )
 
 // Policy is a policy of either kind, made ready for planning. It is immutable.
@@ -66,7 +68,7 @@ func NewPolicy(meta metav1.ObjectMeta, spec policyapi.Spec) *Policy {
 			}
 		}
 	}
-	p.warnings = append(p.warnings, ignoredFields(p.spec)...)
+	p.warnings = slices.Concat(p.warnings, ignoredFields(p.spec), schedule.InVain(p.spec), misspelt(meta.Annotations))
 	meta.ManagedFields = nil
 	p.meta = meta
 	return p
@@ -131,10 +133,25 @@ func ignoredFields(spec policyapi.Spec) (warnings []string) {
 		}
 	}
 	ignore("association", spec.Association)
-	ignore("failover", spec.Failover != nil)
-	ignore("placement.clusterTolerations[*].tolerationSeconds", slices.ContainsFunc(spec.Placement.ClusterTolerations, timed))
+	failover := ptr.Deref(spec.Failover, policyapi.Failover{})
+	ignore("failover.application.statePreservation", failover.Application != nil && failover.Application.StatePreservation != nil)
+	ignore("failover.cluster.statePreservation", failover.Cluster != nil && failover.Cluster.StatePreservation != nil)
+	if failover.Cluster == nil && slices.ContainsFunc(spec.Placement.ClusterTolerations, timed) {
+		warnings = append(warnings, "spec.placement.clusterTolerations[*].tolerationSeconds has no effect without spec.failover.cluster")
+	}
 	if spec.SchedulePriority != nil {
 		warnings = append(warnings, "spec.schedulePriority is not implemented, and is ignored, except that its PriorityClass must exist")
+	}
+	return warnings
+}
+
+// misspelt returns a warning for each annotation that nearly asks for a staged rollout.
+func misspelt(annotations map[string]string) (warnings []string) {
+	known := []string{model.RolloutByAnnotation, model.SoakAnnotation}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if hint := source.DidYouMean(key, known); hint != "" && !slices.Contains(known, key) {
+			warnings = append(warnings, fmt.Sprintf("metadata.annotations has %q, which no built-in rule reads%s", key, hint))
+		}
 	}
 	return warnings
 }

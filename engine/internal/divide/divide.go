@@ -64,6 +64,8 @@ func (c *claims) Swap(i, j int)      { c.clusters[i], c.clusters[j] = c.clusters
 // Cluster is what a cluster runs now, and how many more replicas fit into it.
 type Cluster struct {
 	Current, Free int64
+	// Tier counts only for [ByTier].
+	Tier int
 }
 
 // ByCapacity shares total by free capacity: in proportion or, with aggregate,

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
@@ -31,11 +32,13 @@ type Evaluator struct {
 	watch     Watcher
 	err       error
 	unmanaged bool
+	clock     *clock
+	due       time.Time
 }
 
 // With returns an evaluator for another view of the object, whose failures are its own.
 func (ev *Evaluator) With(object map[string]any) *Evaluator {
-	return &Evaluator{Ref: ev.Ref, Object: object, Template: ev.Template, rules: ev.rules, watch: ev.watch}
+	return &Evaluator{Ref: ev.Ref, Object: object, Template: ev.Template, clock: ev.clock, rules: ev.rules, watch: ev.watch}
 }
 
 // Failure is [Evaluator.Err] for a failure that voids only a part of a plan.
@@ -55,7 +58,7 @@ func (ev *Evaluator) Has(action rules.Action) bool { return len(ev.rules[action]
 
 // Reads reports whether one of those rules may read a variable.
 func (ev *Evaluator) Reads(action rules.Action, variable string) bool {
-	return slices.ContainsFunc(ev.rules[action], func(rule *compiledRule) bool { return rule.Reads(variable) })
+	return slices.ContainsFunc(ev.rules[action], func(rule *compiledRule) bool { return slices.Contains(rule.reads, variable) })
 }
 
 // Fail records that a rule's answer cannot be used.
@@ -116,7 +119,7 @@ func (ev *Evaluator) Outcomes(action rules.Action, variables Variables, manifest
 		if rule.when == nil {
 			continue
 		}
-		first, second := ev.With(ev.Object), &Evaluator{Ref: ev.Ref, rules: ev.rules}
+		first, second := ev.With(ev.Object), &Evaluator{Ref: ev.Ref, clock: ev.clock, rules: ev.rules}
 		if holds := first.applies(rule, first.bind(action, variables)); holds != second.applies(rule, second.bind(action, later)) || second.err != nil {
 			if outcomes == nil {
 				outcomes = map[string]bool{}
@@ -199,9 +202,34 @@ type Sortable struct {
 	keys      []ref.Val
 }
 
+// Ordering returns the rule by which [Evaluator.Compare] goes, or nil.
+func (ev *Evaluator) Ordering(action rules.Action) *rules.Rule {
+	if rule := ev.ordering(action); rule != nil {
+		return rule.Rule
+	}
+	return nil
+}
+
+// ordering lets a built-in rule give way to an operator's.
+func (ev *Evaluator) ordering(action rules.Action) (found *compiledRule) {
+	for _, rule := range ev.rules[action] {
+		switch in := rule.Match.Namespaces; {
+		case in != nil && !slices.Contains(in, ev.Ref.Namespace):
+		case found == nil || found.Builtin:
+			found = rule
+		case !rule.Builtin:
+			ev.Fail(rule.Rule, rule.Pos, fmt.Sprintf("rule %q also gives an order; narrow the match of one of the two", found.Name))
+		}
+	}
+	return found
+}
+
 // Compare returns a negative number if a comes first by the action's one rule, and the key that decided, or "name".
 func (ev *Evaluator) Compare(action rules.Action, a, b *Sortable) (int, string) {
-	rule := ev.rules[action][0]
+	rule := ev.ordering(action)
+	if rule == nil {
+		return model.CompareNames(a.Ref, b.Ref), "name"
+	}
 	for _, s := range []*Sortable{a, b} {
 		for i := len(s.keys); i < len(rule.keys); i++ {
 			s.keys = append(s.keys, ev.eval(rule, &rule.Rank[i], rule.keys[i], ev.bind(action, s.Variables)))

@@ -36,6 +36,7 @@ type compiledRule struct {
 	keys      []*expr.Expr // one for each of Rule.Rank
 	where     []*expr.Expr // one for each of Rule.Fields, nil for always
 	to        []*expr.Expr // likewise, nil for none
+	reads     []string     // the identifiers in all of them
 }
 
 // Compile compiles a set. The error joins every fault in every rule, disabled ones too.
@@ -84,7 +85,9 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 		compiled, err := expr.Compile(e.Text, slices.Concat(c.variables, more), want, func(line int, message string) error {
 			return e.Pos(line).Errorf("rule %q: %s: %s", rule.Name, field, message)
 		})
-		errs = append(errs, err)
+		if errs = append(errs, err); err == nil {
+			c.reads = append(c.reads, compiled.Identifiers...)
+		}
 		return compiled
 	}
 	c.when = compile("when", rule.When, expr.Condition)

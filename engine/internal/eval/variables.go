@@ -7,13 +7,15 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 
+	"tenure.dev/tenure/engine/internal/expr"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
-// Variables are the values of an action's variables, by name. `object` and `writers` can be left to the [Evaluator].
+// Variables are the values of an action's variables, by name. `object`, `writers` and `elapsed` can be left to the [Evaluator].
+// A func() any is called if its variable is read.
 type Variables map[string]any
 
 // ManagersKey is no variable. Under it a stage that knows better than managedFields can give the [Managers] that answer `managers`.
@@ -43,6 +45,9 @@ func (*activation) Parent() cel.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
 	if value, ok := a.variables[name]; ok {
+		if onDemand, ok := value.(func() any); ok {
+			return onDemand(), true
+		}
 		return value, true
 	}
 	switch name {
@@ -50,6 +55,8 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return a.ev.Object, true
 	case "writers":
 		return a.ev.writers(), true
+	case "elapsed":
+		return expr.Clock(a.ev.Elapsed), a.ev.clock != nil
 	case "key":
 		return a.match.Key(), true
 	case "value":
@@ -96,7 +103,7 @@ func (ev *Evaluator) writers() any {
 func (ev *Evaluator) bind(action rules.Action, variables Variables) *activation {
 	if all := ev.rules[action]; len(all) > 0 {
 		for _, v := range all[0].variables {
-			if _, given := variables[v.Name]; !given && v.Name != "object" && v.Name != "writers" {
+			if _, given := variables[v.Name]; !given && v.Name != "object" && v.Name != "writers" && v.Name != "elapsed" {
 				ev.Fail(all[0].Rule, all[0].Pos, fmt.Sprintf("%s was asked without the variable %s; this is a fault in Tenure", action, v.Name))
 			}
 		}

@@ -49,6 +49,8 @@ func Env(variables ...rules.Variable) *cel.Env {
 		options = append(options, cel.Variable(v.Name, celType))
 		if v.Type == rules.TypeCopies {
 			options = append(options, conditionsFunction)
+		} else if v.Type == rules.TypeClock {
+			options = append(options, elapsedFunction...)
 		}
 	}
 	env, err := base().Extend(options...)
@@ -64,8 +66,13 @@ var celTypes = map[rules.Type]*cel.Type{
 	rules.TypeTemplate: objectType, rules.TypeMarkedTemplate: objectType, rules.TypeManifest: objectType,
 	rules.TypeCopy: objectType, rules.TypeStatus: objectType, rules.TypeCluster: objectType, rules.TypeHolder: objectType,
 	rules.TypeVersionedTemplate: objectType, rules.TypeVersionedCopy: objectType, rules.TypeCopies: cel.ListType(objectType),
+	rules.TypeInt: cel.IntType, rules.TypeNames: cel.ListType(cel.StringType), rules.TypeClock: clockType,
+	rules.TypeTaints: cel.ListType(objectType), rules.TypeReadiness: objectType, rules.TypeFailover: objectType, rules.TypeEviction: objectType,
 	// CEL compares only dyn with null, and any rule may test policy != null.
 	rules.TypePolicy: cel.DynType, rules.TypePolicyOrNull: cel.DynType, rules.TypeManagers: cel.DynType, rules.TypeMatch: cel.DynType,
+	rules.TypeItemOfCopies: cel.DynType, rules.TypeEvictionOrNull: cel.DynType,
+	// The times in maps are dyn, and a list must have items of one type.
+	rules.TypeTime: cel.DynType,
 }
 
 // Result is the set of types that an expression may give.
@@ -98,6 +105,8 @@ type Expr struct {
 	program cel.Program
 	want    Result
 	loops   bool
+	// Identifiers are the variables that it reads, and those of its loops.
+	Identifiers []string
 }
 
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
@@ -129,8 +138,13 @@ func Compile(text string, variables []rules.Variable, want Result, errorf func(l
 	if err != nil {
 		return nil, errorf(1, err.Error())
 	}
-	loops := celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(celast.ComprehensionKind))
-	return &Expr{program: program, want: want, loops: len(loops) > 0}, nil
+	all := func(kind celast.ExprKind) []celast.NavigableExpr {
+		return celast.MatchDescendants(celast.NavigateAST(ast.NativeRep()), celast.KindMatcher(kind))
+	}
+	return &Expr{
+		program: program, want: want, loops: len(all(celast.ComprehensionKind)) > 0,
+		Identifiers: slicesx.Map(all(celast.IdentKind), celast.NavigableExpr.AsIdent),
+	}, nil
 }
 
 // check survives a panic in cel-go, as no rule may stop the controller. Its validator of literals has one.

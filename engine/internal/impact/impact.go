@@ -41,14 +41,20 @@ func Of(set *rules.Set, before, after *model.Cluster, policies *claim.Policies, 
 	was, is := before.Object(), after.Object()
 	c := &Change{
 		before: before, after: after, labels: !maps.Equal(was.Labels, is.Labels), other: !equality.Semantic.DeepEqual(rest(*was), rest(*is)),
-		taints:   !equality.Semantic.DeepEqual(was.Spec.Taints, is.Spec.Taints),
+		taints:   !equality.Semantic.DeepEqual(was.Spec.Taints, is.Spec.Taints) || was.Annotations[model.TaintedAnnotation] != is.Annotations[model.TaintedAnnotation],
 		capacity: !equality.Semantic.DeepEqual(was.Status.ResourceSummary, is.Status.ResourceSummary),
 	}
 	if c.other {
 		return c
 	}
-	for _, reads := range readsOf(set) {
+	all := readsOf(set)
+	// To deny a cluster for its taints changes nothing where no rule would admit it.
+	admitsUnselected := slices.ContainsFunc(all, func(r ruleReads) bool { return r.admits && r.anywhere })
+	for _, reads := range all {
 		if slices.ContainsFunc(reads.paths, func(path []string) bool { return differ(model.ClusterView(before), model.ClusterView(after), path) }) {
+			c.reading = append(c.reading, reads)
+		}
+		if c.taints && reads.taints && admitsUnselected {
 			c.reading = append(c.reading, reads)
 		}
 		if reads.tolerated {
@@ -116,7 +122,7 @@ func (c *Change) Affects(ref model.Ref, bindings []*bindingapi.ResourceBinding, 
 func (c *Change) affectsBound(ref model.Ref, b *bindingapi.ResourceBinding, hasWork bool) bool {
 	scheduled := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled)
 	switch {
-	case scheduled == nil, c.capacity && scheduled.Reason == model.ReasonUnschedulable: // Capacity moves nothing that is placed.
+	case c.AffectsUnscheduled(b):
 		return true
 	case !c.labels && !c.taints && c.reading == nil:
 		return false
@@ -129,12 +135,21 @@ func (c *Change) affectsBound(ref model.Ref, b *bindingapi.ResourceBinding, hasW
 			continue
 		}
 		differs := schedule.Compare(placement, c.before, c.after)
-		if differs.Selected || differs.Weight {
+		if differs.Selected || differs.Weight || differs.Group {
 			return true
 		}
-		concerned, tolerated = concerned || model.Selects(placement.ClusterAffinity, c.after), tolerated || differs.Tolerated
+		concerned, tolerated = concerned || schedule.Selects(placement, c.after), tolerated || differs.Tolerated
 	}
-	return anyFor(ref, c.reading, concerned) || tolerated && (concerned || anyFor(ref, c.tolerating, false)) || concerned && fits(&c.overridden, ref)
+	if concerned && (c.taints || c.labels && model.RolloutOf(b).Held != nil) { // A label may give the stage.
+		return true
+	}
+	return anyFor(ref, c.reading, concerned) || tolerated && anyFor(ref, c.tolerating, false) || concerned && fits(&c.overridden, ref)
+}
+
+// AffectsUnscheduled reports whether a binding has no status yet, or waits for room that may have come. Capacity moves nothing else.
+func (c *Change) AffectsUnscheduled(b *bindingapi.ResourceBinding) bool {
+	scheduled := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled)
+	return scheduled == nil || c.capacity && (scheduled.Reason == model.ReasonUnschedulable || model.SchedulingOf(b).Stranded != nil)
 }
 
 // stopped are the reasons of a binding that does not show what the last plan was about.

@@ -128,7 +128,7 @@ func (r *reader) call(call ast.CallExpr, in scope) value {
 		if key, ok := operands[0].AsLiteral().(types.String); ok {
 			values[1] = values[1].field(string(key))
 		}
-	case name == "size", name == "hasValue":
+	case name == "size", name == "hasValue", (name == operators.Equals || name == operators.NotEquals) && operands[1].AsLiteral() == types.NullValue:
 		r.carry(values...)
 		return value{}
 	case name == "conditions" && values[0].origin == ofCopies:

@@ -13,16 +13,18 @@ import (
 
 // ruleReads is what one rule can learn of a cluster.
 type ruleReads struct {
-	match     rules.Match
-	paths     [][]string
-	tolerated bool
+	match             rules.Match
+	paths             [][]string
+	tolerated, taints bool
+	// admits is set for a rule that allows a place.
+	admits bool
 	// anywhere is set if it matters also in a cluster that is not selected and has no copy.
 	anywhere bool
 }
 
 // askedOfCopies are the actions that hear of a cluster only if the object is there, or is going there.
 var askedOfCopies = []rules.Action{
-	rules.Evict, rules.Purge, rules.SetField, rules.Prune, rules.Depends, rules.Retain, rules.Healthy, rules.Status, rules.Delete,
+	rules.Evict, rules.Purge, rules.Prefer, rules.Dispatch, rules.SetField, rules.Prune, rules.Depends, rules.Retain, rules.Healthy, rules.Status, rules.Delete,
 }
 
 // analysed is the last set that was read. Clusters change far more often than rules do.
@@ -48,7 +50,10 @@ func readsOf(set *rules.Set) []ruleReads {
 }
 
 func analyse(rule rules.Rule) ruleReads {
-	reads := ruleReads{match: rule.Match, tolerated: rule.Reads("tolerated"), anywhere: !slices.Contains(askedOfCopies, rule.Action)}
+	reads := ruleReads{
+		match: rule.Match, tolerated: rule.Reads("tolerated"), taints: rule.Reads("taints"),
+		admits: rule.Action == rules.Place && rule.Effect == rules.Allow, anywhere: !slices.Contains(askedOfCopies, rule.Action),
+	}
 	variables := scope{}
 	for _, v := range rule.Action.Definition().Variables {
 		if from := originOf(v.Type); from != unrelated {
@@ -85,7 +90,7 @@ func analyse(rule rules.Rule) ruleReads {
 }
 
 func originOf(t rules.Type) origin {
-	return map[rules.Type]origin{rules.TypeCluster: ofCluster, rules.TypeCopies: ofCopies}[t]
+	return map[rules.Type]origin{rules.TypeCluster: ofCluster, rules.TypeCopies: ofCopies, rules.TypeItemOfCopies: ofCopies}[t]
 }
 
 // startsWithSelected reports whether a condition is false, with nothing else evaluated, where `selected` is.

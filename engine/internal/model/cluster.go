@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/internal/tree"
@@ -21,11 +23,13 @@ import (
 type Cluster struct {
 	object *clusterapi.Cluster
 	view   func() map[string]any
+	kinds  func() map[schema.GroupKind]bool
 }
 
 // NewCluster prepares a Cluster, which must not change afterwards.
 func NewCluster(object *clusterapi.Cluster) *Cluster {
-	return &Cluster{object: object, view: sync.OnceValue(func() map[string]any {
+	kinds := sync.OnceValue(func() map[schema.GroupKind]bool { return listedKinds(object) })
+	return &Cluster{object: object, kinds: kinds, view: sync.OnceValue(func() map[string]any {
 		seen := *object
 		seen.Spec.Zones = zones(object.Spec)
 		return tree.ViewTyped(clusterapi.GroupVersion.WithKind(clusterapi.Kind), &seen)
@@ -104,16 +108,38 @@ func (c *Cluster) selectedBy(affinity *policyapi.ClusterAffinity) (bool, error) 
 }
 
 func (c *Cluster) meets(r corev1.NodeSelectorRequirement) (bool, error) {
-	spec := c.object.Spec
-	values, known := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": zones(spec)}[r.Key]
-	if !known {
+	if r.Key != "provider" && r.Key != "region" && r.Key != "zone" {
 		return false, fmt.Errorf("the key %q is not provider, region or zone", r.Key)
 	}
 	if r.Operator != corev1.NodeSelectorOpIn && r.Operator != corev1.NodeSelectorOpNotIn {
 		return false, fmt.Errorf("the operator %q is not In or NotIn", r.Operator)
 	}
-	in := slices.ContainsFunc(values, func(v string) bool { return v != "" && slices.Contains(r.Values, v) })
+	in := slices.ContainsFunc(FieldValues(c, r.Key), func(v string) bool { return slices.Contains(r.Values, v) })
 	return in == (r.Operator == corev1.NodeSelectorOpIn), nil
+}
+
+// FieldValues returns a cluster's provider, region or zones.
+func FieldValues(c *Cluster, field string) []string {
+	spec := c.object.Spec
+	values := map[string][]string{"provider": {spec.Provider}, "region": {spec.Region}, "zone": zones(spec)}[field]
+	return slices.DeleteFunc(slices.Clone(values), func(v string) bool { return v == "" })
+}
+
+// ListsNo reports whether a Cluster lists its member's APIs, as Karmada has it do, and a kind is not among them.
+func ListsNo(c *Cluster, kind schema.GroupKind) bool {
+	return len(c.object.Status.APIEnablements) > 0 && !c.kinds()[kind]
+}
+
+func listedKinds(c *clusterapi.Cluster) map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	for _, raw := range c.Status.APIEnablements {
+		var list metav1.APIResourceList
+		_ = json.Unmarshal(raw.Raw, &list) // It has the same fields, and an entry of another form lists nothing.
+		for _, resource := range list.APIResources {
+			kinds[schema.FromAPIVersionAndKind(list.GroupVersion, resource.Kind).GroupKind()] = true
+		}
+	}
+	return kinds
 }
 
 // FindCluster returns the cluster of that name, or nil.

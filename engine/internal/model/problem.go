@@ -39,6 +39,7 @@ const (
 	ReasonUnknownCluster   = "UnknownCluster"
 	ReasonRestoring        = "Restoring"
 	ReasonWriteFailed      = "WriteFailed"
+	ReasonHeld             = "Held"
 
 	// Of a Work.
 	ReasonSuspended   = "Suspended"
@@ -53,6 +54,15 @@ const (
 
 // maxMessage keeps a member's refusal well within what a condition may hold.
 const maxMessage = 2000
+
+// SomeOf lists clusters for a message that is repeated for each of many copies, and so must stay short.
+func SomeOf(clusters []string) string {
+	const most = 10
+	if len(clusters) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(clusters[:most], ", "), len(clusters)-most)
+	}
+	return strings.Join(clusters, ", ")
+}
 
 // SetCondition returns the conditions with one of them true or, for a problem, false or unknown.
 func SetCondition(conditions []metav1.Condition, c metav1.Condition, problem *Problem) []metav1.Condition {

@@ -1,9 +1,6 @@
 package model
 
 import (
-	"encoding/json"
-
-	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
@@ -30,17 +27,9 @@ type Skew struct {
 }
 
 // RenderingOf returns what is noted on a Work, which may be nil.
-func RenderingOf(w *workapi.Work) (r Rendering) {
-	if w != nil && w.Annotations[RenderingAnnotation] != "" {
-		_ = json.Unmarshal([]byte(w.Annotations[RenderingAnnotation]), &r) // The next plan writes it again.
+func RenderingOf(w *workapi.Work) Rendering {
+	if w == nil {
+		return Rendering{}
 	}
-	return r
-}
-
-// SetRendering notes a rendering on a Work whose annotations the caller owns.
-func SetRendering(w *workapi.Work, r Rendering) {
-	delete(w.Annotations, RenderingAnnotation)
-	if text := string(tree.Encode(r)); text != "{}" {
-		SetKey(&w.Annotations, RenderingAnnotation, text)
-	}
+	return ReadNote[Rendering](w.Annotations, RenderingAnnotation)
 }

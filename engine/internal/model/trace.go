@@ -73,10 +73,13 @@ type Trace struct {
 	ReplicasRule string             `json:"replicasRule,omitempty"`
 	ReplicasAt   fieldpath.Location `json:"-"`
 	// Unscheduled says why the placement could not be met.
-	Unscheduled      *Problem       `json:"unscheduled,omitempty"`
-	PlacementChanged bool           `json:"placementChanged,omitempty"`
-	Clusters         []ClusterTrace `json:"clusters,omitempty"`
-	Warnings         []string       `json:"warnings,omitempty"`
+	Unscheduled      *Problem `json:"unscheduled,omitempty"`
+	PlacementChanged bool     `json:"placementChanged,omitempty"`
+	// Affinity is the term of clusterAffinities that is in use, and PreferRule orders the clusters for spreadConstraints.
+	Affinity   string         `json:"affinity,omitempty"`
+	PreferRule string         `json:"preferRule,omitempty"`
+	Clusters   []ClusterTrace `json:"clusters,omitempty"`
+	Warnings   []string       `json:"warnings,omitempty"`
 
 	// Dependants are the objects that need this one.
 	Dependants []Dependant `json:"dependants,omitempty"`
@@ -89,6 +92,8 @@ type Trace struct {
 	// Failures are the rules that failed without voiding the plan: they hold up one copy, or only a status.
 	Failures []*RuleError `json:"failures,omitempty"`
 
+	// At is the time of the plan, and Due when some rule's answer may change by time alone, or zero.
+	At, Due time.Time `json:"-"`
 	// Unmanaged is set if a rule asked for `managers` of an object without managedFields.
 	Unmanaged bool `json:"-"`
 }
@@ -140,15 +145,16 @@ type Candidate struct {
 // Presence is where a template stands with a cluster after the plan.
 type Presence string
 
-// A template is in the clusters that are Placed, Kept or Required. One that is Evicted or has NoShare may still have a leaving copy.
+// A template is in the clusters that are Placed, Kept or Required. One that is Evicted, NotChosen or has NoShare may still have a leaving copy.
 const (
-	Placed   Presence = "placed"   // place says yes
-	Kept     Presence = "kept"     // it is there, and neither place nor evict says yes
-	Required Presence = "required" // it is there only because another object needs it
-	Evicted  Presence = "evicted"  // it was there, and evict says yes
-	NoShare  Presence = "no-share" // place says yes, but none of the divided replicas fall to it
-	Leaving  Presence = "leaving"  // the cluster is being unjoined
-	Absent   Presence = "absent"
+	Placed    Presence = "placed"     // place says yes
+	Kept      Presence = "kept"       // it is there, and neither place nor evict says yes
+	Required  Presence = "required"   // it is there only because another object needs it
+	Evicted   Presence = "evicted"    // it was there, and evict says yes
+	NoShare   Presence = "no-share"   // place says yes, but none of the divided replicas fall to it
+	NotChosen Presence = "not-chosen" // place says yes, but affinities or spread constraints take others
+	Leaving   Presence = "leaving"    // the cluster is being unjoined
+	Absent    Presence = "absent"
 )
 
 // ClusterTrace is one cluster's part in the placement.
@@ -160,6 +166,17 @@ type ClusterTrace struct {
 	Ready     bool     `json:"ready"`
 	Place     *Verdict `json:"place,omitempty"`
 	Evict     *Verdict `json:"evict,omitempty"`
+	// Stranded is set if evict would say yes, were there a cluster to take this one's place.
+	Stranded bool `json:"stranded,omitempty"`
+	// NotChosen says why, for that Presence.
+	NotChosen string `json:"notChosen,omitempty"`
+	// Dispatch is asked if the manifest would change. While the change is held, HeldFor says for what. Released is set by the plan that ends that.
+	Dispatch *Verdict `json:"dispatch,omitempty"`
+	HeldFor  string   `json:"heldFor,omitempty"`
+	Released bool     `json:"-"`
+	// Since is when the copy began to leave, or the rollout that holds it last advanced. Due is when time may change an answer.
+	Since time.Time `json:"since,omitzero"`
+	Due   time.Time `json:"due,omitzero"`
 	// Purge is asked of a copy that is leaving. While that stays, WaitsFor says for what.
 	Purge    *Verdict `json:"purge,omitempty"`
 	WaitsFor string   `json:"waitsFor,omitempty"`
@@ -180,6 +197,27 @@ type ClusterTrace struct {
 // Present reports whether the template is in the cluster.
 func (c ClusterTrace) Present() bool {
 	return c.Presence == Placed || c.Presence == Kept || c.Presence == Required
+}
+
+// AwaitsReplacement reports whether a copy is leaving, and would not go even if its cluster were ready.
+func (c ClusterTrace) AwaitsReplacement() bool {
+	return c.WaitsFor != "" && (c.Ready || c.Purge == nil || c.Purge.Allowed == nil)
+}
+
+// Hold says what a held change waits for, and by which rules.
+func (c ClusterTrace) Hold() string {
+	if c.Dispatch == nil {
+		return "the change waits for " + c.HeldFor
+	}
+	return "the change waits for " + c.HeldFor + c.Until() + " (dispatch: " + c.Dispatch.String() + ")"
+}
+
+// Until is a clause about Due, or empty.
+func (c ClusterTrace) Until() string {
+	if c.Due.IsZero() {
+		return ""
+	}
+	return ", at least until " + c.Due.Format(time.RFC3339)
 }
 
 // Obstacle says why place did not say yes.
@@ -220,11 +258,21 @@ type CopyStatus struct {
 	Rules   []string `json:"rules,omitempty"`
 	// Since is when the member's verdict or manifest last changed.
 	Since time.Time `json:"since,omitzero"`
+	// Stage is the cluster's, under a policy that has stages.
+	Stage *Stage `json:"stage,omitempty"`
+	// HeldHealth is set while a change is held back from the cluster. It is the health of the version that is there.
+	HeldHealth string `json:"heldHealth,omitempty"`
 	// Replicas is the count that the copy asks for, if it has one.
 	Replicas *int32 `json:"replicas,omitempty"`
 	// Generation and Status are the copy's, as last reported.
 	Generation int64          `json:"-"`
 	Status     map[string]any `json:"-"`
+}
+
+// Stage is a cluster's place in a rollout. Name has the label that gives it.
+type Stage struct {
+	Number int    `json:"number"`
+	Name   string `json:"name"`
 }
 
 // Decision is one rule's say in a plan.
@@ -244,7 +292,11 @@ func (t *Trace) Decisions() []Decision {
 		all = append(all, Decided(rules.Edit, &Verdict{Denied: m.Rules})...)
 	}
 	for _, c := range t.Clusters {
-		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Decided(rules.Purge, c.Purge), Edited(c.Pruned), Edited(c.Set))...)
+		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Decided(rules.Purge, c.Purge))...)
+		all = append(all, slices.Concat(Edited(c.Pruned), Edited(c.Set), Decided(rules.Dispatch, c.Dispatch))...)
+	}
+	if t.PreferRule != "" {
+		all = append(all, Decision{rules.Prefer, t.PreferRule})
 	}
 	return append(all, Edited(t.Gathered)...)
 }

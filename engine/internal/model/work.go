@@ -15,6 +15,7 @@ import (
 
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
@@ -95,4 +96,9 @@ func ManifestUID(w *workapi.Work) types.UID {
 		return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
 	}
 	return ""
+}
+
+// Suspends reports whether a policy's suspension, which may be nil, stops dispatching to a cluster.
+func Suspends(s *policyapi.Suspension, cluster string) bool {
+	return s != nil && (ptr.Deref(s.Dispatching, false) || s.DispatchingOnClusters != nil && slices.Contains(s.DispatchingOnClusters.ClusterNames, cluster))
 }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,6 +20,7 @@ import (
 	"tenure.dev/tenure/engine/internal/schedule"
 	"tenure.dev/tenure/engine/internal/status"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
 )
@@ -31,6 +31,8 @@ type Request struct {
 	Policy    any
 	Held      bool
 	Placement schedule.Result
+	// Failover is that of the binding's terms.
+	Failover *policyapi.Failover
 	// Copies are all of the template's, the leaving ones too.
 	Copies []status.Copy
 	// WereHealthy is the last plan's.
@@ -50,6 +52,8 @@ type Result struct {
 type Outcome struct {
 	Verdict  *model.Verdict
 	WaitsFor string
+	// Due is when time alone may end the wait.
+	Due time.Time
 	// Failure holds up only this copy, so that a fix still reaches the others.
 	Failure *model.RuleError
 }
@@ -62,6 +66,7 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 	statuses, _ := status.Copies(r.Copies)
 	variables := eval.Variables{"policy": r.Policy, "copies": status.Views(r.Copies, statuses, r.Placement.Problem == nil)}
 	tasks, traces, wereHealthy := model.Evictions(r.Placement.Leaving), model.Traces(r.Placement.Clusters), sets.New(r.WereHealthy...)
+	variables["failover"] = schedule.FailoverView(r.Failover)
 	variables["hasDestination"] = slices.ContainsFunc(r.Placement.Clusters, func(c model.ClusterTrace) bool {
 		return schedule.IsDestination(c.Selected, c.Place) && tasks[c.Name] == nil
 	})
@@ -93,6 +98,7 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 			facts := eval.Variables{
 				"ready": c.Member.Ready(), "selected": selected, "wasHealthy": health != workapi.Unhealthy,
 				"placementChanged": task.Reason == bindingapi.PlacementChanged || r.Placement.PlacementChanged,
+				"eviction":         schedule.EvictionView(r.Placement.Notes.Departures[c.Cluster], &task, ev.Now()),
 			}
 			question := fmt.Sprint(facts)
 			if readsCluster {
@@ -125,42 +131,37 @@ func ask(ev *eval.Evaluator, variables eval.Variables, unreachable bool, copies 
 	case verdict.Yes():
 		return Outcome{Verdict: verdict}
 	}
-	return Outcome{Verdict: verdict, WaitsFor: waitsFor(verdict, unreachable, copies)}
-}
-
-// maxNames keeps a message short that is repeated for each leaving copy.
-const maxNames = 10
-
-func someOf(clusters []string) string {
-	if len(clusters) > maxNames {
-		return fmt.Sprintf("%s and %d more", strings.Join(clusters[:maxNames], ", "), len(clusters)-maxNames)
-	}
-	return strings.Join(clusters, ", ")
+	outcome := Outcome{Verdict: verdict, Due: own.TakeDue()}
+	outcome.WaitsFor = waitsFor(outcome, unreachable, copies)
+	return outcome
 }
 
 // waitsFor puts into words what most likely keeps the rules from saying yes.
-func waitsFor(verdict *model.Verdict, unreachable bool, copies []model.CopyStatus) string {
+func waitsFor(o Outcome, unreachable bool, copies []model.CopyStatus) string {
 	var others, unapplied, unhealthy []string
 	for _, c := range copies {
 		if c.Leaving {
 			continue
 		}
-		if others = append(others, c.Cluster); !c.Applied {
+		if others = append(others, c.Cluster); c.HeldHealth == workapi.Healthy {
+			continue
+		} else if !c.Applied && c.HeldHealth == "" {
 			unapplied = append(unapplied, c.Cluster)
 		} else if c.Health != workapi.Healthy {
 			unhealthy = append(unhealthy, c.Cluster)
 		}
 	}
-	switch denied := len(verdict.Denied) > 0; {
+	// A denial that time ends is most likely one that waits for the others too.
+	switch denied := len(o.Verdict.Denied) > 0 && o.Due.IsZero(); {
 	case denied && unreachable:
 		return "its cluster to be ready"
 	case denied:
 	case others == nil:
 		return "another cluster to take the object"
 	case unapplied != nil:
-		return "the object to be applied in " + someOf(unapplied)
+		return "the object to be applied in " + model.SomeOf(unapplied)
 	case unhealthy != nil:
-		return "the object to be healthy in " + someOf(unhealthy)
+		return "the object to be healthy in " + model.SomeOf(unhealthy)
 	}
 	return "the purge rules"
 }

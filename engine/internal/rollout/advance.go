@@ -79,10 +79,10 @@ func Advance(template *unstructured.Unstructured, b *bindingapi.ResourceBinding,
 				if c.Changed = old == nil || !model.SameSpec(old.Spec, w.Spec); !c.Changed {
 					w.Spec = old.Spec
 				}
-				if resolution == model.Overwrite {
+				if resolution == model.Overwrite && target.PruneWhen != nil {
 					target.Rendering.PruneWhen = target.PruneWhen()
 				}
-				model.SetRendering(w, target.Rendering)
+				model.WriteNote(&w.Annotations, model.RenderingAnnotation, target.Rendering)
 				setNeeds(w, b.Namespace, target.Needs, c.Changed)
 			}
 			if old == nil {
@@ -151,8 +151,7 @@ func specOf(b *bindingapi.ResourceBinding, target Target, manifest map[string]an
 	if ptr.Deref(b.Spec.PreserveResourcesOnDeletion, false) || target.Preserve {
 		spec.PreserveResourcesOnDeletion = new(true)
 	}
-	if s := b.Spec.Suspension; target.StandIn || s != nil && (ptr.Deref(s.Dispatching, false) ||
-		s.DispatchingOnClusters != nil && slices.Contains(s.DispatchingOnClusters.ClusterNames, target.Cluster)) {
+	if target.StandIn || model.Suspends(b.Spec.Suspension, target.Cluster) {
 		spec.SuspendDispatching = new(true)
 	}
 	return spec

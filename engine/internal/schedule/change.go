@@ -19,11 +19,14 @@ type difference struct {
 	changed bool
 	// scheduling is set if replicas are to be shared in another way, and eligible if among other clusters.
 	scheduling, eligible bool
+	// afresh is set for a rebalancing, which is no change of the placement.
+	afresh bool
 	// unknown are the names that it adds, and that no Cluster has.
 	unknown []string
 }
 
 func differenceOf(r Request) (c difference) {
+	c.afresh = !r.Reschedule.IsZero() && !r.Reschedule.Equal(r.Notes.Rescheduled)
 	if r.Previous == nil || r.Previous == r.Terms.Placement {
 		return c
 	}
@@ -33,7 +36,8 @@ func differenceOf(r Request) (c difference) {
 	}
 	c.scheduling = !tree.Same(before.ReplicaScheduling, after.ReplicaScheduling)
 	was, is := admitting(before), admitting(after)
-	c.eligible = slices.ContainsFunc(r.Clusters, func(cluster *model.Cluster) bool { return was(cluster) != is(cluster) })
+	c.eligible = slices.ContainsFunc(r.Clusters, func(cluster *model.Cluster) bool { return was(cluster) != is(cluster) }) ||
+		!tree.Same(before.SpreadConstraints, after.SpreadConstraints) || !tree.Same(before.ClusterAffinities, after.ClusterAffinities)
 	known := sets.New(namesIn(before)...).Insert(slicesx.Map(r.Clusters, (*model.Cluster).Name)...)
 	for _, name := range namesIn(after) {
 		if !known.Has(name) {
@@ -44,15 +48,17 @@ func differenceOf(r Request) (c difference) {
 }
 
 func admitting(placement policyapi.Placement) func(*model.Cluster) bool {
-	selects := model.Selecting(placement.ClusterAffinity)
+	selects := selecting(&placement)
 	return func(c *model.Cluster) bool { return selects(c) && tolerates(placement.ClusterTolerations, c) }
 }
 
-func namesIn(placement policyapi.Placement) []string {
-	if placement.ClusterAffinity == nil {
-		return nil
+func namesIn(placement policyapi.Placement) (names []string) {
+	for _, affinity := range affinitiesOf(&placement) {
+		if affinity != nil {
+			names = append(names, affinity.ClusterNames...)
+		}
 	}
-	return placement.ClusterAffinity.ClusterNames
+	return names
 }
 
 // slip says why the template stays in clusters that a doubtful change no longer selects, or returns nil.

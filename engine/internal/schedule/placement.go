@@ -74,22 +74,7 @@ func unsupportedFields(r Request) (fields []string) {
 			fields = append(fields, "spec."+field)
 		}
 	}
-	refuse("placement.clusterAffinities", len(r.Terms.Placement.ClusterAffinities) > 0)
-	refuse("placement.spreadConstraints", len(r.Terms.Placement.SpreadConstraints) > 0)
 	refuse("placement.workloadAffinity", r.Terms.Placement.WorkloadAffinity != nil)
 	refuse("schedulerName", r.Terms.SchedulerName != "" && r.Terms.SchedulerName != policyapi.DefaultScheduler)
 	return fields
-}
-
-// CheckPlacement returns the faults of a placement that its schema cannot catch.
-func CheckPlacement(placement *policyapi.Placement) error {
-	if err := model.CheckAffinity(placement.ClusterAffinity); err != nil {
-		return fmt.Errorf("spec.placement.clusterAffinity.%w", err)
-	}
-	for i, weight := range staticWeights(placement) {
-		if err := model.CheckAffinity(&weight.TargetCluster); err != nil {
-			return fmt.Errorf("spec.placement.replicaScheduling.weightPreference.staticWeightList[%d].targetCluster.%w", i, err)
-		}
-	}
-	return nil
 }

@@ -11,14 +11,14 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 )
 
-// presence is where the rules leave the template, before its replicas are divided.
+// presence is where the rules leave the template, before clusters are chosen and replicas divided.
 func (c candidate) presence() model.Presence {
 	switch {
 	case model.Unjoining(c.cluster):
 		return model.Leaving
 	case c.place.Yes():
 		return model.Placed
-	case c.leaving != nil && c.leaving.Reason == bindingapi.NoShare:
+	case c.leaving != nil && passedOver(c.leaving):
 		return model.NoShare
 	case c.evict.Yes(), c.leaving != nil:
 		return model.Evicted
@@ -30,11 +30,49 @@ func (c candidate) presence() model.Presence {
 
 func (c candidate) present() bool { return c.presence() == model.Placed || c.presence() == model.Kept }
 
-// shares are replicas by cluster. A cluster that is left out gets the template without a count.
+// passedOver reports whether a copy is leaving a cluster that was placed. To be placed does not call that off.
+func passedOver(task *bindingapi.EvictionTask) bool {
+	return task.Reason == bindingapi.NoShare || task.Reason == bindingapi.NotChosen
+}
+
+// shares are replicas by cluster, or one of the constants below. A cluster that is left out is uncounted.
 type shares map[string]int32
 
-// noShare is the share of a cluster that is placed, and to which no replica falls.
-const noShare = -1
+const (
+	uncounted = -1 - iota // it gets the template without a count
+	noShare               // it is placed, and no replica falls to it
+	notChosen             // it is placed, and affinity or spread take others
+)
+
+// of returns a cluster's replicas, which are negative if it is not to have the template.
+func (s shares) of(c candidate) int32 {
+	switch share := s[c.cluster.Name()]; {
+	case !c.present():
+		return notChosen
+	case share != uncounted:
+		return share
+	}
+	return 0
+}
+
+// clusters counts those that are to have the template.
+func (s shares) clusters() (n int) {
+	for _, share := range s {
+		if share >= uncounted {
+			n++
+		}
+	}
+	return n
+}
+
+func (s shares) withRestPassedOver(candidates []candidate) shares {
+	for _, c := range candidates {
+		if _, taken := s[c.cluster.Name()]; !taken && c.presence() == model.Placed {
+			s[c.cluster.Name()] = notChosen
+		}
+	}
+	return s
+}
 
 func currentShares(candidates []candidate) shares {
 	current := shares{}
@@ -49,19 +87,22 @@ func currentShares(candidates []candidate) shares {
 func resultOf(candidates []candidate, replicas shares, placementChanged bool) (result Result) {
 	for _, c := range candidates {
 		trace := model.ClusterTrace{
-			Name: c.cluster.Name(), Presence: c.presence(),
+			Name: c.cluster.Name(), Presence: c.presence(), Stranded: c.stranded, Due: c.due,
 			Selected: c.selected, Tolerated: c.tolerated, Ready: c.cluster.Ready(), Place: c.place, Evict: c.evict,
 		}
 		share, counted := replicas[trace.Name]
-		if share == noShare {
+		switch {
+		case share == noShare:
 			trace.Presence = model.NoShare
-		} else if counted {
+		case share == notChosen:
+			trace.Presence = model.NotChosen
+		case counted && share != uncounted:
 			trace.Replicas = &share
 		}
 		result.Clusters = append(result.Clusters, trace)
 		if trace.Present() {
 			components := cmp.Or(c.current, &bindingapi.TargetCluster{}).Components
-			result.Targets = append(result.Targets, bindingapi.TargetCluster{Name: trace.Name, Replicas: share, Components: components})
+			result.Targets = append(result.Targets, bindingapi.TargetCluster{Name: trace.Name, Replicas: max(share, 0), Components: components})
 		} else if trace.Presence != model.Leaving && (c.current != nil || c.leaving != nil) {
 			result.Leaving = append(result.Leaving, c.eviction(trace.Presence, placementChanged))
 		}
@@ -73,7 +114,9 @@ func resultOf(candidates []candidate, replicas shares, placementChanged bool) (r
 func (c candidate) eviction(presence model.Presence, placementChanged bool) bindingapi.EvictionTask {
 	task := *cmp.Or(c.leaving, &bindingapi.EvictionTask{FromCluster: c.cluster.Name(), Replicas: int32(c.running()), Producer: model.FieldManager})
 	switch {
-	case presence == model.NoShare:
+	case presence == model.NotChosen:
+		task.Reason = bindingapi.NotChosen
+	case presence == model.NoShare && c.place.Yes():
 		task.Reason = bindingapi.NoShare
 	case c.leaving != nil:
 	case placementChanged:

@@ -1,18 +1,15 @@
 // Package schedule decides which clusters have a template, and with how many replicas. In go a binding's terms and
 // present clusters, and the fleet; out come its new clusters and the reasons.
 //
-// It checks the placement, asks place and evict of each cluster, and divides the replicas. No step changes
-// the binding, so there is nothing to undo: if one fails, the result is the placement as it was.
+// It checks the placement, asks place and evict of each cluster, chooses among those that are left by affinity and spread,
+// and divides the replicas. No step changes the binding, so there is nothing to undo: if one fails, the result is the placement as it was.
 package schedule
 
 import (
 	"cmp"
 	"encoding/json"
 	"slices"
-
-	"github.com/go-logr/logr"
-	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
+	"time"
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/model"
@@ -30,13 +27,23 @@ type Request struct {
 	Workload Workload
 	// MissingOverrides are those of the policy's dependentOverrides that do not exist.
 	MissingOverrides []string
-	// Current is where the template is, and Previous the placement that put it there, if that is known.
+	// Current is where the template is, Previous the placement that put it there, if that is known, and Counted the replicas that it had then.
 	Current  []bindingapi.TargetCluster
 	Previous *policyapi.Placement
-	// Leaving are the copies that earlier plans have evicted.
+	Counted  int32
+	// Leaving are the copies that earlier plans have evicted, and Notes what else they have left.
 	Leaving []bindingapi.EvictionTask
+	Notes   model.Scheduling
+	// Reschedule is the binding's rescheduleTriggeredAt, or zero.
+	Reschedule time.Time
 
 	Clusters []*model.Cluster
+	// Copies returns the value of `copies`, and its items by cluster.
+	Copies func() ([]any, map[string]any)
+	// LacksKind reports whether a member is known to be unable to hold the template.
+	LacksKind func(*model.Cluster) bool
+	// Holding is set while a change is held back from some clusters. A first copy would wait too.
+	Holding bool
 	// HasPriorityClass may be nil, for none.
 	HasPriorityClass func(name string) bool
 }
@@ -46,6 +53,7 @@ type Result struct {
 	Targets []bindingapi.TargetCluster
 	// Leaving are the copies that are on their way out, those of earlier plans too. New ones have no time yet.
 	Leaving []bindingapi.EvictionTask
+	Notes   model.Scheduling
 	// Applied is the placement as JSON, if the targets follow from it.
 	Applied string
 	// Problem is why the placement is not met. If Refused is set too, what is deployed must stay as it is.
@@ -53,8 +61,10 @@ type Result struct {
 	Refused bool
 
 	PlacementChanged bool
-	Clusters         []model.ClusterTrace
-	Warnings         []string
+	// PreferRule orders the clusters, if not all are taken.
+	PreferRule string
+	Clusters   []model.ClusterTrace
+	Warnings   []string
 }
 
 // candidate is a cluster, and what the rules say of it.
@@ -64,6 +74,9 @@ type candidate struct {
 	leaving             *bindingapi.EvictionTask  // nil if no earlier plan has evicted it
 	selected, tolerated bool
 	place, evict        *model.Verdict
+	// stranded is set if only the lack of a replacement keeps evict from saying yes, and due is when time may change an answer.
+	stranded bool
+	due      time.Time
 }
 
 // Schedule places a template that a policy holds.
@@ -71,41 +84,57 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 	r.Terms.Placement = cmp.Or(r.Terms.Placement, &policyapi.Placement{})
 	if problem := check(ev.Ref, r); problem != nil {
 		result := unchanged(candidatesFor(r))
-		result.Problem, result.Refused = problem, true
+		result.Problem, result.Refused, result.Notes = problem, true, r.Notes
 		return result
 	}
-	placement := r.Terms.Placement
-	change := differenceOf(r)
-	candidates := filter(ev, r, change, true)
+	placement, change := r.Terms.Placement, differenceOf(r)
+	f := newFilter(ev, r, change, true)
+	f.place()
+	f.evict(newAssigner(ev, r, change).replaceable)
 	// A change that looks like a slip, and that the rules have not acted on, stays pending. Mended, it has moved nothing.
-	slip, demanded := change.slip(candidates), change
+	slip, demanded := change.slip(f.candidates), change
 	if slip != nil {
-		demanded = difference{}
+		demanded = difference{afresh: change.afresh}
 	}
-	shares, problem := share(ev, r, demanded, candidates)
+	a := newAssigner(ev, r, demanded)
+	assigned, notes := a.assign(f.candidates), r.Notes
 
 	var result Result
-	if problem != nil {
-		result = unchanged(candidates)
-	} else if result, problem = resultOf(candidates, shares, change.changed), slip; slip == nil {
-		applied, _ := json.Marshal(placement)
-		result.Applied = string(applied)
-		if len(result.Targets) == 0 {
-			problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters)}
+	if assigned.problem != nil {
+		result = a.withoutMoving(f.candidates, assigned.problem)
+	} else {
+		result, notes.Affinity, notes.Rescheduled = resultOf(f.candidates, assigned.shares, change.changed), assigned.affinity, r.Reschedule
+		if result.Problem = slip; slip == nil {
+			applied, _ := json.Marshal(placement)
+			result.Applied = string(applied)
+			if len(result.Targets) == 0 {
+				result.Problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters)}
+			}
 		}
 	}
-	result.Problem, result.PlacementChanged = problem, change.changed
+	result.Notes, result.PlacementChanged, result.Warnings = f.noted(notes, result), change.changed, assigned.warnings
+	for i, c := range result.Clusters {
+		if c.Presence == model.NotChosen {
+			result.Clusters[i].NotChosen = a.whyNotChosen(r.Clusters[i], notes.Affinity)
+		}
+	}
+	if len(placement.SpreadConstraints) > 0 {
+		result.PreferRule = cmp.Or(ev.Ordering(rules.Prefer), &rules.Rule{}).Name
+	}
 	if warning := undivided(ev, r.Workload); warning != "" && divided(placement) {
-		result.Warnings = []string{warning}
+		result.Warnings = append(result.Warnings, warning)
 	}
 	return result
 }
 
 // EvictUnclaimed leaves a template that nobody holds where it is, except where an evict rule says otherwise.
 func EvictUnclaimed(ev *eval.Evaluator, r Request) Result {
-	r.Terms.Placement = cmp.Or(r.Terms.Placement, &policyapi.Placement{})
-	candidates := filter(ev, r, difference{}, false)
-	return resultOf(candidates, currentShares(candidates), false)
+	r.Terms.Placement, r.Terms.Failover = cmp.Or(r.Terms.Placement, &policyapi.Placement{}), nil
+	f := newFilter(ev, r, difference{}, false)
+	f.evict(func([]candidate, []int) []int { return nil })
+	result := resultOf(f.candidates, currentShares(f.candidates), false)
+	result.Notes = f.noted(r.Notes, result)
+	return result
 }
 
 func candidatesFor(r Request) []candidate {
@@ -121,45 +150,22 @@ func candidatesFor(r Request) []candidate {
 	return candidates
 }
 
-// filter asks place of each cluster if the template is held, and evict where it is present and not placed.
-func filter(ev *eval.Evaluator, r Request, change difference, held bool) []candidate {
-	candidates, placement := candidatesFor(r), r.Terms.Placement
-	variables := eval.Variables{"policy": r.Policy, "placementChanged": change.changed, "namesUnknown": change.unknown != nil}
-	ask := func(action rules.Action, c *candidate) *model.Verdict {
-		variables["cluster"], variables["ready"] = model.ClusterView(c.cluster), c.cluster.Ready()
-		variables["selected"], variables["tolerated"] = c.selected, c.tolerated
-		return ev.Decide(action, variables)
-	}
-	selects := model.Selecting(placement.ClusterAffinity)
-	for i := range candidates {
-		c := &candidates[i]
-		c.selected, c.tolerated = selects(c.cluster), tolerates(placement.ClusterTolerations, c.cluster)
-		if held && !model.Unjoining(c.cluster) {
-			c.place = ask(rules.Place, c)
+// withoutMoving is the result of a placement that cannot be met. If all that lacks is a choice, the clusters in use still follow the count.
+func (a assigner) withoutMoving(candidates []candidate, problem *model.Problem) Result {
+	result := unchanged(candidates)
+	if problem.Reason == model.ReasonNoClusterFit {
+		staying := slices.Clone(candidates)
+		var members []member
+		for i := range staying {
+			if staying[i].evict = nil; staying[i].present() && staying[i].current != nil {
+				members = append(members, member{candidate: staying[i]})
+			}
 		}
-		if c.leaving != nil && c.leaving.Reason != bindingapi.NoShare && c.place.Yes() { // The eviction is called off.
-			c.current = &bindingapi.TargetCluster{Name: c.cluster.Name(), Replicas: c.leaving.Replicas}
+		a.change = difference{}
+		if assigned := a.share(members); assigned.problem == nil {
+			result = resultOf(staying, assigned.shares.withRestPassedOver(staying), false)
 		}
 	}
-	variables["hasDestination"] = slices.ContainsFunc(candidates, candidate.isDestination)
-	for i := range candidates {
-		// While nobody holds the template, a move that was under way goes on only if evict still says so.
-		if c := &candidates[i]; !c.place.Yes() && (c.current != nil || c.leaving != nil && !held) && !model.Unjoining(c.cluster) {
-			c.evict = ask(rules.Evict, c)
-		}
-	}
-	return candidates
-}
-
-func (c candidate) isDestination() bool { return IsDestination(c.selected, c.place) }
-
-// IsDestination reports whether a cluster takes the template, or may once it is ready and untainted.
-func IsDestination(selected bool, place *model.Verdict) bool {
-	return place.Yes() || selected && place != nil && len(place.Denied) == 0
-}
-
-func tolerates(tolerations []corev1.Toleration, c *model.Cluster) bool {
-	_, found := corev1helpers.FindMatchingUntoleratedTaint(logr.Discard(), c.Object().Spec.Taints, tolerations,
-		func(t *corev1.Taint) bool { return t.Effect != corev1.TaintEffectPreferNoSchedule }, false)
-	return !found
+	result.Problem = problem
+	return result
 }

@@ -6,16 +6,11 @@ import (
 	"hash/crc32"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-
 	"tenure.dev/tenure/engine/internal/divide"
-	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/index"
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
-	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 
@@ -24,45 +19,69 @@ func (c candidate) running() int64 {
 	return int64(cmp.Or(c.current, &bindingapi.TargetCluster{}).Replicas)
 }
 
-// share gives each cluster that is to have the template its replicas.
-func share(ev *eval.Evaluator, r Request, change difference, all []candidate) (shares, *model.Problem) {
-	if r.Workload.At == nil {
-		return nil, nil
+// share gives each member its replicas.
+func (a assigner) share(members []member) (result assignment) {
+	total, running := int64(a.r.Workload.Count), int64(0)
+	members = slices.Clone(members)
+	counts := slicesx.Map(members, member.running)
+	for _, count := range counts {
+		running += count
 	}
-	var candidates []candidate
-	var counts []int64
-	total, running, unprobed := int64(r.Workload.Count), int64(0), ""
-	for _, c := range all {
-		if c.present() {
-			candidates, counts, running = append(candidates, c), append(counts, c.running()), running+c.running()
-		} else if c.selected && c.presence() == model.Absent && meta.FindStatusCondition(c.cluster.Object().Status.Conditions, clusterapi.Ready) == nil {
-			unprobed = c.cluster.Name()
-		}
-	}
-	switch {
-	case !divided(r.Terms.Placement):
-		counts = slices.Repeat([]int64{total}, len(candidates))
-	case running == total && !change.scheduling && (!change.eligible || byCapacity(r.Terms.Placement)):
+	switch change := a.change; {
+	case a.r.Workload.At == nil:
+		counts = slices.Repeat([]int64{uncounted}, len(members))
+	case !divided(a.placement):
+		counts = slices.Repeat([]int64{total}, len(members))
+	case running == total && !change.scheduling && !change.afresh && (!change.eligible || byCapacity(a.placement)):
 		// Nothing moves for an unrelated edit, or for a cluster that has only now become eligible. Static weights follow a change of the placement.
-	case unprobed != "":
-		return nil, &model.Problem{Reason: model.ReasonNotProbed, Message: fmt.Sprintf("replicas are divided once cluster %s has been probed", unprobed)}
-	case len(candidates) > 0:
-		var fits bool
-		if counts, fits = divideAmong(ev, r, change.scheduling, candidates); !fits {
-			return nil, &model.Problem{Reason: model.ReasonUnschedulable, Message: fmt.Sprintf("the clusters have no room for %d replicas", total)}
+	case len(members) > 0:
+		if counts = a.divideAmong(members, running); counts == nil {
+			return assignment{problem: &model.Problem{Reason: model.ReasonUnschedulable, Message: fmt.Sprintf("the clusters have no room for %d replicas", total)}}
 		}
+	}
+	if a.divides() && total > 0 && !a.giveCoreOne(members, counts) {
+		result.warnings = []string{fmt.Sprintf("the %d replicas cannot be spread over as many groups as minGroups asks for", total)}
 	}
 
-	result, somewhere := shares{}, slices.ContainsFunc(candidates, func(c candidate) bool { return c.current != nil })
-	for i, c := range candidates {
+	result.shares = shares{}
+	somewhere := slices.ContainsFunc(members, func(m member) bool { return m.current != nil })
+	for i, m := range members {
 		// Scaled to zero, an object stays where it is.
-		stays := total == 0 && (c.current != nil || !somewhere)
-		if divided(r.Terms.Placement) && counts[i] == 0 && c.place.Yes() && !stays {
+		stays := total == 0 && (m.current != nil || !somewhere)
+		if a.divides() && counts[i] == 0 && m.place.Yes() && !stays {
 			counts[i] = noShare
 		}
-		result[c.cluster.Name()] = int32(counts[i])
+		result.shares[m.cluster.Name()] = int32(counts[i])
 	}
-	return result, nil
+	return result
+}
+
+// giveCoreOne keeps a division from undercutting minGroups, and reports whether it could.
+func (a assigner) giveCoreOne(members []member, counts []int64) bool {
+	spare := func(i int) int64 {
+		if members[i].core {
+			return counts[i] - 1
+		}
+		return counts[i]
+	}
+	met := true
+	for i, m := range members {
+		if !m.core || counts[i] > 0 {
+			continue
+		}
+		richest := 0
+		for j := range members {
+			if spare(j) > spare(richest) {
+				richest = j
+			}
+		}
+		if spare(richest) > 0 && m.place.Yes() && (!byCapacity(a.placement) || m.running()+a.withRoom(members)[i].free > 0) {
+			counts[richest], counts[i] = counts[richest]-1, 1
+		} else {
+			met = false
+		}
+	}
+	return met
 }
 
 func byCapacity(placement *policyapi.Placement) bool {
@@ -70,32 +89,52 @@ func byCapacity(placement *policyapi.Placement) bool {
 	return s.DivisionPreference == policyapi.Aggregated || s.WeightPreference != nil && s.WeightPreference.DynamicWeight != ""
 }
 
-// divideAmong may reorder the candidates; the counts are in the new order.
-func divideAmong(ev *eval.Evaluator, r Request, afresh bool, candidates []candidate) ([]int64, bool) {
-	total, scheduling := int64(r.Workload.Count), r.Terms.Placement.ReplicaScheduling
-	aggregate := scheduling.DivisionPreference == policyapi.Aggregated
+// divideAmong may reorder the members; the counts are in the new order. They are nil if the replicas do not fit.
+func (a assigner) divideAmong(members []member, running int64) []int64 {
+	total := int64(a.r.Workload.Count)
+	aggregate := a.placement.ReplicaScheduling.DivisionPreference == policyapi.Aggregated
 	if !aggregate {
 		// Ties go to whoever runs more. Else each object starts at another cluster, so that odd replicas spread out.
-		start := crc32.ChecksumIEEE([]byte(ev.Ref.String())) % uint32(len(candidates))
-		copy(candidates, slices.Concat(candidates[start:], candidates[:start]))
-		slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.running(), a.running()) })
+		start := crc32.ChecksumIEEE([]byte(a.ev.Ref.String())) % uint32(len(members))
+		copy(members, slices.Concat(members[start:], members[:start]))
+		slices.SortStableFunc(members, func(x, y member) int { return cmp.Compare(y.running(), x.running()) })
 	}
-	if byCapacity(r.Terms.Placement) {
-		needs, clusters := requests(ev, r.Workload), make([]divide.Cluster, len(candidates))
-		// Beside a cluster that has room, one that may have no nodes at all must not look the roomiest.
-		someReport := slices.ContainsFunc(candidates, func(c candidate) bool { return reportsCapacity(c.cluster) })
-		for i, c := range candidates {
-			clusters[i].Current = c.running()
-			if reportsCapacity(c.cluster) {
-				clusters[i].Free = room(c.cluster, needs)
-			} else if !someReport {
-				clusters[i].Free = divide.Ample
-			}
+	growing := running < total && !a.change.changed && !a.change.afresh
+	// What an evicted cluster ran goes to placed ones alone. What is added also goes to one that is only out of favour.
+	replacing := growing && a.r.Counted == a.r.Workload.Count
+	full := func(m member) bool {
+		return !m.place.Yes() && (replacing || a.strict || a.change.afresh || !m.cluster.Ready() || m.place != nil && m.place.Denied != nil)
+	}
+	if !slices.ContainsFunc(members, func(m member) bool { return !full(m) }) {
+		if a.strict {
+			return nil
 		}
-		return divide.ByCapacity(total, clusters, aggregate, afresh)
+		full = func(member) bool { return false }
 	}
-	weightOf := weighing(r.Terms.Placement)
-	return divide.ByWeight(total, slicesx.Map(candidates, func(c candidate) int64 { return weightOf(c.cluster) })), true
+
+	if byCapacity(a.placement) {
+		clusters := slicesx.Map(a.withRoom(members), func(m member) divide.Cluster {
+			if full(m) {
+				m.free = 0
+			}
+			return divide.Cluster{Current: m.running(), Free: m.free, Tier: m.tier}
+		})
+		if counts, fits := divide.ByTier(total, clusters, aggregate, a.change.scheduling || a.change.afresh); fits {
+			return counts
+		}
+		return nil
+	}
+	weightOf, onlyAdd := weighing(a.placement), replacing || growing && slices.ContainsFunc(members, full)
+	return divide.Within(total, slicesx.Map(members, func(m member) divide.Claim {
+		claim := divide.Claim{Weight: weightOf(m.cluster), Most: total}
+		if full(m) {
+			claim.Most = m.running()
+		}
+		if onlyAdd {
+			claim.Least = m.running()
+		}
+		return claim
+	}))
 }
 
 // weighing returns a function that gives a cluster's static weight: the highest of those that select it.
@@ -108,29 +147,4 @@ func weighing(placement *policyapi.Placement) func(*model.Cluster) int64 {
 		}
 		return weight
 	}
-}
-
-func reportsCapacity(c *model.Cluster) bool {
-	summary := c.Object().Status.ResourceSummary
-	return summary != nil && len(summary.Allocatable) > 0
-}
-
-// room returns how many more pods with these requests fit into a cluster that reports its capacity.
-func room(c *model.Cluster, requests corev1.ResourceList) int64 {
-	summary, room := c.Object().Status.ResourceSummary, int64(divide.Ample)
-	for name, request := range requests {
-		free, offered := summary.Allocatable[name]
-		if request.Sign() <= 0 || !offered && name == corev1.ResourcePods {
-			continue
-		}
-		free = free.DeepCopy()
-		free.Sub(summary.Allocated[name])
-		free.Sub(summary.Allocating[name])
-		if name == corev1.ResourceCPU {
-			room = min(room, free.MilliValue()/max(request.MilliValue(), 1))
-		} else {
-			room = min(room, free.Value()/max(request.Value(), 1))
-		}
-	}
-	return max(room, 0)
 }

@@ -19,3 +19,13 @@ func Find[T any](items []T, fits func(T) bool) (found T) {
 	}
 	return found
 }
+
+// Count returns how many items fit.
+func Count[T any](items []T, fits func(T) bool) (n int) {
+	for _, item := range items {
+		if fits(item) {
+			n++
+		}
+	}
+	return n
+}

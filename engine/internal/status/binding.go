@@ -34,11 +34,14 @@ const maxStatuses = 512 << 10
 
 // OfBinding returns the write that brings a binding's status up to date.
 func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
-	var status bindingapi.Status
+	status := bindingapi.Status{AffinityName: r.Placement.Notes.Affinity}
 	var missing []string
 	awaited, size := false, 0
 	for i, c := range r.Copies {
 		problem, awaits := c.delivery()
+		if c.Held != nil {
+			problem, awaits = c.Held, false
+		}
 		entry := bindingapi.ClusterStatus{ClusterName: c.Cluster, Applied: problem == nil, Health: r.Statuses[i].Health}
 		if problem != nil {
 			entry.AppliedMessage, missing, awaited = problem.Message, append(missing, c.Cluster), awaited || awaits
@@ -68,7 +71,7 @@ func patchStatus(b *bindingapi.ResourceBinding, status bindingapi.Status) []mode
 
 // sameStatus compares the copies' statuses as JSON, since a server spells them in its own way.
 func sameStatus(a, b bindingapi.Status) bool {
-	return tree.Same(a.Conditions, b.Conditions) && slices.EqualFunc(a.AggregatedStatus, b.AggregatedStatus, func(a, b bindingapi.ClusterStatus) bool {
+	return a.AffinityName == b.AffinityName && tree.Same(a.Conditions, b.Conditions) && slices.EqualFunc(a.AggregatedStatus, b.AggregatedStatus, func(a, b bindingapi.ClusterStatus) bool {
 		first, second := cmp.Or(a.Status, &runtime.RawExtension{}), cmp.Or(b.Status, &runtime.RawExtension{})
 		a.Status, b.Status = nil, nil
 		return a == b && tree.SameJSON(first.Raw, second.Raw)
@@ -95,6 +98,9 @@ func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []met
 	}
 	if i := slices.IndexFunc(r.Copies, func(c Copy) bool { return c.Unrendered != nil }); i >= 0 {
 		problem = &model.Problem{Reason: r.Copies[i].Unrendered.Reason, Message: problem.Message + ": " + r.Copies[i].Unrendered.Message}
+	}
+	if holds := holdNotes(r.Copies); holds != "" && problem.Reason == model.ReasonNotApplied {
+		problem = &model.Problem{Reason: model.ReasonHeld, Message: problem.Message + holds}
 	}
 	set(bindingapi.FullyApplied, "applied to every cluster", problem)
 	message, problem := health(r.Statuses)
@@ -135,6 +141,9 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 		return "no policy holds the object, so its Works are frozen"
 	}
 	notes := []string{"placed"}
+	if affinity := r.Placement.Notes.Affinity; affinity != "" {
+		notes[0] += " by the affinity " + affinity
+	}
 	if r.Waits {
 		notes = append(notes, fmt.Sprintf("changes of %s wait to be activated", r.Holder))
 	}
@@ -142,10 +151,28 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 		if c.Presence == model.Kept && !c.Selected {
 			notes = append(notes, fmt.Sprintf("kept on %s, which is no longer selected (evict: %s)", c.Name, c.Evict))
 		} else if c.Presence == model.Kept {
-			notes = append(notes, fmt.Sprintf("kept on %s, although %s (evict: %s)", c.Name, c.Obstacle(), c.Evict))
+			notes = append(notes, fmt.Sprintf("kept on %s, although %s (evict: %s)%s", c.Name, c.Obstacle(), c.Evict, c.Until()))
 		}
 	}
 	return strings.Join(append(notes, r.Placement.Warnings...), "; ")
+}
+
+// holdNotes says who waits for whom. Clusters that wait for the same are named together.
+func holdNotes(copies []Copy) (notes string) {
+	var waits []string
+	waiting := map[string][]string{}
+	for _, c := range copies {
+		if c.Held == nil {
+			continue
+		} else if waiting[c.Held.Message] == nil {
+			waits = append(waits, c.Held.Message)
+		}
+		waiting[c.Held.Message] = append(waiting[c.Held.Message], c.Cluster)
+	}
+	for _, wait := range waits {
+		notes += fmt.Sprintf("; in %s, %s", strings.Join(waiting[wait], ", "), wait)
+	}
+	return notes
 }
 
 func moveNotes(clusters []model.ClusterTrace) string {

@@ -28,6 +28,17 @@ type Copy struct {
 	// Unrendered is why there is no manifest for it. Outdated is set if its Work is frozen, and may lack an edit.
 	Unrendered *model.Problem
 	Outdated   bool
+	// Held is why a change does not go to it. The rest is then about the manifest that it keeps.
+	Held  *model.Problem
+	Stage *model.Stage
+}
+
+// StageNumber is 0 under a policy without stages.
+func (c Copy) StageNumber() int64 {
+	if c.Stage == nil {
+		return 0
+	}
+	return int64(c.Stage.Number)
 }
 
 // delivery returns why the member does not hold the Work's manifest, or nil. It is awaited if the Work is about to answer.
@@ -69,7 +80,13 @@ func Copies(copies []Copy) (all []model.CopyStatus, failures []*model.RuleError)
 		if s.Problem != nil {
 			s.Health, s.Rules = workapi.Unknown, nil
 		}
-		s.Replicas = cmp.Or(s.Replicas, c.Share)
+		if c.Held != nil {
+			s.Applied, s.Health, s.HeldHealth, s.Rules = false, workapi.Unknown, s.Health, nil
+			if c.Member.Ready() {
+				s.Problem = c.Held
+			}
+		}
+		s.Replicas, s.Stage = cmp.Or(s.Replicas, c.Share), c.Stage
 		all = append(all, s)
 	}
 	return all, failures
@@ -93,10 +110,14 @@ func view(c Copy, s model.CopyStatus, met bool) map[string]any {
 	if s.Status == nil {
 		s.Status = map[string]any{}
 	}
+	// Nothing is known of a copy's health during an outage, so it counts anew afterwards.
+	if transition, _ := model.LastTransition(c.Member); transition.After(s.Since) {
+		s.Since = transition
+	}
 	return map[string]any{
 		"cluster": model.ClusterView(c.Member), "replicas": int64(ptr.Deref(c.Share, 0)), "desired": int64(ptr.Deref(s.Replicas, 0)),
 		"placed": c.Placed, "leaving": c.Leaving, "applied": s.Applied, "healthy": s.Health == workapi.Healthy, "since": s.Since,
 		"current":    met && !c.Leaving && s.Applied && c.Member.Ready() && s.Generation > 0 && (!versioned || observed >= s.Generation),
-		"generation": s.Generation, "status": s.Status,
+		"generation": s.Generation, "status": s.Status, "stage": c.StageNumber(), "held": c.Held != nil, "health": cmp.Or(s.HeldHealth, s.Health),
 	}
 }

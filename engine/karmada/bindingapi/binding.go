@@ -99,6 +99,8 @@ type Spec struct {
 	RequiredBy []Dependant `json:"requiredBy,omitempty"`
 	// The clusters that the object is leaving. Each keeps its copy until the purge rules let it go.
 	GracefulEvictionTasks []EvictionTask `json:"gracefulEvictionTasks,omitempty"`
+	// A new value has the clusters chosen, and the replicas divided, afresh.
+	RescheduleTriggeredAt *metav1.Time `json:"rescheduleTriggeredAt,omitempty"`
 
 	Terms `json:",inline"`
 }
@@ -114,6 +116,7 @@ type Terms struct {
 	Suspension                  *policyapi.Suspension `json:"suspension,omitempty"`
 	PreserveResourcesOnDeletion *bool                 `json:"preserveResourcesOnDeletion,omitempty"`
 	PropagateDeps               bool                  `json:"propagateDeps,omitempty"`
+	Failover                    *policyapi.Failover   `json:"failover,omitempty"`
 }
 
 // Dependant is a binding whose object needs another, and the clusters in which it does.
@@ -130,11 +133,13 @@ type EvictionTask struct {
 	FromCluster string `json:"fromCluster"`
 	// The share that it had, and gets back if its cluster is placed again.
 	Replicas int32 `json:"replicas,omitempty"`
-	// PlacementChanged, Evicted or NoShare.
+	// PlacementChanged, Evicted, NoShare or NotChosen.
 	Reason   string `json:"reason"`
 	Producer string `json:"producer"`
 	// When it began to leave.
 	CreationTimestamp metav1.Time `json:"creationTimestamp,omitempty,omitzero"`
+	// Set it to false to let a copy go that the purgeMode Never keeps.
+	SuppressDeletion *bool `json:"suppressDeletion,omitempty"`
 }
 
 // Why a copy leaves.
@@ -142,6 +147,7 @@ const (
 	PlacementChanged = "PlacementChanged" // evict said yes under a new placement
 	Evicted          = "Evicted"          // evict said yes for any other reason
 	NoShare          = "NoShare"          // none of the divided replicas fall to it any more
+	NotChosen        = "NotChosen"        // affinities or spread constraints have chosen other clusters
 )
 
 // Resource names an object on the hub.
@@ -169,6 +175,8 @@ type TargetCluster struct {
 type Status struct {
 	Conditions       []metav1.Condition `json:"conditions,omitempty"`
 	AggregatedStatus []ClusterStatus    `json:"aggregatedStatus,omitempty"`
+	// The term of clusterAffinities that is in use.
+	AffinityName string `json:"schedulerObservingAffinityName,omitempty"`
 }
 
 // ClusterStatus says whether one cluster has the object, or why not, and how the copy is.

@@ -6,6 +6,8 @@
 package clusterapi
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -20,6 +22,9 @@ const Kind = "Cluster"
 
 // Ready is the type of the condition that says whether the member answers.
 const Ready = "Ready"
+
+// DrainTaint is the key of the taint that tenure drain sets.
+const DrainTaint = "tenure.dev/drain"
 
 // The keys of the Secret that Spec.SecretRef names.
 const (
@@ -42,6 +47,16 @@ type Cluster struct {
 	// +optional
 	Spec   Spec   `json:"spec"`
 	Status Status `json:"status,omitempty,omitzero"`
+}
+
+// SetDrained adds or removes the [DrainTaint].
+func (c *Cluster) SetDrained(drained bool) {
+	isDrain := func(t corev1.Taint) bool { return t.Key == DrainTaint }
+	if !drained {
+		c.Spec.Taints = slices.DeleteFunc(c.Spec.Taints, isDrain)
+	} else if !slices.ContainsFunc(c.Spec.Taints, isDrain) {
+		c.Spec.Taints = append(c.Spec.Taints, corev1.Taint{Key: DrainTaint, Effect: corev1.TaintEffectNoSchedule})
+	}
 }
 
 // ClusterList is a list of Clusters.
@@ -92,7 +107,7 @@ type Status struct {
 	// Absent for a member without nodes.
 	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
 
-	// Unused.
+	// Tenure does not write it. If it is there and lacks a kind, the cluster is passed over for objects of that kind.
 	APIEnablements []runtime.RawExtension `json:"apiEnablements,omitempty"`
 	// Unused.
 	NodeSummary *runtime.RawExtension `json:"nodeSummary,omitempty"`

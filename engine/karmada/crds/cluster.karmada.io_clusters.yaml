@@ -159,7 +159,8 @@ spec:
             description: Status is what the controller last learnt from the member.
             properties:
               apiEnablements:
-                description: Unused.
+                description: Tenure does not write it. If it is there and lacks a
+                  kind, the cluster is passed over for objects of that kind.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

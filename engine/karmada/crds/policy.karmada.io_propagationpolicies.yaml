@@ -78,7 +78,8 @@ spec:
                   type: string
                 type: array
               failover:
-                description: Ignored, with a warning.
+                description: Moves the objects away from a cluster that fails, or
+                  in which they do.
                 properties:
                   application:
                     description: ApplicationFailover reacts to an unhealthy workload.
@@ -159,7 +160,7 @@ spec:
                 description: Where the objects go.
                 properties:
                   clusterAffinities:
-                    description: Unsupported.
+                    description: Selections that are tried in turn, in place of clusterAffinity.
                     items:
                       description: AffinityGroup is one of several selections, tried
                         in turn.
@@ -262,6 +263,8 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                         overflowAffinities:
+                          description: Further clusters, for the replicas that do
+                            not fit into those before them.
                           items:
                             description: NamedAffinity is a selection of clusters
                               with a name.
@@ -649,14 +652,17 @@ spec:
                         type: object
                     type: object
                   spreadConstraints:
-                    description: Unsupported.
+                    description: How many clusters, regions, zones, providers or values
+                      of a label are used.
                     items:
                       description: SpreadConstraint bounds the number of cluster groups
                         in use.
                       properties:
                         maxGroups:
+                          description: Unbounded, if absent.
                           type: integer
                         minGroups:
+                          description: 1, if absent.
                           type: integer
                         spreadByField:
                           enum:

@@ -86,6 +86,84 @@ spec:
                 - Abort
                 - Overwrite
                 type: string
+              failover:
+                description: Failover moves workloads away from failures.
+                properties:
+                  application:
+                    description: ApplicationFailover reacts to an unhealthy workload.
+                    properties:
+                      decisionConditions:
+                        description: DecisionConditions says how long a failure is
+                          borne.
+                        properties:
+                          tolerationSeconds:
+                            format: int32
+                            type: integer
+                        type: object
+                      gracePeriodSeconds:
+                        format: int32
+                        type: integer
+                      purgeMode:
+                        enum:
+                        - Directly
+                        - Gracefully
+                        - Never
+                        type: string
+                      statePreservation:
+                        description: StatePreservation carries status over to the
+                          new cluster.
+                        properties:
+                          rules:
+                            items:
+                              description: StateRule turns one status field into a
+                                label.
+                              properties:
+                                aliasLabelName:
+                                  type: string
+                                jsonPath:
+                                  type: string
+                              required:
+                              - aliasLabelName
+                              - jsonPath
+                              type: object
+                            type: array
+                        required:
+                        - rules
+                        type: object
+                    required:
+                    - decisionConditions
+                    type: object
+                  cluster:
+                    description: ClusterFailover reacts to an unhealthy cluster.
+                    properties:
+                      purgeMode:
+                        enum:
+                        - Directly
+                        - Gracefully
+                        type: string
+                      statePreservation:
+                        description: StatePreservation carries status over to the
+                          new cluster.
+                        properties:
+                          rules:
+                            items:
+                              description: StateRule turns one status field into a
+                                label.
+                              properties:
+                                aliasLabelName:
+                                  type: string
+                                jsonPath:
+                                  type: string
+                              required:
+                              - aliasLabelName
+                              - jsonPath
+                              type: object
+                            type: array
+                        required:
+                        - rules
+                        type: object
+                    type: object
+                type: object
               gracefulEvictionTasks:
                 description: The clusters that the object is leaving. Each keeps its
                   copy until the purge rules let it go.
@@ -101,13 +179,17 @@ spec:
                     producer:
                       type: string
                     reason:
-                      description: PlacementChanged, Evicted or NoShare.
+                      description: PlacementChanged, Evicted, NoShare or NotChosen.
                       type: string
                     replicas:
                       description: The share that it had, and gets back if its cluster
                         is placed again.
                       format: int32
                       type: integer
+                    suppressDeletion:
+                      description: Set it to false to let a copy go that the purgeMode
+                        Never keeps.
+                      type: boolean
                   required:
                   - fromCluster
                   - producer
@@ -120,7 +202,7 @@ spec:
                   them.
                 properties:
                   clusterAffinities:
-                    description: Unsupported.
+                    description: Selections that are tried in turn, in place of clusterAffinity.
                     items:
                       description: AffinityGroup is one of several selections, tried
                         in turn.
@@ -223,6 +305,8 @@ spec:
                           type: object
                           x-kubernetes-map-type: atomic
                         overflowAffinities:
+                          description: Further clusters, for the replicas that do
+                            not fit into those before them.
                           items:
                             description: NamedAffinity is a selection of clusters
                               with a name.
@@ -610,14 +694,17 @@ spec:
                         type: object
                     type: object
                   spreadConstraints:
-                    description: Unsupported.
+                    description: How many clusters, regions, zones, providers or values
+                      of a label are used.
                     items:
                       description: SpreadConstraint bounds the number of cluster groups
                         in use.
                       properties:
                         maxGroups:
+                          description: Unbounded, if absent.
                           type: integer
                         minGroups:
+                          description: 1, if absent.
                           type: integer
                         spreadByField:
                           enum:
@@ -694,6 +781,11 @@ spec:
                   - name
                   type: object
                 type: array
+              rescheduleTriggeredAt:
+                description: A new value has the clusters chosen, and the replicas
+                  divided, afresh.
+                format: date-time
+                type: string
               resource:
                 description: The object on the hub.
                 properties:
@@ -819,6 +911,9 @@ spec:
                   - type
                   type: object
                 type: array
+              schedulerObservingAffinityName:
+                description: The term of clusterAffinities that is in use.
+                type: string
             type: object
             x-kubernetes-preserve-unknown-fields: true
         required:

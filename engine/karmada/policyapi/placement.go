@@ -14,9 +14,9 @@ type Placement struct {
 	// How replicas are shared; duplicated, if absent.
 	ReplicaScheduling *ReplicaScheduling `json:"replicaScheduling,omitempty"`
 
-	// Unsupported.
+	// Selections that are tried in turn, in place of clusterAffinity.
 	ClusterAffinities []AffinityGroup `json:"clusterAffinities,omitempty"`
-	// Unsupported.
+	// How many clusters, regions, zones, providers or values of a label are used.
 	SpreadConstraints []SpreadConstraint `json:"spreadConstraints,omitempty"`
 	// Unsupported.
 	WorkloadAffinity *WorkloadAffinity `json:"workloadAffinity,omitempty"`
@@ -65,4 +65,30 @@ type StaticWeight struct {
 	TargetCluster ClusterAffinity `json:"targetCluster"`
 	// +kubebuilder:validation:Minimum=1
 	Weight int64 `json:"weight"`
+}
+
+// AffinityGroup is one of several selections, tried in turn.
+type AffinityGroup struct {
+	NamedAffinity `json:",inline"`
+	// Further clusters, for the replicas that do not fit into those before them.
+	OverflowAffinities []NamedAffinity `json:"overflowAffinities,omitempty"`
+}
+
+// NamedAffinity is a selection of clusters with a name.
+type NamedAffinity struct {
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=32
+	AffinityName    string `json:"affinityName"`
+	ClusterAffinity `json:",inline"`
+}
+
+// SpreadConstraint bounds the number of cluster groups in use.
+type SpreadConstraint struct {
+	// +kubebuilder:validation:Enum=cluster;region;zone;provider
+	SpreadByField string `json:"spreadByField,omitempty"`
+	SpreadByLabel string `json:"spreadByLabel,omitempty"`
+	// Unbounded, if absent.
+	MaxGroups int `json:"maxGroups,omitempty"`
+	// 1, if absent.
+	MinGroups int `json:"minGroups,omitempty"`
 }

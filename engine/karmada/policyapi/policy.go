@@ -103,7 +103,7 @@ type Spec struct {
 	Association bool `json:"association,omitempty"`
 	// Sends along what the objects need, such as their ConfigMaps and Secrets.
 	PropagateDeps bool `json:"propagateDeps,omitempty"`
-	// Ignored, with a warning.
+	// Moves the objects away from a cluster that fails, or in which they do.
 	Failover *Failover `json:"failover,omitempty"`
 	// Ignored, with a warning.
 	SchedulePriority *SchedulePriority `json:"schedulePriority,omitempty"`

@@ -111,6 +111,9 @@ func (p *Printer) account(a *dryrun.Account) {
 	for _, name := range clustersOf(a) {
 		p.cluster(a, name, diffs)
 	}
+	if len(a.Order) > 1 {
+		p.because(plain, "in this order: "+order(a.Order))
+	}
 	p.gathered(&a.Trace, a.After)
 	for _, problem := range hubProblems(&a.Trace) {
 		p.because(yellow, problem)

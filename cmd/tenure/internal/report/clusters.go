@@ -38,11 +38,14 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 	if trace.WaitsFor != "" {
 		p.because(yellow, name+": leaving, "+strings.Join(parts, ", "), rules...)
 		p.move(trace)
+		p.held(trace, a.Trace.At)
 		return
 	}
 	rules = append(rules, c.Delete.Rules()...)
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
+	case trace.HeldFor != "" && c.Effect == dryrun.Unchanged:
+		parts, colour = append([]string{"held"}, parts...), yellow
 	case cmp.Or(c.Problem, trace.Unrendered) != nil && c.Effect == dryrun.Unchanged:
 		parts, colour = append([]string{"not applied"}, parts...), yellow
 	case trace.Presence != engine.Absent:
@@ -52,7 +55,9 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 	if c.Problem != nil {
 		p.because(yellow, "  "+c.Problem.Reason+": "+c.Problem.Message)
 	}
-	p.rendered(trace)
+	if p.held(trace, a.Trace.At); trace.HeldFor == "" {
+		p.rendered(trace)
+	}
 	for _, edit := range c.Retained {
 		p.edit("  ", edit, c.After, "")
 	}
@@ -114,6 +119,8 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 		return append(parts, "as a dependency"), nil
 	case engine.NoShare:
 		return append(parts, "as no replicas fall to it"), nil
+	case engine.NotChosen:
+		return append(parts, "as "+c.NotChosen), nil
 	case engine.Leaving:
 		return append(parts, "as the cluster is being unjoined"), nil
 	case engine.Absent:

@@ -125,6 +125,7 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 	}
 	p.because(map[engine.Presence]style{engine.Placed: green, engine.Required: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
 	p.move(m.ClusterTrace)
+	p.held(m.ClusterTrace, x.At)
 	p.rendered(m.ClusterTrace)
 	for _, edit := range m.Pruned {
 		if !engine.IsClaimMark(edit.Location) {
@@ -148,6 +149,12 @@ func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) 
 	switch {
 	case c.Presence == engine.NoShare && c.WaitsFor != "":
 		return "leaving, as no replicas fall to it", nil
+	case c.Presence == engine.NotChosen && c.WaitsFor != "":
+		return "leaving, as " + c.NotChosen, nil
+	case c.Presence == engine.NotChosen && x.PreferRule != "":
+		return "not there, as " + c.NotChosen, []string{x.PreferRule}
+	case c.Presence == engine.NotChosen:
+		return "not there, as " + c.NotChosen, nil
 	case c.WaitsFor != "":
 		return "leaving, as " + against(x, c), c.Evict.Rules()
 	case c.Presence == engine.Placed:

@@ -89,6 +89,7 @@ func (v Preview) Print(w io.Writer, format string) error {
 	for _, g := range groups {
 		p.section(plain, g.title(), g.lines(), limit)
 	}
+	p.section(plain, fmt.Sprintf("Order of clusters, if the change is healthy in each (%d)", len(v.Rollouts)), rolloutLines(v.Rollouts), limit)
 	outlook, failures := v.outlook(), v.presentFailures()
 	p.section(yellow, fmt.Sprintf("From then on (%d)", len(outlook)), changeLines(outlook), limit)
 	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(failures)), failureLines(failures), limit)

@@ -74,6 +74,7 @@ func withReady(health, fraction string) string {
 
 func (p *Printer) trouble(s preview.Status, set *rules.Set) {
 	p.styled(bold, "%s: %s", s.Object, withReady(s.Health, fraction(s.Ready, s.Replicas)))
+	p.stages(s.Copies)
 	for _, problem := range s.Problems {
 		p.because(yellow, problem.Reason+": "+problem.Message)
 	}
@@ -81,7 +82,13 @@ func (p *Printer) trouble(s preview.Status, set *rules.Set) {
 		if c.Leaving {
 			c.Cluster += " (leaving)"
 		}
-		p.because(healthColours[c.Health], c.Cluster+": "+withReady(c.Health, fraction(c.Ready, c.Replicas)))
+		state := withReady(c.Health, fraction(c.Ready, c.Replicas))
+		if c.HeldHealth != "" && c.Generation == 0 {
+			state = "held, with no copy yet"
+		} else if c.HeldHealth != "" {
+			state = "held; the version before is " + withReady(c.HeldHealth, fraction(c.Ready, c.Replicas))
+		}
+		p.because(healthColours[c.Health], c.Cluster+": "+state)
 		if c.Problem != nil {
 			p.because(plain, "  "+c.Problem.Reason+": "+c.Problem.Message)
 		}

@@ -84,6 +84,9 @@ func standing(t *engine.Trace) []string {
 		if reason := keptAlthough(c); reason != "" {
 			reasons = append(reasons, fmt.Sprintf("kept in %s although %s", c.Name, reason))
 		}
+		if c.HeldFor != "" {
+			reasons = append(reasons, fmt.Sprintf("with a change for %s that waits for %s (dispatch: %s)", c.Name, c.HeldFor, c.Dispatch))
+		}
 	}
 	return reasons
 }

@@ -1,0 +1,74 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/preview"
+)
+
+func newDrainCommand() *cobra.Command {
+	var o relocateOptions
+	var undo bool
+	cmd := &cobra.Command{
+		Use:   "drain NAME",
+		Short: "Move off a cluster whatever has somewhere else to go",
+		Long: `Taint a cluster, so that new objects stay away and the others leave it. Each copy keeps running
+until its replacement is healthy. What no other cluster would take stays, and is listed.
+
+The controller does the moving, so the drain goes on if this command is interrupted. Run it again to see how far it is.
+It exits 1 if some move has not ended in time.`,
+		Example: `  # What would move, and what would stay?
+  tenure drain member1 --dry-run
+
+  # Drain it, and let it take objects again afterwards
+  tenure drain member1
+  tenure drain member1 --undo`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			hub, err := o.open(cmd)
+			if err != nil {
+				return err
+			}
+			name := args[0]
+			r := relocation{
+				plan:  func(f preview.Fleet) ([]preview.Relocation, error) { return f.Drain(name) },
+				start: func([]preview.Relocation) error { return hub.live.SetDrained(cmd.Context(), name, !undo) },
+				follow: func(f preview.Fleet, moves []preview.Relocation) ([]preview.Relocation, error) {
+					left, err := f.Drain(name)
+					return withLeft(moves, left), err
+				},
+			}
+			if undo {
+				r.plan, r.follow = func(f preview.Fleet) ([]preview.Relocation, error) { return f.Undrain(name) }, preview.Fleet.Follow
+			}
+			if err = o.run(cmd, hub, r); err == nil && undo && !o.dryRun {
+				report.To(cmd.ErrOrStderr()).Note("%s takes objects again; what has left it comes back only with tenure rebalance", name)
+			}
+			return err
+		},
+	}
+	o.addTo(cmd)
+	cmd.Flags().BoolVar(&undo, "undo", false, "end the drain")
+	cmd.Flag("namespace").Usage = "with -f, the namespace of objects that name none; a drain is of all namespaces"
+	return cmd
+}
+
+// withLeft brings a drain's moves up to date, in their order. Whatever is no longer left in the cluster has moved.
+func withLeft(moves, left []preview.Relocation) []preview.Relocation {
+	all, at := make([]preview.Relocation, len(moves)), map[engine.Ref]int{}
+	for i, m := range moves {
+		m.Stays, m.WaitsFor = "", ""
+		all[i], at[m.Object] = m, i
+	}
+	for _, m := range left {
+		if i, known := at[m.Object]; known {
+			all[i].Stays, all[i].WaitsFor = m.Stays, m.WaitsFor
+		} else {
+			all = append(all, m)
+		}
+	}
+	return all
+}

@@ -1,0 +1,81 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/preview"
+)
+
+// stages draws where a change stands, if the copies are in more than one stage.
+func (p *Printer) stages(copies []preview.CopyStatus) {
+	copies = slices.DeleteFunc(slices.Clone(copies), func(c preview.CopyStatus) bool { return c.Stage == nil || c.Leaving })
+	slices.SortStableFunc(copies, func(a, b preview.CopyStatus) int { return cmp.Compare(a.Stage.Number, b.Stage.Number) })
+	var boxes []string
+	for _, stage := range groupBy(copies, func(c preview.CopyStatus) int { return c.Stage.Number }) {
+		counts := map[string]int{}
+		for _, c := range stage {
+			counts[progress(c.CopyStatus)]++
+		}
+		state := tally(counts, "unhealthy", "under way", "held", "done")
+		if len(counts) == 1 {
+			state = progress(stage[0].CopyStatus)
+		}
+		boxes = append(boxes, fmt.Sprintf("[%s: %s]", stage[0].Stage.Name, state))
+	}
+	if len(boxes) > 1 {
+		p.because(plain, strings.Join(boxes, " -> "))
+	}
+}
+
+func progress(c engine.CopyStatus) string {
+	switch {
+	case c.HeldHealth != "":
+		return "held"
+	case c.Health == workapi.Healthy:
+		return "done"
+	case c.Health == workapi.Unhealthy:
+		return "unhealthy"
+	}
+	return "under way"
+}
+
+// held says what a change waits for in one cluster, or when time may change where the object is.
+func (p *Printer) held(c engine.ClusterTrace, now time.Time) {
+	wait := ""
+	if !c.Due.IsZero() {
+		wait = "the rules are asked again in " + c.Due.Sub(now).Round(time.Second).String()
+	}
+	switch {
+	case c.HeldFor != "" && wait != "":
+		p.because(yellow, "  the change is held, and waits for "+c.HeldFor+"; "+wait, c.Dispatch.Rules()...)
+	case c.HeldFor != "":
+		p.because(yellow, "  the change is held, and waits for "+c.HeldFor, c.Dispatch.Rules()...)
+	case wait != "":
+		p.because(faint, "  "+wait)
+	}
+}
+
+// order is the turns of a rollout in one line.
+func order(turns []dryrun.Turn) string {
+	var parts []string
+	for _, turn := range turns {
+		if parts = append(parts, strings.Join(turn.Clusters, ", ")); turn.AfterSeconds > 0 {
+			parts[len(parts)-1] += fmt.Sprintf(" (after %s)", time.Duration(turn.AfterSeconds)*time.Second)
+		}
+	}
+	return strings.Join(parts, " -> ")
+}
+
+func rolloutLines(rollouts []preview.Rollout) (entries []entry) {
+	for _, r := range rollouts {
+		entries = append(entries, entry{object: r.Object, text: order(r.Order)})
+	}
+	return entries
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+)
+
+// poller reads a hub again and again. It outlasts an outage of the hub, and says so once.
+type poller struct {
+	cmd       *cobra.Command
+	pause     time.Duration
+	complaint string
+}
+
+func newPoller(cmd *cobra.Command) *poller { return &poller{cmd: cmd, pause: time.Second} }
+
+// next pauses and reads. It returns false instead once the command's context has ended.
+func (p *poller) next(read func() error) bool {
+	ctx := p.cmd.Context()
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(p.pause):
+	}
+	start := time.Now()
+	err := read()
+	p.pause = max(time.Second, 2*time.Since(start)) // A large hub is not to be kept busy.
+	if err == nil {
+		p.complaint = ""
+	} else if ctx.Err() == nil && err.Error() != p.complaint {
+		p.complaint = err.Error()
+		report.To(p.cmd.ErrOrStderr()).Note("trying again: %s", p.complaint)
+	}
+	return true
+}

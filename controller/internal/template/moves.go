@@ -1,0 +1,91 @@
+package template
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+)
+
+const (
+	// catchUp is how long a member's loop is given, once connected, to correct what the Works say of its copies.
+	catchUp = 5 * time.Second
+	// evidenceWait is how soon an eviction that lacks evidence is planned again.
+	evidenceWait = time.Second
+)
+
+// newEvictions returns the clusters that a plan's evict rules take out of the binding.
+func newEvictions(state engine.State, trace *engine.Trace) (evicted []engine.ClusterTrace) {
+	for _, c := range trace.Clusters {
+		if c.Evict.Yes() && c.Presence != engine.Kept && slices.ContainsFunc(state.Bindings, func(b *bindingapi.ResourceBinding) bool {
+			return b.Name == trace.Binding && slices.ContainsFunc(b.Spec.Clusters, func(t bindingapi.TargetCluster) bool { return t.Name == c.Name })
+		}) {
+			evicted = append(evicted, c)
+		}
+	}
+	return evicted
+}
+
+// witnessed reports whether this process has itself seen the state on which a plan evicts from a selected cluster.
+// What the hub has stored may be from before a restart, and of members that go down together, one is noticed first.
+func (r *reconciler) witnessed(state engine.State, trace *engine.Trace) bool {
+	var outage time.Time
+	for _, c := range newEvictions(state, trace) {
+		seen := r.members.Sighting(c.Name)
+		switch {
+		case !c.Selected || trace.Holder == nil:
+		case seen.Since.IsZero() || seen.Up != c.Ready, c.Ready && time.Since(seen.Since) < catchUp:
+			return false
+		case !c.Ready && seen.Since.After(outage):
+			outage = seen.Since
+		}
+	}
+	return outage.IsZero() || !slices.ContainsFunc(trace.Clusters, func(c engine.ClusterTrace) bool {
+		return c.Presence == engine.Placed && c.Ready && !r.members.Sighting(c.Name).Answered.After(outage)
+	})
+}
+
+// reportMoves warns of copies with nowhere to go and, once the binding has them, tells of evictions and held changes.
+func (r *reconciler) reportMoves(ctx context.Context, state engine.State, trace *engine.Trace, stored bool) {
+	note := ""
+	if stranded := names(trace, func(c engine.ClusterTrace) bool { return c.Stranded }); stranded != "" {
+		note = fmt.Sprintf("The object would leave %s, but no other cluster would take its place", stranded)
+	}
+	if r.events.Warn(ctx, state.Template, "Stranded", note); !stored {
+		return
+	}
+	for _, c := range newEvictions(state, trace) {
+		observe.Eviction(c.Name, c.Evict.Rules())
+		r.events.Normal(state.Template, "Evicted", fmt.Sprintf("Leaving %s, as %s (evict: %s)", c.Name, c.Obstacle(), c.Evict))
+	}
+	for _, c := range trace.Clusters {
+		if c.Purge.Yes() {
+			r.events.Normal(state.Template, "Purged", fmt.Sprintf("The copy in %s goes (purge: %s)", c.Name, c.Purge))
+		}
+	}
+	if released := names(trace, func(c engine.ClusterTrace) bool { return c.Released }); released != "" {
+		r.events.Normal(state.Template, "Dispatched", "A change that was held goes to "+released)
+	}
+	newlyHeld := func(c engine.ClusterTrace) bool {
+		return c.HeldFor != "" && c.Since.Equal(state.Now.Truncate(time.Second))
+	}
+	if i := slices.IndexFunc(trace.Clusters, newlyHeld); i >= 0 {
+		next := trace.Clusters[i]
+		r.events.Normal(state.Template, "Held", fmt.Sprintf("A change is held back from %s. In %s, %s", names(trace, newlyHeld), next.Name, next.Hold()))
+	}
+}
+
+func names(trace *engine.Trace, fits func(engine.ClusterTrace) bool) string {
+	var all []string
+	for _, c := range trace.Clusters {
+		if fits(c) {
+			all = append(all, c.Name)
+		}
+	}
+	return strings.Join(all, ", ")
+}

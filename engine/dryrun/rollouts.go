@@ -1,0 +1,95 @@
+package dryrun
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/apply"
+	"tenure.dev/tenure/engine/internal/model"
+)
+
+// Turn is the clusters that get a change together.
+type Turn struct {
+	Clusters []string `json:"clusters"`
+	// AfterSeconds is how long they have waited for time alone.
+	AfterSeconds int64 `json:"afterSeconds,omitempty"`
+}
+
+// FinishRollouts makes [World.Settle] take each change that a held cluster waits for to turn out healthy, and let the soak times pass.
+//
+// Deprecated: Only Tenure's own packages need this.
+func (w *World) FinishRollouts() {
+	w.finishRollouts = true
+	w.tick() // A soak that starts now must not pass for one from the input.
+}
+
+func isHeld(c engine.ClusterTrace) bool { return c.HeldFor != "" }
+
+// noteTurn records who gets a change by a plan, and whether others wait.
+func (a *Account) noteTurn(trace engine.Trace, now time.Time) {
+	var turn Turn
+	a.holds = slices.ContainsFunc(trace.Clusters, isHeld)
+	for _, c := range trace.Clusters {
+		if c.Dispatch.Yes() && c.Unrendered == nil && !a.dispatched[c.Name] {
+			turn.Clusters, a.dispatched[c.Name] = append(turn.Clusters, c.Name), true
+		}
+	}
+	if turn.Clusters != nil {
+		turn.AfterSeconds = int64(now.Sub(a.lastTurn) / time.Second)
+		a.Order, a.lastTurn = append(a.Order, turn), now
+	}
+}
+
+// outdateStatus raises the generation of a copy that has just got a new spec, if other clusters wait for that to be healthy.
+// Otherwise a dry run lets the old status stand, as no controller will write a new one.
+func outdateStatus(a *Account, before, after *unstructured.Unstructured) {
+	if before == nil || after == nil || !a.holds || reflect.DeepEqual(before.Object["spec"], after.Object["spec"]) {
+		return
+	}
+	if observed, has, _ := unstructured.NestedInt64(before.Object, "status", "observedGeneration"); has {
+		after.SetGeneration(max(observed, before.GetGeneration()) + 1)
+	}
+}
+
+// assumeSuccess reports whether it has declared a copy healthy. Its status is that of the version before, and says nothing of this one.
+func (w *World) assumeSuccess(a *Account) (changed bool) {
+	if !w.finishRollouts || !a.holds {
+		return false
+	}
+	for _, work := range w.works.of(a.Ref) {
+		if ref := engine.RefOf(work); a.dispatched[model.ClusterOf(work)] && !w.trusted[ref] {
+			w.writeHub(engine.Write{Verb: engine.PatchStatus, After: apply.AsHealthy(work)}, a.Ref)
+			w.trusted[ref], changed = true, true
+		}
+	}
+	return changed
+}
+
+// nextDue moves the clock to the next timer that is to run out, and returns whose it is.
+func (w *World) nextDue(accounts []*Account) (due []*Account) {
+	// Rules can keep setting timers, as one does that rotates an object among clusters.
+	most := maxRounds + 2*len(w.clusters)
+	counts := func(a *Account) bool {
+		soaks := w.finishRollouts && slices.ContainsFunc(a.Trace.Clusters, func(c engine.ClusterTrace) bool { return isHeld(c) && !c.Due.IsZero() })
+		return !a.due.IsZero() && a.timers < most && (soaks || !a.due.After(w.until))
+	}
+	var next time.Time
+	for _, a := range accounts {
+		if counts(a) {
+			next = model.Earliest(next, a.due)
+		}
+	}
+	if next.After(w.now) {
+		w.now = next.Add(time.Second - 1).Truncate(time.Second)
+	}
+	for _, a := range accounts {
+		if counts(a) && !a.due.After(w.now) {
+			due, a.timers = append(due, a), a.timers+1
+		}
+	}
+	return due
+}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/rollout"
+	"tenure.dev/tenure/engine/internal/schedule"
+	"tenure.dev/tenure/engine/internal/status"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// scheduling returns what every request to schedule has, whether or not a policy holds the template.
+func (s subject) scheduling(b *bindingapi.ResourceBinding) schedule.Request {
+	r := schedule.Request{
+		Terms: b.Spec.Terms, Policy: s.holder.View(), Clusters: s.Clusters, LacksKind: s.lacksKind, HasPriorityClass: s.HasPriorityClass,
+		Current: b.Spec.Clusters, Counted: b.Spec.Replicas, Leaving: b.Spec.GracefulEvictionTasks, Notes: model.SchedulingOf(b),
+		Holding: model.RolloutOf(b).Held != nil,
+		Copies:  func() ([]any, map[string]any) { return s.standing(b) },
+	}
+	if at := b.Spec.RescheduleTriggeredAt; at != nil {
+		r.Reschedule = at.UTC()
+	}
+	return r
+}
+
+// standing returns the value of `copies` as the last plan has left them, and its items by cluster.
+func (s subject) standing(b *bindingapi.ResourceBinding) ([]any, map[string]any) {
+	targets, leaving, held := model.Targets(b.Spec.Clusters), model.Evictions(b.Spec.GracefulEvictionTasks), sets.New(model.RolloutOf(b).Held...)
+	var copies []status.Copy
+	for _, cluster := range s.Clusters {
+		name := cluster.Name()
+		w, blocked := s.works.In(name)
+		c := status.Copy{Copy: rollout.Copy{Cluster: name, Work: w, Blocked: blocked}, Member: cluster, Stage: s.stages[name]}
+		if held.Has(name) {
+			c.Held = &Problem{Reason: model.ReasonHeld}
+		}
+		if target := targets[name]; target != nil {
+			c.Placed, c.Share = true, &target.Replicas
+		} else if c.Leaving = leaving[name] != nil; !c.Leaving {
+			continue
+		}
+		copies = append(copies, c)
+	}
+	statuses, _ := status.Copies(copies)
+	views, byCluster := status.Views(copies, statuses, true), map[string]any{}
+	for i, c := range copies {
+		byCluster[c.Cluster] = views[i]
+	}
+	return views, byCluster
+}
+
+// kindWait is how long a member may lack a kind before that counts. Its CRD is often applied together with the object.
+const kindWait = 10 * time.Second
+
+// lacksKind goes by the member's answer to the template's Work or, before there is one, by the APIs that its Cluster lists.
+func (s subject) lacksKind(cluster *Cluster) bool {
+	if slices.Contains(s.GettingDefinition, cluster.Name()) {
+		return false
+	}
+	w, _ := s.works.In(cluster.Name())
+	if answer := notServed(w); answer != nil {
+		return s.ev.Elapsed(answer.LastTransitionTime.Time, kindWait)
+	}
+	return w == nil && model.ListsNo(cluster, s.Ref.GroupKind())
+}
+
+// notServed returns a Work's last answer if that was that the member lacks the kind. No change of its manifest mends that.
+func notServed(w *workapi.Work) *metav1.Condition {
+	if w != nil {
+		if c := meta.FindStatusCondition(w.Status.Conditions, workapi.Applied); c != nil && c.Reason == model.ReasonNotServed {
+			return c
+		}
+	}
+	return nil
+}
+
+// readGettingDefinition finds where the template's CRD is being sent, if some member seems to lack it.
+func (r Reader) readGettingDefinition(s *State) error {
+	kind := s.Ref.GroupKind()
+	if r.Definition == nil || kinds.Builtin(kind) || !slices.ContainsFunc(s.Works, func(w *workapi.Work) bool { return notServed(w) != nil }) &&
+		!slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return model.ListsNo(c, kind) }) {
+		return nil
+	}
+	crd, err := r.Definition(*s)
+	if crd == nil {
+		return err
+	}
+	// Its binding also names the clusters from which a rollout still holds it back.
+	for _, b := range r.Bindings(Ref{Group: kinds.CRD.Group, Kind: kinds.CRD.Kind, Name: crd.Name}) {
+		for _, target := range b.Spec.Clusters {
+			s.GettingDefinition = append(s.GettingDefinition, target.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,248 @@
+package preview
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/slicesx"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Relocation is what a drain or a rebalancing does to one object.
+type Relocation struct {
+	Object engine.Ref `json:"object"`
+	From   []Share    `json:"from,omitempty"`
+	To     []Share    `json:"to,omitempty"`
+	// With is set for a dependency, which goes where that object does.
+	With *engine.Ref `json:"with,omitempty"`
+	// Stays is why it does not move. Else WaitsFor is what the move has yet to see, and is empty once it is over.
+	Stays    string `json:"stays,omitempty"`
+	WaitsFor string `json:"waitsFor,omitempty"`
+
+	// Binding is the object's.
+	Binding engine.Ref `json:"-"`
+	healthy bool       // beforehand
+}
+
+// Share is a cluster, and its replicas if the object has any.
+type Share struct {
+	Cluster  string `json:"cluster"`
+	Replicas int32  `json:"replicas,omitempty"`
+}
+
+const waitsForController = "the controller to act"
+
+func sharesOf(t engine.Trace) (shares []Share) {
+	for _, c := range t.Clusters {
+		if c.Present() && c.Presence != engine.Required {
+			shares = append(shares, Share{c.Name, ptr.Deref(c.Replicas, 0)})
+		}
+	}
+	return shares
+}
+
+// Drain tells of each object in a cluster whether it leaves once that is drained. Asked again during the drain, it tells of those that are left.
+func (f Fleet) Drain(cluster string) ([]Relocation, error) {
+	w, err := f.hubWorld(cluster)
+	if err == nil {
+		err = setDrained(w, cluster, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	var all []Relocation
+	needed := map[int][]engine.Dependant{}
+	for _, ref := range w.Subjects() {
+		work := byCluster(w.Works(ref))[cluster]
+		if work == nil {
+			continue
+		}
+		planned := w.Plan(ref)
+		if !model.FindCluster(planned.State.Clusters, cluster).Ready() && work.DeletionTimestamp != nil {
+			continue // Its copy goes when the cluster is back.
+		}
+		r := drained(planned, work, cluster)
+		if planned.Plan != nil && planned.Plan.Trace.Cluster(cluster).Presence == engine.Required {
+			needed[len(all)] = planned.Plan.Trace.Dependants
+		}
+		all = append(all, r)
+	}
+	byObject := map[engine.Ref]Relocation{}
+	for _, r := range all {
+		byObject[r.Object] = r
+	}
+	for i, dependants := range needed {
+		r := Relocation{Object: all[i].Object, WaitsFor: "what needs it to go"}
+		for _, d := range dependants {
+			if !slices.Contains(d.Clusters, cluster) {
+				continue
+			} else if r.With = &d.Object; byObject[d.Object].Stays != "" {
+				r = Relocation{Object: r.Object, Stays: d.Object.String() + " needs it"}
+				break
+			}
+		}
+		all[i] = r
+	}
+	return all, nil
+}
+
+func drained(p dryrun.Planned, work *workapi.Work, cluster string) Relocation {
+	r := Relocation{Object: p.State.Ref}
+	if p.Failure != nil {
+		r.Stays = p.Failure.Error()
+		return r
+	}
+	trace := p.Plan.Trace
+	if b := bindingOf(p); b != nil {
+		r.From = slicesx.Map(b.Spec.Clusters, func(t bindingapi.TargetCluster) Share { return Share{t.Name, t.Replicas} })
+	}
+	switch c := trace.Cluster(cluster); {
+	case r.Object == engine.RefOf(work):
+		r.Stays = "it is a Work that was written by hand"
+	case work.DeletionTimestamp != nil:
+		r.WaitsFor = "its copy to be deleted"
+	case c.Present() && trace.Holder == nil:
+		r.Stays = "no policy holds it"
+	case c.Present() && trace.Unscheduled != nil:
+		r.Stays = trace.Unscheduled.Message
+	case c.Stranded:
+		r.Stays = "no other cluster would take its place"
+	case c.Present():
+		r.Stays = "evict: " + c.Evict.String()
+	case slices.ContainsFunc(r.From, func(s Share) bool { return s.Cluster == cluster }):
+		r.To, r.WaitsFor = sharesOf(trace), waitsForController
+	default:
+		r.From, r.To, r.WaitsFor = []Share{{Cluster: cluster}}, sharesOf(trace), cmp.Or(c.WaitsFor, waitsForController)
+	}
+	return r
+}
+
+func bindingOf(p dryrun.Planned) *bindingapi.ResourceBinding {
+	return slicesx.Find(p.State.Bindings, func(b *bindingapi.ResourceBinding) bool { return b.Name == p.Plan.Trace.Binding })
+}
+
+func setDrained(w *dryrun.World, name string, drained bool) error {
+	object, cluster := w.Get(dryrun.Hub, engine.Ref{Group: clusterapi.GroupVersion.Group, Kind: clusterapi.Kind, Name: name}), &clusterapi.Cluster{}
+	err := runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, cluster)
+	if err != nil {
+		return err
+	}
+	cluster.SetDrained(drained)
+	spec, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&cluster.Spec)
+	return cmp.Or(err, patchSpec(w, object, "taints", spec["taints"]))
+}
+
+func patchSpec(w *dryrun.World, object *unstructured.Unstructured, field string, value any) error {
+	patch := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{field: value}}}
+	patch.SetGroupVersionKind(object.GroupVersionKind())
+	patch.SetNamespace(object.GetNamespace())
+	patch.SetName(object.GetName())
+	return w.Patch(dryrun.Hub, patch, "tenure-cli")
+}
+
+// Undrain returns the objects that go to a cluster once its drain is ended.
+func (f Fleet) Undrain(cluster string) ([]Relocation, error) {
+	w, err := f.hubWorld(cluster)
+	if err != nil {
+		return nil, err
+	}
+	return relocations(w, w.Subjects(), func([]Relocation) error { return setDrained(w, cluster, false) })
+}
+
+// Rebalance returns the objects of a scope that move if they are chosen and divided afresh, and those named in it that cannot be.
+func (f Fleet) Rebalance(scope Scope) ([]Relocation, error) {
+	w, err := f.hubWorld("")
+	if err != nil {
+		return nil, err
+	}
+	for _, ref := range scope.Objects {
+		if p := w.Plan(ref); p.State.Template == nil {
+			return nil, fmt.Errorf("there is no %s", ref)
+		} else if p.Failure != nil {
+			return nil, p.Failure
+		} else if p.Plan.Trace.Holder == nil {
+			return nil, fmt.Errorf("no policy holds %s, so it has no placement to follow", ref)
+		}
+	}
+	// Any time will do that no binding has been given before.
+	trigger := metav1.NewTime(time.Unix(1, 0)).ToUnstructured()
+	return relocations(w, scope.subjects(w), func(all []Relocation) (err error) {
+		for _, r := range all {
+			err = cmp.Or(err, patchSpec(w, w.Get(dryrun.Hub, r.Binding), "rescheduleTriggeredAt", trigger))
+		}
+		return err
+	})
+}
+
+// relocations plans the templates before an edit and after it, and returns those whose clusters or shares differ.
+func relocations(w *dryrun.World, refs []engine.Ref, edit func([]Relocation) error) (all []Relocation, err error) {
+	for _, ref := range refs {
+		if p := w.Plan(ref); p.Plan != nil && p.Plan.Trace.Holder != nil && bindingOf(p) != nil {
+			all = append(all, Relocation{
+				Object: ref, Binding: engine.BindingRef(ref.Namespace, p.Plan.Trace.Binding), From: sharesOf(p.Plan.Trace),
+				WaitsFor: waitsForController, healthy: statusOf(p, "").Health == workapi.Healthy,
+			})
+		}
+	}
+	if err := edit(all); err != nil {
+		return nil, err
+	}
+	for i, r := range all {
+		if p := w.Plan(r.Object); p.Failure != nil {
+			all[i].Stays, all[i].WaitsFor = p.Failure.Error(), ""
+		} else {
+			all[i].To = sharesOf(p.Plan.Trace)
+		}
+	}
+	return slices.DeleteFunc(all, func(r Relocation) bool { return reflect.DeepEqual(r.From, r.To) }), nil
+}
+
+// Follow returns the relocations, each with what it waits for now.
+func (f Fleet) Follow(all []Relocation) ([]Relocation, error) {
+	w, err := f.hubWorld("")
+	if err != nil {
+		return nil, err
+	}
+	return slicesx.Map(all, func(r Relocation) Relocation {
+		if r.Stays == "" {
+			r.WaitsFor = r.waitsFor(w.Plan(r.Object))
+		}
+		return r
+	}), nil
+}
+
+// waitsFor asks for health only of an object that had it.
+func (r Relocation) waitsFor(p dryrun.Planned) string {
+	switch {
+	case p.Failure != nil:
+		return "the rule " + p.Failure.Rule + " to stop failing"
+	case slices.ContainsFunc(p.Plan.Writes, func(w engine.Write) bool { return w.Verb != engine.PatchStatus }):
+		return waitsForController
+	}
+	for _, c := range p.Plan.Trace.Copies {
+		switch {
+		case c.Leaving:
+			if in := p.Plan.Trace.Cluster(c.Cluster); in.AwaitsReplacement() {
+				return in.WaitsFor
+			}
+		case r.healthy && c.Health != workapi.Healthy && c.HeldHealth != workapi.Healthy:
+			return "the object to be healthy in " + c.Cluster
+		case c.Problem != nil && c.Problem.Reason == engine.ReasonNotApplied:
+			return "the object to be applied in " + c.Cluster
+		}
+	}
+	return ""
+}

@@ -1,0 +1,120 @@
+# When an object moves away from trouble, and when its old copy goes.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # `evict` is asked only where `place` says no. An outage does that by itself.
+  # For the other causes a place rule says when, and an evict rule follows it.
+  - name: failover-when-not-ready
+    description: An outage is borne for five minutes, and counts only while the hub reaches another cluster.
+    when: >-
+      has(failover.cluster) && !ready &&
+      [readiness.since, othersReadySince].all(t, elapsed(t, readiness.?toleratedFor.orValue(duration('5m'))))
+    evict: allow
+
+  - name: toleration-runs-out
+    description: A NoExecute taint is borne for as long as the policy tolerates it.
+    when: has(failover.cluster) && taints.exists(t, t.effect == 'NoExecute' && elapsed(t.since, t.toleratedFor))
+    place: deny
+
+  - name: failover-when-tainted
+    description: Then the object leaves.
+    when: "'toleration-runs-out' in deniedBy"
+    evict: allow
+
+  - name: unhealthy-too-long
+    description: The cluster is suspect, unless it has a change that is held back elsewhere, or all of several copies fail.
+    when: >-
+      has(failover.application) && copy != null && !copy.leaving && copy.health == 'Unhealthy' &&
+      (copy.held || !copies.exists(c, c.held)) &&
+      (copies.exists_one(c, !c.leaving) || copies.exists(c, !c.leaving && c.health != 'Unhealthy')) &&
+      elapsed(copy.since, duration(string(failover.application.decisionConditions.?tolerationSeconds.orValue(300)) + 's'))
+    place: deny
+
+  - name: failover-when-unhealthy
+    description: Then the object leaves.
+    when: "'unhealthy-too-long' in deniedBy"
+    evict: allow
+
+  - name: draining
+    description: tenure drain taints a cluster, and no toleration lets new objects in.
+    when: taints.exists(t, t.key == 'tenure.dev/drain')
+    place: deny
+
+  - name: evict-when-drained
+    description: What is there leaves.
+    when: "'draining' in deniedBy"
+    evict: allow
+
+  - name: stay-without-a-replacement
+    description: A copy in trouble is better than none.
+    when: >-
+      !replaceable && (selected || !placementChanged) &&
+      (size(failover) > 0 && (!ready || size(deniedBy) > 0) || 'draining' in deniedBy)
+    evict: deny
+
+  - name: finished-jobs-stay
+    description: Elsewhere the Job would run a second time.
+    match: {apiGroups: [batch], kinds: [Job]}
+    when: >-
+      (selected || !placementChanged) && (size(failover) > 0 || 'draining' in deniedBy) && copy != null &&
+      copy.status.?conditions.orValue([]).exists(c, c.type in ['Complete', 'Failed'] && c.status == 'True')
+    evict: deny
+
+  - name: finished-pods-stay
+    description: So would a Pod that has done its work.
+    match: {apiGroups: [""], kinds: [Pod]}
+    when: >-
+      (selected || !placementChanged) && (size(failover) > 0 || 'draining' in deniedBy) && copy != null &&
+      copy.status.?phase.orValue('') == 'Succeeded'
+    evict: deny
+
+  - name: no-return-while-flapping
+    description: A cluster that comes back calls a failover off only if that has not worked, and once it has stayed up for as long as it was borne down.
+    when: >-
+      eviction != null && eviction.leaving && 'failover-when-not-ready' in eviction.rules && ready &&
+      (!elapsed(readiness.since, readiness.?toleratedFor.orValue(duration('5m'))) ||
+        copies.exists(c, !c.leaving) && copies.all(c, c.leaving || c.healthy))
+    place: deny
+
+  - name: no-return-to-a-failure
+    description: An application that fails everywhere tries each cluster once. Ten good minutes elsewhere clear the record.
+    when: >-
+      has(failover.application) && eviction != null && 'failover-when-unhealthy' in eviction.rules &&
+      !(!eviction.leaving && elapsed(eviction.since, duration('10m')) &&
+        copies.all(c, c.applied && c.health != 'Unhealthy' && elapsed(c.since, duration('10m'))))
+    place: deny
+
+  - name: purge-directly
+    description: With the purgeMode Directly, the old copy goes before the new one comes.
+    when: >-
+      'failover-when-unhealthy' in eviction.rules
+        ? failover.?application.?purgeMode.orValue('') == 'Directly'
+        : failover.?cluster.?purgeMode.orValue('') == 'Directly' && eviction.rules.exists(r, r.startsWith('failover-'))
+    purge: allow
+
+  - name: purge-once-it-is-back
+    description: The copy cannot be deleted sooner, and by then it may be the only one that works.
+    when: "!ready && 'failover-when-not-ready' in eviction.rules && failover.?cluster.?purgeMode.orValue('') != 'Directly'"
+    purge: deny
+
+  - name: wait-out-the-grace-period
+    description: A copy that failed may still serve some, so it waits for healthy ones, up to gracePeriodSeconds.
+    when: >-
+      'failover-when-unhealthy' in eviction.rules && failover.?application.?purgeMode.orValue('Gracefully') == 'Gracefully' &&
+      copies.exists(c, c.placed && c.health != 'Healthy') &&
+      !elapsed(eviction.since, duration(string(failover.?application.?gracePeriodSeconds.orValue(600)) + 's'))
+    purge: deny
+
+  - name: purge-after-the-grace-period
+    description: Then it goes, unless it has recovered or is the only one.
+    when: >-
+      'failover-when-unhealthy' in eviction.rules && !wasHealthy && copies.exists(c, !c.leaving && c.applied) &&
+      elapsed(eviction.since, duration(string(failover.?application.?gracePeriodSeconds.orValue(600)) + 's'))
+    purge: allow
+
+  - name: never-purge-on-request
+    description: With the purgeMode Never, it stays until somebody sets suppressDeletion to false in the binding.
+    when: >-
+      'failover-when-unhealthy' in eviction.rules && failover.?application.?purgeMode.orValue('') == 'Never' &&
+      eviction.?suppressDeletion.orValue(true)
+    purge: deny

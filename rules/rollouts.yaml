@@ -1,0 +1,30 @@
+# In which order clusters get a change.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # `dispatch` is asked wherever a manifest would change, be it for an edit, an
+  # override or a rule. With a no, the cluster keeps the manifest that it has.
+  - name: dispatch-changes
+    description: A change goes to every cluster at once.
+    dispatch: allow
+
+  # `stage` follows the label that a policy names in tenure.dev/rollout-by. Without one, it is 0 everywhere.
+  - name: wait-for-earlier-stages
+    description: A stage gets a change once it has been healthy in all earlier ones for the soak time.
+    when: >-
+      stage > 0 && copies.exists(c, !c.leaving && c.stage < stage && !(c.healthy &&
+        elapsed(c.since, duration(policy.metadata.annotations[?'tenure.dev/rollout-soak'].orValue('0s')))))
+    dispatch: deny
+
+  - name: stop-what-has-failed
+    description: A change does not move on because the stage in which it failed has lost its copy.
+    when: failed && stage > 0 && !copies.exists(c, !c.leaving && c.stage < stage)
+    dispatch: deny
+
+  - name: purge-during-a-rollout
+    description: A move does not wait for a change that is held back, nor for a copy that was unhealthy before it began.
+    when: >-
+      copies.exists(c, c.held) && copies.exists(c, !c.leaving && c.health == 'Healthy') &&
+      copies.all(c, !c.placed || c.health == 'Healthy' || c.held && c.generation == 0 ||
+        c.health == 'Unhealthy' && (!wasHealthy || c.since < eviction.since))
+    purge: allow
