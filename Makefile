@@ -22,7 +22,7 @@ soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
 	go build -race -o bin/tenure-race ./cmd/tenure
 	TENURE_BINARY="$(CURDIR)/bin/tenure-race" go test -count=1 -timeout=0 -v ./test/chaos -seeds=$(SEEDS)
 
-test-karmada: ## the companion and the audit on a real Karmada: KARMADA_BIN=its binaries KARMADA_MANIFESTS=its checkout
+test-karmada: ## the companion, the audit and adoption on a real Karmada: KARMADA_BIN=its binaries KARMADA_MANIFESTS=its checkout
 	KARMADA_BIN="$(abspath $(KARMADA_BIN))" KARMADA_MANIFESTS="$(abspath $(KARMADA_MANIFESTS))" go test -count=1 -timeout=30m -v -tags=karmada ./test/karmada
 
 lint: ## formatting, golangci-lint and go vet

@@ -11,10 +11,13 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"tenure.dev/tenure/controller/internal/adoption"
 	"tenure.dev/tenure/controller/internal/cluster"
 	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
@@ -23,15 +26,44 @@ import (
 	"tenure.dev/tenure/controller/internal/work"
 )
 
-// Run runs the controller until ctx ends, or until it loses the leadership.
+// Run runs the controller until ctx ends, or until it loses the leadership. While the hub is Karmada's, it only serves probes and metrics.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	mgr, err := NewManager(config, options, "tenure")
-	if err == nil {
-		err = setup(ctx, mgr, options)
+	for ctx.Err() == nil {
+		err := runUntilHandover(ctx, config, options)
+		if meta.IsNoMatchError(err) {
+			return fmt.Errorf("the hub lacks Tenure's CRDs; run tenure install: %w", err)
+		} else if err != nil {
+			return err
+		}
 	}
-	if meta.IsNoMatchError(err) {
-		return fmt.Errorf("the hub lacks Tenure's CRDs; run tenure install: %w", err)
-	} else if err != nil {
+	return nil
+}
+
+// runUntilHandover works or stands still, and returns when it is time for the other. Nothing is kept from one to the next.
+func runUntilHandover(ctx context.Context, config *rest.Config, options Options) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	reader, err := client.New(config, client.Options{Scheme: kube.Scheme()})
+	if err != nil {
+		return err
+	}
+	standstill, err := adoption.Check(ctx, reader)
+	if err != nil {
+		return err
+	}
+	still := standstill.Reason != ""
+	options.LeaderElect = options.LeaderElect && !still
+	mgr, err := NewManager(config, options, "tenure")
+	if err != nil {
+		return err
+	}
+	if observe.StandingStill(still); still {
+		mgr.GetLogger().Error(errors.New(standstill.Reason), "Standing still")
+		observe.NewEvents(ctx, mgr).Warn(ctx, standstill.Object, "StandingStill", "Tenure writes nothing: "+standstill.Reason)
+	} else if err := setup(ctx, mgr, options); err != nil {
+		return err
+	}
+	if err := standstill.Watch(mgr, stop); err != nil {
 		return err
 	}
 	return mgr.Start(ctx)

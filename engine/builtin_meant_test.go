@@ -107,6 +107,7 @@ var meantEffects = map[string]effect{
 
 	"edits-by-anyone": activates(labelledBy("someone"), "a=1 b=1", ""),
 	"hub-components":  activates(labelledBy("kube-controller-manager"), "", "a=1 b=1"),
+	"karmada-marks":   activates(labelledBy("karmada-controller-manager"), "", "a=1 b=1"),
 	"status-writers": activates(func(f *fleet) {
 		f.restart(func(objects []object) []object {
 			for _, o := range objects {

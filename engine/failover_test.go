@@ -326,7 +326,7 @@ func after(failover string, event func(*fleet), wait time.Duration, with, withou
 		withFailover(f, failover, oneOfThem)
 		event(f)
 		f.wait(wait)
-		return f.bound(webBinding) + ", leaving " + f.value(hub, webBinding, leavingClusters)
+		return f.bound() + ", leaving " + f.value(hub, webBinding, leavingClusters)
 	}, with, without}
 }
 
@@ -380,7 +380,7 @@ var failoverEffects = func() map[string]effect {
 			f.wait(11 * time.Minute)
 			return f.value(hub, webBinding, leavingClusters)
 		}, absent, "a"},
-		"never-purge-on-request":       after("failover: {application: {decisionConditions: {}, purgeMode: Never}}", fails, time.Hour, moving, inB),
+		"never-purge-on-request": after("failover: {application: {decisionConditions: {}, purgeMode: Never}}", fails, time.Hour, moving, inB),
 	}
 }()
 

@@ -109,7 +109,7 @@ func (h *history) wantReplicasConserved() {
 		}
 	}
 	if unscheduled := h.value(hub, webBinding, scheduledReason) != "Success"; total == 0 || h.divided && total != h.replicas && !unscheduled {
-		h.t.Fatalf("the binding has %q for %d replicas", h.bound(webBinding), h.replicas)
+		h.t.Fatalf("the binding has %q for %d replicas", h.bound(), h.replicas)
 	}
 }
 
@@ -155,7 +155,7 @@ func TestMovesAndRolloutsUnderAnyHistory(t *testing.T) {
 		}
 		// Left alone, it comes to rest for good.
 		h.wait(24 * time.Hour)
-		rested := h.bound(webBinding)
+		rested := h.bound()
 		h.wait(24 * time.Hour)
 		h.wantBound(rested)
 	})

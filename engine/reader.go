@@ -110,7 +110,11 @@ func (r Reader) readLostDependants(s *State) error {
 		}
 		theirs, err := slicesx.Find(r.Works(by), inCluster), error(nil)
 		if r.Work != nil {
-			theirs, err = r.Work(w.Namespace, by.WorkName())
+			name := by.WorkName()
+			if theirs != nil {
+				name = theirs.Name // Karmada may have named it.
+			}
+			theirs, err = r.Work(w.Namespace, name)
 		}
 		var stays bool
 		if err == nil && theirs == nil {

@@ -35,10 +35,10 @@ func site(name, region, zones, env string, cpus int) object {
 	return obj("Cluster "+name, fmt.Sprintf("metadata: {labels: {env: %s}}, spec: {region: %s, zones: [%s]}, status: {resourceSummary: {allocatable: {cpu: %d}}}", env, region, zones, cpus))
 }
 
-// bound returns a binding's clusters as [fleet.where] gives those of the copies.
-func (f *fleet) bound(id string) string {
+// bound returns the clusters of web's binding as [fleet.where] gives those of the copies.
+func (f *fleet) bound() string {
 	var places []string
-	for _, t := range typed[bindingapi.ResourceBinding](f.world.Get(hub, refOf(id))).Spec.Clusters {
+	for _, t := range typed[bindingapi.ResourceBinding](f.world.Get(hub, refOf(webBinding))).Spec.Clusters {
 		places = append(places, strings.TrimSuffix(fmt.Sprintf("%s=%d", t.Name, t.Replicas), "=0"))
 	}
 	return strings.Join(places, " ")
@@ -46,7 +46,7 @@ func (f *fleet) bound(id string) string {
 
 func (f *fleet) wantBound(want string) {
 	f.t.Helper()
-	if got := f.bound(webBinding); got != want {
+	if got := f.bound(); got != want {
 		f.t.Fatalf("the binding has %q, want %q; %s", got, want, f.value(hub, webBinding, scheduledMessage))
 	}
 }

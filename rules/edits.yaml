@@ -13,6 +13,11 @@ rules:
     when: manager in ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'clusterrole-aggregation-controller']
     edit: deny
 
+  - name: karmada-marks
+    description: On a hub that was adopted, Karmada has marked each object that it claimed.
+    when: manager == 'karmada-controller-manager'
+    edit: deny
+
   - name: status-writers
     description: A status reports on the object, and changes nothing that is sent.
     when: subresource == 'status'

@@ -25,7 +25,7 @@ func newInstallCommand() *cobra.Command {
 		Short: "Install or upgrade Tenure on a hub",
 		Long: `Install applies the CRDs, the namespace tenure-system, the controller's
 ServiceAccount and RBAC, and its Deployment. Run it again to upgrade.
-It refuses to install over Karmada; beside Karmada, use --companion.`,
+It refuses to install over Karmada: use tenure adopt or, beside Karmada, --companion.`,
 		Example: `  # The hub runs no pods: put the controller on the cluster ops
   tenure install --context hub --host-context ops --image example.com/tenure:v1
 
@@ -61,8 +61,7 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 	}
 	flags.addHostTo(cmd)
 	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
-	cmd.Flags().StringVar(&opts.Image, "image", "tenure:"+version, "the controller's `image`")
-	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
+	addControllerFlags(cmd, &opts)
 	cmd.Flags().BoolVar(&asCompanion, "companion", false, "install tenure companion beside Karmada, and no CRDs")
 	cmd.Flags().StringVar(&companion.URL, "webhook-url", "", "the `URL` at which Karmada reaches the companion (default its Service)")
 	cmd.Flags().StringVar(&companion.FailurePolicy, "failure-policy", "",
@@ -70,6 +69,11 @@ It refuses to install over Karmada; beside Karmada, use --companion.`,
 	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "",
 		"the `name` of a Secret with the companion's certificate (default one of its own)")
 	return cmd
+}
+
+func addControllerFlags(cmd *cobra.Command, opts *install.Options) {
+	cmd.Flags().StringVar(&opts.Image, "image", "tenure:"+version, "the controller's `image`")
+	cmd.Flags().StringVar(&opts.HubEndpoint, "hub-endpoint", "", "the hub's `URL` as the host's pods see it (default the kubeconfig's)")
 }
 
 func newUninstallCommand() *cobra.Command {
@@ -82,7 +86,8 @@ func newUninstallCommand() *cobra.Command {
 and with them all policies, bindings and Works. Templates, rule ConfigMaps and
 the objects in members stay. The controller need not be running.
 
-On a Karmada hub it removes the companion, and has Karmada restore pruned fields.`,
+On a Karmada hub it removes the companion, and has Karmada restore pruned fields.
+On an adopted hub it removes only the controller, so that the hub can still be handed back.`,
 		Example: `  # Keep the policies, then uninstall
   kubectl get pp,cpp,op,cop -A -o yaml > policies.yaml
   tenure uninstall
@@ -109,6 +114,8 @@ type clusterFlags struct {
 	hub, other kubeFlags
 	// needsOther makes the current context the other cluster if no flag names one.
 	needsOther bool
+	// quiet keeps stdout free for data.
+	quiet bool
 }
 
 func (f *clusterFlags) addHostTo(cmd *cobra.Command) {
@@ -137,6 +144,9 @@ func (f *clusterFlags) open(cmd *cobra.Command, other **rest.Config) (*install.H
 	}
 	if err != nil {
 		return nil, err
+	}
+	if f.quiet {
+		return install.NewHub(config, cmd.ErrOrStderr(), cmd.ErrOrStderr())
 	}
 	return install.NewHub(config, cmd.OutOrStdout(), cmd.ErrOrStderr())
 }

@@ -38,6 +38,7 @@ func newRootCommand() *cobra.Command {
 		newDrainCommand(),
 		newRebalanceCommand(),
 		newAuditCommand(),
+		newAdoptCommand(),
 		newInstallCommand(),
 		newUninstallCommand(),
 		newJoinCommand(),

@@ -74,6 +74,11 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if hub.live != nil {
+		if reason := hub.live.Standstill(cmd.Context()); reason != "" {
+			report.To(cmd.ErrOrStderr()).Gaps([]string{"the controller stands still: " + reason})
+		}
+	}
 	now, err := readStatus(cmd, hub, e, scope)
 	switch {
 	case err != nil:

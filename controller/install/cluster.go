@@ -28,6 +28,7 @@ import (
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/adoption"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -80,6 +81,23 @@ func (h *Hub) requireInstalled(ctx context.Context) error {
 	own, err := h.ownCRDs(ctx)
 	if err == nil && len(own) < len(karmada.CRDs()) {
 		return fmt.Errorf("the hub at %s lacks Tenure's CRDs; run tenure install", h.api.config.Host)
+	}
+	return h.unlessAdopted(ctx, err)
+}
+
+// unlessAdopted returns an error of [Hub.ownCRDs], but no ErrKarmada for a hub that is Tenure's now.
+func (h *Hub) unlessAdopted(ctx context.Context, err error) error {
+	if !errors.Is(err, ErrKarmada) {
+		return err
+	}
+	record, readErr := adoption.Read(ctx, h.api)
+	if readErr != nil || record.Phase != adoption.Adopted {
+		return cmp.Or(readErr, fmt.Errorf("%w; tenure adopt takes it over", err))
+	}
+	// A Karmada that has come back deletes the copies of a Cluster that goes.
+	standstill, err := adoption.Check(ctx, h.api)
+	if standstill.Reason != "" {
+		return errors.New(standstill.Reason)
 	}
 	return err
 }

@@ -127,15 +127,15 @@ func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration
 
 // forceDelete takes Karmada's finalizers off an object before it deletes it, so no
 // controller is asked to finalize it. A lost race is left to the next pass.
-func (h *Hub) forceDelete(ctx context.Context, obj *metav1.PartialObjectMetadata) error {
-	before := obj.DeepCopy()
-	obj.Finalizers = slices.DeleteFunc(obj.Finalizers, func(f string) bool { return strings.HasPrefix(f, "karmada.io/") })
+func (h *Hub) forceDelete(ctx context.Context, obj client.Object) error {
+	before := obj.DeepCopyObject().(client.Object)
+	obj.SetFinalizers(slices.DeleteFunc(obj.GetFinalizers(), func(f string) bool { return strings.HasPrefix(f, "karmada.io/") }))
 	var err error
-	if len(obj.Finalizers) < len(before.Finalizers) {
+	if len(obj.GetFinalizers()) < len(before.GetFinalizers()) {
 		err = h.api.Patch(ctx, obj, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
-	if err == nil && before.DeletionTimestamp == nil {
-		err = h.api.Delete(ctx, obj, client.Preconditions{ResourceVersion: new(obj.ResourceVersion)})
+	if err == nil && before.GetDeletionTimestamp() == nil {
+		err = h.api.Delete(ctx, obj, client.Preconditions{ResourceVersion: new(obj.GetResourceVersion())})
 	}
 	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
 		return nil

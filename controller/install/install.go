@@ -81,9 +81,16 @@ func (o Options) check() error {
 // hubManifests are what the hub needs, wherever the controller runs.
 func hubManifests(v values) []*unstructured.Unstructured {
 	if v.Companion != nil {
+		return accountManifests(v)
+	}
+	return append(crdManifests(), accountManifests(v)...)
+}
+
+func accountManifests(v values) []*unstructured.Unstructured {
+	if v.Companion != nil {
 		return render(v, "namespace.yaml", "companion.yaml")
 	}
-	return slices.Concat(crdManifests(), render(values{}, "namespace.yaml", "rbac.yaml"))
+	return render(values{}, "namespace.yaml", "rbac.yaml")
 }
 
 // Export writes as YAML what Install would apply to a hub that runs the pods itself.
@@ -108,7 +115,7 @@ func Export(w io.Writer, opts Options) error {
 
 // Install creates or upgrades Tenure, and returns when the hub serves its API.
 // It does not wait for pods. Over Karmada it changes nothing and returns ErrKarmada,
-// unless it is to install the companion.
+// unless the hub has been adopted, or it is to install the companion.
 func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if err := opts.check(); err != nil {
 		return err
@@ -116,6 +123,10 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 	if err := h.checkKarmada(ctx, opts.Companion != nil); err != nil {
 		return err
 	}
+	return h.install(ctx, opts)
+}
+
+func (h *Hub) install(ctx context.Context, opts Options) error {
 	first, what := firstSupported, "Tenure"
 	if opts.Companion != nil {
 		first, what = firstWithMatchConditions, "the companion"
@@ -132,10 +143,14 @@ func (h *Hub) Install(ctx context.Context, opts Options) error {
 
 // checkKarmada returns an error if the hub runs Karmada and should not, or should and does not.
 func (h *Hub) checkKarmada(ctx context.Context, wanted bool) error {
-	if _, err := h.ownCRDs(ctx); !wanted || err != nil && !errors.Is(err, ErrKarmada) {
-		return err
+	_, err := h.ownCRDs(ctx)
+	if !wanted || err != nil && !errors.Is(err, ErrKarmada) {
+		return h.unlessAdopted(ctx, err)
 	}
-	_, err := h.api.RESTMapper().RESTMapping(companion.Interpreter().GroupVersionKind().GroupKind())
+	if err != nil && h.unlessAdopted(ctx, err) == nil {
+		return fmt.Errorf("the hub at %s has been adopted, so it needs no companion", h.api.config.Host)
+	}
+	_, err = h.api.RESTMapper().RESTMapping(companion.Interpreter().GroupVersionKind().GroupKind())
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("the hub at %s does not run Karmada, so it needs no companion", h.api.config.Host)
 	}
@@ -165,8 +180,13 @@ func (h *Hub) installOnHub(ctx context.Context, v values) error {
 	return nil
 }
 
-// installAPI waits for discovery, which clients ask and which lists only established CRDs.
+// installAPI waits for discovery, which clients ask and which lists only established CRDs. An adopted hub keeps Karmada's.
 func (h *Hub) installAPI(ctx context.Context, v values) error {
+	if _, err := h.ownCRDs(ctx); errors.Is(err, ErrKarmada) {
+		return h.api.apply(ctx, accountManifests(v))
+	} else if err != nil {
+		return err
+	}
 	if err := h.api.apply(ctx, hubManifests(v)); err != nil || v.Companion != nil {
 		return err
 	}
@@ -182,23 +202,37 @@ func (h *Hub) installAPI(ctx context.Context, v values) error {
 	return nil
 }
 
-func (h *Hub) installHosted(ctx context.Context, opts Options) error {
-	kubeconfig, err := h.kubeconfig(opts.HubEndpoint)
-	if err != nil {
-		return err
+// hostOf returns the cluster that is to run the pods, once it has answered.
+func (h *Hub) hostOf(ctx context.Context, opts Options) (*cluster, error) {
+	if opts.Host == nil {
+		return h.api, nil
+	}
+	if _, err := h.api.endpoint(opts.HubEndpoint); err != nil {
+		return nil, err
 	}
 	host, err := h.api.other("host", opts.Host)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	hostID, err := host.id(ctx)
 	if err != nil {
+		return nil, err
+	}
+	hubID, err := h.api.id(ctx)
+	if err == nil && hubID == hostID {
+		err = errors.New("the host is the hub itself; name no host to run the pods there")
+	}
+	return host, err
+}
+
+func (h *Hub) installHosted(ctx context.Context, opts Options) error {
+	host, err := h.hostOf(ctx, opts)
+	if err != nil {
 		return err
 	}
-	if hubID, err := h.api.id(ctx); err != nil {
+	kubeconfig, err := h.kubeconfig(opts.HubEndpoint)
+	if err != nil {
 		return err
-	} else if hubID == hostID {
-		return errors.New("the host is the hub itself; name no host to run the pods there")
 	}
 	release, err := host.require(ctx, firstSupported, "Tenure")
 	if err != nil {

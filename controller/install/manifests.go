@@ -46,7 +46,8 @@ var manifests = template.Must(template.New("").Funcs(template.FuncMap{
 		data, err := json.Marshal(v)
 		return string(data), err
 	},
-	"hash": func(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) },
+	"bindingKinds": func() []string { return []string{"resourcebinding", "clusterresourcebinding"} },
+	"hash":         func(data []byte) string { return fmt.Sprintf("%.8x", sha256.Sum256(data)) },
 }).ParseFS(manifestFiles, "manifests/*.yaml"))
 
 // values are what the manifests leave open.

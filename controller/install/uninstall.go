@@ -72,7 +72,10 @@ func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 			return err
 		}
 	}
-	return h.removeLeftovers(ctx)
+	if overKarmada && h.unlessAdopted(ctx, ErrKarmada) == nil {
+		h.api.remark("The hub was adopted, and now no controller runs on it. tenure install brings Tenure back, and tenure adopt --undo hands the hub to Karmada.")
+	}
+	return h.removeLeftovers(ctx, overKarmada)
 }
 
 // findPods returns the cluster that runs the controller's pods, once it has answered.
@@ -131,8 +134,8 @@ func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResource
 	})
 }
 
-// removeLeftovers deletes the Lease and the Secrets with tokens.
-func (h *Hub) removeLeftovers(ctx context.Context) error {
+// removeLeftovers deletes the Lease and the Secrets with tokens, but not a member's while its Cluster stays.
+func (h *Hub) removeLeftovers(ctx context.Context, clustersStay bool) error {
 	lease := &coordinationv1.Lease{ObjectMeta: named(controllerName)}
 	if err := h.api.Delete(ctx, lease); client.IgnoreNotFound(err) != nil {
 		return h.api.failed(lease, err)
@@ -145,10 +148,10 @@ func (h *Hub) removeLeftovers(ctx context.Context) error {
 		return err
 	}
 	for _, secret := range secrets {
-		if name, ok := strings.CutPrefix(secret.Name, memberAccount("")); ok {
-			err = h.forget(ctx, name, false)
-		} else {
+		if name, ofMember := strings.CutPrefix(secret.Name, memberAccount("")); !ofMember {
 			_, err = h.api.removeOwn(ctx, &secret)
+		} else if !clustersStay {
+			err = h.forget(ctx, name, false)
 		}
 		if err != nil {
 			return err

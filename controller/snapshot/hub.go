@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/adoption"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/live"
 	"tenure.dev/tenure/controller/rulestore"
@@ -76,6 +77,12 @@ func (h *Hub) ReadDependenciesOf(engines ...*engine.Engine) {
 // Rules reads the rule ConfigMaps.
 func (h *Hub) Rules(ctx context.Context) (*rulestore.Store, error) {
 	return rulestore.Read(ctx, h.live)
+}
+
+// Standstill returns why the controller writes nothing, or "". It also does so for a reader who may not find that out.
+func (h *Hub) Standstill(ctx context.Context) string {
+	standstill, _ := adoption.Check(ctx, h.client)
+	return standstill.Reason
 }
 
 // RemoveStaleMarks judges a template or binding again, from the live object and

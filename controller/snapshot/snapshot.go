@@ -12,10 +12,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/handover"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -51,7 +54,26 @@ func ownGroup(group string) bool {
 
 // Fleet reads all that bears on propagation, also once the manifests are applied.
 func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured) (*Snapshot, error) {
+	return (&reading{Hub: h}).fleet(ctx, manifests...)
+}
+
+// Karmadas is [Hub.Fleet] with Karmada's other objects, and with the namespaces, which may be protected from deletion.
+func (h *Hub) Karmadas(ctx context.Context) (*Snapshot, error) {
 	r := &reading{Hub: h}
+	s, err := r.fleet(ctx)
+	for _, kind := range append(handover.OtherKinds(), schema.GroupKind{Kind: "Namespace"}) {
+		if k, ok := h.Kinds.Get(kind); ok && !slices.ContainsFunc(r.templates, func(read served.Kind) bool { return read.GroupKind == kind }) {
+			r.some(ctx, k, query{})
+		}
+	}
+	if err = cmp.Or(err, r.err); err != nil {
+		return nil, err
+	}
+	s.Objects[dryrun.Hub], s.Gaps = r.objects, sets.List(sets.New(s.Gaps...).Insert(r.gaps...))
+	return s, nil
+}
+
+func (r *reading) fleet(ctx context.Context, manifests ...*unstructured.Unstructured) (*Snapshot, error) {
 	r.namespace(ctx, "", manifests...)
 	r.definitions(ctx)
 	wanted := map[engine.Ref]bool{}
@@ -63,7 +85,7 @@ func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured
 		// Objects that are not Tenure's count too, as a new copy may collide with one.
 		q := query{keep: func(object *unstructured.Unstructured) bool { return wanted[engine.RefOf(object)] }}
 		for _, k := range r.templates {
-			found, err := listPages(ctx, member, inMember(member, k), q, func(seen int) { h.Progress("reading %s in %s: %d", k.Resource, name, seen) })
+			found, err := listPages(ctx, member, inMember(member, k), q, func(seen int) { r.Progress("reading %s in %s: %d", k.Resource, name, seen) })
 			if err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}

@@ -120,7 +120,7 @@ func TestOptionalFieldsOfOtherVariables(t *testing.T) {
 		// Even what a status requires is absent until the copy reports.
 		{"match: {kinds: [DaemonSet]}\nstatus: [{path: status.numberReady, to: 'copies.map(c, c.status.numberReady).sum()'}]", `warning: c.status lacks "numberReady"`},
 		{"match: {kinds: [DaemonSet]}\n" + when("recreate", "lastStatus.numberReady == 0"), `warning: lastStatus lacks "numberReady"`},
-		{"match: {kinds: [Job]}\n" + when("recreate", "lastStatus.?suceeded.hasValue()"), `error: did you mean "succeeded"`},
+		{"match: {kinds: [Job]}\n" + when("recreate", "lastStatus.?succeedd.hasValue()"), `error: did you mean "succeeded"`},
 		{"match: {kinds: [Job]}\n" + when("recreate", "lastStatus.?succeeded.orValue(0) > 0"), ""},
 		{"match: {kinds: [DaemonSet]}\n" + when("healthy", "observed.status.numberReady == 0"), ""},
 		{deployment + when("healthy", "observed.status.readyReplicas == 0"), `warning: observed.status lacks "readyReplicas"`},

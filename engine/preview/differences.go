@@ -11,6 +11,9 @@ import (
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
+// Differences returns the innermost places at which two versions of an object differ, as an API server would store them.
+func Differences(a, b map[string]any) []fieldpath.Location { return otherDifferences(a, b, nil) }
+
 // otherDifferences leaves out the places that are told of already, the maps that only they had filled,
 // and the empty values that an API server does not tell from none.
 func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -51,7 +52,7 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	for _, change := range c.Fields[first:] {
 		told = append(told, change.Location)
 	}
-	setBy, wasSetBy := editors(is.Set), editors(was.Set)
+	setBy, wasSetBy := model.Editors(is.Set), model.Editors(was.Set)
 	for _, at := range otherDifferences(engine.Content(before), engine.Content(after), told) {
 		edit := engine.Edit{Path: at.String(), Location: at}
 		if edit.Rule = setBy(at); edit.Rule != "" {
@@ -67,28 +68,6 @@ func (c comparison) fields(cluster string, before, after *unstructured.Unstructu
 	}
 }
 
-// editors returns a function that gives the rule or policy of the last edit at, within or around a place, or "".
-func editors(edits []engine.Edit) func(fieldpath.Location) string {
-	// These count edits from 1, so that 0 is none.
-	lastAt, lastWithin := map[string]int{}, map[string]int{}
-	for i, edit := range edits {
-		lastAt[edit.Location.String()] = i + 1
-		for n := range edit.Location {
-			lastWithin[edit.Location[:n].String()] = i + 1
-		}
-	}
-	return func(at fieldpath.Location) string {
-		last := lastWithin[at.String()]
-		for n := range len(at) + 1 {
-			last = max(last, lastAt[at[:n].String()])
-		}
-		if last == 0 {
-			return ""
-		}
-		return edits[last-1].Rule
-	}
-}
-
 func (c comparison) sendsTheSame(cluster string) bool {
 	return reflect.DeepEqual(c.old.sent(cluster), c.new.sent(cluster))
 }
@@ -100,7 +79,7 @@ func (c comparison) gathered() {
 		return
 	}
 	status := func(s side) map[string]any { return map[string]any{"status": s.After.Object["status"]} }
-	gatheredBy := editors(slices.Concat(c.old.Trace.Gathered, c.new.Trace.Gathered))
+	gatheredBy := model.Editors(slices.Concat(c.old.Trace.Gathered, c.new.Trace.Gathered))
 	for _, at := range tree.Differences(status(c.old), status(c.new)) {
 		edit := engine.Edit{Rule: gatheredBy(at), Path: at.String(), Location: at}
 		c.Fields = append(c.Fields, FieldChange{Object: c.ref, Effect: Gathered, Edit: edit, Before: c.old.After, After: c.new.After})

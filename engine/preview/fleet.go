@@ -122,6 +122,18 @@ func (f Fleet) Running() (Fleet, error) {
 	return f, nil
 }
 
+// Outcome returns the world once all that is under way has ended well, and an account of each template.
+func (f Fleet) Outcome() (*dryrun.World, []*dryrun.Account, error) {
+	w, err := f.world(f.Rules)
+	if err != nil {
+		return nil, nil, err
+	}
+	w.OutwaitOutages()
+	w.FinishRollouts()
+	accounts, err := w.Settle()
+	return w, accounts, err
+}
+
 // holderOf goes by the marks where a rule has failed, since the claim then stays as it is.
 func holderOf(a *dryrun.Account) *engine.Ref {
 	if len(a.Errors) > 0 && a.After != nil {

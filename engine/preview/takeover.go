@@ -12,6 +12,7 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/internal/kinds"
+	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/owners"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
@@ -31,7 +32,7 @@ func (c comparison) changesHands(cluster string, before, after *unstructured.Uns
 // overwritten lists what a takeover changes in the member's object.
 func (c comparison) overwritten(cluster string, before, after *unstructured.Unstructured) {
 	before, after = Takeover(c.old.Before, before, after)
-	setBy := editors(c.new.Trace.Cluster(cluster).Set)
+	setBy := model.Editors(c.new.Trace.Cluster(cluster).Set)
 	for _, at := range otherDifferences(before.Object, after.Object, nil) {
 		change := FieldChange{Object: c.ref, Cluster: cluster, Effect: Edited, Edit: engine.Edit{Path: at.String(), Location: at}, Before: before, After: after}
 		if change.Rule = setBy(at); change.Rule != "" {

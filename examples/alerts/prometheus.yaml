@@ -49,3 +49,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "An edit of the rules is refused. tenure rules --live says why."
+
+      - alert: TenureStandsStill
+        expr: tenure_standing_still == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The controller writes nothing, as Karmada is back or an adoption has not finished. tenure status says which."

@@ -97,12 +97,16 @@ func (f *fleet) start(members ...string) (err error) {
 			return err
 		}
 	}
+	return f.startController(f.tenure.Access.Via(hub.proxy))
+}
+
+func (f *fleet) startController(access testbed.Access, args ...string) error {
 	address, err := testbed.ReserveAddress()
 	if err != nil {
 		return err
 	}
 	f.metricsURL = "http://" + address.String() + "/metrics"
-	f.controller, err = f.tenure.StartController(f.tenure.Access.Via(hub.proxy), "--metrics-bind-address="+address.String(), "-v=6")
+	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), "-v=6")...)
 	return err
 }
 

@@ -44,7 +44,9 @@ func TestAClusterLabelPlansOnlyWhatItAffects(t *testing.T) {
 	s.hub.apply(deploymentYAML("web", 1))
 	s.policy("web", selectDeployments+"placement: {clusterAffinity: {labelSelector: {matchLabels: {growth: here}}}}")
 	s.hub.awaitCondition(s.bindingOf(web), "Scheduled=False NoClusterFit")
-	t.Cleanup(func() { s.hub.patch("cluster/member1", "metadata: {labels: {growth: null}, annotations: {growth: null}}") })
+	t.Cleanup(func() {
+		s.hub.patch("cluster/member1", "metadata: {labels: {growth: null}, annotations: {growth: null}}")
+	})
 
 	plans := s.plansDuring(func() {
 		s.hub.patch("cluster/member1", "metadata: {annotations: {growth: here}}")

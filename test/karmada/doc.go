@@ -1,3 +1,3 @@
-// Package karmada tests the companion and the audit against a real Karmada.
+// Package karmada tests the companion, the audit and adoption against a real Karmada.
 // Its tests have the build tag karmada; `make test-karmada` runs them.
 package karmada

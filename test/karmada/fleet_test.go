@@ -23,8 +23,11 @@ import (
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// window is how long writes are counted for.
-const window = 5 * time.Second
+const (
+	// window is how long writes are counted for.
+	window   = 5 * time.Second
+	patience = 2 * time.Minute
+)
 
 func core(kind string) schema.GroupVersionKind { return schema.FromAPIVersionAndKind("v1", kind) }
 
@@ -45,12 +48,17 @@ type fleet struct {
 	before      map[string]any // the Works, before the companion came
 }
 
-func start(t *testing.T) *fleet {
+func optionsFromEnvironment(t *testing.T) testbed.KarmadaOptions {
 	options := testbed.KarmadaOptions{Binaries: os.Getenv("KARMADA_BIN"), Manifests: os.Getenv("KARMADA_MANIFESTS")}
 	if options.Binaries == "" || options.Manifests == "" {
 		t.Fatal("set KARMADA_BIN to a folder of Karmada's binaries, and KARMADA_MANIFESTS to a checkout of the same version")
 	}
 	log.SetLogger(logr.Discard())
+	return options
+}
+
+func start(t *testing.T) *fleet {
+	options := optionsFromEnvironment(t)
 	bed, err := testbed.StartOrdinary(t.Context(), "hub", "member1")
 	must(t, err)
 	f := &fleet{hub: bed.Servers[0], member: bed.Servers[1]}
@@ -78,12 +86,12 @@ func must(t *testing.T, err error) {
 
 func eventually(t *testing.T, check func(context.Context) error) {
 	t.Helper()
-	must(t, testbed.Eventually(t.Context(), 2*time.Minute, check))
+	must(t, testbed.Eventually(t.Context(), patience, check))
 }
 
 // named returns an object with only its name. A client drops the namespace for a kind that has none.
 func named(kind, name string) *unstructured.Unstructured {
-	u, known := &unstructured.Unstructured{}, append(appKinds, webhookKind, core(kind))
+	u, known := &unstructured.Unstructured{}, append(heldKinds, webhookKind)
 	u.SetGroupVersionKind(known[slices.IndexFunc(known, func(k schema.GroupVersionKind) bool { return k.Kind == kind })])
 	u.SetNamespace("apps")
 	u.SetName(name)
@@ -186,12 +194,17 @@ func (f *fleet) setRules(t *testing.T, rules ...string) {
 func (f *fleet) observe(t *testing.T) []testbed.Write {
 	followHub := f.hub.Audit.Follow(func(w testbed.Write) bool { return w.Resource == "works" })
 	followMember := f.member.Audit.Follow(func(w testbed.Write) bool { return w.User == testbed.MemberUser })
+	return duringWindow(t, followHub, followMember)
+}
+
+func duringWindow(t *testing.T, follows ...func() ([]testbed.Write, error)) (all []testbed.Write) {
 	time.Sleep(window)
-	onHub, err := followHub()
-	must(t, err)
-	inMember, err := followMember()
-	must(t, err)
-	return slices.Concat(onHub, inMember)
+	for _, follow := range follows {
+		writes, err := follow()
+		must(t, err)
+		all = append(all, writes...)
+	}
+	return all
 }
 
 // awaitRest waits for a window without writes.

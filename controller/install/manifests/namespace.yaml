@@ -4,6 +4,4 @@ metadata:
   name: tenure-system
   labels:
     pod-security.kubernetes.io/enforce: restricted
-    {{- if .Companion}}
     namespace.karmada.io/skip-auto-propagation: "true"
-    {{- end}}

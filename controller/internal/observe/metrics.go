@@ -27,6 +27,9 @@ var (
 	refused = registry.NewGauge(prometheus.GaugeOpts{
 		Name: "tenure_rules_refused", Help: "1 while the rule ConfigMaps are refused.",
 	})
+	standingStill = registry.NewGauge(prometheus.GaugeOpts{
+		Name: "tenure_standing_still", Help: "1 while the controller writes nothing, as the hub is Karmada's or is changing hands.",
+	})
 	memberWrites = registry.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_member_writes_total", Help: "Writes sent to members.",
 	}, []string{"cluster", "verb", "result"})
@@ -61,10 +64,17 @@ func Rules(inForce string, editRefused bool) {
 	if inForce != "" {
 		revision.WithLabelValues(inForce).Set(1)
 	}
-	if editRefused {
-		refused.Set(1)
+	setFlag(refused, editRefused)
+}
+
+// StandingStill notes whether the controller does.
+func StandingStill(still bool) { setFlag(standingStill, still) }
+
+func setFlag(gauge prometheus.Gauge, on bool) {
+	if on {
+		gauge.Set(1)
 	} else {
-		refused.Set(0)
+		gauge.Set(0)
 	}
 }
 

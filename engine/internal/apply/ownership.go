@@ -39,11 +39,19 @@ func (p *step) isTemplate() bool {
 	return uid != "" && (uid == tree.Text(p.manifest, templateUID) || uid == p.state.Work.Annotations[model.TemplateAnnotation])
 }
 
+// isOfTemplate reports whether the copy was made of this very template by a Work of another name. Karmada names Works otherwise than Tenure.
+func (p *step) isOfTemplate() bool {
+	observed, w := p.state.Copy.Object, p.state.Work
+	_, bound := model.WorkSubject(w)
+	uid := tree.Text(observed, templateUID)
+	return bound && uid != "" && uid == tree.Text(p.manifest, templateUID) && tree.Text(observed, tree.Annotation(karmada.WorkNamespaceAnnotation)) == w.Namespace
+}
+
 func (p *step) mayWrite() bool {
 	observed := p.state.Copy
 	unmarked := tree.Text(observed.Object, tree.Annotation(karmada.WorkNameAnnotation)) == ""
 	overwrites := strings.EqualFold(tree.Text(p.manifest, tree.Annotation(karmada.ConflictResolutionAnnotation)), model.Overwrite)
-	return p.owns() || !p.isTemplate() && (overwrites || unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed) || p.wasUnjoined()))
+	return p.owns() || !p.isTemplate() && (overwrites || p.isOfTemplate() || unmarked && (p.receipt.isFor(observed) || isPlaceholder(observed) || p.wasUnjoined()))
 }
 
 // unjoinedAnnotation names, on a copy that was let go with its Cluster, that cluster. If it joins again, the copy is resumed.

@@ -20,7 +20,8 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 	observed := p.state.Copy.Object
 	entries := owners.Of(observed)
 	ours := owners.Applied(entries, model.FieldManager)
-	if p.receipt.isFor(p.state.Copy) || ours.Depth(tree.Annotation(karmada.WorkNameAnnotation)) > 0 || isPlaceholder(p.state.Copy) {
+	resumed := ours.Depth(tree.Annotation(karmada.WorkNameAnnotation)) > 0 && !model.WrittenByKarmada(observed)
+	if p.receipt.isFor(p.state.Copy) || resumed || isPlaceholder(p.state.Copy) {
 		return false
 	}
 	if len(entries) == 0 {
@@ -34,7 +35,7 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 		return true
 	}
 
-	left := slices.Concat(p.pruned(), retained)
+	left, unwritten := slices.Concat(p.pruned(), retained, model.KeptByKarmada(observed)), p.sentOnlyByKarmada(entries)
 	var kept []owners.Entry
 	moved := false
 	for _, entry := range entries {
@@ -43,7 +44,9 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 		}
 		if p.formerOwner(entry) && entry.APIVersion() == p.state.Copy.GetAPIVersion() {
 			taken, rest := entry.Fields().Split(left)
-			ours, moved = ours.Union(taken), moved || len(taken) > 0
+			moved = moved || len(taken) > 0
+			taken, _ = taken.Split(unwritten)
+			ours = ours.Union(taken)
 			entry = entry.WithFields(rest)
 			if len(rest) == 0 {
 				continue
@@ -60,9 +63,9 @@ func (p *step) takeOver(retained []fieldpath.Location) bool {
 // pruned returns the places of the member's object that prune rules leave to it. The rules are asked of a manifest
 // that they have been through, so the Work tells what held for the template, and which fields nobody wrote there.
 func (p *step) pruned() []fieldpath.Location {
-	observed, rendering := p.state.Copy.Object, model.RenderingOf(p.state.Work)
-	left := eval.Locations(p.ev.Find(rules.Prune, eval.Variables{"cluster": model.ClusterView(p.state.Cluster), eval.OutcomesKey: rendering.PruneWhen}, observed))
-	for text := range rendering.Unwritten {
+	observed := p.state.Copy.Object
+	left := p.prunedOf(observed)
+	for text := range model.RenderingOf(p.state.Work).Unwritten {
 		// A field in a list would keep its item alive, though the hub lacks that.
 		if path, err := fieldpath.Parse(text); err == nil && !slices.ContainsFunc(path, func(s fieldpath.Step) bool { return s.Kind != fieldpath.Field }) && path.Find(p.manifest) == nil {
 			for _, m := range path.Find(observed) {
@@ -71,6 +74,21 @@ func (p *step) pruned() []fieldpath.Location {
 		}
 	}
 	return left
+}
+
+func (p *step) prunedOf(object map[string]any) []fieldpath.Location {
+	variables := eval.Variables{"cluster": model.ClusterView(p.state.Cluster), eval.OutcomesKey: model.RenderingOf(p.state.Work).PruneWhen}
+	return eval.Locations(p.ev.Find(rules.Prune, variables, object))
+}
+
+// sentOnlyByKarmada returns the places that would be pruned had Karmada not written them, such as a node port
+// that the hub allocated. They get no owner, as if the member had filled them in, and so they stay.
+func (p *step) sentOnlyByKarmada(entries []owners.Entry) []fieldpath.Location {
+	if !model.WrittenByKarmada(p.state.Copy.Object) {
+		return nil
+	}
+	others := slices.DeleteFunc(slices.Clone(entries), func(entry owners.Entry) bool { return entry.Manager() == model.KarmadaManager })
+	return p.prunedOf(owners.With(p.state.Copy.Object, append(others, owners.NewApplied(model.FieldManager, p.state.Copy.GetAPIVersion(), nil))))
 }
 
 // takeoverAnnotation gives that first apply a field to own. The next one removes it.

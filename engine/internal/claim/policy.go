@@ -123,13 +123,16 @@ func Created(p *Policy) time.Time { return p.meta.CreationTimestamp.Time }
 // Warnings returns what of the policy has no effect.
 func (p *Policy) Warnings() []string { return p.warnings }
 
+// NotImplemented follows the field in a warning about one that Karmada acts on.
+const NotImplemented = " is not implemented, and is ignored"
+
 // ignoredFields returns a warning for each field that Tenure does not act on. Those that would change where or
 // what is deployed are not here: they keep the object from being scheduled.
 func ignoredFields(spec policyapi.Spec) (warnings []string) {
 	timed := func(t corev1.Toleration) bool { return t.TolerationSeconds != nil }
 	ignore := func(field string, used bool) {
 		if used {
-			warnings = append(warnings, "spec."+field+" is not implemented, and is ignored")
+			warnings = append(warnings, "spec."+field+NotImplemented)
 		}
 	}
 	ignore("association", spec.Association)
@@ -140,7 +143,7 @@ func ignoredFields(spec policyapi.Spec) (warnings []string) {
 		warnings = append(warnings, "spec.placement.clusterTolerations[*].tolerationSeconds has no effect without spec.failover.cluster")
 	}
 	if spec.SchedulePriority != nil {
-		warnings = append(warnings, "spec.schedulePriority is not implemented, and is ignored, except that its PriorityClass must exist")
+		warnings = append(warnings, "spec.schedulePriority"+NotImplemented+", except that its PriorityClass must exist")
 	}
 	return warnings
 }

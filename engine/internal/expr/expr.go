@@ -47,9 +47,10 @@ func Env(variables ...rules.Variable) *cel.Env {
 			panic(fmt.Sprintf("the variable %s has the unknown type %q", v.Name, v.Type))
 		}
 		options = append(options, cel.Variable(v.Name, celType))
-		if v.Type == rules.TypeCopies {
+		switch v.Type {
+		case rules.TypeCopies:
 			options = append(options, conditionsFunction)
-		} else if v.Type == rules.TypeClock {
+		case rules.TypeClock:
 			options = append(options, elapsedFunction...)
 		}
 	}

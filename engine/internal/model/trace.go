@@ -50,6 +50,28 @@ type Edit struct {
 	Action   rules.Action       `json:"-"` // In JSON, the name of the list says it.
 }
 
+// Editors returns a function that gives the rule or policy of the last edit at, within or around a place, or "".
+func Editors(edits []Edit) func(fieldpath.Location) string {
+	// These count edits from 1, so that 0 is none.
+	lastAt, lastWithin := map[string]int{}, map[string]int{}
+	for i, edit := range edits {
+		lastAt[edit.Location.String()] = i + 1
+		for n := range edit.Location {
+			lastWithin[edit.Location[:n].String()] = i + 1
+		}
+	}
+	return func(at fieldpath.Location) string {
+		last := lastWithin[at.String()]
+		for n := range len(at) + 1 {
+			last = max(last, lastAt[at[:n].String()])
+		}
+		if last == 0 {
+			return ""
+		}
+		return edits[last-1].Rule
+	}
+}
+
 // Trace tells how a template's plan came about. No stage reads it.
 type Trace struct {
 	// Holder holds the template after the plan, and Previous is whom its marks named before.

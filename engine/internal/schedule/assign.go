@@ -46,7 +46,7 @@ type member struct {
 }
 
 // divides reports whether there are replicas to divide.
-func (a assigner) divides() bool { return divided(a.placement) && a.r.Workload.At != nil }
+func (a assigner) divides() bool { return Divided(a.placement) && a.r.Workload.At != nil }
 
 // chooses reports whether a cluster that may have the template can go without it, whatever the replicas.
 func (a assigner) chooses() bool {

@@ -32,7 +32,8 @@ func AppliedPlacement(b *bindingapi.ResourceBinding) (applied *policyapi.Placeme
 	return applied
 }
 
-func divided(placement *policyapi.Placement) bool {
+// Divided reports whether a placement shares replicas out.
+func Divided(placement *policyapi.Placement) bool {
 	return placement.ReplicaScheduling != nil && cmp.Or(placement.ReplicaScheduling.Type, policyapi.Divided) == policyapi.Divided
 }
 
@@ -60,7 +61,7 @@ func check(ref model.Ref, r Request) *model.Problem {
 	if err := CheckPlacement(placement); err != nil {
 		return &model.Problem{Reason: model.ReasonInvalidPlacement, Message: err.Error()}
 	}
-	if rule := r.Workload.Rule; divided(placement) && rule != nil && !rule.Replicas.Divisible {
+	if rule := r.Workload.Rule; Divided(placement) && rule != nil && !rule.Replicas.Divisible {
 		return &model.Problem{Reason: model.ReasonUnsupported, Message: fmt.Sprintf(
 			"Tenure does not implement spec.placement.replicaScheduling Divided for a %s (rule %s)", ref.Kind, rule.Name)}
 	}

@@ -121,7 +121,7 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 	if len(placement.SpreadConstraints) > 0 {
 		result.PreferRule = cmp.Or(ev.Ordering(rules.Prefer), &rules.Rule{}).Name
 	}
-	if warning := undivided(ev, r.Workload); warning != "" && divided(placement) {
+	if warning := undivided(ev, r.Workload); warning != "" && Divided(placement) {
 		result.Warnings = append(result.Warnings, warning)
 	}
 	return result

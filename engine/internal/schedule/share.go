@@ -30,7 +30,7 @@ func (a assigner) share(members []member) (result assignment) {
 	switch change := a.change; {
 	case a.r.Workload.At == nil:
 		counts = slices.Repeat([]int64{uncounted}, len(members))
-	case !divided(a.placement):
+	case !Divided(a.placement):
 		counts = slices.Repeat([]int64{total}, len(members))
 	case running == total && !change.scheduling && !change.afresh && (!change.eligible || byCapacity(a.placement)):
 		// Nothing moves for an unrelated edit, or for a cluster that has only now become eligible. Static weights follow a change of the placement.

@@ -41,7 +41,7 @@ func checkAffinities(placement *policyapi.Placement) error {
 			return fmt.Errorf("%s.affinityName: %q is used twice", at, group.AffinityName)
 		}
 		for j, overflow := range group.OverflowAffinities {
-			if !divided(placement) || !byCapacity(placement) {
+			if !Divided(placement) || !byCapacity(placement) {
 				return fmt.Errorf("%s.overflowAffinities need replicas that are divided by dynamicWeight, or Aggregated", at)
 			} else if err := model.CheckAffinity(&overflow.ClusterAffinity); err != nil {
 				return fmt.Errorf("%s.overflowAffinities[%d].%w", at, j, err)
@@ -79,7 +79,7 @@ func checkSpread(constraints []policyapi.SpreadConstraint) error {
 func InVain(spec policyapi.Spec) (warnings []string) {
 	placement := &spec.Placement
 	fails := spec.Failover != nil && (spec.Failover.Cluster != nil || spec.Failover.Application != nil)
-	if fails && !divided(placement) && len(placement.ClusterAffinities)+len(placement.SpreadConstraints) == 0 {
+	if fails && !Divided(placement) && len(placement.ClusterAffinities)+len(placement.SpreadConstraints) == 0 {
 		warnings = append(warnings, "spec.failover moves nothing, as every selected cluster has the object already; divide its replicas, or add spreadConstraints or clusterAffinities")
 	}
 	keys := slicesx.Map(outageTaints, func(t corev1.Taint) string { return t.Key })

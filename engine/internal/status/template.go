@@ -75,9 +75,11 @@ func OfTemplate(ev *eval.Evaluator, template *unstructured.Unstructured, r Repor
 }
 
 // otherManagers returns who else has written a status, such as a controller of the hub. Two writers would never come to rest.
+// Karmada does not count: Tenure stands still while that runs.
 func otherManagers(template *unstructured.Unstructured) (managers []string) {
 	for _, entry := range owners.Of(template.Object) {
-		if entry.Subresource() == "status" && entry.Manager() != model.FieldManager && entry.Fields()["f:status"] != nil {
+		own := entry.Manager() == model.FieldManager || entry.Manager() == model.KarmadaManager
+		if entry.Subresource() == "status" && !own && entry.Fields()["f:status"] != nil {
 			managers = append(managers, entry.Manager())
 		}
 	}

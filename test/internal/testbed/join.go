@@ -34,8 +34,8 @@ func (s *Server) join(ctx context.Context, namespace, name string, member Access
 	return s.Apply(ctx, fmt.Sprintf(clusterManifest, name, namespace, member.URL))
 }
 
-// joinAll joins each member under its own name, as MemberAccount.
-func (s *Server) joinAll(ctx context.Context, namespace string, members []*Server) error {
+// JoinAll joins each member under its own name, as MemberAccount, with its Secret in the given namespace.
+func (s *Server) JoinAll(ctx context.Context, namespace string, members ...*Server) error {
 	for _, member := range members {
 		access, err := member.ClusterAdmin(ctx, MemberAccount)
 		if err != nil {

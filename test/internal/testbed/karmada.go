@@ -27,12 +27,14 @@ type KarmadaOptions struct {
 	Manifests string
 	// ControllerManagerArgs follow the test bed's own flags, and so override them.
 	ControllerManagerArgs []string
+	// AsDeployed has the controllers elect leaders, and Clusters served by the
+	// aggregated-apiserver, which must then be among the binaries.
+	AsDeployed bool
 }
 
-// Karmada is a real Karmada on a hub. Its processes have no leader election,
-// no port but the webhook's, and rate limits that never bite.
+// Karmada is a real Karmada on a hub. Its controllers have no ports, and rate limits that never bite.
 type Karmada struct {
-	// Access is the account that all three processes use on the hub.
+	// Access is the account that its processes use on the hub.
 	Access                                Access
 	Webhook, ControllerManager, Scheduler *Process
 
@@ -57,10 +59,13 @@ func InstallKarmada(ctx context.Context, options KarmadaOptions, hub *Server, me
 	if err := k.defineProcesses(hub, options); err != nil {
 		return nil, err
 	}
-	if err := installKarmadaAPI(ctx, hub, options.Manifests); err != nil {
+	if err := k.installCRDs(ctx, hub, options.Manifests); err != nil {
 		return nil, err
 	}
-	if err := hub.joinAll(ctx, karmadaSecretNamespace, members); err != nil {
+	if err := k.serveClusters(ctx, hub, options); err != nil {
+		return nil, err
+	}
+	if err := hub.JoinAll(ctx, karmadaSecretNamespace, members...); err != nil {
 		return nil, err
 	}
 	if err := k.startWebhook(ctx); err != nil {
@@ -76,15 +81,15 @@ func (k *Karmada) defineProcesses(hub *Server, options KarmadaOptions) error {
 	}
 	var missing []error
 	command := func(name string, args ...[]string) *Process {
-		path, err := findProgram(options.Binaries, name, "karmada-"+name)
+		p, err := karmadaCommand(hub, options, name, slices.Concat(args...)...)
 		missing = append(missing, err)
-		args = slices.Insert(args, 0, []string{"--feature-gates=PropagationPolicyPreemption=true"})
-		return hub.bed.Command("karmada-"+name, path, slices.Concat(args...)...)
+		return p
 	}
+	controller := append(clientFlags(kubeconfig), fmt.Sprint("--leader-elect=", options.AsDeployed))
 	retryLimits := []string{"--rate-limiter-qps=" + unlimited, "--rate-limiter-bucket-size=" + unlimited}
 	memberLimits := []string{"--cluster-api-qps=" + unlimited, "--cluster-api-burst=" + unlimited}
-	k.ControllerManager = command("controller-manager", controllerFlags(kubeconfig), retryLimits, memberLimits, options.ControllerManagerArgs)
-	k.Scheduler = command("scheduler", controllerFlags(kubeconfig), retryLimits)
+	k.ControllerManager = command("controller-manager", controller, retryLimits, memberLimits, options.ControllerManagerArgs)
+	k.Scheduler = command("scheduler", controller, retryLimits)
 	k.Webhook = command("webhook", clientFlags(kubeconfig), []string{
 		"--bind-address=" + k.webhookAddress.Addr().String(),
 		fmt.Sprint("--secure-port=", k.webhookAddress.Port()),
@@ -93,7 +98,17 @@ func (k *Karmada) defineProcesses(hub *Server, options KarmadaOptions) error {
 	return errors.Join(missing...)
 }
 
-func installKarmadaAPI(ctx context.Context, hub *Server, manifests string) error {
+// karmadaCommand runs a program under the name that it has in Karmada's images, as that is its field manager.
+func karmadaCommand(hub *Server, options KarmadaOptions, name string, args ...string) (*Process, error) {
+	path, err := findProgram(options.Binaries, name, "karmada-"+name)
+	if err != nil {
+		return nil, err
+	}
+	link := hub.file("karmada-" + name)
+	return hub.bed.Command("karmada-"+name, link, slices.Insert(args, 0, "--feature-gates=PropagationPolicyPreemption=true")...), os.Symlink(path, link)
+}
+
+func (k *Karmada) installCRDs(ctx context.Context, hub *Server, manifests string) error {
 	pattern := filepath.Join(manifests, "charts", "karmada", "_crds", "bases", "*", "*.yaml")
 	files, err := filepath.Glob(pattern)
 	if err != nil {
@@ -102,16 +117,69 @@ func installKarmadaAPI(ctx context.Context, hub *Server, manifests string) error
 	if len(files) == 0 {
 		return fmt.Errorf("%s is not a checkout of Karmada: nothing matches %s", manifests, pattern)
 	}
-	// It stands in for the aggregated API server from which Karmada serves Clusters.
-	clusters := SchemalessCRD("cluster.karmada.io", "Cluster", "clusters")
-	if _, err := envtest.InstallCRDs(hub.Config, envtest.CRDInstallOptions{
-		Paths:   files,
-		CRDs:    []*apiextensionsv1.CustomResourceDefinition{clusters},
-		MaxTime: startTimeout,
-	}); err != nil {
+	if _, err := envtest.InstallCRDs(hub.Config, envtest.CRDInstallOptions{Paths: files, MaxTime: startTimeout}); err != nil {
+		return err
+	}
+	if err := hub.ConvertBindingsAt(ctx, k.webhookAddress); err != nil {
 		return err
 	}
 	return hub.apply(ctx, corev1ac.Namespace("karmada-system"), corev1ac.Namespace(karmadaSecretNamespace))
+}
+
+// ConvertBindingsAt gives the CRDs of both kinds of binding a conversion webhook, as they have under Karmada.
+func (s *Server) ConvertBindingsAt(ctx context.Context, webhook netip.AddrPort) error {
+	const manifest = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: %s.work.karmada.io}, spec: {conversion: {
+  strategy: Webhook, webhook: {conversionReviewVersions: [v1], clientConfig: {url: "https://%s/convert", caBundle: %s}}}}}`
+	ca := base64.StdEncoding.EncodeToString(s.Admin.CA)
+	return errors.Join(
+		s.Apply(ctx, fmt.Sprintf(manifest, "resourcebindings", webhook, ca)),
+		s.Apply(ctx, fmt.Sprintf(manifest, "clusterresourcebindings", webhook, ca)))
+}
+
+const clusterAPIService = `
+apiVersion: v1
+kind: Service
+metadata: {namespace: karmada-system, name: karmada-aggregated-apiserver}
+spec: {type: ExternalName, externalName: %q}
+---
+apiVersion: apiregistration.k8s.io/v1
+kind: APIService
+metadata: {name: v1alpha1.cluster.karmada.io}
+spec:
+  group: cluster.karmada.io
+  version: v1alpha1
+  groupPriorityMinimum: 2000
+  versionPriority: 10
+  insecureSkipTLSVerify: true
+  service: {namespace: karmada-system, name: karmada-aggregated-apiserver, port: %d}
+`
+
+// serveClusters starts Karmada's aggregated API server, or has a CRD stand in for it.
+func (k *Karmada) serveClusters(ctx context.Context, hub *Server, options KarmadaOptions) error {
+	if !options.AsDeployed {
+		clusters := []*apiextensionsv1.CustomResourceDefinition{SchemalessCRD("cluster.karmada.io", "Cluster", "clusters")}
+		_, err := envtest.InstallCRDs(hub.Config, envtest.CRDInstallOptions{CRDs: clusters, MaxTime: startTimeout})
+		return err
+	}
+	address, err := ReserveAddress()
+	if err != nil {
+		return err
+	}
+	server, err := karmadaCommand(hub, options, "aggregated-apiserver",
+		"--kubeconfig="+hub.Kubeconfig, "--authentication-kubeconfig="+hub.Kubeconfig, "--authorization-kubeconfig="+hub.Kubeconfig,
+		"--etcd-servers="+hub.bed.etcdURL, "--etcd-prefix=/karmada",
+		"--tls-cert-file="+hub.file(certFile), "--tls-private-key-file="+hub.file(keyFile),
+		"--bind-address="+address.Addr().String(), fmt.Sprint("--secure-port=", address.Port()))
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(server.Start(), hub.Apply(ctx, fmt.Sprintf(clusterAPIService, address.Addr(), address.Port()))); err != nil {
+		return err
+	}
+	return server.await(ctx, func(ctx context.Context) error {
+		_, err := hub.Kubectl(ctx, "get", "clusters.cluster.karmada.io")
+		return err
+	})
 }
 
 // registerWebhook applies Karmada's webhook configurations, pointed at loopback.

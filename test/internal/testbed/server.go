@@ -2,6 +2,8 @@ package testbed
 
 import (
 	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -28,6 +30,8 @@ const (
 	certFile        = "tls.crt"
 	keyFile         = "tls.key"
 	signingKeyFile  = "service-accounts.key"
+	proxyCertFile   = "front-proxy.crt"
+	proxyKeyFile    = "front-proxy.key"
 	tokensFile      = "tokens.csv"
 	auditPolicyFile = "audit-policy.yaml"
 )
@@ -57,7 +61,7 @@ type Server struct {
 	kubelet           Access
 }
 
-func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string, onlyStores bool) (*Server, error) {
+func (b *Bed) startServer(ctx context.Context, name, serviceCIDR string, onlyStores bool) (*Server, error) {
 	address, err := ReserveAddress()
 	if err != nil {
 		return nil, err
@@ -81,13 +85,18 @@ func (b *Bed) startServer(ctx context.Context, name, etcdURL, serviceCIDR string
 		"--advertise-address="+address.Addr().String(),
 		fmt.Sprint("--secure-port=", address.Port()),
 		"--endpoint-reconciler-type=none", // Endpoints may not hold a loopback address
-		"--etcd-servers="+etcdURL,
+		"--etcd-servers="+b.etcdURL,
 		"--etcd-prefix=/"+name,
 		"--service-cluster-ip-range="+serviceCIDR,
 		"--tls-cert-file="+s.file(certFile),
 		"--tls-private-key-file="+s.file(keyFile),
 		"--token-auth-file="+s.file(tokensFile),
 		"--authorization-mode=RBAC",
+		"--proxy-client-cert-file="+s.file(proxyCertFile), // these five are for aggregated API servers
+		"--proxy-client-key-file="+s.file(proxyKeyFile),
+		"--requestheader-client-ca-file="+s.file(proxyCertFile),
+		"--requestheader-username-headers=X-Remote-User",
+		"--requestheader-group-headers=X-Remote-Group",
 		"--service-account-issuer="+s.Admin.URL,
 		"--service-account-key-file="+s.file(signingKeyFile),
 		"--service-account-signing-key-file="+s.file(signingKeyFile),
@@ -114,6 +123,10 @@ func (s *Server) makeCredentials(url string) error {
 	if err != nil {
 		return err
 	}
+	proxyCert, proxyKey, err := selfSignedClient("front-proxy")
+	if err != nil {
+		return err
+	}
 	var tokens []byte
 	superuser := func(user string) Access {
 		token := rand.Text()
@@ -125,10 +138,27 @@ func (s *Server) makeCredentials(url string) error {
 		certFile:        chain,
 		keyFile:         key,
 		signingKeyFile:  signingKey,
+		proxyCertFile:   proxyCert,
+		proxyKeyFile:    proxyKey,
 		tokensFile:      tokens,
 		auditPolicyFile: []byte(auditPolicy),
 	})
 	return err
+}
+
+// selfSignedClient returns, as PEM, a client certificate that is its own authority.
+func selfSignedClient(name string) (certificate, key []byte, err error) {
+	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, nil, err
+	}
+	signed, err := cert.NewSelfSignedCACert(cert.Config{CommonName: name}, private)
+	if err != nil {
+		return nil, nil, err
+	}
+	certificate, encodeErr := cert.EncodeCertificates(signed)
+	key, err = keyutil.MarshalPrivateKeyToPEM(private)
+	return certificate, key, errors.Join(encodeErr, err)
 }
 
 func (s *Server) file(name string) string { return filepath.Join(s.dir, name) }

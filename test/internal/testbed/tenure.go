@@ -20,18 +20,24 @@ type Tenure struct {
 // InstallTenure runs `tenure install` on the hub and joins the members under
 // their own names. It starts no controller.
 func InstallTenure(ctx context.Context, hub *Server, members ...*Server) (*Tenure, error) {
+	if _, err := hub.Tenure(ctx, "install"); err != nil {
+		return nil, err
+	}
+	tenure, err := FindTenure(ctx, hub)
+	if err != nil {
+		return nil, err
+	}
+	return tenure, hub.JoinAll(ctx, TenureNamespace, members...)
+}
+
+// FindTenure returns the installation that a hub has, as after `tenure adopt`.
+func FindTenure(ctx context.Context, hub *Server) (*Tenure, error) {
 	binary, err := TenureBinary()
 	if err != nil {
 		return nil, err
 	}
-	if _, err := hub.Tenure(ctx, "install"); err != nil {
-		return nil, err
-	}
 	access, err := hub.ServiceAccount(ctx, TenureNamespace, "tenure")
-	if err != nil {
-		return nil, err
-	}
-	return &Tenure{Access: access, hub: hub, binary: binary}, hub.joinAll(ctx, TenureNamespace, members)
+	return &Tenure{Access: access, hub: hub, binary: binary}, err
 }
 
 // Join writes a member's Cluster and Secret as a user would by hand. Join again
@@ -63,7 +69,6 @@ func (t *Tenure) StartController(access Access, args ...string) (*Process, error
 // unlimited is a rate of requests that no server here can reach.
 const unlimited = "5000"
 
-// controllerFlags are those that Tenure's and Karmada's controllers share.
 func controllerFlags(kubeconfig string) []string {
 	return append(clientFlags(kubeconfig), "--leader-elect=false")
 }

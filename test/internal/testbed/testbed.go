@@ -42,6 +42,8 @@ type Bed struct {
 	// Servers are in the order of the names given to Start.
 	Servers []*Server
 
+	etcdURL string
+
 	mu       sync.Mutex
 	cleanups []func()
 }
@@ -76,15 +78,14 @@ func start(ctx context.Context, names []string, onlyStores func(name string) boo
 	return b, nil
 }
 
-func (b *Bed) startServers(ctx context.Context, names []string, onlyStores func(name string) bool) error {
-	etcdURL, err := b.startEtcd(ctx)
-	if err != nil {
+func (b *Bed) startServers(ctx context.Context, names []string, onlyStores func(name string) bool) (err error) {
+	if b.etcdURL, err = b.startEtcd(ctx); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for i, name := range names {
 		group.Go(func() (err error) {
-			b.Servers[i], err = b.startServer(ctx, name, etcdURL, fmt.Sprintf("10.%d.0.0/16", 96+i), onlyStores(name))
+			b.Servers[i], err = b.startServer(ctx, name, fmt.Sprintf("10.%d.0.0/16", 96+i), onlyStores(name))
 			return err
 		})
 	}

@@ -139,9 +139,13 @@ type entry struct {
 
 // section prints at most limit lines, or all for 0.
 func (p *Printer) section(s style, title string, entries []entry, limit int) {
-	if len(entries) == 0 {
-		return
+	if len(entries) > 0 {
+		p.entries(s, title, entries, limit)
+		p.Line("")
 	}
+}
+
+func (p *Printer) entries(s style, title string, entries []entry, limit int) {
 	distinct := groupBy(entries, func(e entry) string { return fmt.Sprint(e.object.Group, e.object, e.text, e.rules) })
 	p.styled(bold, "%s", title)
 	for i, same := range distinct {
@@ -160,7 +164,6 @@ func (p *Printer) section(s style, title string, entries []entry, limit int) {
 		}
 		p.because(s, subject+": "+e.text, e.rules...)
 	}
-	p.Line("")
 }
 
 func changeLines(changes []preview.Change) (entries []entry) {

@@ -1,0 +1,198 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/internal/adoption"
+	"tenure.dev/tenure/engine/handover"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// Handover is where a hub of Karmada's stands, seen from one direction.
+type Handover struct {
+	// Reviewed is set if there is nothing left to review: the hub has changed hands, or is too far on its way back to be judged.
+	Reviewed bool
+	// Busy is set while Karmada's controllers run.
+	Busy error
+}
+
+// Handover fails for a hub that is not Karmada's or, with undo, that was never adopted.
+func (h *Hub) Handover(ctx context.Context, undo bool) (Handover, error) {
+	if _, err := h.ownCRDs(ctx); err == nil {
+		return Handover{}, fmt.Errorf("the hub at %s has none of Karmada's CRDs, so it cannot change hands; tenure install sets up a new one", h.api.config.Host)
+	} else if !errors.Is(err, ErrKarmada) {
+		return Handover{}, err
+	}
+	record, err := adoption.Read(ctx, h.api)
+	if err != nil {
+		return Handover{}, err
+	}
+	leases, err := adoption.KarmadasLeases(ctx, h.api)
+	switch phase := record.Phase; {
+	case !undo:
+		return Handover{Reviewed: phase == adoption.Adopted && leases == nil, Busy: held(leases)}, cmp.Or(err, h.requireAdoptable(ctx))
+	case phase == "":
+		return Handover{}, fmt.Errorf("the hub at %s has not been adopted", h.api.config.Host)
+	case phase == adoption.Returned:
+		return Handover{Reviewed: true}, err
+	}
+	return Handover{Reviewed: record.Phase == adoption.Returning, Busy: held(leases)}, err
+}
+
+// requireAdoptable checks the versions. Karmada's CRDs stay, and would silently drop a field that they lack.
+func (h *Hub) requireAdoptable(ctx context.Context) error {
+	if _, err := h.api.require(ctx, firstSupported, "Tenure"); err != nil {
+		return err
+	}
+	works := &apiextensionsv1.CustomResourceDefinition{ObjectMeta: metav1.ObjectMeta{Name: "works." + workapi.GroupVersion.Group}}
+	if _, err := h.api.find(ctx, works); err != nil {
+		return err
+	}
+	for _, version := range works.Spec.Versions {
+		if _, has := version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["preserveResourcesOnDeletion"]; has {
+			return nil
+		}
+	}
+	return errors.New("the hub's Works lack spec.preserveResourcesOnDeletion, so its Karmada is older than 1.12: upgrade that first")
+}
+
+func held(leases []coordinationv1.Lease) error {
+	for _, lease := range leases {
+		if left := adoption.Remaining(&lease); left > 0 {
+			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's controller manager, scheduler and descheduler first. If you just have, the Lease runs out in %s",
+				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name, left.Truncate(time.Second)+time.Second)
+		}
+	}
+	return nil
+}
+
+// Adopt takes a hub over from a Karmada whose controllers have stopped, and installs the controller. It reaches no member.
+// The record comes first and last: between the two, a controller stands still.
+func (h *Hub) Adopt(ctx context.Context, opts Options) error {
+	if err := opts.check(); err != nil {
+		return err
+	}
+	host, err := h.hostOf(ctx, opts)
+	if err != nil {
+		return err
+	}
+	if _, err := host.require(ctx, firstSupported, "Tenure"); err != nil {
+		return err
+	}
+	record, leases, err := h.withoutKarmada(ctx)
+	if err = cmp.Or(err, h.requireAdoptable(ctx)); err != nil {
+		return err
+	}
+	if record.Phase == adoption.Adopted && leases == nil {
+		h.api.remark("The hub has been adopted already.")
+		return h.install(ctx, opts)
+	}
+	if err := h.noteWebhooks(ctx, &record.Removed); err != nil {
+		return err
+	}
+	return inOrder(
+		func() error { return h.api.apply(ctx, render(values{}, "namespace.yaml")) },
+		func() error { return record.Enter(ctx, h.api, adoption.Adopting) },
+		func() error { return h.api.apply(ctx, render(values{}, "adoption.yaml")) },
+		func() error { return h.removeWebhooks(ctx, record.Removed) },
+		func() error { return h.awaitStandstill(ctx) },
+		func() error { return pastWebhooks(func() error { return h.uninstallCompanion(ctx, host) }) },
+		func() error { return h.convert(ctx, handover.ToTenure) },
+		func() error { return h.install(ctx, opts) },
+		func() error { return h.removeLeases(ctx, leases) },
+		func() error { return record.Enter(ctx, h.api, adoption.Adopted) },
+	)
+}
+
+// HandBack undoes [Hub.Adopt]. Karmada's webhooks come last, as they refuse writes while it is down.
+func (h *Hub) HandBack(ctx context.Context, hostConfig *rest.Config) error {
+	if record, err := adoption.Read(ctx, h.api); err != nil {
+		return err
+	} else if record.Phase == adoption.Returned {
+		h.api.remark("The hub has been handed back already.")
+		return nil
+	}
+	record, _, err := h.withoutKarmada(ctx)
+	if err != nil {
+		return err
+	}
+	host, err := h.findPods(ctx, hostConfig)
+	if err != nil {
+		return err
+	}
+	if len(record.Webhooks) == 0 {
+		h.api.remark("Warning: the hub had no webhook configuration of Karmada's when it was adopted, so none is put back. Karmada needs them.")
+	}
+	return inOrder(
+		func() error { return record.Enter(ctx, h.api, adoption.Returning) },
+		func() error { return h.removePods(ctx, host, values{Hosted: true}) },
+		func() error { return h.awaitStandstill(ctx) },
+		func() error { return h.convert(ctx, handover.ToKarmada) },
+		func() error { return h.api.remove(ctx, render(values{}, "rbac.yaml")) },
+		func() error { return h.restoreWebhooks(ctx, record.Removed) },
+		func() error { return h.api.remove(ctx, render(values{}, "adoption.yaml")) },
+		func() error { return record.Enter(ctx, h.api, adoption.Returned) },
+	)
+}
+
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return fmt.Errorf("%w\nrun this command again to finish; until then, no copy changes", err)
+		}
+	}
+	return nil
+}
+
+// withoutKarmada returns the record and Karmada's Leases, or an error if one of them is held.
+func (h *Hub) withoutKarmada(ctx context.Context) (*adoption.Record, []coordinationv1.Lease, error) {
+	record, err := adoption.Read(ctx, h.api)
+	if err != nil {
+		return nil, nil, err
+	}
+	leases, err := adoption.KarmadasLeases(ctx, h.api)
+	return record, leases, cmp.Or(err, held(leases))
+}
+
+// removeLeases fails on one that has been written since it was read. That shows a running Karmada whatever the clocks say.
+func (h *Hub) removeLeases(ctx context.Context, leases []coordinationv1.Lease) error {
+	for _, lease := range leases {
+		err := h.api.Delete(ctx, &lease, client.Preconditions{ResourceVersion: new(lease.ResourceVersion)})
+		if apierrors.IsConflict(err) {
+			return fmt.Errorf("%s has been renewed meanwhile: stop Karmada's controllers", h.api.describe(&lease))
+		} else if client.IgnoreNotFound(err) != nil {
+			return h.api.failed(&lease, err)
+		}
+		h.api.report(&lease, "deleted")
+	}
+	return nil
+}
+
+// standstillTimeout is longer than a controller's Lease lasts, and than it takes to shut down.
+const standstillTimeout = time.Minute
+
+// awaitStandstill waits until Tenure's controller has seen the record, and has given up its Lease.
+func (h *Hub) awaitStandstill(ctx context.Context) error {
+	lease := &coordinationv1.Lease{ObjectMeta: named(controllerName)}
+	err := wait.PollUntilContextTimeout(ctx, pollPeriod, standstillTimeout, true, func(ctx context.Context) (bool, error) {
+		found, err := h.api.find(ctx, lease)
+		return !found || adoption.Remaining(lease) <= 0, err
+	})
+	if wait.Interrupted(err) {
+		return fmt.Errorf("Tenure's controller %s does not stand still, so it is of an earlier release: stop it", ptr.Deref(lease.Spec.HolderIdentity, "")) //nolint:staticcheck // A name.
+	}
+	return err
+}

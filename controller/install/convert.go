@@ -1,0 +1,96 @@
+package install
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/handover"
+	"tenure.dev/tenure/engine/karmada"
+)
+
+const (
+	// maxPasses is far more than a conversion needs, unless somebody undoes its writes.
+	maxPasses = 20
+	pageSize  = 500
+)
+
+// convert reads the hub's records and writes what a conversion asks for, until it asks for nothing.
+func (h *Hub) convert(ctx context.Context, conversion handover.Conversion) error {
+	var writes []engine.Write
+	for range maxPasses {
+		var records []*unstructured.Unstructured
+		for _, crd := range karmada.CRDs() {
+			found, err := h.listWhole(ctx, kindOf(crd))
+			if err != nil {
+				return err
+			}
+			records = append(records, found...)
+		}
+		var err error
+		if writes, err = conversion(records); len(writes) == 0 {
+			return err
+		}
+		if err := h.writeAll(ctx, writes); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%s keeps changing: is a controller of Karmada's still running?", h.api.describe(writes[0].Before.(client.Object)))
+}
+
+func (h *Hub) writeAll(ctx context.Context, writes []engine.Write) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(parallelism)
+	released := 0
+	for _, write := range writes {
+		group.Go(func() error { return pastWebhooks(func() error { return h.write(ctx, write) }) })
+		if write.Verb == engine.Delete {
+			released++
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	fmt.Fprintf(h.api.out, "hub: records converted: %d, Works let go: %d\n", len(writes)-released, released)
+	return nil
+}
+
+// write leaves a lost race to the next pass.
+func (h *Hub) write(ctx context.Context, write engine.Write) (err error) {
+	before := write.Before.(*unstructured.Unstructured)
+	changes := client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+	switch after, _ := write.After.(*unstructured.Unstructured); write.Verb {
+	case engine.Delete:
+		return h.forceDelete(ctx, before.DeepCopy())
+	case engine.PatchStatus:
+		err = h.api.Status().Patch(ctx, after.DeepCopy(), changes)
+	default:
+		err = h.api.Patch(ctx, after.DeepCopy(), changes)
+	}
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return h.api.failed(before, err)
+}
+
+func (h *Hub) listWhole(ctx context.Context, kind schema.GroupVersionKind) (objects []*unstructured.Unstructured, err error) {
+	for next := ""; ; {
+		page := &unstructured.UnstructuredList{}
+		page.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
+		if err := h.api.List(ctx, page, client.Limit(pageSize), client.Continue(next)); err != nil {
+			return nil, fmt.Errorf("hub: listing %ss: %w", kind.Kind, err)
+		}
+		for i := range page.Items {
+			objects = append(objects, &page.Items[i])
+		}
+		if next = page.GetContinue(); next == "" {
+			return objects, nil
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package handover
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strings"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/internal/model"
+	"tenure.dev/tenure/engine/internal/owners"
+	"tenure.dev/tenure/engine/internal/slicesx"
+	"tenure.dev/tenure/engine/internal/tree"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/rules/fieldpath"
+)
+
+// fields lists what changes in a copy. The dry run fills in no defaults. So a difference counts only
+// where Tenure sends something else than Karmada did, or where somebody in the member has written.
+func (c comparison) fields(copied *dryrun.Copy, in model.ClusterTrace, moved Advice) {
+	work := c.before.workIn(c.Ref, in.Name)
+	theirs := manifestOf(work)
+	ours := manifestOf(slicesx.Find(c.world.Works(c.Ref), func(w *workapi.Work) bool { return model.ClusterOf(w) == in.Name }))
+	before, after := withoutMarks(engine.Content(copied.Before)), withoutMarks(engine.Content(copied.After))
+	ledger := owners.LedgerOf(copied.Before.Object)
+	for _, at := range preview.Differences(before, after) {
+		var advice Advice
+		_, stays := at.Get(after)
+		sent, _ := at.Get(theirs)
+		sending, _ := at.Get(ours)
+		switch writers := ledger.Managers(withItems(at, before), model.KarmadaManager); {
+		case !reflect.DeepEqual(sent, sending):
+			advice = cmp.Or(moved, c.whySent(at, in, sent, sending))
+		case len(writers) > 0 && !slices.Contains(writers, model.FieldManager):
+			advice = Advice{
+				Cause:  "It was set in the member, by " + strings.Join(writers, ", ") + ", and no rule retains it.",
+				Remedy: "Add this rule:", Rule: draft(c.Ref.GroupKind(), "retain", "", "retain: "+quoted(at.String())),
+			}
+		case stays && !isApplied(work):
+			advice = Advice{Cause: "Karmada has not applied its Work.", Remedy: "See in that Work's status why. " + catchUp}
+		default:
+			continue
+		}
+		c.addField(c.Ref, in.Name, &Field{Location: at, Before: copied.Before, After: copied.After}, advice)
+	}
+}
+
+// whySent explains a place at which the two manifests differ.
+func (c comparison) whySent(at fieldpath.Location, in model.ClusterTrace, sent, sending any) Advice {
+	kind, b := c.Ref.GroupKind(), c.before.bindings[c.Ref]
+	if rule := model.Editors(in.Pruned)(at); rule != "" {
+		return Advice{Cause: "Karmada sends the field, and the rule " + rule + " leaves it out.", Remedy: "To go on sending it, switch that rule off:", Rule: disabling(rule)}
+	}
+	share, _ := sent.(int64)
+	switch editor := model.Editors(in.Set)(at); {
+	case editor != "":
+		return Advice{Cause: "It is set by " + editor + ", and Karmada has sent another value.", Remedy: "Check which is meant. " + catchUp}
+	case at.Equal(c.Trace.ReplicasAt):
+		return Advice{Cause: "Tenure divides the replicas otherwise than they are now.", Remedy: "Check the policy's placement. " + catchUp}
+	case c.Trace.ReplicasRule == "" && b != nil && share > 0 && slices.ContainsFunc(b.Spec.Clusters, func(t bindingapi.TargetCluster) bool { return int64(t.Replicas) == share }):
+		return Advice{
+			Cause:  "Karmada divides the replicas of this kind, and no rule says where it keeps them.",
+			Remedy: "Add this rule:", Rule: draft(kind, "replicas", "", replicasAt(at.String())),
+		}
+	case sent == nil && sending != nil:
+		return Advice{
+			Cause:  "The object has the field on the hub, and Karmada has not sent it.",
+			Remedy: catchUp + " To go on leaving it out, add this rule:", Rule: draft(kind, "prune", "", "prune: "+quoted(at.String())),
+		}
+	}
+	return Advice{Cause: "Karmada's Work has another value than the object and its overrides give now.", Remedy: "Check which is meant. " + catchUp}
+}
+
+// manifestOf returns nil for no Work, and for one without a sound manifest.
+func manifestOf(w *workapi.Work) map[string]any {
+	if w != nil {
+		if manifest, err := model.Manifest(w); err == nil {
+			return withoutMarks(manifest.Object)
+		}
+	}
+	return nil
+}
+
+func withoutMarks(object map[string]any) map[string]any {
+	return tree.WithoutEmptyKeys(withoutKeys(object, model.IsMark))
+}
+
+// withoutKeys removes labels and annotations.
+func withoutKeys(object map[string]any, unwanted func(key string) bool) map[string]any {
+	return fieldpath.Remove(object, model.KeysOf(object, unwanted)...)
+}
+
+// withItems returns a location that has the list items of an object, by which managedFields know them.
+func withItems(at fieldpath.Location, object map[string]any) fieldpath.Location {
+	at = slices.Clone(at)
+	for i := range at {
+		if at[i].InList {
+			at[i].Item, _ = at[:i+1].Get(object)
+		}
+	}
+	return at
+}

@@ -1,0 +1,45 @@
+# Karmada's decisions as rules, where the built-in ones differ in a way that shows in a member.
+# The review of handing a hub back runs them. They are never in force.
+apiVersion: tenure.dev/v1alpha1
+kind: RuleSet
+rules:
+  # Karmada sends these fields as the hub has them.
+  - {name: default-replicas, disabled: true}
+  - {name: service-node-ports, disabled: true}
+  - {name: aggregated-cluster-roles, disabled: true}
+  - {name: webhook-ca-bundles, disabled: true}
+  - {name: crd-ca-bundles, disabled: true}
+  - {name: api-service-ca-bundles, disabled: true}
+
+  # It does not know this kind, so each cluster runs all the replicas.
+  - {name: argo-rollout-replicas, disabled: true}
+
+  - name: retain-replicas
+    description: It heeds this label on Deployments alone.
+    match: {apiGroups: [apps], kinds: [Deployment]}
+    when: object.metadata.labels[?'resourcetemplate.karmada.io/retain-replicas'].orValue('') == 'true'
+    retain: [spec.replicas]
+
+  - name: activate-at-start
+    description: It takes each of its starts for an edit, so a Lazy policy waits no longer.
+    activate: allow
+
+  # These stand for Lua that Karmada bundles. The review of an adoption offers each
+  # for a kind that is in use, as the text up to the next empty line.
+  - name: bundled-suspend
+    match:
+      apiGroups: [kustomize.toolkit.fluxcd.io, helm.toolkit.fluxcd.io, source.toolkit.fluxcd.io, argoproj.io]
+      kinds: [Kustomization, HelmRelease, GitRepository, OCIRepository, HelmRepository, Bucket, HelmChart, Workflow]
+    retain: [spec.suspend]
+
+  - name: bundled-broadcast-job-labels
+    match: {apiGroups: [apps.kruise.io], kinds: [BroadcastJob]}
+    retain: [spec.template.metadata.labels]
+
+  - name: bundled-united-deployment-replicas
+    match: {apiGroups: [apps.kruise.io], kinds: [UnitedDeployment]}
+    replicas: {path: spec.replicas}
+
+  - name: bundled-parallelism
+    match: {apiGroups: [apps.kruise.io, argoproj.io], kinds: [BroadcastJob, Workflow]}
+    replicas: {path: spec.parallelism}
