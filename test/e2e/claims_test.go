@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -51,7 +52,10 @@ func TestLoweredPriorityIsPreempted(t *testing.T) {
 	s.member2.await(app, "")
 	s.hub.awaitEvent(app, "Preempted")
 	s.settle()
-	if events := s.hub.events(app); len(events) != 2 {
+	ofTheMove := func(event string) bool {
+		return strings.HasPrefix(event, "Evicted") || strings.HasPrefix(event, "Purged")
+	}
+	if events := slices.DeleteFunc(s.hub.events(app), ofTheMove); len(events) != 2 {
 		t.Errorf("want one Event for the claim and one for the preemption, got %q", events)
 	}
 }

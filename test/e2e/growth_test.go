@@ -48,6 +48,7 @@ func TestAClusterLabelPlansOnlyWhatItAffects(t *testing.T) {
 		s.hub.patch("cluster/member1", "metadata: {labels: {growth: null}, annotations: {growth: null}}")
 	})
 
+	s.restart() // so that the change is the first since the Cluster was listed
 	plans := s.plansDuring(func() {
 		s.hub.patch("cluster/member1", "metadata: {annotations: {growth: here}}")
 		s.hub.patch("cluster/member1", "metadata: {labels: {growth: here}}")

@@ -6,7 +6,9 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine/scenario"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -49,7 +51,11 @@ func TestANodePortOutlastsAChangeOfItsPort(t *testing.T) {
 		}
 	}
 	// Servers allocate the lowest ports of their range last.
-	s.hub.patch("service/patch", "spec: {ports: [{name: http, port: 81, nodePort: 30077}]}")
+	// A server that has to try a patch again, for a status that came between, finds the port taken by its own first try.
+	s.eventually(func() error {
+		return s.hub.Client.Patch(t.Context(), s.hub.locate("service/patch"), s.hub.mergePatch("spec: {ports: [{name: http, port: 81, nodePort: 30077}]}"),
+			client.FieldOwner(scenario.PatchManager))
+	})
 	s.member1.await("service/patch", "spec: {ports: [{nodePort: 30077}]}")
 }
 

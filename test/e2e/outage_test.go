@@ -114,7 +114,7 @@ func TestClusterListFailsToLoad(t *testing.T) {
 	t.Cleanup(restore)
 	writes, logged := s.writes(), len(s.log())
 	s.whileDown(func() {
-		s.hub.patch(role, `rules: [{apiGroups: ["", events.k8s.io, scheduling.k8s.io, policy.karmada.io, work.karmada.io], resources: ["*"], verbs: ["*"]}]`)
+		s.hub.patch(role, `rules: [{apiGroups: ["", coordination.k8s.io, events.k8s.io, scheduling.k8s.io, policy.karmada.io, work.karmada.io], resources: ["*"], verbs: ["*"]}]`)
 	})
 	s.eventually(func() error {
 		if strings.Count(s.log()[logged:], "clusters.cluster.karmada.io is forbidden") < 2 {

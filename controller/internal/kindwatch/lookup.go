@@ -1,6 +1,11 @@
 package kindwatch
 
 import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -77,4 +82,18 @@ func refsOf(cache *kube.Cache, items []any) []engine.Ref {
 
 func refOf(kind schema.GroupKind, item *kube.Item) engine.Ref {
 	return engine.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name}
+}
+
+// Latest returns the n cached objects that seem to have changed last. Versions of different kinds compare only if one etcd holds both.
+func (w *Watcher) Latest(n int) []engine.Ref {
+	versions := map[engine.Ref]uint64{}
+	for _, kind := range w.wanted() {
+		if cache := w.Get(kind); cache != nil {
+			for _, item := range cache.GetIndexer().List() {
+				versions[refOf(kind, item.(*kube.Item))], _ = strconv.ParseUint(item.(*kube.Item).ResourceVersion, 10, 64)
+			}
+		}
+	}
+	refs := slices.SortedFunc(maps.Keys(versions), func(a, b engine.Ref) int { return cmp.Compare(versions[b], versions[a]) })
+	return refs[:min(n, len(refs))]
 }

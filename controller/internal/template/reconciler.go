@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,9 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
+// firstAfterStart is how many templates go ahead of the others at a start. Those that changed last may have done so while no controller ran.
+const firstAfterStart = 20
+
 // reconciler plans one template at a time.
 type reconciler struct {
 	hub     *hub.Hub
@@ -40,6 +44,7 @@ type reconciler struct {
 	policies     livePolicies
 	refusals     queue.PerKey[engine.Ref, map[string]string] // for the next plan to report
 	denials      denials
+	started      sync.Once
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. It outdates what selfWrites expects.
@@ -79,6 +84,7 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 
 // Reconcile brings one template's marks, binding and Works into line.
 func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
+	r.started.Do(func() { r.queue.EnqueueTogether(r.kinds.Latest(firstAfterStart)) })
 	epoch := r.epoch.Load() // Before the state, so that a change in between is planned for again.
 	state, err := r.cachedState(ctx, ref)
 	if errors.Is(err, errUnknown) {

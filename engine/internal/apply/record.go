@@ -1,7 +1,7 @@
 package apply
 
 import (
-	"encoding/json"
+	json "github.com/go-json-experiment/json/v1"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"

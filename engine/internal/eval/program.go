@@ -78,11 +78,15 @@ func compileOnce(rule *rules.Rule) (*compiledRule, error) {
 func compileRule(rule *rules.Rule) (*compiledRule, error) {
 	var errs []error
 	c := &compiledRule{Rule: rule, variables: rule.Action.Definition().Variables}
+	inEnvironment := expr.Compile
+	if rule.Builtin {
+		inEnvironment = expr.CompileBuiltin
+	}
 	compile := func(field string, e *rules.Expression, want expr.Result, more ...rules.Variable) *expr.Expr {
 		if e == nil || rule.Action == "" {
 			return nil
 		}
-		compiled, err := expr.Compile(e.Text, slices.Concat(c.variables, more), want, func(line int, message string) error {
+		compiled, err := inEnvironment(e.Text, slices.Concat(c.variables, more), want, func(line int, message string) error {
 			return e.Pos(line).Errorf("rule %q: %s: %s", rule.Name, field, message)
 		})
 		if errs = append(errs, err); err == nil {

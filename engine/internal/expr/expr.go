@@ -13,11 +13,13 @@ import (
 	celast "github.com/google/cel-go/common/ast"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"github.com/google/cel-go/ext"
 	"github.com/google/cel-go/interpreter"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/version"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/cel/environment"
+	"k8s.io/apiserver/pkg/cel/library"
 
 	"tenure.dev/tenure/engine/internal/slicesx"
 	"tenure.dev/tenure/rules"
@@ -29,11 +31,23 @@ var base = sync.OnceValue(func() *cel.Env {
 	return environment.MustBaseEnvSet(version.MajorMinor(1, 34)).NewExpressionsEnv()
 })
 
-var envs sync.Map // by their variables
+// uncounted has the part of that language which the built-in rules use. It does not count costs,
+// which takes more time than the evaluation itself and cannot be switched off in Kubernetes' environment.
+var uncounted = sync.OnceValue(func() *cel.Env {
+	env, err := cel.NewEnv(cel.DefaultUTCTimeZone(true), cel.CrossTypeNumericComparisons(true), cel.OptionalTypes(),
+		ext.Strings(ext.StringsVersion(2)), ext.Sets(), ext.TwoVarComprehensions(), ext.Lists(ext.ListsVersion(3)), library.Lists(library.ListsVersion(0)))
+	utilruntime.Must(err)
+	return env
+})
+
+var envs sync.Map // by their base and their variables
 
 // Env returns the environment with these variables.
-func Env(variables ...rules.Variable) *cel.Env {
+func Env(variables ...rules.Variable) *cel.Env { return extend(base(), variables) }
+
+func extend(base *cel.Env, variables []rules.Variable) *cel.Env {
 	var key strings.Builder
+	fmt.Fprintf(&key, "%p ", base)
 	for _, v := range variables {
 		key.WriteString(v.Name + " " + string(v.Type) + ",")
 	}
@@ -54,7 +68,7 @@ func Env(variables ...rules.Variable) *cel.Env {
 			options = append(options, elapsedFunction...)
 		}
 	}
-	env, err := base().Extend(options...)
+	env, err := base.Extend(options...)
 	utilruntime.Must(err)
 	envs.Store(key.String(), env)
 	return env
@@ -112,7 +126,15 @@ type Expr struct {
 
 // Compile checks an expression. It reports each fault through errorf, with its line in text.
 func Compile(text string, variables []rules.Variable, want Result, errorf func(line int, message string) error) (*Expr, error) {
-	env := Env(variables...)
+	return compile(Env(variables...), text, variables, want, errorf)
+}
+
+// CompileBuiltin is [Compile] for an expression that is part of the binary. It has the time limit, but no cost limit.
+func CompileBuiltin(text string, variables []rules.Variable, want Result, errorf func(line int, message string) error) (*Expr, error) {
+	return compile(extend(uncounted(), variables), text, variables, want, errorf)
+}
+
+func compile(env *cel.Env, text string, variables []rules.Variable, want Result, errorf func(line int, message string) error) (*Expr, error) {
 	if want == nil {
 		if _, issues := env.Parse(text); issues.Err() == nil {
 			text = "dyn(" + text + "\n)" // See mixedLiterals.
@@ -135,7 +157,7 @@ func Compile(text string, variables []rules.Variable, want Result, errorf func(l
 	if err := want.check(ast.OutputType()); err != nil && !ast.OutputType().IsExactType(cel.DynType) {
 		return nil, errorf(1, err.Error())
 	}
-	program, err := env.Program(ast, cel.InterruptCheckFrequency(celconfig.CheckFrequency))
+	program, err := env.Program(ast, cel.EvalOptions(cel.OptOptimize), cel.InterruptCheckFrequency(celconfig.CheckFrequency))
 	if err != nil {
 		return nil, errorf(1, err.Error())
 	}

@@ -78,6 +78,7 @@ func Of(set *rules.Set, before, after *model.Cluster, policies *claim.Policies, 
 func rest(c clusterapi.Cluster) clusterapi.Cluster {
 	c.Labels, c.Annotations, c.Spec.Taints, c.Status.ResourceSummary = nil, nil, nil, nil
 	c.ResourceVersion, c.Generation, c.ManagedFields = "", 0, nil
+	c.Kind, c.APIVersion = "", "" // One from a list has them, and one from a watch does not.
 	// A condition is written again for each generation. Rules that read it are found by the views.
 	c.Status.Conditions = slices.Clone(c.Status.Conditions)
 	for i := range c.Status.Conditions {
