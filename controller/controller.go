@@ -1,6 +1,7 @@
 // Package controller runs the engine on a hub. It watches, reads state, asks
 // the engine and writes the plan, and holds no decision of its own. It has three
 // loops: one for templates, one for Clusters, and one for the Works of each member.
+// For a member in pull mode, [RunAgent] runs that last one inside the member.
 package controller
 
 import (
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"tenure.dev/tenure/controller/internal/adoption"
+	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/controller/internal/cluster"
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/kube"
@@ -83,6 +85,7 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	return errors.Join(
 		events.Renew(mgr),
 		h.FinishDeletions(mgr),
+		agent.GrantAccess(mgr, h),
 		cluster.Setup(mgr, pool, events, members.Options{QPS: options.QPS, Burst: options.Burst}),
 		template.Setup(ctx, mgr, h, pool, templates, rules, events, workers),
 		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.

@@ -45,9 +45,20 @@ type Options struct {
 //
 // Deprecated: Only Tenure's own packages need this.
 func NewManager(config *rest.Config, options Options, lease string) (manager.Manager, error) {
+	return newManager(config, options, election{lease, config}, map[client.Object]cache.ByObject{&corev1.ConfigMap{}: reload.Watched()})
+}
+
+// election is a Lease, and the cluster that has it.
+type election struct {
+	lease  string
+	config *rest.Config
+}
+
+func newManager(config *rest.Config, options Options, e election, watched map[client.Object]cache.ByObject) (manager.Manager, error) {
 	config = rest.CopyConfig(config)
 	config.UserAgent, config.QPS, config.WarningHandlerWithContext = engine.FieldManager, -1, rest.NoWarnings{}
-	electionConfig := rest.CopyConfig(config) // A backlog must not starve the renewal of the Lease.
+	electionConfig := rest.CopyConfig(e.config) // A backlog must not starve the renewal of the Lease.
+	electionConfig.UserAgent, electionConfig.QPS = config.UserAgent, config.QPS
 	config.Wrap(queue.NoticeStalls)
 	if options.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(options.QPS, max(options.Burst, 1))
@@ -59,7 +70,7 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 	mgr, err := manager.New(config, manager.Options{
 		Scheme: kube.Scheme(),
 		Cache: cache.Options{
-			ByObject:         map[client.Object]cache.ByObject{&corev1.ConfigMap{}: reload.Watched()},
+			ByObject:         watched,
 			DefaultTransform: hub.Trim,
 			NewInformer:      hub.Informers{API: api}.New,
 		},
@@ -68,7 +79,7 @@ func NewManager(config *rest.Config, options Options, lease string) (manager.Man
 		HealthProbeBindAddress:        options.ProbeAddress,
 		PprofBindAddress:              options.PprofAddress,
 		LeaderElection:                options.LeaderElect,
-		LeaderElectionID:              lease,
+		LeaderElectionID:              e.lease,
 		LeaderElectionNamespace:       rules.Namespace,
 		LeaderElectionConfig:          electionConfig,
 		LeaderElectionReleaseOnCancel: true,

@@ -84,6 +84,9 @@ func (o *adoptOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if !o.dryRun {
+		hub.AwaitLeases(cmd.Context())
+	}
 	state, err := hub.Handover(cmd.Context(), o.undo)
 	switch {
 	case err != nil:

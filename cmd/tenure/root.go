@@ -44,6 +44,7 @@ func newRootCommand() *cobra.Command {
 		newJoinCommand(),
 		newUnjoinCommand(),
 		newControllerCommand(),
+		newAgentCommand(),
 		newCompanionCommand(),
 		newVersionCommand(),
 	)

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
@@ -43,13 +45,37 @@ func (h *Hub) Handover(ctx context.Context, undo bool) (Handover, error) {
 	leases, err := adoption.KarmadasLeases(ctx, h.api)
 	switch phase := record.Phase; {
 	case !undo:
-		return Handover{Reviewed: phase == adoption.Adopted && leases == nil, Busy: held(leases)}, cmp.Or(err, h.requireAdoptable(ctx))
+		return Handover{Reviewed: phase == adoption.Adopted && leases == nil, Busy: cmp.Or(held(leases), h.withoutKarmadasAgent(ctx, ""))}, cmp.Or(err, h.requireAdoptable(ctx))
 	case phase == "":
 		return Handover{}, fmt.Errorf("the hub at %s has not been adopted", h.api.config.Host)
 	case phase == adoption.Returned:
 		return Handover{Reviewed: true}, err
 	}
 	return Handover{Reviewed: record.Phase == adoption.Returning, Busy: held(leases)}, err
+}
+
+// AwaitLeases waits for those of a Karmada that has just been stopped to run out. It returns at once when one is renewed.
+func (h *Hub) AwaitLeases(ctx context.Context) {
+	renewed, told := map[types.UID]time.Time{}, false
+	// Whatever ends the wait, [Hub.Handover] then tells how things stand.
+	_ = wait.PollUntilContextCancel(ctx, 5*pollPeriod, true, func(ctx context.Context) (bool, error) {
+		own, err := adoption.KarmadasLeases(ctx, h.api)
+		agents, agentsErr := adoption.AgentsLeases(ctx, h.api)
+		var longest time.Duration
+		for _, lease := range append(own, agents...) {
+			if left := adoption.Remaining(&lease); left > 0 {
+				if last, seen := renewed[lease.UID]; left > standstillTimeout || seen && !last.Equal(lease.Spec.RenewTime.Time) {
+					return true, nil
+				}
+				renewed[lease.UID], longest = lease.Spec.RenewTime.Time, max(longest, left)
+			}
+		}
+		if longest > 0 && !told {
+			h.api.remark("Waiting %s for Karmada's Leases to run out.", roundedUp(longest))
+		}
+		told = true
+		return longest == 0, cmp.Or(err, agentsErr)
+	})
 }
 
 // requireAdoptable checks the versions. Karmada's CRDs stay, and would silently drop a field that they lack.
@@ -71,13 +97,15 @@ func (h *Hub) requireAdoptable(ctx context.Context) error {
 
 func held(leases []coordinationv1.Lease) error {
 	for _, lease := range leases {
-		if left := adoption.Remaining(&lease); left > 0 {
-			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's controller manager, scheduler and descheduler first. If you just have, the Lease runs out in %s",
-				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name, left.Truncate(time.Second)+time.Second)
+		if adoption.Remaining(&lease) > 0 {
+			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's controller manager, scheduler and descheduler first, and wait until their pods have gone",
+				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name)
 		}
 	}
 	return nil
 }
+
+func roundedUp(d time.Duration) time.Duration { return d.Truncate(time.Second) + time.Second }
 
 // Adopt takes a hub over from a Karmada whose controllers have stopped, and installs the controller. It reaches no member.
 // The record comes first and last: between the two, a controller stands still.
@@ -129,6 +157,11 @@ func (h *Hub) HandBack(ctx context.Context, hostConfig *rest.Config) error {
 	if err != nil {
 		return err
 	}
+	if agents, err := h.agents(ctx); err != nil {
+		return err
+	} else if agents != nil {
+		return fmt.Errorf("Karmada does not work with Tenure's agent: first put %s into push mode, with tenure join --push", strings.Join(agents, ", ")) //nolint:staticcheck // A name.
+	}
 	host, err := h.findPods(ctx, hostConfig)
 	if err != nil {
 		return err
@@ -164,7 +197,7 @@ func (h *Hub) withoutKarmada(ctx context.Context) (*adoption.Record, []coordinat
 		return nil, nil, err
 	}
 	leases, err := adoption.KarmadasLeases(ctx, h.api)
-	return record, leases, cmp.Or(err, held(leases))
+	return record, leases, cmp.Or(err, held(leases), h.withoutKarmadasAgent(ctx, ""))
 }
 
 // removeLeases fails on one that has been written since it was read. That shows a running Karmada whatever the clocks say.

@@ -101,7 +101,11 @@ func Export(w io.Writer, opts Options) error {
 	if opts.Host != nil {
 		return errors.New("an installation with a host cannot be exported: it spans two clusters, and holds a token")
 	}
-	for _, obj := range append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...) {
+	return export(w, append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...))
+}
+
+func export(w io.Writer, objects []*unstructured.Unstructured) error {
+	for _, obj := range objects {
 		text, err := yaml.Marshal(obj)
 		if err != nil {
 			return err

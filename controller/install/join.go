@@ -1,10 +1,12 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,6 +31,12 @@ type JoinOptions struct {
 	Endpoint string
 	// Labels are added to the Cluster.
 	Labels map[string]string
+	// Agent, if not nil, puts the member into pull mode. Member may then be nil, if it exports.
+	Agent *AgentOptions
+	// Push takes a member out of pull mode.
+	Push bool
+	// Patience is how long a change of mode waits for the new way to work, before Join gives up.
+	Patience time.Duration
 }
 
 func checkName(name string) error {
@@ -39,14 +47,17 @@ func checkName(name string) error {
 	return nil
 }
 
-// Join creates a ServiceAccount for this hub in the member, and the Cluster and its Secret on the hub.
+// Join creates a ServiceAccount for this hub in the member, and the Cluster and its Secret on the hub; or an agent, and the Cluster.
 // It changes nothing if the name stands for another member, or the member has another name.
-func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
-	member, err := h.api.other("member", opts.Member)
-	if err != nil {
-		return err
+func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) (err error) {
+	var member *cluster
+	j := joinRequest{name: name, opts: opts}
+	if opts.Agent == nil || opts.Agent.Export == nil {
+		if member, err = h.api.other("member", opts.Member); err != nil {
+			return err
+		}
+		j.endpoint, err = member.endpoint(opts.Endpoint)
 	}
-	endpoint, err := member.endpoint(opts.Endpoint)
 	badLabels := metav1validation.ValidateLabels(opts.Labels, field.NewPath("labels")).ToAggregate()
 	if err := errors.Join(checkName(name), badLabels, err); err != nil {
 		return err
@@ -54,39 +65,48 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) error {
 	if err := h.requireInstalled(ctx); err != nil {
 		return err
 	}
-	id, err := member.id(ctx)
-	if err != nil {
-		return err
+	if member != nil {
+		if j.id, err = member.id(ctx); err != nil {
+			return err
+		}
 	}
-	j := joinRequest{name: name, id: id, endpoint: endpoint, opts: opts}
 	joined, err := h.checkJoin(ctx, j)
-	if err != nil {
+	if err = cmp.Or(err, h.withoutKarmadasAgent(ctx, name)); err != nil {
 		return err
+	} else if opts.Agent != nil {
+		return h.joinPull(ctx, member, j, joined)
 	}
+	return h.joinPush(ctx, member, j, joined)
+}
+
+func (h *Hub) joinPush(ctx context.Context, member *cluster, j joinRequest, joined *clusterapi.Cluster) error {
 	release, err := member.release(ctx)
 	if err != nil {
 		return err
 	}
-	accounts, err := h.accountsIn(ctx, member, name)
+	accounts, err := h.accountsIn(ctx, member, j.name)
 	if err != nil {
 		return err
 	}
-	if err := h.storeToken(ctx, accounts, joined); err != nil {
+	if err := h.storeToken(ctx, accounts, joined != nil); err != nil {
 		return err
 	}
 	if member.config.Insecure {
 		h.api.remark("Warning: as in your kubeconfig, the member's certificate will not be verified.")
 	}
-	if members.IsPlain(endpoint) {
+	if members.IsPlain(j.endpoint) {
 		h.api.remark("Warning: as in your kubeconfig, the member's address is http://, so the token and all objects will be sent unencrypted.")
 	}
 	if release.before(firstSupported) {
 		h.api.remark("Warning: the member runs Kubernetes %s, and Tenure supports %s and later.", release, firstSupported)
 	}
-	return h.register(ctx, j)
+	if err := h.register(ctx, j); err != nil {
+		return err
+	}
+	return h.leavePull(ctx, member, j, joined)
 }
 
-// joinRequest is a member on its way in.
+// joinRequest is a member on its way in. One that is not contacted has no id and no endpoint.
 type joinRequest struct {
 	name, id, endpoint string
 	opts               JoinOptions
@@ -94,6 +114,9 @@ type joinRequest struct {
 
 // is goes by the address only for a Cluster without an id, as one written by hand may be.
 func (j joinRequest) is(c *clusterapi.Cluster) bool {
+	if j.id == "" || c.Spec.ID == "" && c.Spec.SyncMode == clusterapi.Pull {
+		return c.Name == j.name
+	}
 	return c.Spec.ID == j.id || c.Spec.ID == "" && j.isAt(c)
 }
 
@@ -101,31 +124,35 @@ func (j joinRequest) isAt(c *clusterapi.Cluster) bool {
 	return strings.TrimSuffix(members.Endpoint(c.Spec), "/") == j.endpoint
 }
 
-// checkJoin says why the member cannot join, or else whether it has joined already.
-func (h *Hub) checkJoin(ctx context.Context, j joinRequest) (joined bool, err error) {
+// checkJoin says why the member cannot join, or else returns its Cluster if it has joined already.
+func (h *Hub) checkJoin(ctx context.Context, j joinRequest) (joined *clusterapi.Cluster, err error) {
 	if hubID, err := h.api.id(ctx); err != nil {
-		return false, err
+		return nil, err
 	} else if hubID == j.id {
-		return false, errors.New("the member is the hub itself; name it with --cluster-context or --cluster-kubeconfig")
+		return nil, errors.New("the member is the hub itself; name it with --cluster-context or --cluster-kubeconfig")
 	}
 	var clusters clusterapi.ClusterList
 	if err := h.api.List(ctx, &clusters); err != nil {
-		return false, fmt.Errorf("hub: %w", err)
+		return nil, fmt.Errorf("hub: %w", err)
 	}
 	for _, c := range clusters.Items {
 		switch {
 		case c.Name != j.name && j.is(&c):
-			return false, fmt.Errorf("this member has already joined as %s", c.Name)
+			return nil, fmt.Errorf("this member has already joined as %s", c.Name)
 		case c.Name != j.name:
 		case c.DeletionTimestamp != nil:
-			return false, fmt.Errorf("the cluster %s is leaving; finish that with tenure unjoin %[1]s", c.Name)
+			return nil, fmt.Errorf("the cluster %s is leaving; finish that with tenure unjoin %[1]s", c.Name)
 		case !j.is(&c):
-			return false, fmt.Errorf("the cluster %s is another member, at %q; unjoin it first", c.Name, c.Spec.APIEndpoint)
+			return nil, fmt.Errorf("the cluster %s is another member, at %q; unjoin it first", c.Name, c.Spec.APIEndpoint)
+		case j.opts.Agent != nil || c.Spec.SyncMode == clusterapi.Pull && j.opts.Push:
+			joined = &c
+		case c.Spec.SyncMode == clusterapi.Pull:
+			return nil, fmt.Errorf("the cluster %s is in pull mode; give --pull to keep it so, or --push to change that", c.Name)
 		case !j.isAt(&c) && j.opts.Endpoint == "":
-			return false, fmt.Errorf("the cluster %s is reached at %q, not %q; say which with --cluster-endpoint",
+			return nil, fmt.Errorf("the cluster %s is reached at %q, not %q; say which with --cluster-endpoint",
 				c.Name, c.Spec.APIEndpoint, j.endpoint)
 		default:
-			joined = true
+			joined = &c
 		}
 	}
 	return joined, nil
@@ -159,7 +186,7 @@ func (h *Hub) register(ctx context.Context, j joinRequest) error {
 	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
 	return h.save(ctx, c, func() error {
 		c.Labels = labels.Merge(c.Labels, j.opts.Labels)
-		c.Spec.ID, c.Spec.SyncMode, c.Spec.APIEndpoint = j.id, "Push", j.endpoint
+		c.Spec.ID, c.Spec.SyncMode, c.Spec.APIEndpoint = j.id, clusterapi.Push, j.endpoint
 		c.Spec.SecretRef = &corev1.SecretReference{Namespace: namespace, Name: memberAccount(j.name)}
 		c.Spec.InsecureSkipTLSVerification = j.opts.Member.Insecure
 		return nil

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/companion"
+	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/rules"
 )
@@ -57,6 +58,7 @@ type values struct {
 	Kubeconfig, Token []byte
 	Account           string
 	Companion         *CompanionOptions // nil for the controller
+	Agent             string            // the cluster, for an agent
 	NoEvictionPolicy  bool
 }
 
@@ -70,6 +72,8 @@ func (v values) runningOn(r release) values {
 func (v values) Name() string {
 	if v.Companion != nil {
 		return companion.Name
+	} else if v.Agent != "" {
+		return agent.Name(v.Agent)
 	}
 	return controllerName
 }
@@ -78,6 +82,8 @@ func (v values) Name() string {
 func (v values) Command() string {
 	if v.Companion != nil {
 		return "companion"
+	} else if v.Agent != "" {
+		return "agent"
 	}
 	return "controller"
 }

@@ -22,6 +22,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/companion"
+	"tenure.dev/tenure/controller/internal/agent"
 )
 
 // UninstallOptions say where Tenure was installed.
@@ -61,6 +62,15 @@ func (h *Hub) Uninstall(ctx context.Context, opts UninstallOptions) error {
 		}
 	}
 	if err := h.removePods(ctx, host, values{Hosted: true}); err != nil {
+		return err
+	}
+	agents, err := h.agents(ctx)
+	for _, name := range agents {
+		if err == nil && !overKarmada {
+			err = h.removeAgent(ctx, name, nil, nil)
+		}
+	}
+	if err != nil {
 		return err
 	}
 	if err := h.api.remove(ctx, render(values{}, "rbac.yaml")); err != nil {
@@ -148,7 +158,9 @@ func (h *Hub) removeLeftovers(ctx context.Context, clustersStay bool) error {
 		return err
 	}
 	for _, secret := range secrets {
-		if name, ofMember := strings.CutPrefix(secret.Name, memberAccount("")); !ofMember {
+		if strings.HasPrefix(secret.Name, agent.Name("")) {
+			continue // It has gone with its agent, unless that stays.
+		} else if name, ofMember := strings.CutPrefix(secret.Name, memberAccount("")); !ofMember {
 			_, err = h.api.removeOwn(ctx, &secret)
 		} else if !clustersStay {
 			err = h.forget(ctx, name, false)

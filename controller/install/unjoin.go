@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -21,7 +22,7 @@ type UnjoinOptions struct {
 	Patience time.Duration
 }
 
-// Unjoin removes a Cluster, its Works, and the Secret that Join made. The member keeps its objects.
+// Unjoin removes a Cluster, its Works, and the Secret or the agent that Join made. The member keeps its objects.
 // If the member cannot be reached, the hub's part is done all the same.
 func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error {
 	if err := h.requireInstalled(ctx); err != nil {
@@ -44,7 +45,15 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err := h.drain(ctx, clusters, works, opts.Patience); err != nil {
 		return err
 	}
-	if secret := c.Spec.SecretRef; secret != nil && (secret.Namespace != namespace || secret.Name != memberAccount(name)) {
+	if err := h.removeAgent(ctx, name, member, c); err != nil {
+		return err
+	}
+	return h.revokePush(ctx, name, c, member)
+}
+
+// revokePush takes away the hub's own access to a member. Its Cluster and the member may be nil.
+func (h *Hub) revokePush(ctx context.Context, name string, c *clusterapi.Cluster, member *cluster) error {
+	if secret := cmp.Or(c, &clusterapi.Cluster{}).Spec.SecretRef; secret != nil && (secret.Namespace != namespace || secret.Name != memberAccount(name)) {
 		h.api.remark("tenure join did not make the Secret %s/%s, so it stays, and so does the account that it is for.", secret.Namespace, secret.Name)
 	}
 	// The Secret goes last: it tells a run after an interruption which account is this hub's.

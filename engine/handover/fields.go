@@ -31,7 +31,9 @@ func (c comparison) fields(copied *dryrun.Copy, in model.ClusterTrace, moved Adv
 		_, stays := at.Get(after)
 		sent, _ := at.Get(theirs)
 		sending, _ := at.Get(ours)
-		switch writers := ledger.Managers(withItems(at, before), model.KarmadaManager); {
+		switch writers := slices.DeleteFunc(ledger.Managers(withItems(at, before), ""), model.IsKarmada); {
+		case ledger.Empty() && model.Editors(in.Pruned)(at) != "":
+			continue // A real copy tells who wrote the field, and a takeover then leaves it.
 		case !reflect.DeepEqual(sent, sending):
 			advice = cmp.Or(moved, c.whySent(at, in, sent, sending))
 		case len(writers) > 0 && !slices.Contains(writers, model.FieldManager):

@@ -75,10 +75,10 @@ func (r *Review) inspect(object *unstructured.Unstructured, typed karmada.Object
 			Remedy: "Deny the deletion with a ValidatingAdmissionPolicy on the hub.",
 		})
 	}
-	if cluster, ok := typed.(*clusterapi.Cluster); ok && cluster.Spec.SyncMode == "Pull" {
+	if cluster, ok := typed.(*clusterapi.Cluster); ok && cluster.Spec.SyncMode == clusterapi.Pull {
 		r.add(NotImplemented, ref, "", "Karmada's agent serves it", Advice{
-			Cause:  "Tenure does not work with Karmada's agent, and reaches a member only through its API server.",
-			Remedy: "Stop the agent. After adopting, tenure join with the same name puts the cluster into push mode, and touches no copy.",
+			Cause:  "Tenure has an agent of its own. Until that runs, the cluster is not ready.",
+			Remedy: "Stop Karmada's agent with its controllers. Straight after adopting, run tenure join --pull with the same name, which touches no copy.",
 		})
 	}
 	if policy := claim.AsPolicy(typed); policy != nil {

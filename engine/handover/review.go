@@ -114,7 +114,7 @@ func (r *Review) finish(copies map[model.Ref][]string, described map[string][]*u
 	for cluster, n := range unread {
 		r.add(NotRead, model.Ref{Group: clusterapi.GroupVersion.Group, Kind: clusterapi.Kind, Name: cluster}, "", fmt.Sprintf("copies that were judged by their Works alone: %d", n), Advice{
 			Cause:  "The member could not be read from here, so what was changed in it is not in this review.",
-			Remedy: "Run the command where the Cluster's apiEndpoint can be reached.",
+			Remedy: "Run the command where the Cluster's apiEndpoint can be reached. For one in pull mode, review a dump, and give the member's with --member.",
 		})
 	}
 	r.Findings = append([]Finding{}, r.Findings...)

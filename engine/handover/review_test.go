@@ -15,6 +15,8 @@ import (
 const (
 	deployment = "apiVersion: apps/v1, kind: Deployment, spec: {replicas: 4, template: {spec: {containers: [{name: app, image: 'app:1'}]}}}"
 	widget     = "apiVersion: example.com/v1, kind: Widget, spec: {replicas: 4, size: 1, secret: key}"
+	nodePort   = "apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{port: 80, protocol: TCP, nodePort: 30080}]}"
+	ports      = `'f:spec': {'f:type': {}, 'f:ports': {'k:{"port":80,"protocol":"TCP"}': {'.': {}, 'f:port': {}, 'f:protocol': {}%s}}}`
 	toOne      = "{clusterAffinity: {clusterNames: [one]}}"
 	divided    = "{replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}}"
 )
@@ -72,12 +74,13 @@ func TestAdoption(t *testing.T) {
 		{name: "a Lazy policy that waits", template: deployment, placement: toOne, shares: inOne, change: func(h *hub) {
 			h.merge(h.policy, "spec: {activationPreference: Lazy, placement: {clusterAffinity: {clusterNames: [two]}}}")
 		}},
-		{name: "a node port that the hub allocated", template: "apiVersion: v1, kind: Service, spec: {type: NodePort, ports: [{port: 80, protocol: TCP, nodePort: 30080}]}",
+		{name: "a node port that the hub allocated", template: nodePort,
 			placement: toOne, shares: map[string]int{"one": 0}, change: func(h *hub) {
-				const ports = `'f:spec': {'f:type': {}, 'f:ports': {'k:{"port":80,"protocol":"TCP"}': {'.': {}, 'f:port': {}, 'f:protocol': {}%s}}}`
 				h.written(h.template, "kubectl", fmt.Sprintf(ports, ""))
 				h.written(h.copyIn("one"), "karmada-controller-manager", fmt.Sprintf(ports, ", 'f:nodePort': {}"))
 			}},
+		{name: "the same in a member that is not described", template: nodePort, placement: toOne, shares: map[string]int{"one": 0},
+			change: func(h *hub) { h.written(h.template, "kubectl", fmt.Sprintf(ports, "")) }},
 		{name: "a field that a script retains", template: widget, placement: toOne, shares: inOne, mended: true, change: func(h *hub) {
 			withScript("retention", "function Retain(d, o)\n -- d.spec.old = o.spec.old\n d.spec.size = o.spec.size\n return d end")(h)
 			h.merge(h.copyIn("one"), "spec: {size: 7}")

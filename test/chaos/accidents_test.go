@@ -72,6 +72,9 @@ func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *di
 		return err
 	}
 	d.note("  delete Namespace %s", name)
+	if err := u.discard(ctx, stub("rbac.authorization.k8s.io/v1", "RoleBinding", name, "tenure-agent")); err != nil {
+		return err
+	}
 	lost := map[string]bool{}
 	err := insist(ctx, func(ctx context.Context) error {
 		works, err := list(ctx, u.hub, []kind{workKind}, client.InNamespace(name))

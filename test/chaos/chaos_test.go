@@ -34,6 +34,9 @@ func TestChaos(t *testing.T) {
 	for _, seed := range seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			u := newUser(useFleet(t), seed)
+			if *pullFlag {
+				u.pull(t, u.members[1])
+			}
 			defer func() {
 				t.Log("\n" + u.diary.summary())
 				total.add(u.diary)

@@ -48,6 +48,8 @@ func (f *fleet) lanes() [][]fault {
 		{"stall a member", onProxy(f.memberProxy, (*testbed.Proxy).Stall)},
 		{"stop a member", f.stopMember},
 		{"rotate a token", f.rotateToken},
+		{"kill the agent", f.troubleAgent(func(a *agent) { a.Kill() })},
+		{"cut the agent off", f.troubleAgent(func(a *agent) { a.hubProxy.Refuse() })},
 	}}
 }
 
@@ -71,7 +73,15 @@ func between(random *rand.Rand, least, most time.Duration) time.Duration {
 // length is how long a fault lasts, and how long a leader may work before the next one hits it.
 func length(random *rand.Rand) time.Duration { return between(random, time.Second, 2*time.Second) }
 
-func (f *fleet) hubProxies(*rand.Rand) []*testbed.Proxy { return f.replicas.proxies() }
+func (f *fleet) hubProxies(*rand.Rand) []*testbed.Proxy {
+	proxies := f.replicas.proxies()
+	for _, m := range f.members {
+		if m.agent != nil {
+			proxies = append(proxies, m.agent.hubProxy)
+		}
+	}
+	return proxies
+}
 
 func (f *fleet) memberProxy(random *rand.Rand) []*testbed.Proxy {
 	return []*testbed.Proxy{pick(random, f.members).proxy}
@@ -166,7 +176,7 @@ func (f *fleet) stopMember(ctx context.Context, random *rand.Rand, _ *diary) err
 }
 
 func (f *fleet) rotateToken(ctx context.Context, random *rand.Rand, _ *diary) error {
-	m := pick(random, f.members)
+	m := pick(random, slices.DeleteFunc(slices.Clone(f.members), func(m *member) bool { return m.agent != nil }))
 	if err := m.revokeToken(ctx); err != nil {
 		return err
 	}

@@ -32,7 +32,8 @@ type fleet struct {
 type member struct {
 	*testbed.Server
 	proxy  *testbed.Proxy
-	tokens int // how many it has given out
+	tokens int    // how many it has given out
+	agent  *agent // nil in push mode
 }
 
 // shared serves one test after another, until one fails.

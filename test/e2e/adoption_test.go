@@ -115,12 +115,7 @@ func (b *adoptionBed) reviews() {
 
 	b.holdLease(1)
 	writes = installWrites(b.t, b.hub.Server)
-	b.eventually(func() error {
-		if _, stderr, code := b.run("adopt"); code != 1 || !strings.Contains(stderr, "accept them with --force") {
-			return fmt.Errorf("exit %d: %s", code, stderr)
-		}
-		return nil
-	})
+	b.fails(1, "accept them with --force", "adopt")
 	b.expectNone(writes())
 	b.hub.delete("resourceinterpretercustomization/widgets")
 	wantText(b.t, b.runOK("adopt", "--dry-run"), "7 of 7", "No findings.", "as for namespaces, are let go (2)", "go on waiting (1)")
@@ -228,10 +223,7 @@ func (b *adoptionBed) standsStill() {
 	b.fails(0, "the controller stands still: Karmada has run", "status", "--all-namespaces")
 	b.fails(2, "Karmada has run", "unjoin", "member2")
 	b.expectNone(writes())
-	b.eventually(func() error {
-		_, err := b.hub.Tenure(b.t.Context(), "adopt", "--force")
-		return err
-	})
+	b.runOK("adopt", "--force")
 	b.member1.await("configmap/plain", "data: {stays: '3'}")
 }
 

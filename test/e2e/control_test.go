@@ -54,7 +54,7 @@ func (s *sandbox) settle() {
 func (s *sandbox) awaitIdle() {
 	s.t.Helper()
 	s.eventually(func() error {
-		return errors.Join(s.wantMetric(0, "workqueue_depth"), s.wantMetric(0, "controller_runtime_active_workers"))
+		return errors.Join(s.wantMetricOfAll(0, "workqueue_depth"), s.wantMetricOfAll(0, "controller_runtime_active_workers"))
 	})
 }
 
@@ -63,7 +63,7 @@ func (s *sandbox) awaitRest() {
 	s.t.Helper()
 	s.eventually(func() error {
 		writes := s.writes()
-		if err := s.wantMetric(0, "tenure_waiting_statuses"); err != nil {
+		if err := s.wantMetricOfAll(0, "tenure_waiting_statuses"); err != nil {
 			return err
 		}
 		s.settle()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"testing"
@@ -20,19 +21,25 @@ import (
 	"tenure.dev/tenure/rules/source"
 )
 
+var pulled = flag.Int("pull", 2, "the number of the member that an agent serves in TestExamples, or 0 for none")
+
 // TestExamples runs the files that tenure test runs in memory.
 func TestExamples(t *testing.T) {
+	t.Parallel()
 	scenarios, err := scenario.Load([]string{"../../examples"}, nil)
 	must(t, err)
 	// Minutes can pass only in memory. TestMovesAndRollouts has the timers on real servers.
 	scenarios = slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool { return s.Duration() > 0 })
-	outer := newSandbox(t)
-	t.Cleanup(func() { realTarget{outer}.keepOnly([]string{"member1", "member2", "member3"}) })
+	f := newFleet(t, "member1", "member2", "member3")
+	if outer := f.sandbox(t); *pulled > 0 {
+		outer.awaitReady("member1", "member2", "member3")
+		outer.pull(outer.members[*pulled-1])
+	}
 	// Those with the same members run in a row, as joining takes a while.
 	slices.SortStableFunc(scenarios, func(a, b *scenario.Scenario) int { return len(a.Clusters) - len(b.Clusters) })
 	for _, story := range scenarios {
 		t.Run(story.Name, func(t *testing.T) {
-			target := realTarget{newSandbox(t)}
+			target := realTarget{f.sandbox(t)}
 			target.keepOnly(story.Clusters)
 			t.Cleanup(target.reset)
 			must(t, story.Run(target))
@@ -40,7 +47,7 @@ func TestExamples(t *testing.T) {
 	}
 }
 
-// realTarget is a scenario.Target on the shared fleet.
+// realTarget is a scenario.Target on real servers.
 type realTarget struct{ *sandbox }
 
 // keepOnly leaves the named members joined, and without labels.

@@ -51,6 +51,7 @@ type fleet struct {
 	tenure     *testbed.Tenure
 	controller *testbed.Process
 	metricsURL string
+	agent      *agent // nil while all members are in push mode
 	// ordinaryHub, if set before the start, gives a hub that acts on webhook configurations as any cluster does.
 	ordinaryHub bool
 }
@@ -112,6 +113,9 @@ func (f *fleet) startController(access testbed.Access, args ...string) error {
 
 // join writes a Cluster and its Secret by hand, with a new token.
 func (f *fleet) join(ctx context.Context, name string, member *server) error {
+	if f.agent != nil && f.agent.member == member {
+		return f.servers[0].Apply(ctx, "{apiVersion: cluster.karmada.io/v1alpha1, kind: Cluster, metadata: {name: "+name+"}, spec: {syncMode: Pull}}")
+	}
 	access, err := member.ClusterAdmin(ctx, testbed.MemberAccount)
 	if err != nil {
 		return err

@@ -39,6 +39,6 @@ func (s *sandbox) awaitRules() {
 		must(s.t, err)
 		compiled, err := engine.Compile(store.Files()...)
 		must(s.t, err)
-		return s.wantMetric(1, "tenure_rules_info", compiled.Rules().Revision())
+		return s.wantMetricOfAll(1, "tenure_rules_info", compiled.Rules().Revision())
 	})
 }

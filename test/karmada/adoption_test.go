@@ -28,18 +28,19 @@ const adoptedApps = 25 // of twelve objects each
 type adoption struct {
 	hub, member1, member2, member3 *testbed.Server
 
+	binaries   testbed.Binaries
 	karmada    *testbed.Karmada
 	controller *testbed.Process
 	predicted  []string // the copies that the review says will change
 }
 
-// TestAdoption takes one hub from Karmada to Tenure, back, and to Tenure again, so each step needs those before it.
-func TestAdoption(t *testing.T) {
+// startAdoption joins the members that are named. Only Karmada's API runs.
+func startAdoption(t *testing.T, pushed ...string) *adoption {
 	options := optionsFromEnvironment(t)
 	options.AsDeployed, options.ControllerManagerArgs = true, []string{"--feature-gates=PropagationPolicyPreemption=false"}
 	bed, err := testbed.StartOrdinary(t.Context(), "hub", "member1", "member2", "member3")
 	must(t, err)
-	a := &adoption{hub: bed.Servers[0], member1: bed.Servers[1], member2: bed.Servers[2], member3: bed.Servers[3]}
+	a := &adoption{binaries: bed.Binaries, hub: bed.Servers[0], member1: bed.Servers[1], member2: bed.Servers[2], member3: bed.Servers[3]}
 	t.Cleanup(func() {
 		if t.Failed() && a.controller != nil {
 			t.Log(a.controller.Tail(30))
@@ -50,10 +51,17 @@ func TestAdoption(t *testing.T) {
 		_, err = member.StartWorkloads(t.Context())
 		must(t, err)
 	}
-	a.karmada, err = testbed.InstallKarmada(t.Context(), options, a.hub, a.members()...)
+	a.karmada, err = testbed.InstallKarmada(t.Context(), options, a.hub,
+		slices.DeleteFunc(a.members(), func(member *testbed.Server) bool { return !slices.Contains(pushed, member.Name) })...)
 	must(t, err)
 	_, err = a.hub.StartControllerManager("garbagecollector", "namespace", "serviceaccount-token")
 	must(t, err)
+	return a
+}
+
+// TestAdoption takes one hub from Karmada to Tenure, back, and to Tenure again, so each step needs those before it.
+func TestAdoption(t *testing.T) {
+	a := startAdoption(t, "member1", "member2")
 	for _, step := range []struct {
 		name string
 		run  func(*testing.T)
@@ -118,17 +126,7 @@ func (a *adoption) populate(t *testing.T) {
 		a.kubectl(t, a.hub, "patch", "cluster", member.Name, "--type=merge", "--patch",
 			fmt.Sprintf(`{"spec": {"impersonatorSecretRef": {"namespace": "karmada-cluster", "name": %q}}}`, member.Name))
 	}
-	must(t, a.karmada.Start(t.Context()))
-	a.apply(t, "hub.yaml", "")
-	for _, member := range a.members() { // Karmada does not try again to schedule what came before its CRD.
-		cluster := &unstructured.Unstructured{}
-		cluster.SetGroupVersionKind(clusterapi.GroupVersion.WithKind("Cluster"))
-		cluster.SetName(member.Name)
-		await(t, a.hub, cluster, "widgets", true)
-	}
-	for i := range adoptedApps {
-		a.apply(t, "app.yaml", fmt.Sprint("app-", i))
-	}
+	a.startKarmada(t, adoptedApps)
 	a.place(t, "lazy", "lazy", "member1", "activationPreference: Lazy")
 	a.place(t, "preserved", "preserved", "member1", "preserveResourcesOnDeletion: true")
 	a.place(t, "unclaimed", "unclaimed", "member1", "")
@@ -149,6 +147,20 @@ func (a *adoption) populate(t *testing.T) {
 	a.awaitQuiet(t)
 	awaitThere(t, a.member2, "ConfigMap", "lazy", false)
 	awaitThere(t, a.member2, "Namespace", "empty", true)
+}
+
+func (a *adoption) startKarmada(t *testing.T, apps int) {
+	must(t, a.karmada.Start(t.Context()))
+	a.apply(t, "hub.yaml", "")
+	for _, member := range a.members() { // Karmada does not try again to schedule what came before its CRD.
+		cluster := &unstructured.Unstructured{}
+		cluster.SetGroupVersionKind(clusterapi.GroupVersion.WithKind("Cluster"))
+		cluster.SetName(member.Name)
+		await(t, a.hub, cluster, "widgets", true)
+	}
+	for i := range apps {
+		a.apply(t, "app.yaml", fmt.Sprint("app-", i))
+	}
 }
 
 // awaitReady waits until the hub shows every Deployment and StatefulSet as ready. Karmada gives only the first a generation.
@@ -221,17 +233,9 @@ func (a *adoption) stopKarmada() {
 	a.karmada.Scheduler.Kill()
 }
 
-// adopt runs the command until Karmada's Leases have run out, and stops the webhook.
+// adopt then stops the webhook.
 func (a *adoption) adopt(t *testing.T, args ...string) {
-	eventually(t, func(ctx context.Context) error {
-		out, err := a.hub.Tenure(ctx, append([]string{"adopt"}, args...)...)
-		if err == nil {
-			t.Log("\n" + out)
-		} else if !strings.Contains(out, "holds the Lease") {
-			t.Fatal(err)
-		}
-		return err
-	})
+	t.Log("\n" + a.tenure(t, append([]string{"adopt"}, args...)...))
 	a.karmada.Webhook.Kill()
 }
 

@@ -1,4 +1,4 @@
-# The pods of the controller or the companion: on the hub, or on a host cluster with a kubeconfig for the hub.
+# The pods of the controller, the companion or an agent: on the hub, or on another cluster with a kubeconfig for the hub.
 {{- if .Hosted}}
 apiVersion: v1
 kind: Secret
@@ -18,17 +18,20 @@ metadata:
 spec:
   replicas: 2
   selector:
-    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
+    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}{{with .Agent}}, app.kubernetes.io/instance: {{json .}}{{end}}}
   template:
     metadata:
-      labels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
+      labels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}{{with .Agent}}, app.kubernetes.io/instance: {{json .}}{{end}}}
       {{- if .Hosted}}
       annotations:
         # A running pod reads a new token, but not a new kubeconfig.
         tenure.dev/kubeconfig-hash: {{json (hash .Kubeconfig)}}
       {{- end}}
     spec:
-      {{- if .Hosted}}
+      {{- if .Agent}}
+      serviceAccountName: {{.Name}}
+      automountServiceAccountToken: true
+      {{- else if .Hosted}}
       automountServiceAccountToken: false
       {{- else}}
       serviceAccountName: {{.Name}}
@@ -51,12 +54,15 @@ spec:
           maxSkew: 1
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
-            matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
+            matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}{{with .Agent}}, app.kubernetes.io/instance: {{json .}}{{end}}}
       containers:
         - name: {{.Command}}
           image: {{json .Image}}
           args:
             - {{.Command}}
+            {{- with .Agent}}
+            - {{json .}}
+            {{- end}}
             - --leader-elect
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
@@ -104,7 +110,7 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   {{- end}}
   selector:
-    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}}
+    matchLabels: {app.kubernetes.io/name: tenure, app.kubernetes.io/component: {{.Command}}{{with .Agent}}, app.kubernetes.io/instance: {{json .}}{{end}}}
 {{- if .Companion}}
 ---
 apiVersion: v1

@@ -1,4 +1,4 @@
-# Who the controller is in a member. It writes objects of any kind there, roles included.
+# Who the controller or an agent is in a member. It writes objects of any kind there, roles included.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

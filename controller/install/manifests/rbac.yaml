@@ -38,6 +38,26 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create]
+  # There, an agent gets the role below.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [rolebindings]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tenure-agent
+rules:
+  # It must not edit a Work, or it could name any Secret as a dependency.
+  - apiGroups: [work.karmada.io]
+    resources: [works]
+    verbs: [get, list, watch]
+  - apiGroups: [work.karmada.io]
+    resources: [works/status]
+    verbs: [patch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

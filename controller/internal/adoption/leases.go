@@ -3,6 +3,8 @@ package adoption
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -33,4 +35,16 @@ func Remaining(lease *coordinationv1.Lease) time.Duration {
 		return 0
 	}
 	return time.Until(spec.RenewTime.Add(time.Duration(ptr.Deref(spec.LeaseDurationSeconds, 0)) * time.Second))
+}
+
+// AgentPrefix and a cluster's name make that of the Lease of Karmada's agent there.
+const AgentPrefix = "karmada-agent-"
+
+// AgentsLeases returns those of Karmada's agents.
+func AgentsLeases(ctx context.Context, hub client.Reader) ([]coordinationv1.Lease, error) {
+	var list coordinationv1.LeaseList
+	if err := hub.List(ctx, &list); err != nil {
+		return nil, fmt.Errorf("looking for Karmada's agents: %w", err)
+	}
+	return slices.DeleteFunc(list.Items, func(lease coordinationv1.Lease) bool { return !strings.HasPrefix(lease.Name, AgentPrefix) }), nil
 }

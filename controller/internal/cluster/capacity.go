@@ -38,7 +38,7 @@ var unfinishedPods = fields.ParseSelectorOrDie("status.phase!=Succeeded,status.p
 // capacity follows a member's nodes and pods for as long as a connection lasts.
 type capacity struct {
 	nodes, pods *usageWatch
-	overdue     atomic.Bool
+	late        atomic.Bool
 }
 
 // watchCapacity calls loaded once, when the capacity is known or overdue.
@@ -56,11 +56,13 @@ func watchCapacity(conn *members.Connection, loaded func()) (*capacity, error) {
 	go func() {
 		err := wait.PollUntilContextTimeout(conn.Context, 10*time.Millisecond, capacityTimeout, false,
 			func(context.Context) (bool, error) { return c.known(), nil })
-		c.overdue.Store(err != nil)
+		c.late.Store(err != nil)
 		loaded()
 	}()
 	return c, nil
 }
+
+func (c *capacity) overdue() bool { return c.late.Load() }
 
 func (c *capacity) known() bool { return c.nodes.known() && c.pods.known() }
 

@@ -59,11 +59,11 @@ func (p *prober) admit(ctx context.Context, cluster *clusterapi.Cluster, id stri
 		return fmt.Errorf("reading the hub's id: %w", err)
 	}
 	if id == string(system.UID) {
-		return members.Faultf(members.ReasonIsHub, "spec.apiEndpoint leads to the hub itself; point it at a member, or unjoin this cluster")
+		return members.Faultf(members.ReasonIsHub, "%s leads to the hub itself; point it at a member, or unjoin this cluster", wayTo(cluster))
 	}
 	if cluster.Spec.ID != "" && cluster.Spec.ID != id {
-		return members.Faultf(members.ReasonIdentityMismatch, "the cluster at spec.apiEndpoint has the id %s, which is not spec.id; "+
-			"correct the address or, if the member was rebuilt, clear spec.id or set it to that id", id)
+		return members.Faultf(members.ReasonIdentityMismatch, "the cluster at %s has the id %s, which is not spec.id; "+
+			"correct the address or, if the member was rebuilt, clear spec.id or set it to that id", wayTo(cluster), id)
 	}
 	var clusters clusterapi.ClusterList
 	if err := p.live.List(ctx, &clusters); err != nil {
@@ -82,6 +82,13 @@ func (p *prober) admit(ctx context.Context, cluster *clusterapi.Cluster, id stri
 		return err
 	}
 	return p.record(ctx, cluster, id)
+}
+
+func wayTo(cluster *clusterapi.Cluster) string {
+	if cluster.Spec.SyncMode == clusterapi.Pull {
+		return "the agent's address"
+	}
+	return "spec.apiEndpoint"
 }
 
 var errChanged = fmt.Errorf("%w: the Cluster has changed since it was probed", errUndecided)

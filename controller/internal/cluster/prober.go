@@ -9,6 +9,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -23,28 +24,38 @@ const (
 type probeResult struct {
 	fault    *members.Fault
 	conn     *members.Connection
-	capacity *capacity
+	capacity room
 	version  string // empty while the member is too busy to say
 	id       string // empty if the token may not read it
+}
+
+// room is a member's capacity, watched or reported.
+type room interface {
+	known() bool
+	overdue() bool
+	summary() *clusterapi.ResourceSummary
 }
 
 // prober probes one member until it is stopped.
 type prober struct {
 	*reconciler
-	name    string
-	cluster atomic.Pointer[clusterapi.Cluster]
-	result  atomic.Pointer[probeResult] // nil at first, and after disconnect; only run stores it
-	contact atomic.Pointer[contact]
-	woken   chan struct{}
-	stop    context.CancelFunc
+	name     string
+	cluster  atomic.Pointer[clusterapi.Cluster]
+	result   atomic.Pointer[probeResult] // nil at first, and after disconnect; only run stores it
+	contact  atomic.Pointer[contact]
+	woken    chan struct{}
+	listener agent.Listener
+	stop     context.CancelFunc
 	// reserved is the id of the member that no other prober may connect to. The reconciler's mutex guards it.
 	reserved string
 }
 
 // wake asks for a probe soon. However often it is called, probes stay probeGap apart.
-func (p *prober) wake() {
+func (p *prober) wake() { wake(p.woken) }
+
+func wake(woken chan<- struct{}) {
 	select {
-	case p.woken <- struct{}{}:
+	case woken <- struct{}{}:
 	default:
 	}
 }
@@ -60,15 +71,21 @@ func (p *prober) run(ctx context.Context) {
 			return
 		case err == nil:
 			failures = 0
-			p.publish(ctx, found)
+			if p.publish(ctx, found); found.conn == members.ByAgent {
+				began = p.listener.Sent
+			}
 			p.pool.Answered(p.name, began)
 		case errors.As(err, &f):
 			failures++
-			if failures < probeTries && f.IsTransient() {
+			// An agent has had its tries.
+			if failures < probeTries && f.IsTransient() && p.cluster.Load().Spec.SyncMode != clusterapi.Pull {
 				p.wake()
 			} else {
 				p.publish(ctx, probeResult{fault: f})
 				p.unreserve()
+			}
+			if p.cluster.Load().Spec.SyncMode == clusterapi.Pull {
+				p.wake() // Listening costs the member nothing.
 			}
 		case errors.Is(err, errUndecided), errors.Is(err, members.ErrBusy):
 			log.FromContext(ctx).Info("Waiting to verify the member", "cause", err)
@@ -78,18 +95,18 @@ func (p *prober) run(ctx context.Context) {
 			log.FromContext(ctx).Error(err, "Cannot probe the member")
 			p.wake()
 		}
-		p.pause(ctx)
+		pause(ctx, p.woken)
 	}
 }
 
-func (p *prober) pause(ctx context.Context) {
+func pause(ctx context.Context, woken <-chan struct{}) {
 	select {
 	case <-ctx.Done():
 	case <-time.After(probeGap):
 	}
 	select {
 	case <-ctx.Done():
-	case <-p.woken:
+	case <-woken:
 	case <-time.After(probePeriod - probeGap):
 	}
 }
@@ -97,6 +114,9 @@ func (p *prober) pause(ctx context.Context) {
 // probe tries the present connection, or a new one if the Cluster or its Secret changed.
 func (p *prober) probe(ctx context.Context, cluster *clusterapi.Cluster) (probeResult, error) {
 	last := cmp.Or(p.result.Load(), &probeResult{})
+	if cluster.Spec.SyncMode == clusterapi.Pull && members.HasWorkNamespace(cluster) {
+		return p.listen(ctx, cluster, *last)
+	}
 	conn, err := members.Connect(ctx, p.live, cluster, p.options, last.conn)
 	switch {
 	case err != nil:

@@ -153,11 +153,13 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	}
 	// Replicas are divided as soon as a cluster is ready, and stay as they were divided.
 	known := found.capacity.known()
-	if !known && !found.capacity.overdue.Load() {
+	if !known && !found.capacity.overdue() {
 		return nil
 	}
-	summary, message := found.capacity.summary(), "the member is healthy and accepts the token"
-	if found.id == "" {
+	summary, message := found.capacity.summary(), members.AcceptsToken
+	if found.conn == members.ByAgent {
+		message = "the member is healthy, and its agent reports"
+	} else if found.id == "" {
 		message += ", but its identity is unverified; " + grantID
 	}
 	for _, warning := range members.Warnings(cluster.Spec) {

@@ -36,7 +36,10 @@ func Trim(object any) (any, error) {
 }
 
 // Informers makes the manager's informers.
-type Informers struct{ API *kube.API }
+type Informers struct {
+	API       *kube.API
+	namespace string // of Tenure's own kinds, or all
+}
 
 // New watches Tenure's own kinds by [kube.API.Stream], and the others by the source given.
 func (i Informers) New(source cache.ListerWatcher, empty runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
@@ -46,7 +49,7 @@ func (i Informers) New(source cache.ListerWatcher, empty runtime.Object, resync 
 	}
 	if resource, own := ownResource(empty); own {
 		listWatch.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return i.API.Stream(ctx, resource, options, empty.DeepCopyObject)
+			return i.API.Stream(ctx, resource, i.namespace, options, empty.DeepCopyObject)
 		}
 	}
 	return cache.NewSharedIndexInformer(kube.ListFirst(listWatch), empty, resync, indexers)

@@ -110,7 +110,7 @@ func stream(b *testing.B, name string, start func() (watch.Interface, error)) {
 func BenchmarkWatchDeployment(b *testing.B) {
 	f, ctx := newFixture(b, "deployments"), b.Context()
 	stream(b, "kube", func() (watch.Interface, error) {
-		return f.api.Stream(ctx, f.Resource, metav1.ListOptions{}, func() runtime.Object { return &Item{} })
+		return f.api.Stream(ctx, f.Resource, "", metav1.ListOptions{}, func() runtime.Object { return &Item{} })
 	})
 	stream(b, "dynamic", func() (watch.Interface, error) { return f.stock.Watch(ctx, metav1.ListOptions{}) })
 }
@@ -118,7 +118,7 @@ func BenchmarkWatchDeployment(b *testing.B) {
 func BenchmarkWatchWork(b *testing.B) {
 	f, ctx := newFixture(b, "works"), b.Context()
 	stream(b, "kube", func() (watch.Interface, error) {
-		return f.api.Stream(ctx, f.Resource, metav1.ListOptions{}, func() runtime.Object { return &workapi.Work{} })
+		return f.api.Stream(ctx, f.Resource, "", metav1.ListOptions{}, func() runtime.Object { return &workapi.Work{} })
 	})
 	typed := must(apiutil.RESTClientForGVK(f.GroupVersionKind, false, false, f.config, serializer.NewCodecFactory(Scheme()), http.DefaultClient))
 	stream(b, "typed", func() (watch.Interface, error) {

@@ -58,13 +58,13 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 	c.SharedIndexInformer = cache.NewSharedIndexInformerWithOptions(ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = selector
-			result, list := a.listRequest(r, options).Do(ctx), &itemList{}
+			result, list := a.listRequest(r, "", options).Do(ctx), &itemList{}
 			body, _ := result.Raw()
 			return list, cmp.Or(result.Error(), jsonv2.Unmarshal(body, list, skipChecks))
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = selector
-			return a.Stream(ctx, r, options, func() runtime.Object { return &Item{} })
+			return a.Stream(ctx, r, "", options, func() runtime.Object { return &Item{} })
 		},
 	}), &Item{}, cache.SharedIndexInformerOptions{Indexers: indexers, ObjectDescription: r.String()})
 

@@ -16,16 +16,16 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-func (a *API) listRequest(r Resource, options metav1.ListOptions) *rest.Request {
-	return a.request(http.MethodGet, r, "").SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
+func (a *API) listRequest(r Resource, namespace string, options metav1.ListOptions) *rest.Request {
+	return a.request(http.MethodGet, r, namespace).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
 // Stream watches a kind whose Go type is known. client-go finds each event's type out for
 // itself, and so parses it several times: an event of a Deployment takes it 330 µs of CPU and
 // 35 kB, against 50 µs and 9 kB here, and one of a Work 190 µs against 60 µs (BenchmarkWatch…).
-func (a *API) Stream(ctx context.Context, r Resource, options metav1.ListOptions, empty func() runtime.Object) (watch.Interface, error) {
+func (a *API) Stream(ctx context.Context, r Resource, namespace string, options metav1.ListOptions, empty func() runtime.Object) (watch.Interface, error) {
 	options.Watch = true
-	body, err := a.listRequest(r, options).Stream(ctx)
+	body, err := a.listRequest(r, namespace, options).Stream(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -52,6 +52,9 @@ type Connection struct {
 	server *url.URL
 }
 
+// ByAgent stands in the hub's pool for a member whose agent is up. Nothing can be sent through it.
+var ByAgent = &Connection{Close: func() {}}
+
 // access is all that a connection is made from.
 type access struct {
 	endpoint, proxy string
@@ -66,8 +69,8 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 	switch {
 	case !HasWorkNamespace(cluster):
 		return access{}, Faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
-	case spec.SyncMode == "Pull":
-		return access{}, Faultf(ReasonUnsupported, "spec.syncMode Pull is not supported; use Push")
+	case spec.SyncMode == clusterapi.Pull:
+		return access{}, Faultf(ReasonUnsupported, "it is in pull mode, so only its agent reaches it")
 	case spec.APIEndpoint == "":
 		return access{}, Faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
 	case spec.SecretRef == nil || len(validation.IsDNS1123Label(spec.SecretRef.Namespace)) > 0 ||
@@ -124,12 +127,23 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 		Host:            a.endpoint,
 		BearerToken:     a.token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(a.caBundle), Insecure: a.insecure},
-		UserAgent:       "tenure",
-		RateLimiter:     flowcontrol.NewFakeAlwaysRateLimiter(),
 		Proxy:           proxy,
 		Dial:            dialer.DialContext,
 	}
 	config.Wrap(throughProxy(a.proxyHeader))
+	connection, err := Open(ctx, config, opts)
+	if err != nil {
+		return nil, err
+	}
+	connection.access = a
+	context.AfterFunc(connection.Context, dialer.CloseAll)
+	return connection, nil
+}
+
+// Open returns a connection that ends with ctx. It sends nothing.
+func Open(ctx context.Context, config *rest.Config, opts Options) (*Connection, error) {
+	config = rest.CopyConfig(config)
+	config.UserAgent, config.RateLimiter = "tenure", flowcontrol.NewFakeAlwaysRateLimiter()
 	config.Wrap(queue.NoticeStalls)
 	if opts.QPS > 0 {
 		config.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(opts.QPS, max(opts.Burst, 1))
@@ -148,8 +162,7 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 		return nil, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	context.AfterFunc(ctx, dialer.CloseAll)
-	return &Connection{Config: config, HTTP: httpClient, API: api, Context: ctx, access: a, server: server, Close: cancel}, nil
+	return &Connection{Config: config, HTTP: httpClient, API: api, Context: ctx, server: server, Close: cancel}, nil
 }
 
 // Connect returns a connection as a Cluster and its Secret describe it now: last, if that still fits, or else a

@@ -9,6 +9,7 @@ import (
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	eventsv1 "k8s.io/api/events/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,9 +31,10 @@ var ownWarnings = fields.Set{"reportingController": reporter, "type": corev1.Eve
 
 // Events records Events. A warning is recorded when it starts or changes, and not again while its Event exists.
 type Events struct {
-	client client.Client
-	hub    client.Reader
-	log    logr.Logger
+	client    client.Client
+	hub       client.Reader
+	log       logr.Logger
+	namespace string
 
 	pendingWarnings, pendingNormal chan *pendingEvent
 
@@ -61,7 +63,12 @@ type warning struct {
 
 // NewEvents returns a recorder for the manager's cluster, which sends until ctx ends.
 func NewEvents(ctx context.Context, mgr manager.Manager) *Events {
-	e := &Events{client: mgr.GetClient(), hub: mgr.GetAPIReader(), log: mgr.GetLogger(), warnings: map[types.UID]map[topic]*warning{}}
+	return NewEventsIn(ctx, mgr, metav1.NamespaceAll)
+}
+
+// NewEventsIn is [NewEvents] for the objects of one namespace.
+func NewEventsIn(ctx context.Context, mgr manager.Manager, namespace string) *Events {
+	e := &Events{namespace: namespace, client: mgr.GetClient(), hub: mgr.GetAPIReader(), log: mgr.GetLogger(), warnings: map[types.UID]map[topic]*warning{}}
 	e.pendingWarnings, e.pendingNormal = make(chan *pendingEvent, maxPending), make(chan *pendingEvent, maxPending)
 	go e.run(ctx)
 	return e
@@ -148,7 +155,7 @@ func (e *Events) recall(ctx context.Context) {
 	}
 	e.recalled = true
 	var list eventsv1.EventList
-	if err := e.hub.List(ctx, &list, client.MatchingFields(ownWarnings)); err != nil {
+	if err := e.hub.List(ctx, &list, client.InNamespace(e.namespace), client.MatchingFields(ownWarnings)); err != nil {
 		log.FromContext(ctx).Error(err, "Could not list earlier Events; some may be repeated")
 	}
 	slices.SortStableFunc(list.Items, func(a, b eventsv1.Event) int { return a.EventTime.Compare(b.EventTime.Time) })

@@ -23,7 +23,7 @@ func (e *Events) Renew(mgr manager.Manager) error {
 	if err != nil {
 		return err
 	}
-	source := cache.NewListWatchFromClient(events.RESTClient(), "events", metav1.NamespaceAll, ownWarnings.AsSelector())
+	source := cache.NewListWatchFromClient(events.RESTClient(), "events", e.namespace, ownWarnings.AsSelector())
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		cache.NewNamedReflector("warnings", kube.ListFirst(source), &eventsv1.Event{}, deletions{e}, 0).RunWithContext(ctx)
 		return nil

@@ -50,22 +50,28 @@ type Rules struct {
 	// Changed fires when the first rules, or others, have come into force. If the very first set is refused, that waits for a sound one.
 	Changed queue.Signal
 
-	writer client.Writer
-	reader client.Reader // uncached
-	events *observe.Events
+	writer  client.Writer
+	reader  client.Reader // uncached
+	events  *observe.Events
+	follows bool
 
 	engine atomic.Pointer[engine.Engine]
 
-	mu      sync.Mutex // held while loading
-	inForce rulestore.Status
-	sources sets.Set[types.UID]               // the ConfigMaps that may have a warning
-	seen    atomic.Pointer[map[string]string] // the version of each ConfigMap at the last load
+	mu       sync.Mutex // held while loading
+	inForce  rulestore.Status
+	followed string                            // the hub's revision
+	sources  sets.Set[types.UID]               // the ConfigMaps that may have a warning
+	seen     atomic.Pointer[map[string]string] // the version of each ConfigMap at the last load
 }
 
 // Setup starts reloading with the manager: on the leader or, with everyReplica, on all.
 func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rules, error) {
 	r := &Rules{writer: mgr.GetClient(), reader: mgr.GetAPIReader(), events: events}
-	return r, builder.ControllerManagedBy(mgr).Named("rules").
+	return r, reloadWith(mgr, everyReplica, r.load)
+}
+
+func reloadWith(mgr manager.Manager, everyReplica bool, load func(context.Context) error) error {
+	return builder.ControllerManagedBy(mgr).Named("rules").
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
 			return []reconcile.Request{{}}
 		})).
@@ -78,7 +84,7 @@ func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rul
 			RateLimiter:        workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](50*time.Millisecond, 5*time.Second),
 		}).
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
-			return reconcile.Result{}, r.load(ctx)
+			return reconcile.Result{}, load(ctx)
 		}))
 }
 
@@ -87,6 +93,12 @@ func (r *Rules) Engine() *engine.Engine { return r.engine.Load() }
 
 // Live returns the rules in force after a look at the hub, for a decision that cannot be taken back.
 func (r *Rules) Live(ctx context.Context) (*engine.Engine, error) {
+	if r.follows {
+		if err := r.follow(ctx); err != nil {
+			return nil, err
+		}
+		return r.Engine(), nil
+	}
 	list := &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMapList"}}
 	if err := r.reader.List(ctx, list, client.InNamespace(rules.Namespace), client.MatchingLabels{rules.Label: "true"}); err != nil {
 		return nil, fmt.Errorf("listing the rule ConfigMaps: %w", err)

@@ -3,7 +3,7 @@
 //
 // A loop needs only its member, that member's Works and the rules. It is told the
 // priority of each Work, and knows nothing of templates or of other members.
-// The dispatcher starts and stops the loops, and routes the hub's events to them.
+// The dispatcher starts and stops the loops, and routes the hub's events to them. An agent runs the same, for one member.
 package work
 
 import (
@@ -39,6 +39,8 @@ type Config struct {
 	Events  *observe.Events
 	// Workers is how many Works of each member are reconciled at once.
 	Workers int
+	// InMember is set in an agent.
+	InMember bool
 }
 
 // dispatcher is a controller whose keys are the names of clusters.

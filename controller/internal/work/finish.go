@@ -18,7 +18,12 @@ import (
 
 // finish writes to the hub, and says when to look again.
 func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Result, error) {
+	ctx, cancel := p.toHub(ctx)
+	defer cancel()
 	w, writes := p.state.Work, plan.Writes
+	if p.InMember {
+		writes = p.state.ForAgent(writes)
+	}
 	var paced time.Duration
 	if p.onlyNewsOfCopy(writes) {
 		if paced = p.statuses.Turn(w.Name); paced > 0 {
@@ -91,7 +96,7 @@ func (p *pass) onlyNewsOfCopy(writes []engine.Write) bool {
 
 // postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
 func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool {
-	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Dropped != nil || p.wait > 0 || !plan.Again.IsZero() {
+	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Removes || plan.Dropped != nil || p.wait > 0 || !plan.Again.IsZero() {
 		return false
 	}
 	report := p.pending // if the pass has made no plan

@@ -2,7 +2,6 @@ package work
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,6 +38,7 @@ type loop struct {
 	fights       fights
 	statuses     queue.Pacer[string]
 	waiting      queue.PerKey[string, waitingSince]
+	held         queue.PerKey[string, holding]
 	reports      reports
 	watches      watches
 }
@@ -113,13 +113,19 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 		l.fights.forget(l.cluster, name)
 		l.reports.forget(name)
 		l.waiting.Delete(name)
+		l.held.Delete(name)
 		return reconcile.Result{}, nil
 	}
 	p := &pass{loop: l, engine: l.Rules.Engine()}
-	if err := p.prepare(ctx, w, l.Hub.Cluster(l.cluster)); errors.Is(err, members.ErrNotProbed) {
-		return reconcile.Result{}, nil // The probe's end enqueues.
+	if err := p.prepare(ctx, w, l.Hub.Cluster(l.cluster)); err != nil && w.DeletionTimestamp != nil {
+		return reconcile.Result{RequeueAfter: pollWait, Priority: new(queue.Backlog)}, nil // No event tells that its namespace is going.
+	} else if err != nil {
+		return reconcile.Result{}, nil // The probe's end enqueues, and so does a change of mode.
 	}
 	cached := p.copies.cached(ctx, p.state.Manifest)
+	if l.InMember && cached != nil && l.held.Get(name).work != w.UID {
+		l.held.Store(name, holding{work: w.UID})
+	}
 	if l.expectations.Behind(name, present(w, cached)...) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}

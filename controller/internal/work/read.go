@@ -18,7 +18,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-// prepare starts the state afresh, with all but the copy. It fails only with members.ErrNotProbed.
+// prepare starts the state afresh, with all but the copy. It fails only if the Work is to be left alone.
 func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Cluster) error {
 	switch p.pending = p.reports.get(w.Name); {
 	case p.pending == nil || p.pending.work.UID != w.UID:
@@ -32,6 +32,17 @@ func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Clu
 		p.pending = &pendingReport{work: w}
 	}
 	p.state, p.copies = engine.WorkState{Work: w, Cluster: cluster, Now: time.Now()}, nil
+	var unreachable error
+	if cluster == nil && p.InMember {
+		return errElsewhere
+	} else if cluster != nil {
+		p.connection, unreachable = p.connect(ctx, w, cluster)
+	}
+	if errors.Is(unreachable, errEnds) {
+		p.state.Cluster, cluster = nil, nil // as for a Work whose Cluster has gone
+	} else if unreachable != nil && !errors.As(unreachable, new(*members.Fault)) {
+		return unreachable
+	}
 	manifest, err := engine.Manifest(w)
 	if err != nil {
 		return nil
@@ -40,10 +51,7 @@ func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Clu
 	if cluster == nil {
 		return nil
 	}
-	p.connection, err = p.Members.Get(p.cluster)
-	if errors.Is(err, members.ErrNotProbed) {
-		return err
-	} else if err != nil {
+	if unreachable != nil {
 		p.state.Problem = &engine.Problem{Reason: engine.ReasonUnreachable, Message: "the cluster is not ready"}
 		return nil
 	}
@@ -93,26 +101,32 @@ func isTransient(err error) bool {
 
 // readLive reads the whole state past the caches, and reports whether there is still a Work to go on with.
 func (p *pass) readLive(ctx context.Context) (bool, error) {
-	w, err := p.Hub.Live.Work(ctx, p.state.Work.Namespace, p.state.Work.Name)
+	onHub, done := p.toHub(ctx)
+	defer done()
+	w, err := p.Hub.Live.Work(onHub, p.state.Work.Namespace, p.state.Work.Name)
 	if w == nil {
 		return false, err
 	}
 	cluster := &clusterapi.Cluster{}
-	joined, err := p.Hub.Live.Find(ctx, "", p.cluster, cluster)
+	joined, err := p.Hub.Live.Find(onHub, "", p.cluster, cluster)
 	if err != nil {
 		return false, err
 	}
-	if p.engine, err = p.Rules.Live(ctx); err != nil {
+	current, err := p.Rules.Live(onHub)
+	if err != nil {
 		return false, err
 	}
+	p.engine = current
 	var prepared *engine.Cluster
 	if joined {
 		prepared = engine.NewCluster(cluster)
 	}
-	if err := p.prepare(ctx, w, prepared); err != nil {
+	if err := p.prepare(ctx, w, prepared); errors.Is(err, errElsewhere) {
+		return false, nil
+	} else if err != nil {
 		return false, err
 	}
-	if p.state.Swept, err = p.swept(ctx, w); err != nil {
+	if p.state.Swept, err = p.swept(onHub, w); err != nil {
 		return false, err
 	}
 	p.live = true
@@ -123,12 +137,16 @@ func (p *pass) readLive(ctx context.Context) (bool, error) {
 }
 
 // swept reports whether a Work that was written by hand is going with its namespace or its CRD. Any other says itself what it means.
-func (p *pass) swept(ctx context.Context, w *workapi.Work) (bool, error) {
+func (l *loop) swept(ctx context.Context, w *workapi.Work) (bool, error) {
 	if _, bound := engine.WorkSubject(w); bound || w.DeletionTimestamp == nil {
 		return false, nil
 	}
-	if swept, err := p.Hub.Live.Terminating(ctx, engine.Ref{Kind: "Namespace", Name: w.Namespace}); swept || err != nil {
+	return l.sweeping(ctx, w)
+}
+
+func (l *loop) sweeping(ctx context.Context, w *workapi.Work) (bool, error) {
+	if swept, err := l.Hub.Live.Terminating(ctx, engine.Ref{Kind: "Namespace", Name: w.Namespace}); swept || err != nil {
 		return swept, err
 	}
-	return p.Hub.Live.Terminating(ctx, engine.Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: "works." + workapi.GroupVersion.Group})
+	return l.Hub.Live.Terminating(ctx, engine.Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: "works." + workapi.GroupVersion.Group})
 }

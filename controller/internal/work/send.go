@@ -53,7 +53,9 @@ func (p *pass) plan(ctx context.Context) (*engine.WorkPlan, error) {
 		p.wait = max(p.fights.wait(p.state.Work.Name), time.Millisecond)
 		return &engine.WorkPlan{}, nil
 	case !p.live && (plan.Removes || plan.Send != nil && p.mayHaveEnded()):
-		if exists, err := p.readLive(ctx); !exists {
+		if exists, err := p.readLive(ctx); !plan.Removes && p.mayRepairAlone(err) {
+			return plan, nil
+		} else if !exists {
 			return nil, err
 		}
 		return p.plan(ctx)
@@ -84,6 +86,9 @@ func (p *pass) mayHaveEnded() bool {
 }
 
 func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
+	if plan.Removes && p.InMember {
+		p.held.Store(p.state.Work.Name, holding{work: p.state.Work.UID, withdrawn: true})
+	}
 	result, err := p.copies.send(ctx, plan)
 	if !plan.DryRun {
 		observe.MemberWrite(p.cluster, plan.Send.Verb, err)
@@ -131,7 +136,9 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 func (p *pass) createNamespace(ctx context.Context) error {
 	onHub := &corev1.Namespace{}
 	name := p.state.Manifest.GetNamespace()
-	if _, err := p.Hub.Live.Find(ctx, "", name, onHub); err != nil {
+	bounded, done := p.toHub(ctx)
+	defer done()
+	if _, err := p.Hub.Live.Find(bounded, "", name, onHub); err != nil {
 		return fmt.Errorf("reading the hub's namespace: %v", err) //nolint:errorlint // It must not pass for the member's answer.
 	}
 	onHub.Name, onHub.APIVersion, onHub.Kind = name, "v1", "Namespace"

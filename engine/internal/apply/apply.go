@@ -164,7 +164,7 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 		// It has never met its Cluster, which may be about to be restored.
 	case s.Cluster == nil || s.Manifest == nil && terminating:
 		p.release()
-	case terminating && !meant(s):
+	case terminating && !s.MeansCopy():
 		// The copy keeps its marks, for the next Work to resume. The write is conditional, so a cached view will do.
 		p.plan.Writes = model.Release(s.Work, karmada.WorkFinalizer)
 	case terminating:
@@ -181,8 +181,8 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	return p.plan, nil
 }
 
-// meant reports whether the deletion of a Work is about its copy, and no accident.
-func meant(s WorkState) bool {
+// MeansCopy reports whether the deletion of the Work is about its copy, and no accident.
+func (s WorkState) MeansCopy() bool {
 	if _, bound := model.WorkSubject(s.Work); !bound {
 		return !s.Swept
 	}

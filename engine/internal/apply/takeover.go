@@ -87,7 +87,7 @@ func (p *step) sentOnlyByKarmada(entries []owners.Entry) []fieldpath.Location {
 	if !model.WrittenByKarmada(p.state.Copy.Object) {
 		return nil
 	}
-	others := slices.DeleteFunc(slices.Clone(entries), func(entry owners.Entry) bool { return entry.Manager() == model.KarmadaManager })
+	others := slices.DeleteFunc(slices.Clone(entries), func(entry owners.Entry) bool { return model.IsKarmada(entry.Manager()) })
 	return p.prunedOf(owners.With(p.state.Copy.Object, append(others, owners.NewApplied(model.FieldManager, p.state.Copy.GetAPIVersion(), nil))))
 }
 

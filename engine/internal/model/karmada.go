@@ -8,8 +8,10 @@ import (
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
-// KarmadaManager is the field manager under which Karmada writes copies and statuses.
-const KarmadaManager = "karmada-controller-manager"
+// IsKarmada reports whether a field manager is one under which Karmada writes copies and statuses.
+func IsKarmada(manager string) bool {
+	return manager == "karmada-controller-manager" || manager == "karmada-agent"
+}
 
 // The annotations in which Karmada lists the keys that it has sent.
 var (

@@ -78,7 +78,7 @@ func OfTemplate(ev *eval.Evaluator, template *unstructured.Unstructured, r Repor
 // Karmada does not count: Tenure stands still while that runs.
 func otherManagers(template *unstructured.Unstructured) (managers []string) {
 	for _, entry := range owners.Of(template.Object) {
-		own := entry.Manager() == model.FieldManager || entry.Manager() == model.KarmadaManager
+		own := entry.Manager() == model.FieldManager || model.IsKarmada(entry.Manager())
 		if entry.Subresource() == "status" && !own && entry.Fields()["f:status"] != nil {
 			managers = append(managers, entry.Manager())
 		}

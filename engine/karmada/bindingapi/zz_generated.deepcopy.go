@@ -5,9 +5,8 @@
 package bindingapi
 
 import (
-	v1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
 

@@ -68,9 +68,15 @@ type ClusterList struct {
 	Items           []Cluster `json:"items"`
 }
 
+// The values of [Spec.SyncMode].
+const (
+	Push = "Push"
+	Pull = "Pull"
+)
+
 // Spec says how to reach a member, and what placements can select it by.
 type Spec struct {
-	// Pull is unsupported.
+	// In Push mode the controller writes to the member, and in Pull mode an agent there does.
 	// +kubebuilder:validation:Enum=Push;Pull
 	SyncMode string `json:"syncMode,omitempty"`
 	// The URL of the member's API server. Without a scheme, it is https.

@@ -112,7 +112,8 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               syncMode:
-                description: Pull is unsupported.
+                description: In Push mode the controller writes to the member, and
+                  in Pull mode an agent there does.
                 enum:
                 - Push
                 - Pull

@@ -38,6 +38,8 @@ type Karmada struct {
 	Access                                Access
 	Webhook, ControllerManager, Scheduler *Process
 
+	hub            *Server
+	options        KarmadaOptions
 	webhookAddress netip.AddrPort
 }
 
@@ -48,7 +50,7 @@ func InstallKarmada(ctx context.Context, options KarmadaOptions, hub *Server, me
 	if err := hub.needWebhooks(); err != nil {
 		return nil, err
 	}
-	k := &Karmada{}
+	k := &Karmada{hub: hub, options: options}
 	var err error
 	if k.Access, err = hub.ClusterAdmin(ctx, "karmada"); err != nil {
 		return nil, err
@@ -197,6 +199,13 @@ func (k *Karmada) registerWebhook(ctx context.Context, hub *Server, manifests st
 		service, k.webhookAddress.String(),
 		"{{caBundle}}", base64.StdEncoding.EncodeToString(hub.Admin.CA),
 	).Replace(string(content)))
+}
+
+// Agent returns Karmada's agent for a member, which is not yet started and joins it by itself. It must be among the binaries.
+func (k *Karmada) Agent(member *Server) (*Process, error) {
+	return karmadaCommand(k.hub, k.options, "agent", slices.Concat(clientFlags(member.Kubeconfig), []string{
+		"--karmada-kubeconfig=" + k.hub.Kubeconfig, "--cluster-name=" + member.Name, "--cluster-api-endpoint=" + member.Admin.URL, "--report-secrets=None",
+	})...)
 }
 
 func (k *Karmada) startWebhook(ctx context.Context) error {

@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/internal/agent"
+	"tenure.dev/tenure/controller/internal/cluster"
+	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
+	"tenure.dev/tenure/controller/internal/reload"
+	"tenure.dev/tenure/controller/internal/work"
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// RunAgent runs the loop of one member in pull mode, until ctx ends or it loses the leadership.
+// Its replicas elect their leader in the member, so that it goes on while the hub is away.
+func RunAgent(ctx context.Context, name string, hubConfig, member *rest.Config, options Options) error {
+	mgr, err := newManager(hubConfig, options, election{agent.Name(name), member}, map[client.Object]cache.ByObject{
+		&corev1.ConfigMap{}:   reload.Followed(),
+		&clusterapi.Cluster{}: {Field: fields.OneTermEqualSelector("metadata.name", name)},
+	})
+	if err != nil {
+		return err
+	}
+	h, err := hub.OfMember(ctx, mgr, name)
+	if err != nil {
+		return err
+	}
+	rules, err := reload.Follow(mgr)
+	if err != nil {
+		return err
+	}
+	pool, events := members.NewPool(), observe.NewEventsIn(ctx, mgr, karmada.WorkNamespace(name))
+	loop := work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: cmp.Or(options.Workers, DefaultWorkers), InMember: true}
+	if err := errors.Join(
+		events.Renew(mgr),
+		cluster.SetupLocal(mgr, h, pool, func() bool { return rules.Engine() != nil }, name, member, members.Options{QPS: options.QPS, Burst: options.Burst}),
+		// Only the hub knows what a user has just changed. It writes those Works first.
+		work.Setup(mgr, loop, func(engine.Ref) int { return queue.Backlog }),
+	); err != nil {
+		return err
+	}
+	return mgr.Start(ctx)
+}

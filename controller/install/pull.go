@@ -1,0 +1,245 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/internal/adoption"
+	"tenure.dev/tenure/controller/internal/agent"
+	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// AgentOptions put a member into pull mode.
+type AgentOptions struct {
+	// Image has the tenure binary as its entry point.
+	Image string
+	// KeepImage prefers that of an agent which is there.
+	KeepImage bool
+	// HubEndpoint is the hub's URL as the member's pods see it. If empty, it is the one in use here.
+	HubEndpoint string
+	// Export, if not nil, gets what to apply in the member, which is then not contacted.
+	Export io.Writer
+}
+
+// inMember is all that an agent has in its member.
+func inMember(v values, hubID string) []*unstructured.Unstructured {
+	v.Hosted, v.Account = true, v.Name()
+	objects := render(v, "member.yaml", "controller.yaml")
+	objects[0].SetAnnotations(map[string]string{hubAnnotation: hubID})
+	return objects
+}
+
+// isOwnAgent reports whether a member has an agent under a cluster's name, and whether it is this hub's.
+// A hub that was restored has another id, and knows its agent by the Cluster's mode.
+func (h *Hub) isOwnAgent(ctx context.Context, member *cluster, name string, joined *clusterapi.Cluster) (found, own bool, err error) {
+	account := &corev1.ServiceAccount{ObjectMeta: named(agent.Name(name))}
+	if found, err = member.find(ctx, account); !found {
+		return false, false, err
+	}
+	hubID, err := h.api.id(ctx)
+	return true, account.Annotations[hubAnnotation] == hubID || joined != nil && joined.Spec.SyncMode == clusterapi.Pull, err
+}
+
+// asDeployed fits the values to the member, and to an agent that is there. It returns that one's token, if it is for this address.
+func (h *Hub) asDeployed(ctx context.Context, v *values, member *cluster, j joinRequest, joined *clusterapi.Cluster) ([]byte, error) {
+	release, err := member.require(ctx, firstSupported, "Tenure's agent")
+	if err != nil {
+		return nil, err
+	}
+	*v = v.runningOn(release)
+	if found, own, err := h.isOwnAgent(ctx, member, j.name, joined); !found || err != nil {
+		return nil, err
+	} else if !own {
+		return nil, fmt.Errorf("member: its agent %s serves another hub; join under another name, or unjoin it there", v.Name())
+	}
+	stored, pods := &corev1.Secret{ObjectMeta: named(v.Name() + "-hub")}, &appsv1.Deployment{ObjectMeta: named(v.Name())}
+	_, secretErr := member.find(ctx, stored)
+	running, err := member.find(ctx, pods)
+	if running && j.opts.Agent.KeepImage {
+		v.Image = pods.Spec.Template.Spec.Containers[0].Image
+	}
+	if err = errors.Join(secretErr, err); err != nil || slices.Equal(stored.Data["kubeconfig"], v.Kubeconfig) {
+		return stored.Data["token"], err
+	}
+	if was, is := serverIn(stored.Data["kubeconfig"]), serverIn(v.Kubeconfig); was != "" && was != is && j.opts.Agent.HubEndpoint == "" {
+		return nil, fmt.Errorf("the agent reaches the hub at %q, not %q; say which with --hub-endpoint", was, is)
+	}
+	return nil, nil
+}
+
+func serverIn(kubeconfig []byte) string {
+	if config, err := clientcmd.Load(kubeconfig); err == nil && config.Clusters["hub"] != nil {
+		return config.Clusters["hub"].Server
+	}
+	return ""
+}
+
+// joinPull sets up an agent. A member in push mode stays so until that has reported. With member nil, it exports.
+func (h *Hub) joinPull(ctx context.Context, member *cluster, j joinRequest, joined *clusterapi.Cluster) (err error) {
+	opts := j.opts.Agent
+	v := values{Agent: j.name, Image: opts.Image}
+	if v.Kubeconfig, err = h.kubeconfig(opts.HubEndpoint); err != nil {
+		return err
+	}
+	if found, err := h.api.find(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: agent.WorksBinding(j.name).RoleRef.Name}}); !found {
+		return cmp.Or(err, errors.New("the hub has no role for agents; upgrade it with tenure install"))
+	}
+	var stored []byte
+	if member != nil {
+		if stored, err = h.asDeployed(ctx, &v, member, j, joined); err != nil {
+			return err
+		}
+	}
+	if err := h.api.apply(ctx, render(v, "agent.yaml")); err != nil {
+		return err
+	}
+	// The controller does this too, but only in pull mode. An agent must have read its Works before the mode changes.
+	if err := h.api.Create(ctx, agent.WorksBinding(j.name)); client.IgnoreNotFound(client.IgnoreAlreadyExists(err)) != nil {
+		return fmt.Errorf("hub: %w", err)
+	}
+	hubID, idErr := h.api.id(ctx)
+	if v.Token, err = h.api.token(ctx, v.Name(), stored); err != nil || idErr != nil {
+		return cmp.Or(idErr, err)
+	}
+	if objects := append(render(values{}, "namespace.yaml"), inMember(v, hubID)...); member == nil {
+		err = export(opts.Export, objects)
+	} else {
+		err = member.apply(ctx, objects)
+	}
+	if err != nil {
+		return err
+	}
+	if joined != nil && joined.Spec.SyncMode != clusterapi.Pull {
+		if err := h.awaitAgent(ctx, j, joined); err != nil {
+			return err
+		}
+	}
+	return h.enterPull(ctx, member, j, joined)
+}
+
+// enterPull sets the mode, and takes away the hub's own access.
+func (h *Hub) enterPull(ctx context.Context, member *cluster, j joinRequest, joined *clusterapi.Cluster) error {
+	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
+	if err := h.save(ctx, c, func() error {
+		c.Labels, c.Spec.SyncMode = labels.Merge(c.Labels, j.opts.Labels), clusterapi.Pull
+		if c.Spec.APIEndpoint, c.Spec.SecretRef = "", nil; j.id != "" {
+			c.Spec.ID = j.id
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return h.revokePush(ctx, j.name, joined, member)
+}
+
+func (h *Hub) awaitAgent(ctx context.Context, j joinRequest, joined *clusterapi.Cluster) error {
+	var listener agent.Listener
+	heard := func(ctx context.Context) (bool, error) {
+		report, err := listener.Listen(ctx, h.api, j.name)
+		return err == nil && report.ID != "" && report.Trouble == "" && (joined.Spec.ID == "" || joined.Spec.ID == report.ID), nil
+	}
+	if done, _ := heard(ctx); done {
+		return nil
+	}
+	if j.opts.Agent.Export == nil {
+		h.api.remark("Waiting up to %s for the agent to report.", j.opts.Patience)
+		if wait.PollUntilContextTimeout(ctx, 5*pollPeriod, j.opts.Patience, false, heard) == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s stays in push mode, as no agent has reported from it; once the pods of %s/%s run there, run this command again",
+		j.name, namespace, agent.Name(j.name))
+}
+
+// withoutKarmadasAgent fails while that serves a cluster, or any if name is empty.
+func (h *Hub) withoutKarmadasAgent(ctx context.Context, name string) error {
+	leases, err := adoption.AgentsLeases(ctx, h.api)
+	for _, lease := range leases {
+		if left := adoption.Remaining(&lease); left > 0 && (name == "" || lease.Name == adoption.AgentPrefix+name) {
+			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's agent in %s first. If you just have, the Lease runs out in %s",
+				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name, strings.TrimPrefix(lease.Name, adoption.AgentPrefix), roundedUp(left))
+		}
+	}
+	return err
+}
+
+// agents returns the names of the clusters for which the hub has an agent's account.
+func (h *Hub) agents(ctx context.Context) (clusters []string, err error) {
+	accounts, err := h.list(ctx, selection{
+		corev1.SchemeGroupVersion.WithKind("ServiceAccount"), []client.ListOption{client.InNamespace(namespace), client.MatchingLabels(ownLabels)},
+	})
+	for _, account := range accounts {
+		if name, ofAgent := strings.CutPrefix(account.Name, agent.Name("")); ofAgent {
+			clusters = append(clusters, name)
+		}
+	}
+	return clusters, err
+}
+
+// leavePull removes the agent once the controller has reached the member itself. If it does not, the agent carries on.
+func (h *Hub) leavePull(ctx context.Context, member *cluster, j joinRequest, was *clusterapi.Cluster) error {
+	c, trouble := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}, "it has not tried"
+	if was == nil || was.Spec.SyncMode != clusterapi.Pull || j.opts.Patience == 0 {
+		return h.removeAgent(ctx, j.name, member, was)
+	}
+	h.api.remark("Waiting up to %s for the controller to reach the member.", j.opts.Patience)
+	err := wait.PollUntilContextTimeout(ctx, pollPeriod, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
+		_, err := h.api.find(ctx, c)
+		ready := meta.FindStatusCondition(c.Status.Conditions, clusterapi.Ready)
+		if err != nil || ready == nil || strings.Contains(ready.Message, "agent") {
+			return false, err
+		}
+		if trouble = ready.Message; !strings.HasPrefix(ready.Message, members.AcceptsToken) {
+			return false, errors.New(trouble)
+		}
+		return true, nil
+	})
+	if err == nil {
+		return h.removeAgent(ctx, j.name, member, was)
+	}
+	return errors.Join(fmt.Errorf("%s stays in pull mode, as the controller has not reached it: %s", j.name, trouble), h.enterPull(ctx, member, j, nil))
+}
+
+// removeAgent removes what this hub has for the cluster's agent, if anything. The member and the Cluster may be nil.
+func (h *Hub) removeAgent(ctx context.Context, name string, member *cluster, was *clusterapi.Cluster) error {
+	v := values{Agent: name}
+	known, err := h.api.find(ctx, &corev1.ServiceAccount{ObjectMeta: named(v.Name())})
+	if err != nil {
+		return err
+	}
+	if member != nil {
+		if _, own, err := h.isOwnAgent(ctx, member, name, was); err != nil {
+			return err
+		} else if own {
+			if err := member.remove(ctx, inMember(v, "")); err != nil {
+				return err
+			}
+		}
+	} else if known || was != nil && was.Spec.SyncMode == clusterapi.Pull {
+		h.api.remark("The member %s may still run Tenure's agent, which repairs copies until it reaches this hub. To remove it, run there:\n"+
+			"  kubectl delete -n %s deployment/%s pdb/%[3]s secret/%[3]s-hub clusterrolebinding/%[3]s serviceaccount/%[3]s", name, namespace, v.Name())
+	}
+	if !known {
+		return nil
+	}
+	// The account goes last, and so tells a run after an interruption.
+	_, err = h.api.removeOwn(ctx, tokenSecret(v.Name()))
+	return errors.Join(err, client.IgnoreNotFound(h.api.Delete(ctx, agent.WorksBinding(name))), h.api.remove(ctx, render(v, "agent.yaml")))
+}

@@ -1,0 +1,37 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"tenure.dev/tenure/controller/internal/agent"
+	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+)
+
+// reported is the capacity in an agent's report.
+type reported agent.Report
+
+func (r reported) known() bool                          { return !r.Loading }
+func (r reported) overdue() bool                        { return r.Overdue }
+func (r reported) summary() *clusterapi.ResourceSummary { return r.Capacity.DeepCopy() }
+
+// listen is probe for a member in pull mode: its agent's heartbeat answers for it.
+func (p *prober) listen(ctx context.Context, cluster *clusterapi.Cluster, last probeResult) (probeResult, error) {
+	if last.conn != members.ByAgent {
+		p.disconnect(ctx)
+	}
+	report, err := p.listener.Listen(ctx, p.live, p.name)
+	p.contact.Store(&contact{cluster.Generation, report.ID})
+	switch {
+	case errors.Is(err, agent.ErrNotHeard):
+		return probeResult{}, fmt.Errorf("%w: %w", errUndecided, err)
+	case err != nil:
+		return probeResult{}, err
+	case report.Trouble != "" || report.ID == "":
+		return probeResult{}, members.Faultf(members.ReasonNotReady, "its agent reports: %.500s", report.Trouble)
+	}
+	found := probeResult{conn: members.ByAgent, capacity: reported(report), version: report.Version, id: report.ID}
+	return found, p.verify(ctx, cluster, report.ID, last.id)
+}

@@ -1,0 +1,44 @@
+package hub
+
+import (
+	"context"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/internal/live"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
+
+// OfMember is [New] for an agent. It has one cluster's Works and, of the Clusters, those in the manager's cache. All other look-ups panic.
+func OfMember(ctx context.Context, mgr manager.Manager, cluster string) (*Hub, error) {
+	api, err := kube.New(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	h := &Hub{Live: live.New(mgr.GetAPIReader(), api), API: api}
+	if h.clusters, err = informerFor(ctx, mgr.GetCache(), &clusterapi.Cluster{}); err != nil {
+		return nil, err
+	}
+	// The manager's cache hides the store of an informer for one namespace.
+	namespace := karmada.WorkNamespace(cluster)
+	source := &toolscache.ListWatch{ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		list := &workapi.WorkList{}
+		return list, h.Live.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
+	}}
+	h.works = Informers{API: api, namespace: namespace}.New(source, &workapi.Work{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+	if err := h.works.SetTransform(Trim); err != nil {
+		return nil, err
+	}
+	go h.works.RunWithContext(ctx) // On every replica: one may have to take over while the hub is away.
+	return h, nil
+}
+
+// HasWorks reports whether they have been loaded.
+func (h *Hub) HasWorks() bool { return h.works.HasSynced() }
