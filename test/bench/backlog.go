@@ -6,20 +6,24 @@ import (
 	"log"
 	"slices"
 	"time"
+
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 // A phase is a change, from its cause until the system is at rest again.
 type phase struct {
-	// took is the time until the effect was complete, which is before rest.
-	took time.Duration
+	// took is the time until the effect was complete, and rested that until the last write.
+	took, rested time.Duration
 	cost
 }
 
 // backlogResult holds the figures that are compared between the systems.
 type backlogResult struct {
-	start, restart phase
-	overtaking     overtaking
-	idle           time.Duration
+	start, wave, restart phase
+	// agents is what all of them have used until the end of the start, in pull mode.
+	agents     testbed.Usage
+	overtaking overtaking
+	idle       time.Duration
 }
 
 // measureBacklog starts a system on n Deployments with a policy each.
@@ -28,12 +32,18 @@ func measureBacklog(ctx context.Context, t *trial) (*backlogResult, error) {
 		return nil, err
 	}
 	t.system.stop()
-	if err := t.createLoad(ctx, ownPolicy, loadDeployment); err != nil {
+	if err := t.createLoad(ctx, t.ownPolicy, loadDeployment); err != nil {
 		return nil, err
 	}
 	var r backlogResult
 	var err error
 	if r.start, r.overtaking, err = t.propagate(ctx, t.readStopped, t.system.start); err != nil {
+		return nil, err
+	}
+	if r.agents, err = totalUsage(t.system.agents); err != nil {
+		return nil, err
+	}
+	if r.wave, err = t.statusWave(ctx); err != nil {
 		return nil, err
 	}
 	if r.idle, err = t.idleLatency(ctx); err != nil {
@@ -70,6 +80,9 @@ func (t *trial) propagate(ctx context.Context, read func() (reading, error), rel
 	}
 	p.took = end.Sub(start)
 	p.cost, err = t.settle(ctx, before)
+	for _, w := range slices.Concat(p.hubWrites, p.memberWrites) {
+		p.rested = max(p.rested, w.Time.Sub(start))
+	}
 	return p, o, err
 }
 

@@ -9,7 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 
 	"tenure.dev/tenure/test/internal/testbed"
@@ -72,3 +74,31 @@ func (c *census) add(delta int64) {
 }
 
 func (c *census) size() int { return int(c.count.Load()) }
+
+// startTally counts those of the load's Deployments on a server that have come to fit, from now until ctx ends.
+func startTally(ctx context.Context, server *testbed.Server, fits func(*appsv1.Deployment) bool) (*census, error) {
+	c := &census{selector: "the state that is waited for", changed: make(chan struct{}, 1)}
+	config := rest.CopyConfig(server.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	clients, err := kubernetes.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &appsv1.Deployment{},
+		ListerWatcher: cache.NewFilteredListWatchFromClient(clients.AppsV1().RESTClient(), "deployments", namespace,
+			func(options *metav1.ListOptions) { options.LabelSelector = setLabel + "=" + loadSet }),
+		Handler: cache.FilteringResourceEventHandler{
+			FilterFunc: func(object any) bool { return fits(object.(*appsv1.Deployment)) },
+			Handler:    cache.ResourceEventHandlerFuncs{AddFunc: func(any) { c.add(1) }, DeleteFunc: func(any) { c.add(-1) }},
+		},
+	})
+	go informer.RunWithContext(ctx)
+	if !cache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
+		return nil, ctx.Err()
+	}
+	if c.size() > 0 {
+		return nil, fmt.Errorf("%d Deployments are in %s to begin with", c.size(), c.selector)
+	}
+	return c, nil
+}

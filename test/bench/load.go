@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,6 +21,7 @@ const (
 	// probePrefix starts a probe's name, and so is in the names of its binding,
 	// Works and Events. It sorts after the load, which leaves a probe last in lists.
 	probePrefix = "probe-"
+	warmUpName  = probePrefix + "warm-up"
 )
 
 const namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: ` + namespace + `}}`
@@ -43,8 +45,12 @@ spec:
 `, namespace, name, setLabel, set, prunedLabel)
 }
 
-// policy duplicates to both members the Deployments that selector picks.
-func policy(name, selector string) string {
+// policy duplicates to all members the Deployments that selector picks.
+func (t *trial) policy(name, selector string) string {
+	var members []string
+	for _, member := range t.members {
+		members = append(members, member.Name)
+	}
 	return fmt.Sprintf(`
 apiVersion: policy.karmada.io/v1alpha1
 kind: PropagationPolicy
@@ -53,12 +59,24 @@ spec:
   resourceSelectors:
     - {apiVersion: apps/v1, kind: Deployment, %s}
   placement:
-    clusterAffinity: {clusterNames: [member1, member2]}
+    clusterAffinity: {clusterNames: [%s]}
     replicaScheduling: {replicaSchedulingType: Duplicated}
-`, namespace, name, selector)
+`, namespace, name, selector, strings.Join(members, ", "))
 }
 
-func ownPolicy(name string) string { return policy(name, "name: "+name) }
+func (t *trial) ownPolicy(name string) string { return t.policy(name, "name: "+name) }
+
+const failoverPolicy = `
+apiVersion: policy.karmada.io/v1alpha1
+kind: PropagationPolicy
+metadata: {namespace: ` + namespace + `, name: all}
+spec:
+  resourceSelectors:
+    - {apiVersion: apps/v1, kind: Deployment, labelSelector: {matchLabels: {` + setLabel + `: ` + loadSet + `}}}
+  failover: {cluster: {purgeMode: Gracefully}}
+  placement:
+    replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}
+`
 
 func loadDeployment(name string) string { return deployment(name, loadSet) }
 
@@ -85,12 +103,24 @@ data:
 // createLoad applies each of the manifests for each of the load's n names.
 func (t *trial) createLoad(ctx context.Context, manifests ...func(name string) string) error {
 	log.Printf("creating %d objects", t.n*len(manifests))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
 	for _, manifest := range manifests {
-		for i := range t.n {
-			group.Go(func() error { return t.hub.Apply(ctx, manifest(fmt.Sprintf("app-%05d", i))) })
+		if err := t.forEach(ctx, func(ctx context.Context, name string) error { return t.hub.Apply(ctx, manifest(name)) }); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (t *trial) forEach(ctx context.Context, do func(ctx context.Context, name string) error) error {
+	return t.forEachOf(ctx, 8, do)
+}
+
+// forEachOf does something for each of the load's names, for some at a time.
+func (t *trial) forEachOf(ctx context.Context, atOnce int, do func(ctx context.Context, name string) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := range t.n {
+		group.Go(func() error { return do(ctx, fmt.Sprintf("app-%05d", i)) })
 	}
 	return group.Wait()
 }

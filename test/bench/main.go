@@ -15,26 +15,39 @@ import (
 	"log"
 	"os"
 	"os/signal"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// The parts of the benchmark, as -only names them.
+// The parts and the systems of the benchmark, as -only and -systems name them.
 const (
-	partKarmada   = "karmada"
-	partTenure    = "tenure"
+	partBacklog   = "backlog"
+	partFanOut    = "fan-out"
+	partFailover  = "failover"
 	partOnePolicy = "one-policy"
+
+	systemKarmada = "karmada"
+	systemTenure  = "tenure"
+	systemLimit   = "limit"
 )
 
+// The fan-out has a fifth of the Deployments, and these members.
+const fanOutMembers = 12
+
 type options struct {
-	n, probes      int
-	quiet, timeout time.Duration
-	delay          time.Duration
-	parts          map[string]bool
-	tenureArgs     []string
-	karmada        testbed.KarmadaOptions
+	n, probes, memberCount int
+	quiet, timeout         time.Duration
+	delay                  time.Duration
+	pull                   bool
+	parts, systems         sets.Set[string]
+	tenureArgs             []string
+	karmada                testbed.KarmadaOptions
 }
 
 func main() {
@@ -59,71 +72,104 @@ func parseFlags() (options, error) {
 	flag.DurationVar(&o.delay, "delay", 0, "time that a proxy adds to each of Tenure's requests, as distance would")
 	flag.StringVar(&o.karmada.Binaries, "karmada-bin", "", "`folder` with Karmada's controller-manager, scheduler and webhook")
 	flag.StringVar(&o.karmada.Manifests, "karmada-manifests", "", "`folder` at the root of a Karmada checkout")
-	only := flag.String("only", "", "`parts` to run, with commas: karmada, tenure, one-policy (default all that can run)")
+	flag.BoolVar(&o.pull, "pull", false, "have an agent serve each of Tenure's members; the figures are then of the hub's controller, with the agents' apart")
+	parts, systems := sets.New(partBacklog, partFanOut, partFailover, partOnePolicy), sets.New(systemKarmada, systemTenure, systemLimit)
+	only := flag.String("only", "", "`parts` to run, with commas: backlog, fan-out, failover, one-policy (default all)")
+	whom := flag.String("systems", "", "`systems` to measure, with commas: karmada, tenure, limit (default all that can run)")
 	tenureArgs := flag.String("tenure-args", "", "more `flags` for tenure controller, with spaces")
 	karmadaArgs := flag.String("karmada-args", "", "more `flags` for Karmada's controller manager, with spaces")
 	flag.Parse()
 	o.tenureArgs, o.karmada.ControllerManagerArgs = strings.Fields(*tenureArgs), strings.Fields(*karmadaArgs)
 
-	all := *only == ""
-	o.parts = map[string]bool{
-		partKarmada:   all && (o.karmada.Binaries != "" || o.karmada.Manifests != ""),
-		partTenure:    all,
-		partOnePolicy: all,
+	o.memberCount, o.parts, o.systems = 2, parts.Clone(), systems.Clone()
+	if *only != "" {
+		o.parts = sets.New(strings.Split(*only, ",")...)
 	}
-	for part := range strings.FieldsFuncSeq(*only, func(r rune) bool { return r == ',' }) {
-		if _, known := o.parts[part]; !known {
-			return o, fmt.Errorf("-only: %q is not karmada, tenure or one-policy", part)
-		}
-		o.parts[part] = true
+	if *whom != "" {
+		o.systems = sets.New(strings.Split(*whom, ",")...)
+	} else if o.karmada.Binaries == "" && o.karmada.Manifests == "" {
+		o.systems.Delete(systemKarmada)
 	}
 	switch {
+	case !parts.IsSuperset(o.parts):
+		return o, fmt.Errorf("-only takes %s", strings.Join(sets.List(parts), ", "))
+	case !systems.IsSuperset(o.systems):
+		return o, fmt.Errorf("-systems takes %s", strings.Join(sets.List(systems), ", "))
 	case flag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case o.n < 1 || o.probes < 1 || o.quiet <= 0:
-		return o, errors.New("-n, -probes and -quiet must be positive")
-	case o.parts[partKarmada] && o.delay > 0:
-		return o, errors.New("-delay would slow only Tenure; leave Karmada out with -only")
-	case o.parts[partKarmada] && (o.karmada.Binaries == "" || o.karmada.Manifests == ""):
+	case o.n < 5 || o.probes < 1 || o.quiet <= 0:
+		return o, errors.New("-n must be 5 or more, and -probes and -quiet positive")
+	case o.systems.Has(systemKarmada) && o.delay > 0:
+		return o, errors.New("-delay would slow only Tenure; leave Karmada out with -systems")
+	case o.systems.Has(systemKarmada) && (o.karmada.Binaries == "" || o.karmada.Manifests == ""):
 		return o, errors.New("measuring Karmada takes both -karmada-bin and -karmada-manifests")
 	}
 	return o, nil
 }
 
-// run prints the parts that succeeded even if another fails: they take long.
+// run prints each part as it ends, and goes on if one fails: they take long.
 func run(o options) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
-	karmada, karmadaErr := runPart(ctx, o, partKarmada, installKarmada, measureBacklog)
-	tenure, tenureErr := runPart(ctx, o, partTenure, installTenure, measureBacklog)
-	onePolicy, onePolicyErr := runPart(ctx, o, partOnePolicy, installTenure, measureOnePolicy)
-	fmt.Print(report(o, karmada, tenure, onePolicy))
-	return errors.Join(karmadaErr, tenureErr, onePolicyErr)
+	r := &runner{ctx: ctx}
+	compare := func(o options, part string) comparison {
+		return comparison{
+			karmada: runPart(r, o, part, systemKarmada, installKarmada, measureBacklog),
+			tenure:  runPart(r, o, part, systemTenure, installTenure, measureBacklog),
+			limit:   runPart(r, o, part, systemLimit, installTenure, measureLimit),
+		}
+	}
+	fmt.Print(backlogReport(o, backlogRows(o.n), compare(o, partBacklog)))
+
+	wide := o
+	wide.n, wide.memberCount = o.n/5, fanOutMembers
+	fmt.Print(backlogReport(wide, fanOutRows(wide.n), compare(wide, partFanOut)))
+
+	failing := o
+	failing.karmada.ControllerManagerArgs = slices.Concat(karmadaFailover, o.karmada.ControllerManagerArgs)
+	fmt.Print(failoverReport(o,
+		runPart(r, failing, partFailover, systemKarmada, installKarmada, measureFailover),
+		runPart(r, failing, partFailover, systemTenure, installTenure, measureFailover)))
+
+	fmt.Print(onePolicyReport(o, runPart(r, o, partOnePolicy, systemTenure, installTenure, measureOnePolicy)))
+	fmt.Printf(method, runtime.NumCPU(), o.quiet, o.probes)
+	return r.err
 }
 
-// runPart measures a system on servers of its own. It returns nil for a part that was not asked for.
-func runPart[R any](
-	ctx context.Context, o options, part string, install installer, measure func(context.Context, *trial) (*R, error),
-) (*R, error) {
-	if !o.parts[part] || ctx.Err() != nil {
-		return nil, ctx.Err()
+// karmadaFailover switches that on, and raises its rate out of the way.
+var karmadaFailover = []string{"--feature-gates=Failover=true", "--enable-no-execute-taint-eviction", "--resource-eviction-rate=5000"}
+
+type runner struct {
+	ctx context.Context
+	err error
+}
+
+// runPart measures a system on servers of its own. It returns nil for one that fails, or was not asked for.
+func runPart[R any](r *runner, o options, part, system string, install installer, measure func(context.Context, *trial) (*R, error)) *R {
+	if !o.parts.Has(part) || !o.systems.Has(system) || r.ctx.Err() != nil {
+		return nil
 	}
-	log.SetPrefix(part + " ")
+	log.SetPrefix(part + " " + system + " ")
 	log.Print("starting servers")
-	ctx, cancel := context.WithTimeout(ctx, o.timeout)
+	ctx, cancel := context.WithTimeout(r.ctx, o.timeout)
 	defer cancel()
+	names := []string{"hub"}
+	for i := range o.memberCount {
+		names = append(names, fmt.Sprint("member", i+1))
+	}
 	// Karmada needs webhooks, and both systems are measured on the same servers.
-	bed, err := testbed.StartOrdinary(ctx, "hub", "member1", "member2")
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", part, err)
-	}
-	t := &trial{options: o, hub: bed.Servers[0], members: bed.Servers[1:]}
+	bed, err := testbed.StartOrdinary(ctx, names...)
 	var result *R
-	if t.system, err = install(ctx, t); err == nil {
-		result, err = measure(ctx, t)
+	if err == nil {
+		t := &trial{options: o, hub: bed.Servers[0], members: bed.Servers[1:]}
+		if t.system, err = install(ctx, t); err == nil {
+			result, err = measure(ctx, t)
+		}
+		err = errors.Join(err, bed.Stop())
 	}
-	if err = errors.Join(err, bed.Stop()); err != nil {
-		return nil, fmt.Errorf("%s: %w", part, err)
+	if err != nil {
+		r.err = errors.Join(r.err, fmt.Errorf("%s of %s: %w", part, system, err))
+		return nil
 	}
-	return result, nil
+	return result
 }

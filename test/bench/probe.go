@@ -17,7 +17,7 @@ type probe struct {
 // leaves nothing but the Deployment to the timed part.
 func (t *trial) newProbe(ctx context.Context, name string) (probe, error) {
 	name = probePrefix + name
-	if err := t.hub.Apply(ctx, ownPolicy(name)); err != nil {
+	if err := t.hub.Apply(ctx, t.ownPolicy(name)); err != nil {
 		return probe{}, err
 	}
 	copies, err := startCensus(ctx, setLabel+"="+name, t.members...)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -14,43 +13,62 @@ import (
 // absent fills a cell for which there is no measurement.
 const absent = "–"
 
-// A target bounds Tenure's figure: by a share of Karmada's, or else by a limit.
+// A target bounds Tenure's figure: by a share of Karmada's, by a multiple of the limit's, or by a number.
 type target struct {
-	text         string
-	share, limit float64
+	text                 string
+	share, times, atMost float64
+	// either is set if one of the first two is enough.
+	either bool
 }
 
-// A row is one figure, taken from both systems' results by the same function.
+// comparison has one part's results. Those that were not measured are nil.
+type comparison struct{ karmada, tenure, limit *backlogResult }
+
+// A row is one figure, taken from each result by the same function. The limit has only times.
 type row struct {
 	title, format string
 	value         func(*backlogResult) float64
 	target        target
 }
 
-func comparisonRows(n int) []row {
-	perTemplate := func(writes []testbed.Write) float64 { return float64(len(writes)) / float64(n) }
+func delivered(r *backlogResult) float64 { return r.start.took.Seconds() }
+func rested(r *backlogResult) float64    { return r.start.rested.Seconds() }
+func cpu(r *backlogResult) float64       { return r.start.CPU.Seconds() }
+func memory(r *backlogResult) float64    { return mebibytes(r.start.PeakRSS) }
+
+func waveRows(n int, writes float64) []row {
 	return []row{
-		{"until every copy is in both members", "%.1f s",
-			func(r *backlogResult) float64 { return r.start.took.Seconds() }, target{text: "a quarter", share: 1. / 4}},
-		{"controller CPU", "%.1f s",
-			func(r *backlogResult) float64 { return r.start.CPU.Seconds() }, target{text: "a fifth", share: 1. / 5}},
-		{"peak memory", "%.0f MiB",
-			func(r *backlogResult) float64 { return mebibytes(r.start.PeakRSS) }, target{text: "a third", share: 1. / 3}},
-		{"hub writes for each template, Events included", "%.2f",
-			func(r *backlogResult) float64 { return perTemplate(r.start.hubWrites) }, target{text: "9 or fewer", limit: 9}},
+		{"status wave: controller CPU", "%.1f s", func(r *backlogResult) float64 { return r.wave.CPU.Seconds() }, target{text: "a third", share: 1. / 3}},
+		{"status wave: hub writes for each template", "%.1f",
+			func(r *backlogResult) float64 { return float64(len(r.wave.hubWrites)) / float64(n) }, target{text: fmt.Sprint(writes), atMost: writes}},
+	}
+}
+
+func backlogRows(n int) []row {
+	return slices.Concat([]row{
+		{"delivered", "%.1f s", delivered, target{text: "an eighth", share: 1. / 8}},
+		{"until the hub is at rest", "%.1f s", rested, target{text: "a sixth, and 1.2 times the limit", share: 1. / 6, times: 1.2}},
+		{"controller CPU", "%.1f s", cpu, target{text: "an eighth", share: 1. / 8}},
+		{"peak memory", "%.0f MiB", memory, target{text: "a quarter", share: 1. / 4}},
+	}, waveRows(n, 4), []row{
+		{"hub writes for each template, Events included", "%.1f",
+			func(r *backlogResult) float64 { return float64(len(r.start.hubWrites)) / float64(n) }, target{text: "9", atMost: 9}},
 		{"writes on a restart", "%.0f",
 			func(r *backlogResult) float64 { return float64(len(r.restart.hubWrites) + len(r.restart.memberWrites)) }, target{text: "0"}},
-		{"one new object to both members, when idle", "%.0f ms",
-			func(r *backlogResult) float64 { return 1000 * r.idle.Seconds() }, target{text: "half", share: 1. / 2}},
-		{"restart until a new object has arrived", "%.2f s",
-			func(r *backlogResult) float64 { return r.restart.took.Seconds() }, target{text: "half", share: 1. / 2}},
-		{"member writes for each template", "%.2f",
-			func(r *backlogResult) float64 { return perTemplate(r.start.memberWrites) }, target{}},
-		{"one new object to both members, during the backlog", "%.2f s",
-			func(r *backlogResult) float64 { return r.overtaking.took.Seconds() }, target{}},
-		{"share of the backlog that it overtook", "%.0f%%",
-			func(r *backlogResult) float64 { return 100 * r.overtaking.waiting }, target{}},
-	}
+		{"one new object, when idle", "%.0f ms", func(r *backlogResult) float64 { return 1000 * r.idle.Seconds() }, target{text: "half", share: 1. / 2}},
+		{"restart until a new object has arrived", "%.2f s", func(r *backlogResult) float64 { return r.restart.took.Seconds() }, target{text: "half", share: 1. / 2}},
+		{"one new object during the backlog", "%.2f s", func(r *backlogResult) float64 { return r.overtaking.took.Seconds() }, target{}},
+		{"share of the backlog that it overtook", "%.0f%%", func(r *backlogResult) float64 { return 100 * r.overtaking.waiting }, target{}},
+	})
+}
+
+func fanOutRows(n int) []row {
+	return append([]row{
+		{"delivered", "%.1f s", delivered, target{text: "a quarter, or 1.2 times the limit", share: 1. / 4, times: 1.2, either: true}},
+		{"until the hub is at rest", "%.1f s", rested, target{}},
+		{"controller CPU", "%.1f s", cpu, target{text: "an eighth", share: 1. / 8}},
+		{"peak memory", "%.0f MiB", memory, target{}},
+	}, waveRows(n, 16)...)
 }
 
 func mebibytes(bytes uint64) float64 { return float64(bytes) / (1 << 20) }
@@ -69,18 +87,28 @@ func (r row) ratio(karmada, tenure *backlogResult) string {
 	return fmt.Sprintf("%.2f", r.value(tenure)/r.value(karmada))
 }
 
-func (r row) verdict(karmada, tenure *backlogResult) string {
-	if r.target.text == "" {
+func (r row) verdict(c comparison) string {
+	t := r.target
+	if t.text == "" {
 		return ""
 	}
-	if tenure == nil || r.target.share > 0 && karmada == nil {
+	if c.tenure == nil || t.share > 0 && c.karmada == nil || t.times > 0 && c.limit == nil {
 		return absent
 	}
-	limit := r.target.limit
-	if r.target.share > 0 {
-		limit = r.target.share * r.value(karmada)
+	var bounds []float64
+	if t.share > 0 {
+		bounds = append(bounds, t.share*r.value(c.karmada))
 	}
-	if r.value(tenure) <= limit {
+	if t.times > 0 {
+		bounds = append(bounds, t.times*r.value(c.limit))
+	}
+	bound := t.atMost
+	if t.either {
+		bound = slices.Max(bounds)
+	} else if bounds != nil {
+		bound = slices.Min(bounds)
+	}
+	if r.value(c.tenure) <= bound {
 		return "met"
 	}
 	return "**missed**"
@@ -94,17 +122,19 @@ func table(header []string, rows [][]string) string {
 	return b.String()
 }
 
-func comparisonTable(n int, karmada, tenure *backlogResult) string {
-	var rows [][]string
-	for _, r := range comparisonRows(n) {
-		rows = append(rows, []string{
-			r.title, r.cell(karmada), r.cell(tenure), r.ratio(karmada, tenure), r.target.text, r.verdict(karmada, tenure),
-		})
+func comparisonTable(rows []row, c comparison) string {
+	var cells [][]string
+	for _, r := range rows {
+		limit := ""
+		if c.limit != nil && r.value(c.limit) > 0 {
+			limit = r.cell(c.limit)
+		}
+		cells = append(cells, []string{r.title, r.cell(c.karmada), r.cell(c.tenure), limit, r.ratio(c.karmada, c.tenure), r.target.text, r.verdict(c)})
 	}
-	return table([]string{"", "Karmada", "Tenure", "ratio", "target", ""}, rows)
+	return table([]string{"", "Karmada", "Tenure", "limit", "ratio", "target", ""}, cells)
 }
 
-// writesTable shows where the writes of the start and of the restart go.
+// writesTable shows where the writes of the start, the status wave and the restart go.
 func writesTable(karmada, tenure *backlogResult) string {
 	counts := map[string][]string{}
 	var phases []phase
@@ -112,7 +142,7 @@ func writesTable(karmada, tenure *backlogResult) string {
 		if r == nil {
 			r = &backlogResult{}
 		}
-		phases = append(phases, r.start, r.restart)
+		phases = append(phases, r.start, r.wave, r.restart)
 	}
 	for column, p := range phases {
 		for kind, count := range p.writesByKind() {
@@ -126,7 +156,7 @@ func writesTable(karmada, tenure *backlogResult) string {
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
 		rows = append(rows, append([]string{kind}, counts[kind]...))
 	}
-	return table([]string{"writes", "Karmada, start", "Karmada, restart", "Tenure, start", "Tenure, restart"}, rows)
+	return table([]string{"writes", "Karmada, start", "wave", "restart", "Tenure, start", "wave", "restart"}, rows)
 }
 
 func (c cost) writesByKind() map[string]int {
@@ -159,7 +189,7 @@ func onePolicyTable(r *onePolicyResult) string {
 
 const method = `### Method
 
-- A hub and two members share one etcd (without fsync) and %d cores with the controllers and this program.
+- A hub and its members share one etcd (without fsync) and %d cores with the controllers and this program.
   Each system gets fresh servers, runs as a ServiceAccount without leader election, and has its rate limits raised out of the way.
 - The members are joined beforehand. Times end when a watch on the members sees the last copy.
 - CPU, memory and writes are counted until the system has been idle and without writes for %s.
@@ -167,21 +197,45 @@ const method = `### Method
 - Writes are the system's requests in the audit logs, refused ones included. Leases, as of leader election, are not counted,
   nor are the writes for the new objects that are timed.
 - A new object's policy is there before it. The idle figure is the median of %d. During a backlog, the object is created once a tenth has arrived.
+- In the status wave, this program gives each copy one status that says it is ready.
+- The limit is this program making the fewest writes, 32 at a time, with no controller and no watch.
+- A failover lasts from a NoExecute taint on one member until the other has all replicas.
 - A restart kills the controllers, and its new object is created while they are down. Karmada's webhook stays up.
 `
 
-// report renders the parts that were measured; the others are nil.
-func report(o options, karmada, tenure *backlogResult, onePolicy *onePolicyResult) string {
-	var sections []string
-	if karmada != nil || tenure != nil {
-		sections = append(sections, fmt.Sprintf("### %d Deployments with a policy each, there before the controller starts\n", o.n),
-			comparisonTable(o.n, karmada, tenure), writesTable(karmada, tenure))
-	}
-	if onePolicy != nil {
-		sections = append(sections, fmt.Sprintf("### Tenure with one policy for %d Deployments\n", o.n), onePolicyTable(onePolicy))
-	}
-	if len(sections) == 0 {
+// The reports are empty for a part that was not measured.
+
+func backlogReport(o options, rows []row, c comparison) string {
+	if c == (comparison{}) {
 		return ""
 	}
-	return strings.Join(append(sections, fmt.Sprintf(method, runtime.NumCPU(), o.quiet, o.probes)), "\n")
+	text := fmt.Sprintf("### %d Deployments with a policy each, to %d members\n\n%s\n", o.n, o.memberCount, comparisonTable(rows, c))
+	if o.pull && c.tenure != nil {
+		text += fmt.Sprintf("Each agent has used %.1f s of CPU and %.0f MiB until the hub was at rest.\n\n",
+			c.tenure.agents.CPU.Seconds()/float64(o.memberCount), mebibytes(c.tenure.agents.PeakRSS)/float64(o.memberCount))
+	}
+	return text + writesTable(c.karmada, c.tenure) + "\n"
+}
+
+func failoverReport(o options, karmada, tenure *phase) string {
+	result := func(p *phase) *backlogResult {
+		if p == nil {
+			return nil
+		}
+		return &backlogResult{start: *p}
+	}
+	if karmada == nil && tenure == nil {
+		return ""
+	}
+	return fmt.Sprintf("### Failover of %d divided Deployments\n\n%s\n", o.n, comparisonTable([]row{
+		{"until the other member has all replicas", "%.1f s", delivered, target{text: "a quarter", share: 1. / 4}},
+		{"controller CPU", "%.1f s", cpu, target{}},
+	}, comparison{karmada: result(karmada), tenure: result(tenure)}))
+}
+
+func onePolicyReport(o options, r *onePolicyResult) string {
+	if r == nil {
+		return ""
+	}
+	return fmt.Sprintf("### Tenure with one policy for %d Deployments\n\n%s\n", o.n, onePolicyTable(r))
 }

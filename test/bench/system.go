@@ -18,13 +18,19 @@ type system struct {
 	controllers []*testbed.Process
 	// webhooks stay up throughout, as the hub admits no policy without them.
 	webhooks []*testbed.Process
+	// agents stay up too, and are metered apart.
+	agents []*testbed.Process
 }
 
 // An installer sets up a system and leaves its controllers stopped.
 type installer func(context.Context, *trial) (system, error)
 
 func installTenure(ctx context.Context, t *trial) (system, error) {
-	tenure, err := testbed.InstallTenure(ctx, t.hub, t.members...)
+	pushed, pulled := t.members, []*testbed.Server(nil)
+	if t.pull {
+		pushed, pulled = pulled, pushed
+	}
+	tenure, err := testbed.InstallTenure(ctx, t.hub, pushed...)
 	if err != nil {
 		return system{}, err
 	}
@@ -34,8 +40,27 @@ func installTenure(ctx context.Context, t *trial) (system, error) {
 			return system{}, err
 		}
 	}
+	var agents []*testbed.Process
+	for _, member := range pulled {
+		agent, err := t.startAgent(ctx, member)
+		if err != nil {
+			return system{}, err
+		}
+		agents = append(agents, agent)
+	}
 	controller, err := tenure.Controller(access, t.tenureArgs...)
-	return system{user: access.User, controllers: []*testbed.Process{controller}}, err
+	return system{user: access.User, controllers: []*testbed.Process{controller}, agents: agents}, err
+}
+
+func (t *trial) startAgent(ctx context.Context, member *testbed.Server) (*testbed.Process, error) {
+	if _, err := t.hub.Tenure(ctx, "join", member.Name, "--pull", "--cluster-kubeconfig="+member.Kubeconfig); err != nil {
+		return nil, err
+	}
+	agent, err := testbed.FindAgent(ctx, t.hub, member)
+	if err != nil {
+		return nil, err
+	}
+	return agent.Start()
 }
 
 // moveAway joins the members again through proxies that delay, and returns such a way to the hub.

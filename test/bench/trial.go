@@ -14,6 +14,8 @@ import (
 // idleShare is the share of one core below which a system is taken to do nothing.
 const idleShare = 0.05
 
+var agentUser = testbed.ServiceAccountUser(testbed.TenureNamespace, "tenure-agent-")
+
 // A trial is one system on its own servers, with the means to observe it.
 type trial struct {
 	options
@@ -35,7 +37,7 @@ func (t *trial) warmUp(ctx context.Context) error {
 	if err := t.system.start(); err != nil {
 		return err
 	}
-	if _, err := t.timeProbe(ctx, "warm-up"); err != nil {
+	if _, err := t.timeProbe(ctx, strings.TrimPrefix(warmUpName, probePrefix)); err != nil {
 		return err
 	}
 	return t.rest(ctx, t.quiet)
@@ -132,9 +134,9 @@ func (t *trial) since(start reading) (cost, error) {
 		for _, w := range writes {
 			switch {
 			case w.Resource == "leases":
-			case w.User == t.system.user:
+			case server == t.hub && (w.User == t.system.user || strings.HasPrefix(w.User, agentUser)):
 				c.hubWrites = append(c.hubWrites, w)
-			case w.User == testbed.MemberUser:
+			case w.User == testbed.MemberUser || strings.HasPrefix(w.User, agentUser):
 				c.memberWrites = append(c.memberWrites, w)
 			}
 		}
