@@ -78,7 +78,7 @@ func (w *World) standingRefusal(template engine.Ref, work *workapi.Work) *engine
 }
 
 func (w *World) workState(name string, work *workapi.Work) engine.WorkState {
-	state := engine.WorkState{Work: work, Now: w.now, Since: w.since, AssumeHealthy: true}
+	state := engine.WorkState{Work: work, Now: w.now, Since: new(w.since), AssumeHealthy: true}
 	if manifest, err := engine.Manifest(work); err == nil {
 		state.Manifest, state.Copy = manifest, w.objects[name][engine.RefOf(manifest)]
 	}

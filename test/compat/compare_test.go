@@ -23,6 +23,10 @@ var exceptions = []struct {
 	{path: regexp.MustCompile(`^\.(revision|proposedRevision)$`)},
 	// It counts the writes to a server, and those of a new status are among them.
 	{path: regexp.MustCompile(`\.metadata\.resourceVersion$`)},
+	// A rule's description is text for people.
+	{path: regexp.MustCompile(`^\.rules\[[^]]*\]\.description$`)},
+	// This rule kept a pull secret that the hub had dropped, which was a wrong result.
+	{path: regexp.MustCompile(`^\.rules\[service-account-secrets\]\.retain$`)},
 	// The receipt is the controller's note to itself, in a field that Karmada has for the member's
 	// status. It may move. That the released one is still understood is for TestUpgrade to show.
 	{path: regexp.MustCompile(`\[Work [^]]*\]\.status\.manifestStatuses\[0\]\.status(\.(uid|sentHash|fieldsHash))?$`), mayGo: true},

@@ -15,6 +15,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/utils/ptr"
 
 	"tenure.dev/tenure/engine/internal/eval"
 	"tenure.dev/tenure/engine/internal/merge"
@@ -25,7 +26,7 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// WorkState is all that bears on one Work.
+// WorkState is all that bears on one Work. It was released as comparable, so it has lists and functions only by pointer.
 type WorkState struct {
 	Work *workapi.Work
 	// Manifest is the Work's, as [model.Manifest] returns it, or nil if that fails.
@@ -44,14 +45,14 @@ type WorkState struct {
 	Swept bool
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
 	Now   time.Time
-	Since func(time.Time) time.Duration
+	Since *func(time.Time) time.Duration
 	// AssumeHealthy takes a copy with no status and no earlier verdict for healthy, as a dry run must: it has no controllers to write one.
 	AssumeHealthy bool
 
 	applied  bool      // Copy is the member's answer to this manifest
 	fallback *fallback // set once a write of this manifest has been refused
-	lacks    []string  // the fields for which it was
-	serves   []string  // the kind's versions in the member, if the manifest's is not among them
+	lacks    *[]string // the fields for which it was
+	serves   *[]string // the kind's versions in the member, if the manifest's is not among them
 }
 
 // WorkPlan is the next step for one Work: one request to the member, or else writes to the hub.
@@ -123,7 +124,7 @@ func (s WorkState) NotServed(versions []string) WorkState {
 	if len(versions) > 0 {
 		message += ", only " + strings.Join(versions, ", ")
 	}
-	s.Problem, s.serves = &model.Problem{Reason: model.ReasonNotServed, Message: message}, append([]string{}, versions...)
+	s.Problem, s.serves = &model.Problem{Reason: model.ReasonNotServed, Message: message}, &versions
 	return s
 }
 
@@ -156,7 +157,7 @@ func Plan(program *eval.Program, s WorkState) (*WorkPlan, error) {
 	p.receipt = p.record.receipt
 	if s.Manifest != nil {
 		p.manifest = tree.WithoutServerFields(ownedBy(s.Work, s.Manifest.Object))
-		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest)).At(s.Now, s.Since)
+		p.ev = program.For(model.RefOf(s.Manifest), tree.View(p.manifest)).At(s.Now, ptr.Deref(s.Since, nil))
 	}
 	terminating := s.Work.DeletionTimestamp != nil
 	switch {
@@ -198,10 +199,10 @@ func (p *step) report(problem *model.Problem) {
 	setApplied(&w, p.success, shown, p.state.Now)
 	var changed bool
 	if problem != nil {
-		p.record.Lacks = p.state.lacks
+		p.record.Lacks = ptr.Deref(p.state.lacks, nil)
 	}
 	if p.state.serves != nil || problem == nil {
-		p.record.Serves = p.state.serves
+		p.record.Serves = ptr.Deref(p.state.serves, nil)
 	}
 	// A copy that cannot have the new manifest still runs the old one, and its status is still news.
 	if p.state.Copy != nil && (problem == nil || (p.receipt.isFor(p.state.Copy) || p.receipt.UID == "" && p.owns()) && w.DeletionTimestamp == nil) {

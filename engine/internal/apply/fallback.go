@@ -120,8 +120,8 @@ func (s WorkState) AfterRefusal(plan *WorkPlan, err error) WorkState {
 		return s.Refused(err)
 	}
 	tried := s.tried()
-	if s.lacks = unknownFields(plan.merged.Missing, err); s.lacks != nil {
-		s.Problem = &model.Problem{Reason: model.ReasonRefused, Message: "the member does not know the field " + strings.Join(s.lacks, ", ")}
+	if s.lacks = new(unknownFields(plan.merged.Missing, err)); *s.lacks != nil {
+		s.Problem = &model.Problem{Reason: model.ReasonRefused, Message: "the member does not know the field " + strings.Join(*s.lacks, ", ")}
 		return s
 	}
 	if s.fallback = tried.failed(plan, err); s.fallback != nil {
