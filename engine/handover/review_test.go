@@ -154,7 +154,7 @@ func TestAScriptThatIsNotPlainGetsNoGuess(t *testing.T) {
 
 func TestAMemberThatWasNotReadIsAFinding(t *testing.T) {
 	h := newHub(t, deployment, divided, halved)
-	h.copyIn("one")
+	h.copyIn("two")
 	fleet := h.fleet()
 	fleet.Served = served.Kinds{}
 	review, err := handover.Adoption(fleet, handover.AdoptionOptions{})
