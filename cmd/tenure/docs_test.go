@@ -79,7 +79,7 @@ func TestDocsRulesAreSoundAndScenariosPass(t *testing.T) {
 const ruleSetHeader = "apiVersion: " + rules.APIVersion + "\nkind: RuleSet\nrules:\n"
 
 func TestDocsQuoteRulesAsTheyAre(t *testing.T) {
-	quoted, err := rules.Load(source.File{Name: "README.md", Data: []byte(ruleSetHeader + fences(readFile(t, "README.md"), "yaml")[1])})
+	quoted, err := rules.Load(source.File{Name: "README.md", Data: []byte(ruleSetHeader + fences(readFile(t, "README.md"), "yaml")[0])})
 	builtin, builtinErr := rules.Load()
 	if err := errors.Join(err, builtinErr); err != nil {
 		t.Fatal(err)
@@ -87,9 +87,9 @@ func TestDocsQuoteRulesAsTheyAre(t *testing.T) {
 	if quoted.Revision() != builtin.Revision() {
 		t.Error("the README's rule is not the built-in one")
 	}
-	greeting := strings.ReplaceAll("\n"+strings.TrimSpace(fences(readFile(t, "README.md"), "yaml")[0]), "\n", "\n      ")
+	greeting := strings.ReplaceAll("\n"+strings.TrimSpace(fences(readFile(t, "docs/try.md"), "yaml")[0]), "\n", "\n      ")
 	if !strings.Contains(readFile(t, "examples/podinfo/rules.yaml"), greeting) {
-		t.Error("the README does not quote examples/podinfo/rules.yaml")
+		t.Error("docs/try.md does not quote examples/podinfo/rules.yaml")
 	}
 	const recipe = "examples/recipes/strip-argocd-tracking/rules.yaml"
 	if !strings.HasSuffix(readFile(t, recipe), fences(readFile(t, "docs/changing-a-rule.md"), "yaml")[0]) {
