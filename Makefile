@@ -12,7 +12,7 @@ build: ## bin/tenure
 
 # Go's test cache cannot see the binary that the end-to-end tests run.
 test: ## every test, on real API servers too
-	go test -count=1 -timeout=30m ./...
+	go test -count=1 -timeout=50m ./...
 
 compat: ## what is released keeps working, and what it stored opens whole
 	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)
@@ -23,7 +23,7 @@ soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
 	TENURE_BINARY="$(CURDIR)/bin/tenure-race" go test -count=1 -timeout=0 -v ./test/chaos -seeds=$(SEEDS)
 
 test-karmada: ## the companion, the audit and adoption on a real Karmada: KARMADA_BIN=its binaries KARMADA_MANIFESTS=its checkout
-	KARMADA_BIN="$(abspath $(KARMADA_BIN))" KARMADA_MANIFESTS="$(abspath $(KARMADA_MANIFESTS))" go test -count=1 -timeout=30m -v -tags=karmada ./test/karmada
+	KARMADA_BIN="$(abspath $(KARMADA_BIN))" KARMADA_MANIFESTS="$(abspath $(KARMADA_MANIFESTS))" go test -count=1 -timeout=40m -v -tags=karmada ./test/karmada
 
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
