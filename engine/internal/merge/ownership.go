@@ -84,6 +84,10 @@ func fieldOf(item any, key string) any {
 
 // FieldsOf returns the fields that an apply of the object would own, given all that are owned in its copy.
 func FieldsOf(object map[string]any, owned owners.Fields) owners.Fields {
+	if len(owned) == 0 {
+		// An old server keeps no managedFields for an object that repeats a key. That does not make it atomic.
+		return ownership{}.fieldsOf(object)
+	}
 	return ownership{others: owned.Index()}.fieldsOf(object)
 }
 
