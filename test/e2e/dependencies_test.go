@@ -20,11 +20,12 @@ func (s *sandbox) withDependencies(deployment, placement string) {
 }
 
 // expectOrder fails unless the first write to each resource that succeeded came in this order.
+// Deletions do not count: an earlier test may still be cleaning up.
 func expectOrder(t *testing.T, writes []testbed.Write, resources ...string) {
 	t.Helper()
 	var firsts []int
 	for _, resource := range resources {
-		firsts = append(firsts, slices.IndexFunc(writes, func(w testbed.Write) bool { return w.Resource == resource && w.Code < 300 }))
+		firsts = append(firsts, slices.IndexFunc(writes, func(w testbed.Write) bool { return w.Resource == resource && w.Verb != "delete" && w.Code < 300 }))
 	}
 	if slices.Contains(firsts, -1) || !slices.IsSorted(firsts) {
 		t.Errorf("want %v in this order, got %v", resources, writes)
