@@ -45,6 +45,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 func runUntilHandover(ctx context.Context, config *rest.Config, options Options) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	observe.ResetGauges()
 	reader, err := client.New(config, client.Options{Scheme: kube.Scheme()})
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@
 package observe
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,6 +46,18 @@ var (
 		Name: "tenure_waiting_statuses", Help: "Objects whose status changed again within a second, and waits to be written.",
 	})
 )
+
+// ResetGauges forgets what the queues and fights of a manager that has stopped left in the process's metrics.
+func ResetGauges() {
+	fights.Reset()
+	// controller-runtime does not export this gauge, but the registry hands it out for an equal one.
+	err := metrics.Registry.Register(prometheus.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "workqueue_depth", Help: "Current depth of workqueue by workqueue and priority",
+	}, []string{"name", "controller", "priority"}))
+	if registered, ok := errors.AsType[prometheus.AlreadyRegisteredError](err); ok {
+		registered.ExistingCollector.(*prometheus.GaugeVec).Reset()
+	}
+}
 
 // Decisions counts the decisions of a plan that was carried out.
 func Decisions(all []engine.Decision) {
