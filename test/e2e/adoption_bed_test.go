@@ -1,20 +1,15 @@
 package e2e
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -159,34 +154,12 @@ func (b *adoptionBed) send(member *cluster, manifest *unstructured.Unstructured,
 	must(b.t, member.Client.Create(b.t.Context(), manifest, client.FieldOwner(karmadaManager)))
 }
 
-// withInterruptions runs one direction again and again until it ends. Each run loses its connection one write later than the last.
+// withInterruptions finishes one direction, though it is broken off after each of its writes.
 func (b *adoptionBed) withInterruptions(run func(*install.Hub) error, between func()) {
 	b.t.Helper()
-	for budget := int32(0); ; budget++ {
-		var writes atomic.Int32
-		config := rest.CopyConfig(b.hub.Config)
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
-			return roundTripper(func(r *http.Request) (*http.Response, error) {
-				if r.Method != http.MethodGet && writes.Add(1) > budget {
-					return nil, errInterrupted
-				}
-				return next.RoundTrip(r)
-			})
-		})
-		hub, err := install.NewHub(config, io.Discard, io.Discard)
-		must(b.t, err)
-		if err = run(hub); err == nil && budget > 5 {
-			b.t.Logf("ended after %d interruptions", budget)
-			return
-		} else if err == nil || !strings.Contains(err.Error(), errInterrupted.Error()) {
-			b.t.Fatalf("with %d writes: %v", budget, err)
-		}
-		between()
+	count, err := b.hub.Interrupted(run, between)
+	if must(b.t, err); count < 10 {
+		b.t.Errorf("only %d interruptions", count)
 	}
+	b.t.Logf("ended after %d interruptions", count)
 }
-
-var errInterrupted = errors.New("interrupted by the test")
-
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
