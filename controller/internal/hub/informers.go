@@ -27,6 +27,16 @@ func ownResource(object any) (kube.Resource, bool) {
 	return kube.Resource{}, false
 }
 
+func listOf(own runtime.Object) runtime.Object {
+	switch own.(type) {
+	case *workapi.Work:
+		return &workapi.WorkList{}
+	case *bindingapi.ResourceBinding:
+		return &bindingapi.ResourceBindingList{}
+	}
+	return &bindingapi.ClusterResourceBindingList{}
+}
+
 // Trim is the manager's cache transform. It drops the managedFields of those kinds, which nothing reads.
 func Trim(object any) (any, error) {
 	if _, own := ownResource(object); own {
@@ -41,13 +51,17 @@ type Informers struct {
 	namespace string // of Tenure's own kinds, or all
 }
 
-// New watches Tenure's own kinds by [kube.API.Stream], and the others by the source given.
+// New reads Tenure's own kinds by [kube.API.List] and [kube.API.Stream], and the others by the source given.
 func (i Informers) New(source cache.ListerWatcher, empty runtime.Object, resync time.Duration, indexers cache.Indexers) cache.SharedIndexInformer {
-	listWatch := &cache.ListWatch{
-		ListWithContextFunc:  cache.ToListerWithContext(source).ListWithContext,
-		WatchFuncWithContext: cache.ToWatcherWithContext(source).WatchWithContext,
-	}
-	if resource, own := ownResource(empty); own {
+	listWatch := &cache.ListWatch{}
+	if resource, own := ownResource(empty); !own {
+		listWatch.ListWithContextFunc = cache.ToListerWithContext(source).ListWithContext
+		listWatch.WatchFuncWithContext = cache.ToWatcherWithContext(source).WatchWithContext
+	} else {
+		listWatch.ListWithContextFunc = func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			list := listOf(empty)
+			return list, i.API.List(ctx, resource, i.namespace, options, list)
+		}
 		listWatch.WatchFuncWithContext = func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			return i.API.Stream(ctx, resource, i.namespace, options, empty.DeepCopyObject)
 		}

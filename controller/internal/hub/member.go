@@ -3,10 +3,7 @@ package hub
 import (
 	"context"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"tenure.dev/tenure/controller/internal/kube"
@@ -28,11 +25,7 @@ func OfMember(ctx context.Context, mgr manager.Manager, cluster string) (*Hub, e
 	}
 	// The manager's cache hides the store of an informer for one namespace.
 	namespace := karmada.WorkNamespace(cluster)
-	source := &toolscache.ListWatch{ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		list := &workapi.WorkList{}
-		return list, h.Live.List(ctx, list, &client.ListOptions{Namespace: namespace, Limit: options.Limit, Continue: options.Continue, Raw: &options})
-	}}
-	h.works = Informers{API: api, namespace: namespace}.New(source, &workapi.Work{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
+	h.works = Informers{API: api, namespace: namespace}.New(nil, &workapi.Work{}, 0, toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc})
 	if err := h.works.SetTransform(Trim); err != nil {
 		return nil, err
 	}

@@ -1,13 +1,11 @@
 package kindwatch
 
 import (
-	"cmp"
-	"maps"
 	"slices"
-	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"tenure.dev/tenure/controller/internal/kube"
@@ -84,16 +82,16 @@ func refOf(kind schema.GroupKind, item *kube.Item) engine.Ref {
 	return engine.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: item.Namespace, Name: item.Name}
 }
 
-// Latest returns the n cached objects that seem to have changed last. Versions of different kinds compare only if one etcd holds both.
-func (w *Watcher) Latest(n int) []engine.Ref {
-	versions := map[engine.Ref]uint64{}
-	for _, kind := range w.wanted() {
-		if cache := w.Get(kind); cache != nil {
-			for _, item := range cache.GetIndexer().List() {
-				versions[refOf(kind, item.(*kube.Item))], _ = strconv.ParseUint(item.(*kube.Item).ResourceVersion, 10, 64)
-			}
-		}
+// Latest returns the n cached objects of a kind that changed last.
+func (w *Watcher) Latest(kind schema.GroupKind, n int) []engine.Ref {
+	cache := w.Get(kind)
+	if cache == nil {
+		return nil
 	}
-	refs := slices.SortedFunc(maps.Keys(versions), func(a, b engine.Ref) int { return cmp.Compare(versions[b], versions[a]) })
-	return refs[:min(n, len(refs))]
+	items := cache.GetIndexer().List()
+	slices.SortFunc(items, func(a, b any) int {
+		order, _ := resourceversion.CompareResourceVersion(b.(*kube.Item).ResourceVersion, a.(*kube.Item).ResourceVersion)
+		return order
+	})
+	return refsOf(cache, items[:min(n, len(items))])
 }

@@ -38,6 +38,9 @@ const (
 
 // Watcher has a cache for each of those kinds.
 type Watcher struct {
+	// Loaded, if set before the start, is called when a kind's cache has all its objects.
+	Loaded func(schema.GroupKind)
+
 	hub     *hub.Hub
 	label   string
 	changed Handler
@@ -188,6 +191,9 @@ func (w *Watcher) watch(ctx context.Context, kind schema.GroupKind) error {
 	w.caches[kind] = w.hub.API.Watch(ctx, kube.Preferred(served), w.label, indexers, func(before, after *kube.Item, initial bool) {
 		w.changed(refOf(kind, cmp.Or(after, before)), before, after, initial)
 	})
+	if w.Loaded != nil {
+		w.caches[kind].WhenLoaded(func() { w.Loaded(kind) })
+	}
 	return nil
 }
 

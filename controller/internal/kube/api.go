@@ -1,8 +1,8 @@
 // Package kube reads and writes objects of any kind on one API server, the hub or a member.
-// Its caches keep objects as JSON text, which takes a tenth of the memory of object trees.
+// Its caches keep objects as compressed JSON, which takes a small part of the memory of object trees.
 //
-// Requests go through client-go's dynamic and metadata clients. Only [API.Stream], the list
-// that precedes it, and [API.Create] are written by hand; bench_test.go measures what that saves.
+// Requests go through client-go's dynamic and metadata clients. Only [API.Stream], [API.List]
+// and [API.Create] are written by hand; bench_test.go measures what that saves.
 package kube
 
 import (
@@ -113,6 +113,15 @@ func (a *API) Get(ctx context.Context, r Resource, namespace, name string) (*uns
 		return nil, nil
 	}
 	return object, err
+}
+
+// GetMetadata is [API.Get] for only the metadata of an object whose name is valid.
+func (a *API) GetMetadata(ctx context.Context, r Resource, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+	object, err := a.metadata.Resource(r.path()).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err = a.checkServed(err); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return object, nil
 }
 
 // Apply is a forced server-side apply. If the object has no resourceVersion, it only creates.

@@ -1,21 +1,12 @@
 package kube
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"maps"
-	"slices"
-	"strings"
 	"sync/atomic"
 
-	jsonv2 "github.com/go-json-experiment/json"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
@@ -58,9 +49,8 @@ func (a *API) Watch(ctx context.Context, r Resource, selector string, indexers c
 	c.SharedIndexInformer = cache.NewSharedIndexInformerWithOptions(ListFirst(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			options.LabelSelector = selector
-			result, list := a.listRequest(r, "", options).Do(ctx), &itemList{}
-			body, _ := result.Raw()
-			return list, cmp.Or(result.Error(), jsonv2.Unmarshal(body, list, skipChecks))
+			list := &itemList{}
+			return list, a.List(ctx, r, "", options, list)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.LabelSelector = selector
@@ -90,6 +80,17 @@ func (c *Cache) Failed() bool { return c.failed.Load() }
 // Stopped reports whether the Cache has ended, and is of no more use.
 func (c *Cache) Stopped() bool { return c.ctx.Err() != nil }
 
+// WhenLoaded calls f once the Cache has the objects that were there at the start, unless it ends first.
+func (c *Cache) WhenLoaded(f func()) {
+	go func() {
+		select {
+		case <-c.HasSyncedChecker().Done():
+			f()
+		case <-c.ctx.Done():
+		}
+	}()
+}
+
 // WhenStopped calls f with each object that the Cache had when it ended.
 func (c *Cache) WhenStopped(f func(*Item)) {
 	context.AfterFunc(c.ctx, func() {
@@ -107,58 +108,4 @@ func (c *Cache) Get(namespace, name string) *Item {
 		return item
 	}
 	return nil
-}
-
-// Item is a cached object. Of its metadata only the identity, the versions and
-// the annotations of Karmada are decoded. It is immutable.
-type Item struct {
-	metav1.PartialObjectMetadata
-	text []byte
-}
-
-// UnmarshalJSON keeps the text.
-func (i *Item) UnmarshalJSON(text []byte) error {
-	var head struct {
-		Metadata struct {
-			Name            string            `json:"name"`
-			Namespace       string            `json:"namespace"`
-			UID             types.UID         `json:"uid"`
-			Generation      int64             `json:"generation"`
-			ResourceVersion string            `json:"resourceVersion"`
-			Annotations     map[string]string `json:"annotations"`
-		} `json:"metadata"`
-	}
-	if err := jsonv2.Unmarshal(text, &head, skipChecks); err != nil {
-		return err
-	}
-	m := head.Metadata
-	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return !strings.Contains(key, ".karmada.io/") })
-	i.ObjectMeta = metav1.ObjectMeta{
-		Name: m.Name, Namespace: m.Namespace, UID: m.UID, Generation: m.Generation, ResourceVersion: m.ResourceVersion, Annotations: m.Annotations,
-	}
-	i.text = bytes.Clone(text)
-	return nil
-}
-
-// DeepCopyObject makes an Item a runtime.Object.
-func (i *Item) DeepCopyObject() runtime.Object { return new(*i) }
-
-// Object decodes the whole object.
-func (i *Item) Object(r Resource) (*unstructured.Unstructured, error) {
-	object := &unstructured.Unstructured{}
-	if err := json.Unmarshal(i.text, &object.Object); err != nil {
-		return nil, err
-	}
-	object.SetGroupVersionKind(r.GroupVersionKind) // The items of a list have none.
-	return object, nil
-}
-
-type itemList struct {
-	metav1.TypeMeta `json:",inline"`
-	metav1.ListMeta `json:"metadata"`
-	Items           []*Item `json:"items"`
-}
-
-func (l *itemList) DeepCopyObject() runtime.Object {
-	return &itemList{TypeMeta: l.TypeMeta, ListMeta: l.ListMeta, Items: slices.Clone(l.Items)}
 }

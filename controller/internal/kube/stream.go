@@ -20,6 +20,15 @@ func (a *API) listRequest(r Resource, namespace string, options metav1.ListOptio
 	return a.request(http.MethodGet, r, namespace).SpecificallyVersionedParams(&options, metav1.ParameterCodec, metav1.SchemeGroupVersion)
 }
 
+// List decodes a list as it arrives, so that its text is never whole in memory.
+func (a *API) List(ctx context.Context, r Resource, namespace string, options metav1.ListOptions, into runtime.Object) error {
+	body, err := a.listRequest(r, namespace, options).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	return errors.Join(jsonv2.UnmarshalRead(body, into, skipChecks), body.Close())
+}
+
 // Stream watches a kind whose Go type is known. client-go finds each event's type out for
 // itself, and so parses it several times: an event of a Deployment takes it 330 µs of CPU and
 // 35 kB, against 50 µs and 9 kB here, and one of a Work 190 µs against 60 µs (BenchmarkWatch…).

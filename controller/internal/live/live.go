@@ -61,9 +61,27 @@ func (h Hub) Object(ctx context.Context, ref engine.Ref) (*unstructured.Unstruct
 	return h.api.Get(ctx, kube.Preferred(kind), ref.Namespace, ref.Name)
 }
 
+// Refreshed returns the given object if the hub still has that version, and else what [Hub.Object] does.
+func (h Hub) Refreshed(ctx context.Context, object *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	if head, err := h.head(ctx, engine.RefOf(object)); head == nil {
+		return nil, err
+	} else if head.UID == object.GetUID() && head.ResourceVersion == object.GetResourceVersion() {
+		return object, nil
+	}
+	return h.Object(ctx, engine.RefOf(object))
+}
+
+func (h Hub) head(ctx context.Context, ref engine.Ref) (*metav1.PartialObjectMetadata, error) {
+	kind, err := h.api.Kind(ref.GroupKind())
+	if err != nil {
+		return nil, err
+	}
+	return h.api.GetMetadata(ctx, kube.Preferred(kind), ref.Namespace, ref.Name)
+}
+
 // Terminating reports whether an object is being deleted.
 func (h Hub) Terminating(ctx context.Context, ref engine.Ref) (bool, error) {
-	object, err := h.Object(ctx, ref)
+	object, err := h.head(ctx, ref)
 	return object != nil && object.GetDeletionTimestamp() != nil, err
 }
 

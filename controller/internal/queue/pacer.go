@@ -25,10 +25,7 @@ func (p *Pacer[Key]) Turn(key Key) time.Duration {
 	if stored, ok := p.periods.Load(key); ok {
 		current := stored.(*period)
 		if wait := time.Until(current.end); wait > 0 {
-			current.holding.Do(func() {
-				observe.WaitingStatuses.Inc()
-				time.AfterFunc(wait, observe.WaitingStatuses.Dec)
-			})
+			current.holding.Do(func() { countWaiting(wait) })
 			return wait
 		}
 	}
@@ -38,8 +35,7 @@ func (p *Pacer[Key]) Turn(key Key) time.Duration {
 	return 0
 }
 
-// JustWrote reports whether a key's period is still running.
-func (p *Pacer[Key]) JustWrote(key Key) bool {
-	_, running := p.periods.Load(key)
-	return running
+func countWaiting(wait time.Duration) {
+	observe.WaitingStatuses.Inc()
+	time.AfterFunc(wait, observe.WaitingStatuses.Dec)
 }

@@ -1,6 +1,6 @@
 // Package queue decides when a reconciler looks at something: a user's change before
 // a backlog, and nothing before the caches show the last write to it. It has the priority
-// queue of each controller, the Sources that fill it, and the controller that works it off.
+// queue of each controller, the Sources that fill it, the workers that empty it, and the reads that they share.
 package queue
 
 import (

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
 	"tenure.dev/tenure/engine"
@@ -43,11 +44,12 @@ func (u *Urgency) Priority(ref engine.Ref) int {
 type Templates struct {
 	Queue[engine.Ref]
 	Urgency
+	calm *rate.Limiter // runs out in a wave of news
 }
 
 // NewTemplates returns an empty queue.
 func NewTemplates() *Templates {
-	return &Templates{Queue: New[engine.Ref]("template").Isolating(func(ref engine.Ref) engine.Ref { return ref })}
+	return &Templates{Queue: New[engine.Ref]("template").Isolating(func(ref engine.Ref) engine.Ref { return ref }), calm: rate.NewLimiter(5, wideReach)}
 }
 
 // Enqueue puts a template in at its priority.
@@ -69,11 +71,20 @@ func (t *Templates) EnqueueTogether(refs []engine.Ref) {
 	}
 }
 
+// waveWait is how long news from some of a template's members waits for the others' while there is news of many. Busy members answer further apart.
+const waveWait = 5 * time.Second
+
 // EnqueueSoon is Enqueue, but has a template that is not urgent wait a moment, so that further news of it cost no pass of their own.
-func (t *Templates) EnqueueSoon(ref engine.Ref) {
+// Partial says that more is likely to follow.
+func (t *Templates) EnqueueSoon(ref engine.Ref, partial bool) {
 	if t.Priority(ref) == Now {
 		t.Put(Now, ref)
-	} else {
-		t.AddWithOpts(priorityqueue.AddOpts{Priority: new(Backlog), After: CatchUp}, ref)
+		return
 	}
+	wait := CatchUp
+	if wave := !t.calm.Allow(); wave && partial {
+		wait = waveWait
+		countWaiting(wait)
+	}
+	t.AddWithOpts(priorityqueue.AddOpts{Priority: new(Backlog), After: wait}, ref)
 }

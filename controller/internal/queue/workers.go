@@ -3,7 +3,6 @@ package queue
 import (
 	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -49,6 +48,7 @@ type workers[Key comparable] struct {
 	passes  map[Key]*pass
 	running map[scope]int
 	aside   map[Key]asideKey
+	lines   map[scope][]Key // the keys that are set aside, the next one first
 	turns   int
 }
 
@@ -68,7 +68,7 @@ type asideKey struct {
 func newWorkers[Key comparable](q priorityqueue.PriorityQueue[Key], count int, objectOf func(Key) engine.Ref) *workers[Key] {
 	return &workers[Key]{
 		PriorityQueue: q, objectOf: objectOf, busy: make(chan struct{}, max(count, 1)),
-		passes: map[Key]*pass{}, running: map[scope]int{}, aside: map[Key]asideKey{},
+		passes: map[Key]*pass{}, running: map[scope]int{}, aside: map[Key]asideKey{}, lines: map[scope][]Key{},
 	}
 }
 
@@ -109,11 +109,14 @@ func (w *workers[Key]) start(key Key, priority int) (_ int, started bool) {
 	turn := w.turns
 	if earlier, ok := w.aside[key]; ok {
 		priority, turn = max(priority, earlier.priority), earlier.turn
+		at := w.placeOf(earlier)
+		w.lines[earlier.scope] = slices.Delete(w.lines[earlier.scope], at, at+1)
 		delete(w.aside, key)
 	}
 	for _, s := range p.scopes {
 		if w.running[s] >= w.limit(s) {
 			w.aside[key] = asideKey{s, priority, turn}
+			w.lines[s] = slices.Insert(w.lines[s], w.placeOf(w.aside[key]), key)
 			return priority, false
 		}
 	}
@@ -122,6 +125,14 @@ func (w *workers[Key]) start(key Key, priority int) (_ int, started bool) {
 	}
 	w.passes[key] = p
 	return priority, true
+}
+
+// placeOf returns where a key is in its scope's line, or belongs.
+func (w *workers[Key]) placeOf(k asideKey) int {
+	at, _ := slices.BinarySearchFunc(w.lines[k.scope], k, func(other Key, k asideKey) int {
+		return cmp.Or(cmp.Compare(k.priority, w.aside[other].priority), cmp.Compare(w.aside[other].turn, k.turn))
+	})
+	return at
 }
 
 // Done ends a pass.
@@ -142,14 +153,12 @@ func (w *workers[Key]) Done(key Key) {
 
 // putBack enqueues the first key that waits for a scope, or all if no pass is left there to do it later.
 func (w *workers[Key]) putBack(s scope) {
-	keys := slices.DeleteFunc(slices.Collect(maps.Keys(w.aside)), func(key Key) bool { return w.aside[key].scope != s })
-	order := func(a, b Key) int {
-		return cmp.Or(cmp.Compare(w.aside[b].priority, w.aside[a].priority), cmp.Compare(w.aside[a].turn, w.aside[b].turn))
+	keys := w.lines[s]
+	if len(keys) > 1 && w.running[s] > 0 {
+		keys, w.lines[s] = keys[:1], keys[1:]
+	} else {
+		delete(w.lines, s)
 	}
-	if len(keys) > 0 && w.running[s] > 0 {
-		keys = []Key{slices.MinFunc(keys, order)}
-	}
-	slices.SortFunc(keys, order)
 	for _, key := range keys {
 		w.AddWithOpts(priorityqueue.AddOpts{Priority: new(w.aside[key].priority)}, key)
 		delete(w.aside, key)

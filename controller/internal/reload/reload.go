@@ -56,6 +56,7 @@ type Rules struct {
 	follows bool
 
 	engine atomic.Pointer[engine.Engine]
+	looks  queue.SharedReads[*engine.Engine]
 
 	mu       sync.Mutex // held while loading
 	inForce  rulestore.Status
@@ -93,6 +94,10 @@ func (r *Rules) Engine() *engine.Engine { return r.engine.Load() }
 
 // Live returns the rules in force after a look at the hub, for a decision that cannot be taken back.
 func (r *Rules) Live(ctx context.Context) (*engine.Engine, error) {
+	return r.looks.Read("", func() (*engine.Engine, error) { return r.look(ctx) })
+}
+
+func (r *Rules) look(ctx context.Context) (*engine.Engine, error) {
 	if r.follows {
 		if err := r.follow(ctx); err != nil {
 			return nil, err

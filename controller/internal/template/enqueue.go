@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,12 +28,19 @@ func (r *reconciler) templateChanged(ref engine.Ref, before, after *kube.Item, i
 	if initial || relisted {
 		r.epoch.Add(1) // Its kind may be served at other versions.
 	}
-	// A change of the marks is Tenure's own write, and no news from a user. Nor, most likely, is one right after a status.
-	ownStatus := both && before.Generation == after.Generation && r.statuses.JustWrote(ref)
-	if !initial && !relisted && !marksChanged && !ownStatus {
+	// A change of the marks is Tenure's own write, and no news from a user. Nor is a status.
+	onlyStatus := both && before.SameButStatus(after)
+	if !initial && !relisted && !marksChanged && !onlyStatus {
 		r.queue.Raise(ref)
 	}
 	r.queue.Enqueue(ref)
+}
+
+// firstOfKind is how many templates of a kind go ahead of the others at a start. Those that changed last may have done so while no controller ran.
+const firstOfKind = 10
+
+func (r *reconciler) kindLoaded(kind schema.GroupKind) {
+	r.queue.EnqueueTogether(r.kinds.Latest(kind, firstOfKind))
 }
 
 func (r *reconciler) policyChanged(before, after *engine.Policy, initial bool) {
@@ -121,12 +128,6 @@ func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, initial b
 	})...)
 }
 
-func sameButCapacity(a, b *clusterapi.Cluster) bool {
-	first, second := *a, *b
-	first.ResourceVersion, first.ManagedFields, first.Status.ResourceSummary = b.ResourceVersion, b.ManagedFields, b.Status.ResourceSummary
-	return equality.Semantic.DeepEqual(first, second)
-}
-
 // bindingChanged and workChanged also enqueue the template that the object was for before an edit.
 func (r *reconciler) bindingChanged(before, after client.Object, _ bool) {
 	r.enqueueSubjects(cmp.Or(before, after), cmp.Or(after, before))
@@ -142,8 +143,16 @@ func (r *reconciler) workChanged(before, after *workapi.Work, _ bool) {
 			}
 		}
 	} else if ref, ok := engine.WorkSubject(after); ok {
-		r.queue.EnqueueSoon(ref) // One plan sums up the answers of all members.
+		// One plan sums up the answers of all members.
+		r.queue.EnqueueSoon(ref, slices.ContainsFunc(r.hub.Works(ref), func(w *workapi.Work) bool { return healthOf(w) != healthOf(after) }))
 	}
+}
+
+func healthOf(w *workapi.Work) string {
+	if len(w.Status.ManifestStatuses) == 0 {
+		return ""
+	}
+	return w.Status.ManifestStatuses[0].Health
 }
 
 // enqueueNeeds puts in what a Work depends on. That must not be later than the Work, so it shares its urgency.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -36,7 +37,7 @@ func (r *reconciler) needsLive(ctx context.Context, state engine.State, plan *en
 	if err != nil || state.Ref.Namespace == "" {
 		return false, err
 	}
-	return r.hub.Live.Terminating(ctx, engine.Ref{Kind: "Namespace", Name: state.Ref.Namespace})
+	return r.liveTerminating(ctx, engine.Ref{Kind: "Namespace", Name: state.Ref.Namespace})
 }
 
 // confirmVersions fails if a holder only seems to have stopped selecting the
@@ -65,14 +66,51 @@ func endsClaim(write engine.Write) bool {
 	})
 }
 
-// liveState takes from the cached state only which bindings and Works to start from, what is known of the kind, and the overrides.
-func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine.State, error) {
+// liveState returns a state that was true at one moment. The template and the Clusters must be the same before and after all else is read:
+// a user who labels a cluster and then selects the label must not be seen to have done only the second. The cache will do for before.
+func (r *reconciler) liveState(ctx context.Context, known engine.State) (engine.State, error) {
+	for range 2 {
+		state, err := r.readLive(ctx, known)
+		if err != nil || state.Template == nil {
+			return state, err
+		}
+		if known.Clusters, err = r.liveClusters(ctx); err != nil {
+			return state, err
+		}
+		if known.Template, err = r.hub.Live.Refreshed(ctx, state.Template); err != nil {
+			return state, err
+		}
+		if known.Template == state.Template && slices.EqualFunc(known.Clusters, state.Clusters, sameButCapacity) {
+			return state, nil
+		}
+	}
+	return known, errChanged
+}
+
+func (r *reconciler) liveClusters(ctx context.Context) ([]*engine.Cluster, error) {
+	return r.clusters.Read("", func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) })
+}
+
+func (r *reconciler) liveTerminating(ctx context.Context, ref engine.Ref) (bool, error) {
+	return r.terminating.Read(ref.String(), func() (bool, error) { return r.hub.Live.Terminating(ctx, ref) })
+}
+
+func sameButCapacity(a, b *engine.Cluster) bool {
+	first, second := *a.Object(), *b.Object()
+	first.TypeMeta, first.ResourceVersion, first.ManagedFields = second.TypeMeta, second.ResourceVersion, second.ManagedFields
+	first.Status.ResourceSummary = second.Status.ResourceSummary
+	return equality.Semantic.DeepEqual(first, second)
+}
+
+// readLive takes from the cached state which bindings and Works to start from, what is known of the kind, and the
+// overrides. If that has a template, it also takes that and the Clusters, which the caller has to confirm.
+func (r *reconciler) readLive(ctx context.Context, cached engine.State) (engine.State, error) {
 	works, err := r.liveWorks(ctx, cached)
 	if err != nil {
 		return cached, err
 	}
 	var propagatesDeps bool
-	state, err := r.withSkew(ctx, engine.Reader{
+	return r.withSkew(ctx, engine.Reader{
 		Bindings: func(ref engine.Ref) []*bindingapi.ResourceBinding {
 			if ref == cached.Ref {
 				return cached.Bindings
@@ -86,7 +124,12 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			}
 			return b, nil
 		},
-		Clusters: func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) },
+		Clusters: func() ([]*engine.Cluster, error) {
+			if cached.Template != nil {
+				return cached.Clusters, nil
+			}
+			return r.liveClusters(ctx)
+		},
 		Works: func(ref engine.Ref) []*workapi.Work {
 			if ref == cached.Ref {
 				return works
@@ -95,6 +138,9 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 		},
 		Work: func(namespace, name string) (*workapi.Work, error) { return r.hub.Live.Work(ctx, namespace, name) },
 		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
+			if s.Ref == cached.Ref && cached.Template != nil {
+				return cached.Template, cached.Versions, nil
+			}
 			template, err := r.hub.Live.Object(ctx, s.Ref)
 			if abandoned(s) {
 				err = kube.IgnoreNotServed(err)
@@ -113,15 +159,11 @@ func (r *reconciler) liveState(ctx context.Context, cached engine.State) (engine
 			}
 			return r.liveDependants(ctx, s.Ref.Namespace)
 		},
-		Terminating:      func(ref engine.Ref) (bool, error) { return r.hub.Live.Terminating(ctx, ref) },
+		Terminating:      func(ref engine.Ref) (bool, error) { return r.liveTerminating(ctx, ref) },
 		HasStatus:        func(engine.State) bool { return cached.HasStatus },
 		Overrides:        cached.Overrides,
 		HasPriorityClass: cached.HasPriorityClass,
 	}).Read(cached.Ref, cached.Now)
-	if err != nil || state.Template == nil {
-		return state, err
-	}
-	return state, r.confirm(ctx, state)
 }
 
 // liveWorks reads the Works again, since one copy goes on the word of the others. Those of a template that is gone all go.
@@ -146,22 +188,4 @@ func (r *reconciler) liveDependants(ctx context.Context, namespace string) (work
 		works = append(works, &list.Items[i])
 	}
 	return works, err
-}
-
-// confirm reads again what was read before the policies. A user who labels a
-// cluster and then selects the label must not be seen to have done only the second.
-func (r *reconciler) confirm(ctx context.Context, state engine.State) error {
-	clusters, err := r.hub.Live.Clusters(ctx)
-	if err != nil {
-		return err
-	}
-	template, err := r.hub.Live.Object(ctx, state.Ref)
-	if err != nil {
-		return err
-	}
-	if template == nil || template.GetResourceVersion() != state.Template.GetResourceVersion() ||
-		!slices.EqualFunc(clusters, state.Clusters, func(a, b *engine.Cluster) bool { return sameButCapacity(a.Object(), b.Object()) }) {
-		return errChanged
-	}
-	return nil
 }

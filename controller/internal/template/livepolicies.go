@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 )
@@ -19,7 +20,7 @@ import (
 type livePolicies struct {
 	hub *hub.Hub
 
-	lists       sharedReads[*policyList] // by namespace
+	lists       queue.SharedReads[*policyList] // by namespace
 	clusterWide atomic.Pointer[policyList]
 }
 
@@ -75,7 +76,7 @@ func (l *livePolicies) reaching(ctx context.Context, namespace string) ([]*polic
 
 // current lists names and versions first. The cache mostly has just those, and then nothing needs decoding again.
 func (l *livePolicies) current(ctx context.Context, namespace string) (*policyList, error) {
-	return l.lists.read(namespace, func() (*policyList, error) {
+	return l.lists.Read(namespace, func() (*policyList, error) {
 		if list, err := l.confirmCached(ctx, namespace); list != nil || err != nil {
 			return list, err
 		}

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -26,9 +25,6 @@ import (
 	"tenure.dev/tenure/engine"
 )
 
-// firstAfterStart is how many templates go ahead of the others at a start. Those that changed last may have done so while no controller ran.
-const firstAfterStart = 20
-
 // reconciler plans one template at a time.
 type reconciler struct {
 	hub     *hub.Hub
@@ -42,9 +38,10 @@ type reconciler struct {
 	selfWrites   selfWrites
 	statuses     queue.Pacer[engine.Ref]
 	policies     livePolicies
+	clusters     queue.SharedReads[[]*engine.Cluster]
+	terminating  queue.SharedReads[bool]
 	refusals     queue.PerKey[engine.Ref, map[string]string] // for the next plan to report
 	denials      denials
-	started      sync.Once
 
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. It outdates what selfWrites expects.
@@ -57,6 +54,7 @@ type reconciler struct {
 func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.Pool, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
 	r := &reconciler{hub: h, members: pool, rules: rules, events: events, queue: q, policies: livePolicies{hub: h}}
 	r.kinds = kindwatch.NewWatcher(h, "", r.templateChanged)
+	r.kinds.Loaded = r.kindLoaded
 	overrides, err := hub.OverrideSource[engine.Ref](ctx, h, mgr.GetCache(), func(before, after *engine.Override, object client.Object, initial bool) {
 		r.overrideChanged(before, after, initial)
 		if after == nil {
@@ -84,7 +82,6 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 
 // Reconcile brings one template's marks, binding and Works into line.
 func (r *reconciler) Reconcile(ctx context.Context, ref engine.Ref) (reconcile.Result, error) {
-	r.started.Do(func() { r.queue.EnqueueTogether(r.kinds.Latest(firstAfterStart)) })
 	epoch := r.epoch.Load() // Before the state, so that a change in between is planned for again.
 	state, err := r.cachedState(ctx, ref)
 	if errors.Is(err, errUnknown) {

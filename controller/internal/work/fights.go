@@ -7,6 +7,7 @@ import (
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // Repairing the same field, or creating the copy again, fightAfter times, each within fightGap of the last, is
@@ -61,10 +62,15 @@ func (f *fights) wait(work string) time.Duration {
 	return 0
 }
 
+// watches reports whether a Work's copy was repaired lately, or is in a fight.
+func (f *fights) watches(w *workapi.Work) bool {
+	return f.byWork.Get(w.Name) != nil || engine.FightOf(w) != nil
+}
+
 // review returns the fight that a Work is in, or nil. It ends once the copy is in order and has stayed so, or the rules have changed.
 func (f *fights) review(cluster string, state engine.WorkState, rules *engine.Engine, repairDue bool) *engine.Fight {
 	name, reported := state.Work.Name, engine.FightOf(state.Work)
-	if f.byWork.Get(name) == nil && reported == nil {
+	if !f.watches(state.Work) {
 		return nil
 	}
 	s := f.streak(name)

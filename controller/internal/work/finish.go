@@ -77,6 +77,9 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	if until := max(time.Until(plan.Again), queue.CatchUp); !plan.Again.IsZero() && (p.wait == 0 || until < p.wait) {
 		p.wait = until
 	}
+	if len(done) == 1 && done[0].Verb == engine.PatchStatus && p.reported != nil && p.wait == 0 && reason == "" && !p.fights.watches(p.state.Work) {
+		p.settled.Store(w.Name, p.observed(done[0].After, p.reported))
+	}
 	return reconcile.Result{RequeueAfter: p.wait, Priority: new(queue.Backlog)}, nil
 }
 

@@ -39,6 +39,7 @@ type loop struct {
 	statuses     queue.Pacer[string]
 	waiting      queue.PerKey[string, waitingSince]
 	held         queue.PerKey[string, holding]
+	settled      queue.PerKey[string, observed] // what a Work's last status was written for, until that write's event
 	reports      reports
 	watches      watches
 }
@@ -93,6 +94,7 @@ type pass struct {
 	connection *members.Connection
 	copies     *copies        // nil if the member cannot be asked
 	pending    *pendingReport // the status in state.Work, if the hub does not have it yet
+	reported   metav1.Object  // the copy that the pass's status is about, if any
 
 	live      bool          // the state was read past the caches
 	sent      bool          // a request has changed the copy
@@ -114,6 +116,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 		l.reports.forget(name)
 		l.waiting.Delete(name)
 		l.held.Delete(name)
+		l.settled.Delete(name)
 		return reconcile.Result{}, nil
 	}
 	p := &pass{loop: l, engine: l.Rules.Engine()}
@@ -129,9 +132,13 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	if l.expectations.Behind(name, present(w, cached)...) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp, Priority: new(queue.Backlog)}, nil
 	}
+	settled, _ := l.settled.LoadAndDelete(name)
 	switch {
 	case p.copies == nil:
+	case cached != nil && settled == p.observed(w, cached):
+		return reconcile.Result{}, nil // The only news is the loop's own write of the status.
 	case cached != nil && p.pending != nil && p.pending.copyVersion == cached.ResourceVersion && p.pending.engine == p.engine:
+		p.reported = cached
 		return p.finish(ctx, &engine.WorkPlan{}) // Nothing has changed since the report was made, so it needs no new plan.
 	case cached != nil:
 		p.observe(cached.Object(p.copies.resource))
@@ -147,7 +154,22 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else if plan == nil {
 		return reconcile.Result{RequeueAfter: p.wait}, nil
 	}
+	if p.state.Copy != nil {
+		p.reported = p.state.Copy
+	}
 	return p.finish(ctx, plan)
+}
+
+// observed identifies all that a pass plans from.
+type observed struct {
+	work, copy string // versions
+	engine     *engine.Engine
+	cluster    *engine.Cluster
+	copies     *copies
+}
+
+func (p *pass) observed(w, copied metav1.Object) observed {
+	return observed{w.GetResourceVersion(), copied.GetResourceVersion(), p.engine, p.state.Cluster, p.copies}
 }
 
 func present(w *workapi.Work, cached *kube.Item) []metav1.Object {

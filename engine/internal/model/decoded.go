@@ -8,10 +8,10 @@ import (
 )
 
 // worthKeeping is from how many bytes on a part of a Work is decoded only once.
-const worthKeeping = 4 << 10
+const worthKeeping = 512
 
-// decoded has what was last made of large parts of Works. Each dependency of a Work reads that Work, which grows with their number.
-var decoded = lru.New(64)
+// decoded has what was last made of parts of Works. Each event, plan and dependency reads the same Work several times.
+var decoded = lru.New(256)
 
 // partID has the type of the result in it, and so tells a Work's parts apart.
 type partID[T any] struct {

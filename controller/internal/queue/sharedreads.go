@@ -1,6 +1,7 @@
-package template
+package queue
 
 import (
+	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -9,10 +10,12 @@ import (
 // slowRead is from how long on a request is worth waiting for others to share it.
 const slowRead = 50 * time.Millisecond
 
-// sharedReads lets workers that want the same thing share one request. Unlike singleflight, it never gives
+var errPanicked = errors.New("the worker that made the request has panicked")
+
+// SharedReads lets workers that want the same thing share one request. Unlike singleflight, it never gives
 // a caller the answer to one that was already under way: those who come meanwhile share the next.
 // The zero value is ready to use.
-type sharedReads[T any] struct {
+type SharedReads[T any] struct {
 	mu   sync.Mutex
 	next map[string]*sharedRead[T] // those that have not started
 }
@@ -37,8 +40,8 @@ func newSharedRead[T any](after chan struct{}) *sharedRead[T] {
 	return &sharedRead[T]{after: after, gathered: make(chan struct{}), done: make(chan struct{})}
 }
 
-// read returns the outcome of a request that started after the call.
-func (s *sharedReads[T]) read(key string, request func() (T, error)) (T, error) {
+// Read returns the outcome of a request that started after the call.
+func (s *SharedReads[T]) Read(key string, request func() (T, error)) (T, error) {
 	shared, first := s.join(key)
 	if first {
 		s.run(key, shared, request)
@@ -47,7 +50,7 @@ func (s *sharedReads[T]) read(key string, request func() (T, error)) (T, error) 
 	return shared.answer, shared.err
 }
 
-func (s *sharedReads[T]) join(key string) (shared *sharedRead[T], first bool) {
+func (s *SharedReads[T]) join(key string) (shared *sharedRead[T], first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.next == nil {
@@ -68,7 +71,7 @@ func (r *sharedRead[T]) unused() bool {
 	return r.callers == 0 && !r.deadline.IsZero() && time.Now().After(r.deadline)
 }
 
-func (s *sharedReads[T]) run(key string, shared *sharedRead[T], request func() (T, error)) {
+func (s *SharedReads[T]) run(key string, shared *sharedRead[T], request func() (T, error)) {
 	if shared.after != nil {
 		<-shared.after
 		select {
@@ -82,7 +85,7 @@ func (s *sharedReads[T]) run(key string, shared *sharedRead[T], request func() (
 	s.mu.Unlock()
 
 	start := time.Now()
-	shared.err = errChanged // If the request panics, the others try again.
+	shared.err = errPanicked // If the request panics, the others try again.
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -1,4 +1,4 @@
-package template
+package queue
 
 import (
 	"runtime"
@@ -9,7 +9,7 @@ import (
 
 func TestThoseWhoComeDuringARequestShareTheNext(t *testing.T) {
 	var (
-		reads    sharedReads[int]
+		reads    SharedReads[int]
 		workers  sync.WaitGroup
 		requests int
 		got      = make([]int, 4)
@@ -20,7 +20,7 @@ func TestThoseWhoComeDuringARequestShareTheNext(t *testing.T) {
 		defer reads.mu.Unlock()
 		return reads.next["shop"].callers == len(got)-1
 	}
-	request := func() (int, error) { //nolint:unparam // read asks for this signature.
+	request := func() (int, error) { //nolint:unparam // Read asks for this signature.
 		if requests++; requests == 1 {
 			for close(underWay); !othersWait(); {
 				runtime.Gosched()
@@ -29,11 +29,11 @@ func TestThoseWhoComeDuringARequestShareTheNext(t *testing.T) {
 		return requests, nil
 	}
 	for i := range got {
-		workers.Go(func() { got[i], _ = reads.read("shop", request) })
+		workers.Go(func() { got[i], _ = reads.Read("shop", request) })
 		<-underWay
 	}
 	workers.Wait()
-	late, _ := reads.read("shop", request)
+	late, _ := reads.Read("shop", request)
 	if got, want := append(got, late), []int{1, 2, 2, 2, 3}; !slices.Equal(got, want) {
 		t.Errorf("got the answers of the requests %v, want %v", got, want)
 	}
