@@ -95,11 +95,11 @@ type Spec struct {
 	Replicas int32 `json:"replicas,omitempty"`
 	// Where the object is.
 	Clusters []TargetCluster `json:"clusters,omitempty"`
-	// The bindings of the objects that depend on this one. It is also where they need it.
+	// The bindings of the objects that depend on this one. It is also sent to their clusters.
 	RequiredBy []Dependant `json:"requiredBy,omitempty"`
-	// The clusters that the object is leaving. Each keeps its copy until the purge rules let it go.
+	// The clusters that the object is leaving. Each keeps its copy until the purge rules allow its removal.
 	GracefulEvictionTasks []EvictionTask `json:"gracefulEvictionTasks,omitempty"`
-	// A new value has the clusters chosen, and the replicas divided, afresh.
+	// Changing this value chooses the clusters and divides the replicas again, from scratch.
 	RescheduleTriggeredAt *metav1.Time `json:"rescheduleTriggeredAt,omitempty"`
 
 	Terms `json:",inline"`
@@ -131,14 +131,14 @@ type Dependant struct {
 // +kubebuilder:pruning:PreserveUnknownFields
 type EvictionTask struct {
 	FromCluster string `json:"fromCluster"`
-	// The share that it had, and gets back if its cluster is placed again.
+	// The replicas that it had, and gets back if its cluster is placed again.
 	Replicas int32 `json:"replicas,omitempty"`
 	// PlacementChanged, Evicted, NoShare or NotChosen.
 	Reason   string `json:"reason"`
 	Producer string `json:"producer"`
 	// When it began to leave.
 	CreationTimestamp metav1.Time `json:"creationTimestamp,omitempty,omitzero"`
-	// Set it to false to let a copy go that the purgeMode Never keeps.
+	// Set it to false to remove a copy that the purgeMode Never keeps.
 	SuppressDeletion *bool `json:"suppressDeletion,omitempty"`
 }
 
@@ -165,11 +165,11 @@ type Resource struct {
 type TargetCluster struct {
 	Name     string `json:"name"`
 	Replicas int32  `json:"replicas,omitempty"`
-	// Kept as found.
+	// Tenure leaves it unchanged.
 	Components []runtime.RawExtension `json:"components,omitempty"`
 }
 
-// Status says how far placement and dispatch have come.
+// Status says how far placement and dispatch have progressed.
 //
 // +kubebuilder:pruning:PreserveUnknownFields
 type Status struct {

@@ -94,7 +94,7 @@ type Spec struct {
 	Taints []corev1.Taint `json:"taints,omitempty"`
 
 	// The UID of the member's namespace kube-system. If empty, it is recorded at first contact.
-	// The cluster is not ready while apiEndpoint leads to a member with another.
+	// The cluster is not ready while apiEndpoint points to a member with another UID.
 	ID string `json:"id,omitempty"`
 	// Counts as one of zones.
 	Zone string `json:"zone,omitempty"`
@@ -113,7 +113,7 @@ type Status struct {
 	// Absent for a member without nodes.
 	ResourceSummary *ResourceSummary `json:"resourceSummary,omitempty"`
 
-	// Tenure does not write it. If it is there and lacks a kind, the cluster is passed over for objects of that kind.
+	// Tenure does not write it. If it is set and does not list a kind, the cluster is skipped for objects of that kind.
 	APIEnablements []runtime.RawExtension `json:"apiEnablements,omitempty"`
 	// Unused.
 	NodeSummary *runtime.RawExtension `json:"nodeSummary,omitempty"`
@@ -121,7 +121,7 @@ type Status struct {
 	RemedyActions []string `json:"remedyActions,omitempty"`
 }
 
-// ResourceSummary gives a member's free capacity: allocatable, less the other two.
+// ResourceSummary gives a member's free capacity: allocatable, minus allocating and allocated.
 type ResourceSummary struct {
 	// What the schedulable nodes offer.
 	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`

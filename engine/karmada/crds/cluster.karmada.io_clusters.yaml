@@ -62,7 +62,7 @@ spec:
               id:
                 description: |-
                   The UID of the member's namespace kube-system. If empty, it is recorded at first contact.
-                  The cluster is not ready while apiEndpoint leads to a member with another.
+                  The cluster is not ready while apiEndpoint points to a member with another UID.
                 type: string
               impersonatorSecretRef:
                 description: Unused.
@@ -160,8 +160,8 @@ spec:
             description: Status is what the controller last learnt from the member.
             properties:
               apiEnablements:
-                description: Tenure does not write it. If it is there and lacks a
-                  kind, the cluster is passed over for objects of that kind.
+                description: Tenure does not write it. If it is set and does not list
+                  a kind, the cluster is skipped for objects of that kind.
                 items:
                   type: object
                   x-kubernetes-preserve-unknown-fields: true

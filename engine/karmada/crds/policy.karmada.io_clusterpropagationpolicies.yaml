@@ -55,8 +55,8 @@ spec:
             description: Spec says which objects a policy wants and where they go.
             properties:
               activationPreference:
-                description: Lazy holds changes of the policy back until the object
-                  is next edited.
+                description: Lazy delays changes of the policy until the object is
+                  next edited.
                 enum:
                 - Lazy
                 type: string
@@ -79,14 +79,14 @@ spec:
                 type: array
               failover:
                 description: Moves the objects away from a cluster that fails, or
-                  in which they do.
+                  in which they fail.
                 properties:
                   application:
                     description: ApplicationFailover reacts to an unhealthy workload.
                     properties:
                       decisionConditions:
                         description: DecisionConditions says how long a failure is
-                          borne.
+                          tolerated.
                         properties:
                           tolerationSeconds:
                             format: int32
@@ -699,13 +699,14 @@ spec:
               preemption:
                 default: Never
                 description: Always lets the policy take an object that it names from
-                  a lesser holder.
+                  a lower-ranking policy that claims it.
                 enum:
                 - Always
                 - Never
                 type: string
               preserveResourcesOnDeletion:
-                description: Leaves the copies in the members when their Works go.
+                description: Leaves the copies in place in the members when their
+                  Works are deleted.
                 type: boolean
               priority:
                 default: 0
@@ -813,10 +814,10 @@ spec:
                 type: object
               schedulerName:
                 default: default-scheduler
-                description: Any but the default is unsupported.
+                description: Only the default is supported.
                 type: string
               suspension:
-                description: Holds back writes to members.
+                description: Pauses writes to members.
                 properties:
                   dispatching:
                     type: boolean

@@ -65,7 +65,7 @@ spec:
                   description: TargetCluster is a cluster and its share of the replicas.
                   properties:
                     components:
-                      description: Kept as found.
+                      description: Tenure leaves it unchanged.
                       items:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
@@ -93,7 +93,7 @@ spec:
                     properties:
                       decisionConditions:
                         description: DecisionConditions says how long a failure is
-                          borne.
+                          tolerated.
                         properties:
                           tolerationSeconds:
                             format: int32
@@ -165,7 +165,7 @@ spec:
                 type: object
               gracefulEvictionTasks:
                 description: The clusters that the object is leaving. Each keeps its
-                  copy until the purge rules let it go.
+                  copy until the purge rules allow its removal.
                 items:
                   description: EvictionTask is a copy that is leaving its cluster.
                   properties:
@@ -181,12 +181,12 @@ spec:
                       description: PlacementChanged, Evicted, NoShare or NotChosen.
                       type: string
                     replicas:
-                      description: The share that it had, and gets back if its cluster
-                        is placed again.
+                      description: The replicas that it had, and gets back if its
+                        cluster is placed again.
                       format: int32
                       type: integer
                     suppressDeletion:
-                      description: Set it to false to let a copy go that the purgeMode
+                      description: Set it to false to remove a copy that the purgeMode
                         Never keeps.
                       type: boolean
                   required:
@@ -747,7 +747,7 @@ spec:
                 type: integer
               requiredBy:
                 description: The bindings of the objects that depend on this one.
-                  It is also where they need it.
+                  It is also sent to their clusters.
                 items:
                   description: Dependant is a binding whose object needs another,
                     and the clusters in which it does.
@@ -758,7 +758,7 @@ spec:
                           replicas.
                         properties:
                           components:
-                            description: Kept as found.
+                            description: Tenure leaves it unchanged.
                             items:
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
@@ -781,8 +781,8 @@ spec:
                   type: object
                 type: array
               rescheduleTriggeredAt:
-                description: A new value has the clusters chosen, and the replicas
-                  divided, afresh.
+                description: Changing this value chooses the clusters and divides
+                  the replicas again, from scratch.
                 format: date-time
                 type: string
               resource:
@@ -811,7 +811,7 @@ spec:
               schedulerName:
                 type: string
               suspension:
-                description: Suspension holds back writes to all members, or to some.
+                description: Suspension pauses writes to all members, or to some.
                 properties:
                   dispatching:
                     type: boolean
@@ -830,7 +830,7 @@ spec:
             type: object
             x-kubernetes-preserve-unknown-fields: true
           status:
-            description: Status says how far placement and dispatch have come.
+            description: Status says how far placement and dispatch have progressed.
             properties:
               aggregatedStatus:
                 items:

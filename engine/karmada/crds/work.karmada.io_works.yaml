@@ -37,7 +37,7 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Work is what one member cluster should hold of one object. Its
+        description: Work is one object as one member cluster should have it. Its
           namespace names the cluster.
         properties:
           apiVersion:
@@ -61,10 +61,11 @@ spec:
             description: Spec is the manifest and how to treat it.
             properties:
               preserveResourcesOnDeletion:
-                description: Leaves the copy in the member when the Work goes.
+                description: Leaves the copy in place in the member when the Work
+                  is deleted.
                 type: boolean
               suspendDispatching:
-                description: Holds back writes to the member.
+                description: Pauses writes to the member.
                 type: boolean
               workload:
                 description: Workload holds the manifests. Tenure applies Works that
@@ -138,9 +139,9 @@ spec:
                 type: array
               manifestStatuses:
                 items:
-                  description: ManifestStatus describes a copy in the member. After
-                    the copy's comes one of the kind Receipt, which is Tenure's own
-                    record of it.
+                  description: ManifestStatus describes a copy in the member. It is
+                    followed by an entry of the kind Receipt, which is Tenure's own
+                    record of the copy.
                   properties:
                     health:
                       description: Healthy, Unhealthy or Unknown.

@@ -22,7 +22,7 @@ type ClusterFailover struct {
 	StatePreservation *StatePreservation `json:"statePreservation,omitempty"`
 }
 
-// DecisionConditions says how long a failure is borne.
+// DecisionConditions says how long a failure is tolerated.
 type DecisionConditions struct {
 	TolerationSeconds *int32 `json:"tolerationSeconds,omitempty"`
 }

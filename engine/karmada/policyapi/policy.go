@@ -77,23 +77,23 @@ type Spec struct {
 	// Ranks policies that select the same object; higher is better.
 	// +kubebuilder:default=0
 	Priority *int32 `json:"priority,omitempty"`
-	// Always lets the policy take an object that it names from a lesser holder.
+	// Always lets the policy take an object that it names from a lower-ranking policy that claims it.
 	// +kubebuilder:default=Never
 	// +kubebuilder:validation:Enum=Always;Never
 	Preemption string `json:"preemption,omitempty"`
-	// Lazy holds changes of the policy back until the object is next edited.
+	// Lazy delays changes of the policy until the object is next edited.
 	// +kubebuilder:validation:Enum=Lazy
 	ActivationPreference string `json:"activationPreference,omitempty"`
 	// Overwrite takes over an object of the same name that a member already has.
 	// +kubebuilder:default=Abort
 	// +kubebuilder:validation:Enum=Abort;Overwrite
 	ConflictResolution string `json:"conflictResolution,omitempty"`
-	// Leaves the copies in the members when their Works go.
+	// Leaves the copies in place in the members when their Works are deleted.
 	PreserveResourcesOnDeletion *bool `json:"preserveResourcesOnDeletion,omitempty"`
-	// Holds back writes to members.
+	// Pauses writes to members.
 	Suspension *Suspension `json:"suspension,omitempty"`
 
-	// Any but the default is unsupported.
+	// Only the default is supported.
 	// +kubebuilder:default=default-scheduler
 	SchedulerName string `json:"schedulerName,omitempty"`
 	// Nothing is sent until these OverridePolicies exist; for a cluster-wide policy, these ClusterOverridePolicies.
@@ -103,7 +103,7 @@ type Spec struct {
 	Association bool `json:"association,omitempty"`
 	// Sends along what the objects need, such as their ConfigMaps and Secrets.
 	PropagateDeps bool `json:"propagateDeps,omitempty"`
-	// Moves the objects away from a cluster that fails, or in which they do.
+	// Moves the objects away from a cluster that fails, or in which they fail.
 	Failover *Failover `json:"failover,omitempty"`
 	// Ignored, with a warning.
 	SchedulePriority *SchedulePriority `json:"schedulePriority,omitempty"`
@@ -133,7 +133,7 @@ type ResourceSelector struct {
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }
 
-// Suspension holds back writes to all members, or to some.
+// Suspension pauses writes to all members, or to some.
 type Suspension struct {
 	Dispatching           *bool         `json:"dispatching,omitempty"`
 	DispatchingOnClusters *ClusterNames `json:"dispatchingOnClusters,omitempty"`

@@ -30,7 +30,7 @@ const (
 	Unknown   = "Unknown"
 )
 
-// Work is what one member cluster should hold of one object. Its namespace names the cluster.
+// Work is one object as one member cluster should have it. Its namespace names the cluster.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -60,9 +60,9 @@ type WorkList struct {
 type Spec struct {
 	// +optional
 	Workload Workload `json:"workload"`
-	// Holds back writes to the member.
+	// Pauses writes to the member.
 	SuspendDispatching *bool `json:"suspendDispatching,omitempty"`
-	// Leaves the copy in the member when the Work goes.
+	// Leaves the copy in place in the member when the Work is deleted.
 	PreserveResourcesOnDeletion *bool `json:"preserveResourcesOnDeletion,omitempty"`
 }
 
@@ -77,7 +77,7 @@ type Status struct {
 	ManifestStatuses []ManifestStatus   `json:"manifestStatuses,omitempty"`
 }
 
-// ManifestStatus describes a copy in the member. After the copy's comes one of the kind Receipt, which is Tenure's own record of it.
+// ManifestStatus describes a copy in the member. It is followed by an entry of the kind Receipt, which is Tenure's own record of the copy.
 type ManifestStatus struct {
 	Identifier Identifier `json:"identifier"`
 	// The copy's status.
