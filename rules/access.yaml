@@ -10,7 +10,7 @@ rules:
         where: key.startsWith(object.metadata.name + '-token-')
 
   # At the end of a `retain` path, [name=*] adds the member's items to the hub's.
-  # `dropped` tells them from those that the hub sent, and has since taken back.
+  # `dropped` tells them from those that the hub sent, and has since removed.
   - name: service-account-secrets
     description: Members attach their own tokens and registry credentials.
     match: {apiGroups: [""], kinds: [ServiceAccount]}
@@ -35,7 +35,7 @@ rules:
     prune:
       - rules
 
-  # In `retain`, `managers` lists who wrote the member's field, Tenure aside. So
+  # In `retain`, `managers` lists who wrote the member's field, except Tenure. So
   # an injected bundle stays, and one that came from the hub can still be rotated.
   - name: webhook-ca-bundles
     description: An injector in the member knows which CA signed the member's webhook.

@@ -67,55 +67,55 @@ const (
 var definitions = []Definition{
 	{
 		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, policy, writers},
-		Doc:   "May this policy hold the object?",
-		Asked: "Of each policy that selects it, and of its holder, whose claim ends with a no",
+		Doc:   "May this policy claim the object?",
+		Asked: "For each policy that selects it, and for the claiming policy, whose claim ends if the answer is no",
 	}, {
 		Action: Rank, Shape: ShapeKeys, Variables: []Variable{template, policy},
-		Doc: "Expressions that order the claimants. They are compared in turn, higher first and true above false; " +
-			"a tie goes to the alphabetically first name. Exactly one such rule is in force, and it has no `match` or `when`.",
+		Doc: "Expressions that order the policies that may claim an object. They are compared in turn, higher first and true above false; " +
+			"a tie goes to the alphabetically first name. Exactly one such rule is in effect, and it has no `match` or `when`.",
 	}, {
 		Action: Preempt, Shape: ShapeDecision, Variables: []Variable{template, policy, holder},
-		Doc:   "Does this policy take the object from its holder?",
-		Asked: "Of each claimant that outranks the holder, best first",
+		Doc:   "Does this policy take the object from the claiming policy?",
+		Asked: "For each policy that may claim it and outranks the claiming policy, best first",
 	}, {
 		Action: Cleanup, Shape: ShapeMarks, Variables: []Variable{template, policyOrNull}, PathsIn: "object", Edited: "cleaned",
-		Doc: "Paths of labels and annotations to remove from a template that has claim marks, and from its binding. The present holder's marks stay.",
+		Doc: "Paths of labels and annotations to remove from a template that has claim marks, and from its binding. The claiming policy's marks stay.",
 	}, {
 		Action: Edit, Shape: ShapeDecision, Variables: []Variable{template, manager, subresource},
-		Doc:   "Is what this manager writes a user's edit? `edited` follows from that.",
-		Asked: "Of each field manager of a template, Tenure aside",
+		Doc:   "Do this field manager's writes count as a user's edit? This decides `edited`.",
+		Asked: "For each field manager of a template, except Tenure",
 	}, {
 		Action: Activate, Shape: ShapeDecision, Variables: []Variable{template, policy, edited, elapsed},
-		Doc:   "Does the policy reach the binding now?",
+		Doc:   "Is the policy applied to the binding now?",
 		Asked: "While the binding differs from the policy, or is missing",
 	}, {
 		Action: Place, Shape: ShapeDecision, Variables: []Variable{
 			template, policy, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies, pastEviction, elapsed,
 		},
 		Doc:   "May the object go to this cluster?",
-		Asked: "Of each cluster, under the binding's placement",
+		Asked: "For each cluster, under the binding's placement",
 	}, {
 		Action: Evict, Shape: ShapeDecision, Variables: []Variable{
 			template, policyOrNull, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies,
 			placementChanged, hasDestination, namesUnknown, deniedBy, replaceable, othersReadySince, elapsed,
 		},
 		Doc:   "Does the object start to leave a cluster that it is in?",
-		Asked: "Where `place` says no, or no policy holds the object",
+		Asked: "Where `place` says no, or the object is unclaimed",
 	}, {
 		Action: Prefer, Shape: ShapeKeys, Variables: []Variable{template, policy, cluster, inUse, room, groupFit},
-		Doc: "Expressions that order the clusters, where `spreadConstraints` do not take all. They are compared as those of `rank` are. " +
-			"It has no `when`. The built-in one gives way to yours, of which at most one may match an object.",
+		Doc: "Expressions that order the clusters, where `spreadConstraints` do not take all. They are compared as in `rank`. " +
+			"It has no `when`. Yours overrides the built-in one, and at most one of yours may match an object.",
 	}, {
 		Action: Purge, Shape: ShapeDecision, Variables: []Variable{
 			template, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, elapsed,
 		},
-		Doc:   "May a leaving copy go now? Until then it stays as it is.",
-		Asked: "Of each copy that was evicted, or whose cluster is no longer chosen or has no share",
+		Doc:   "May a leaving copy be removed now? Until then it stays as it is.",
+		Asked: "For each copy that was evicted, or whose cluster is no longer chosen or gets no replicas",
 	}, {
 		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
 		Doc: "`path` of a kind's replica count; optionally `podSpec`, to tell how many replicas fit into a cluster; " +
-			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind a built-in one gives way to yours. " +
-			"With none, it is duplicated.",
+			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind yours overrides a built-in one. " +
+			"With none, the object is duplicated.",
 	}, {
 		Action: SetField, Shape: ShapeValues, Variables: []Variable{markedTemplate, cluster, elapsed}, PathsIn: "object", Edited: "set",
 		Doc: "Values for one cluster: each a `path`, an expression `to`, and optionally `where`.",
@@ -124,27 +124,27 @@ var definitions = []Definition{
 		Doc: "Paths to leave out of what is sent. A new rule also removes from members what only Tenure had set.",
 	}, {
 		Action: Omit, Shape: ShapeDecision, Variables: []Variable{markedTemplate, cluster, lackedPath, lackedValue, lackedManagers, declared, isDefault}, Edited: "omitted",
-		Doc:   "May this field, which the member lacks, be left out?",
-		Asked: "Of each field that a member has refused as unknown, or has not kept",
+		Doc:   "May this field, which the member does not support, be left out?",
+		Asked: "For each field that a member has rejected as unknown, or has dropped",
 	}, {
 		Action: Depends, Shape: ShapeReferences, Variables: []Variable{manifest, cluster}, PathsIn: "object",
 		Doc: "Where an object names others that it needs: each an `apiVersion`, a `kind` and the `path` of the name; optionally `where`, " +
-			"an expression `name` that makes the name from the match, and a `label` that has it as its value.",
+			"an expression `name` that makes the name from the match, and a `label`, to select the objects that have the name as that label's value.",
 	}, {
 		Action: Dispatch, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, copies, stage, failed, elapsed},
 		Doc:   "May this cluster get a changed manifest now? Until then it keeps the one that it has.",
 		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held)",
 	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
-		Doc: "Paths where the member's value stands. The hub's is sent only while the member has none.",
+		Doc: "Paths where the member's value is kept. The hub's is sent only while the member has none.",
 	}, {
 		Action: Takeover, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, observed, manager, subresource},
-		Doc:   "Do this manager's fields become Tenure's, so that those which the hub lacks go? Pruned and retained ones never do.",
-		Asked: "Of each field manager of a member's object that is taken over",
+		Doc:   "Do this manager's fields become Tenure's, so that those which the hub does not have are removed? Pruned and retained fields are never taken over.",
+		Asked: "For each field manager of a member's object that is taken over",
 	}, {
 		Action: Recreate, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, lastStatus, elapsed},
-		Doc:   "Is the copy sent again?",
-		Asked: "When it has gone from the member",
+		Doc:   "Is the copy recreated?",
+		Asked: "When it was deleted in the member",
 	}, {
 		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy, elapsed},
 		Doc:   "Is this copy working?",
@@ -154,8 +154,8 @@ var definitions = []Definition{
 		Doc: "Fields of the template's status: each a `path`, an expression `to`, and optionally `keep`.",
 	}, {
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining},
-		Doc:   "Is the member's copy deleted? With a no, it is let go: it stays, without Tenure's marks.",
-		Asked: "Once a plan has withdrawn its Work",
+		Doc:   "Is the member's copy deleted? If not, it is left in place, without Tenure's marks.",
+		Asked: "When Tenure removes its Work",
 	},
 }
 

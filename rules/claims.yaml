@@ -1,23 +1,23 @@
-# Which policy holds an object.
+# Which policy claims an object.
 #
-# A decision is yes when some rule allows and none denies. `claim` is asked of
-# each policy that selects the object, and of its holder, whose claim lasts
+# A decision is yes when some rule allows and none denies. `claim` is evaluated for
+# each policy that selects the object, and for the claiming policy, whose claim lasts
 # until the answer is no or another policy preempts it.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: claim-selected
-    description: A policy may hold what it selects, for as long as it selects it.
+    description: A policy may claim what it selects, for as long as it selects it.
     when: policy.specificity > 0
     claim: allow
 
   - name: deleted-policies
-    description: A policy lets go when its deletion starts, not when its finalizers end.
+    description: A policy's claims end when its deletion starts, not when its finalizers end.
     when: has(policy.metadata.deletionTimestamp)
     claim: deny
 
   - name: system-namespaces
-    description: What is in kube-system and its like describes the hub itself.
+    description: Objects in kube-system and the other system namespaces describe the hub itself.
     when: object.metadata.namespace.startsWith('kube-')
     claim: deny
 
@@ -51,20 +51,20 @@ rules:
   # Keys are compared in turn, higher first, and true is higher than false.
   # What is still equal goes to the alphabetically first name.
   - name: policy-order
-    description: The namespace's own policies come first, then priority, then the closer selector.
+    description: The namespace's own policies come first, then priority, then the more specific selector.
     rank:
       - policy.kind == 'PropagationPolicy'
       - policy.spec.priority
       - policy.specificity # 3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind
 
-  # `preempt` is asked only of policies that outrank the holder, best first.
+  # `preempt` is evaluated only for policies that outrank the claiming policy, best first.
   - name: preempt-cluster-wide
     description: A namespace can take its own objects back, at any priority.
     when: policy.kind == 'PropagationPolicy' && holder.kind == 'ClusterPropagationPolicy'
     preempt: allow
 
   - name: preempt-lower-priority
-    description: Among policies of one kind, it takes a strictly higher priority.
+    description: Among policies of one kind, preemption needs a strictly higher priority.
     when: policy.kind == holder.kind && policy.spec.priority > holder.spec.priority
     preempt: allow
 

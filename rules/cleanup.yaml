@@ -1,12 +1,12 @@
-# Which marks leave a template and its binding when a claim ends or moves.
+# Which marks are removed from a template and its binding when a claim ends or moves.
 #
-# `policy` is the holder, or null if there is none. No rule can remove the
-# present holder's marks.
+# `policy` is the claiming policy, or null if there is none. No rule can remove the
+# claiming policy's marks.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: cleanup-namespaced
-    description: Marks that outlive a PropagationPolicy's claim name a holder that is none.
+    description: Marks that outlive a PropagationPolicy's claim would name the wrong policy.
     when: policy == null || policy.kind != 'PropagationPolicy'
     cleanup:
       - metadata.labels["propagationpolicy.karmada.io/permanent-id"]

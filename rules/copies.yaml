@@ -1,16 +1,16 @@
-# What a member already has, and what it clears away.
+# Objects that a member already has, and copies that are deleted in it.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
-  # When Overwrite takes an object over, `takeover` is asked of each of its field
-  # managers. With a yes, what that manager wrote goes unless the hub has it too.
+  # When Overwrite takes an object over, `takeover` is evaluated for each of its field
+  # managers. With a yes, what that manager wrote is removed unless the hub has it too.
   - name: take-over-from-people
     description: What was written by hand is the old version of the object.
     when: manager.startsWith('kubectl') || manager == 'before-first-apply'
     takeover: allow
 
   - name: take-over-from-deployers
-    description: So is what a tool installed. A controller's or an injector's fields stay.
+    description: What a tool installed is the old version of the object. A controller's or an injector's fields stay.
     when: >-
       manager.startsWith('karmada') ||
       manager in ['helm', 'helm-controller', 'kustomize-controller', 'argocd-controller', 'tenure-released']
@@ -22,7 +22,7 @@ rules:
     takeover: deny
 
   - name: recreate-copies
-    description: A copy that is deleted in a member is sent again.
+    description: A copy that is deleted in a member is recreated.
     recreate: allow
 
   - name: finished-jobs
@@ -32,7 +32,7 @@ rules:
     recreate: deny
 
   - name: finished-pods
-    description: So would a Pod that has done its work.
+    description: A Pod that has done its work would run a second time.
     match: {apiGroups: [""], kinds: [Pod]}
     when: lastStatus.?phase.orValue('') == 'Succeeded'
     recreate: deny

@@ -32,7 +32,7 @@ rules:
         where: "!object.spec.?volumeClaimTemplates.orValue([]).exists(t, t.?metadata.?name.orValue('') == value)"
 
   - name: cronjob-dependencies
-    description: The same, in the template of its Jobs.
+    description: The pods of a CronJob's Jobs do not start without these.
     match: {apiGroups: [batch], kinds: [CronJob]}
     depends:
       - {apiVersion: v1, kind: ServiceAccount, path: "spec.jobTemplate.spec.template.spec.serviceAccountName", where: "value != 'default'"}
@@ -54,7 +54,7 @@ rules:
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.jobTemplate.spec.template.spec.volumes[*].persistentVolumeClaim.claimName"}
 
   - name: pod-dependencies
-    description: The same for a Pod, which can also have ephemeral containers.
+    description: A Pod does not start without these, and can also have ephemeral containers.
     match: {apiGroups: [""], kinds: [Pod]}
     depends:
       - {apiVersion: v1, kind: ServiceAccount, path: "spec.serviceAccountName", where: "value != 'default'"}

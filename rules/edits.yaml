@@ -1,6 +1,6 @@
 # Whose writes to a template are a user's edit, which a Lazy policy waits for.
 #
-# `edit` is asked of each of the template's field managers but Tenure.
+# `edit` is evaluated for each of the template's field managers except Tenure.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
@@ -9,7 +9,7 @@ rules:
     edit: allow
 
   - name: hub-components
-    description: What Kubernetes itself writes is nobody's choice of a moment.
+    description: What Kubernetes itself writes is not a user's edit.
     when: manager in ['kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'clusterrole-aggregation-controller']
     edit: deny
 

@@ -1,28 +1,28 @@
-# When an object moves away from trouble, and when its old copy goes.
+# When an object moves away from trouble, and when its old copy is deleted.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
-  # `evict` is asked only where `place` says no. An outage does that by itself.
+  # `evict` is evaluated only where `place` says no. An outage does that by itself.
   # For the other causes a place rule says when, and an evict rule follows it.
   - name: failover-when-not-ready
-    description: An outage is borne for five minutes, and counts only while the hub reaches another cluster.
+    description: An outage is tolerated for five minutes, and counts only while the hub reaches another cluster.
     when: >-
       has(failover.cluster) && !ready &&
       [readiness.since, othersReadySince].all(t, elapsed(t, readiness.?toleratedFor.orValue(duration('5m'))))
     evict: allow
 
   - name: toleration-runs-out
-    description: A NoExecute taint is borne for as long as the policy tolerates it.
+    description: A NoExecute taint rules out a cluster once the policy's toleration expires.
     when: has(failover.cluster) && taints.exists(t, t.effect == 'NoExecute' && elapsed(t.since, t.toleratedFor))
     place: deny
 
   - name: failover-when-tainted
-    description: Then the object leaves.
+    description: The object leaves a cluster once its toleration has expired.
     when: "'toleration-runs-out' in deniedBy"
     evict: allow
 
   - name: unhealthy-too-long
-    description: The cluster is suspect, unless it has a change that is held back elsewhere, or all of several copies fail.
+    description: A long failure is blamed on the cluster, unless it has a change that is held back elsewhere, or all of several copies fail.
     when: >-
       has(failover.application) && copy != null && !copy.leaving && copy.health == 'Unhealthy' &&
       (copy.held || !copies.exists(c, c.held)) &&
@@ -31,7 +31,7 @@ rules:
     place: deny
 
   - name: failover-when-unhealthy
-    description: Then the object leaves.
+    description: The object leaves a cluster where it has been unhealthy for too long.
     when: "'unhealthy-too-long' in deniedBy"
     evict: allow
 
@@ -41,7 +41,7 @@ rules:
     place: deny
 
   - name: evict-when-drained
-    description: What is there leaves.
+    description: Objects leave a cluster that is being drained.
     when: "'draining' in deniedBy"
     evict: allow
 
@@ -61,7 +61,7 @@ rules:
     evict: deny
 
   - name: finished-pods-stay
-    description: So would a Pod that has done its work.
+    description: Elsewhere a Pod that has done its work would run a second time.
     match: {apiGroups: [""], kinds: [Pod]}
     when: >-
       (selected || !placementChanged) && (size(failover) > 0 || 'draining' in deniedBy) && copy != null &&
@@ -69,7 +69,7 @@ rules:
     evict: deny
 
   - name: no-return-while-flapping
-    description: A cluster that comes back calls a failover off only if that has not worked, and once it has stayed up for as long as it was borne down.
+    description: A cluster that comes back cancels a failover only if the failover has not worked, and only after staying ready for as long as an outage is tolerated.
     when: >-
       eviction != null && eviction.leaving && 'failover-when-not-ready' in eviction.rules && ready &&
       (!elapsed(readiness.since, readiness.?toleratedFor.orValue(duration('5m'))) ||
@@ -77,7 +77,7 @@ rules:
     place: deny
 
   - name: no-return-to-a-failure
-    description: An application that fails everywhere tries each cluster once. Ten good minutes elsewhere clear the record.
+    description: An application that fails everywhere tries each cluster once. Ten healthy minutes elsewhere reset that.
     when: >-
       has(failover.application) && eviction != null && 'failover-when-unhealthy' in eviction.rules &&
       !(!eviction.leaving && elapsed(eviction.since, duration('10m')) &&
@@ -85,7 +85,7 @@ rules:
     place: deny
 
   - name: purge-directly
-    description: With the purgeMode Directly, the old copy goes before the new one comes.
+    description: With the purgeMode Directly, the old copy is deleted before the new one is created.
     when: >-
       'failover-when-unhealthy' in eviction.rules
         ? failover.?application.?purgeMode.orValue('') == 'Directly'
@@ -93,12 +93,12 @@ rules:
     purge: allow
 
   - name: purge-once-it-is-back
-    description: The copy cannot be deleted sooner, and by then it may be the only one that works.
+    description: A copy cannot be deleted while its cluster is down, and afterwards it may be the only one that works.
     when: "!ready && 'failover-when-not-ready' in eviction.rules && failover.?cluster.?purgeMode.orValue('') != 'Directly'"
     purge: deny
 
   - name: wait-out-the-grace-period
-    description: A copy that failed may still serve some, so it waits for healthy ones, up to gracePeriodSeconds.
+    description: A copy that failed may still serve some requests, so it waits for healthy ones, up to gracePeriodSeconds.
     when: >-
       'failover-when-unhealthy' in eviction.rules && failover.?application.?purgeMode.orValue('Gracefully') == 'Gracefully' &&
       copies.exists(c, c.placed && c.health != 'Healthy') &&
@@ -106,14 +106,14 @@ rules:
     purge: deny
 
   - name: purge-after-the-grace-period
-    description: Then it goes, unless it has recovered or is the only one.
+    description: After the grace period a failed copy is deleted, unless it has recovered or is the only one.
     when: >-
       'failover-when-unhealthy' in eviction.rules && !wasHealthy && copies.exists(c, !c.leaving && c.applied) &&
       elapsed(eviction.since, duration(string(failover.?application.?gracePeriodSeconds.orValue(600)) + 's'))
     purge: allow
 
   - name: never-purge-on-request
-    description: With the purgeMode Never, it stays until somebody sets suppressDeletion to false in the binding.
+    description: With the purgeMode Never, the old copy stays until somebody sets suppressDeletion to false in the binding.
     when: >-
       'failover-when-unhealthy' in eviction.rules && failover.?application.?purgeMode.orValue('') == 'Never' &&
       eviction.?suppressDeletion.orValue(true)

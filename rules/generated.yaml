@@ -6,7 +6,7 @@ apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: generated-by-workloads
-    description: The member's copy of the workload makes its own. A Job that a user started from a CronJob is meant.
+    description: The member's copy of the workload makes its own. A Job that a user started from a CronJob is still sent.
     match:
       apiGroups: ["", apps, batch, resource.k8s.io]
       kinds: [ReplicaSet, ControllerRevision, Job, Pod, PersistentVolumeClaim, ResourceClaim]
@@ -43,7 +43,7 @@ rules:
 
   # A StatefulSet's claims have no owner, and Endpoints no label before Kubernetes 1.33.
   - name: generated-by-the-hub
-    description: Only Kubernetes itself has written it, as with the built-in roles. A policy can still take it by name.
+    description: Only Kubernetes itself has written it, as with the built-in roles. A policy can still select it by name.
     when: >-
       writers != null && writers != [] && policy.specificity > 0 && policy.specificity < 3 &&
       writers.all(w, w in ['kube-apiserver', 'kube-controller-manager', 'clusterrole-aggregation-controller',

@@ -17,14 +17,14 @@ rules:
     healthy: deny
 
   - name: condition-not-ready
-    description: Its controller does not call it ready.
+    description: Its controller does not report it as ready.
     when: >-
       observed.kind != 'Pod' && observed.?status.?conditions.orValue([]).exists(c,
         c.?type.orValue('') in ['Ready', 'Available', 'Established'] && c.?status.orValue('') != 'True')
     healthy: deny
 
   - name: condition-abnormal
-    description: Its controller says that it has failed, is stuck or is still at work.
+    description: Its controller says that it has failed, is stuck or is still reconciling.
     when: >-
       observed.?status.?conditions.orValue([]).exists(c,
         c.?type.orValue('') in ['Failed', 'Stalled', 'Degraded', 'Reconciling'] && c.?status.orValue('') == 'True')
@@ -58,7 +58,7 @@ rules:
     healthy: deny
 
   - name: daemonset-rolling-out
-    description: Some node lacks a pod that is up to date and available.
+    description: Some node does not have a pod that is up to date and available.
     match: {apiGroups: [apps], kinds: [DaemonSet]}
     when: >-
       ['updatedNumberScheduled', 'numberAvailable'].exists(count,

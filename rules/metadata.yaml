@@ -6,7 +6,7 @@ apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: claim-marks
-    description: A member has no policies, and a new holder should not rewrite every copy.
+    description: A member has no policies, and a new claiming policy should not rewrite every copy.
     prune:
       - metadata.labels["propagationpolicy.karmada.io/permanent-id"]
       - metadata.annotations["propagationpolicy.karmada.io/name"]
@@ -25,7 +25,7 @@ rules:
       - metadata.finalizers
 
   - name: last-applied-configuration
-    description: It is kubectl's note of the hub's object, and would carry every pruned field along.
+    description: It is kubectl's record of the hub's object, and would carry every pruned field along.
     prune:
       - metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"]
 

@@ -2,7 +2,7 @@
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
-  # `activate` is asked while the binding differs from the policy, or is missing.
+  # `activate` is evaluated while the binding differs from the policy, or is missing.
   - name: activate-at-once
     description: An ordinary policy reaches its objects as soon as it changes.
     when: policy.spec.?activationPreference.orValue('') != 'Lazy'
@@ -18,9 +18,9 @@ rules:
     when: selected && tolerated && ready
     place: allow
 
-  # `evict` is asked only of a cluster that has the object and where `place`
-  # says no, or while nobody holds the object (`policy` is then null). With no
-  # rule that allows, the object stays: neither an outage nor a slip in a
+  # `evict` is evaluated only for a cluster that has the object and where `place`
+  # says no, or while the object is unclaimed (`policy` is then null). With no
+  # rule that allows, the object stays: neither an outage nor a mistake in a
   # cluster's labels takes a workload away.
   - name: evict-on-new-placement
     description: Whoever changes a placement means to leave the clusters that it no longer selects.
@@ -28,46 +28,46 @@ rules:
     evict: allow
 
   - name: evict-when-following
-    description: A policy can ask for its objects to follow the clusters' labels both ways.
+    description: A policy can ask for its objects to also leave clusters whose labels no longer match.
     when: >-
       !selected && policy != null &&
       policy.metadata.annotations[?'tenure.dev/placement'].orValue('') == 'follow'
     evict: allow
 
   - name: stay-on-a-typo
-    description: A new placement that selects no cluster, or names one that does not exist, is more often a slip than a wish.
+    description: A new placement that selects no cluster, or names one that does not exist, is probably a mistake.
     when: placementChanged && (!hasDestination || namesUnknown)
     evict: deny
 
-  # `prefer` is asked where spreadConstraints leave a choice. An object stays where
+  # `prefer` is evaluated where spreadConstraints leave a choice. An object stays where
   # it is while that satisfies them, whatever the order.
   - name: cluster-order
-    description: Stay, then take a group that can hold the object, then the roomiest cluster.
+    description: Prefer the clusters that the object is in, then a group that it fits into, then the cluster with the most room.
     prefer: [inUse, groupFit, room]
 
   # `evict` starts a move, and `purge` ends it. In between the copy is leaving:
   # it runs as it is, while its replicas start elsewhere.
   - name: purge-when-replaced
-    description: A copy goes once the others are applied and, if it was healthy, healthy.
+    description: A leaving copy is deleted once the others are applied. If it was healthy, they must be healthy too.
     when: >-
       copies.exists(c, !c.leaving && c.applied && (c.healthy || !wasHealthy && c.placed)) &&
       copies.all(c, c.leaving || c.applied && (c.healthy || !wasHealthy || !c.placed))
     purge: allow
 
   - name: purge-when-unwanted
-    description: There is nothing to wait for if nobody holds the object, or a rule has evicted it to nowhere.
+    description: There is nothing to wait for if the object is unclaimed, or was evicted with no cluster to move to.
     when: policy == null || !placementChanged && !hasDestination && copies.all(c, c.leaving)
     purge: allow
 
   - name: purge-after-the-outage
-    description: A cluster that is still wanted is placed again when it is back, and that calls its eviction off. A failover or a drain is meant to last.
+    description: A cluster that is still wanted is placed again when it is back, which cancels its eviction. A failover or a drain is meant to last.
     when: policy != null && selected && !ready && !has(failover.cluster) && !('evict-when-drained' in eviction.rules)
     purge: deny
 
-  # `delete` is asked once a plan has withdrawn a Work. With a no, the copy is let
-  # go: it stays in the member, without Tenure's marks.
+  # `delete` is evaluated when Tenure removes a Work. With a no, the copy is left
+  # in place in the member, without Tenure's marks.
   - name: delete-copies
-    description: A copy goes with its Work.
+    description: A copy is deleted with its Work.
     delete: allow
 
   - name: preserve-on-request

@@ -65,7 +65,7 @@ func jsonSchema(t *testing.T, table []rules.Definition) string {
 		var names []string
 		for _, v := range d.Variables {
 			if v.Type == rules.TypePolicyOrNull {
-				v.Name += " (null if nobody holds the object)"
+				v.Name += " (null if the object is unclaimed)"
 			}
 			names = append(names, v.Name)
 		}

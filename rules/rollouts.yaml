@@ -2,7 +2,7 @@
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
-  # `dispatch` is asked wherever a manifest would change, be it for an edit, an
+  # `dispatch` is evaluated wherever a manifest would change, be it for an edit, an
   # override or a rule. With a no, the cluster keeps the manifest that it has.
   - name: dispatch-changes
     description: A change goes to every cluster at once.
@@ -17,7 +17,7 @@ rules:
     dispatch: deny
 
   - name: stop-what-has-failed
-    description: A change does not move on because the stage in which it failed has lost its copy.
+    description: A change that failed in a stage stays held back, even if that stage no longer has a copy.
     when: failed && stage > 0 && !copies.exists(c, !c.leaving && c.stage < stage)
     dispatch: deny
 

@@ -13,7 +13,7 @@ rules:
   # `managers` lists who wrote a field. It is empty for what the API server
   # allocated, and null if the object came without managedFields.
   - name: service-node-ports
-    description: A port that the hub picked may be taken in a member; one that a user wrote is meant.
+    description: A port that the hub picked may be taken in a member; one that a user wrote is sent.
     match: {apiGroups: [""], kinds: [Service]}
     prune:
       - path: spec.ports[*].nodePort

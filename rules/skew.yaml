@@ -1,6 +1,6 @@
 # Fields that the hub knows and a member does not, as it is older or has an older CRD.
 #
-# `omit` is asked of each field that the member has refused or dropped. With a no,
+# `omit` is evaluated for each field that the member has refused or dropped. With a no,
 # the field is sent again, and the Work's condition names it.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet

@@ -1,7 +1,7 @@
 # What the template's status says of its copies, so that kubectl, Helm and Flux
 # on the hub say done when every copy is done, and failed when one has failed.
 #
-# A copy is `current` if its member is ready, holds the manifest as it is now,
+# A copy is `current` if its member is ready, has the manifest as it is now,
 # and has observed it. In `to`, `key` is the last step of the path.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
@@ -31,7 +31,7 @@ rules:
         to: copies.conditions(object.metadata.generation, ['ReplicaFailure', 'DisruptionTarget'])
 
   - name: hub-owned-status
-    description: The status of these tells of the hub's own object, so it is left alone.
+    description: The status of these kinds describes the hub's own object, so it is left alone.
     match:
       apiGroups: ["", apiextensions.k8s.io, apiregistration.k8s.io, admissionregistration.k8s.io, flowcontrol.apiserver.k8s.io]
       kinds: [Namespace, Node, CustomResourceDefinition, APIService, ValidatingAdmissionPolicy, FlowSchema, PriorityLevelConfiguration]
@@ -40,7 +40,7 @@ rules:
       - {path: status.observedGeneration, to: optional.none()}
 
   - name: divided-counts
-    description: Shares add up, but one member's surplus must not hide what another lacks.
+    description: Shares add up, but one member's surplus must not hide another's shortfall.
     match: &counted {apiGroups: [apps], kinds: [Deployment, StatefulSet, ReplicaSet]}
     when: >-
       copies.map(c, c.desired).sum() == object.?spec.?replicas.orValue(1) ||
@@ -57,7 +57,7 @@ rules:
   # Tools compare these counts with the template's spec.replicas, and would never
   # be done with a sum. `tenure status` has the true totals.
   - name: duplicated-counts
-    description: Where the copies' counts are no shares of the template's, it lacks as many as the least advanced copy does.
+    description: Where replicas are not divided, the template is missing as many as the copy that is furthest behind.
     match: *counted
     when: >-
       copies.map(c, c.desired).sum() > object.?spec.?replicas.orValue(1) ||
@@ -79,7 +79,7 @@ rules:
       - {path: status.fullyLabeledReplicas, to: *least}
 
   - name: statefulset-revisions
-    description: kubectl tells the end of an update by these two, so a copy in which they differ speaks.
+    description: kubectl compares these two to see if an update is done, so they come from a copy in which they differ.
     match: {apiGroups: [apps], kinds: [StatefulSet]}
     status:
       - path: status.currentRevision

@@ -5,7 +5,7 @@ apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: volume-binding-annotations
-    description: They record how far binding came on the hub, and would mislead the member's binder.
+    description: They record how far binding got on the hub, and would mislead the member's binder.
     match: {apiGroups: [""], kinds: [PersistentVolumeClaim, PersistentVolume]}
     prune:
       - metadata.annotations["pv.kubernetes.io/bind-completed"]

@@ -59,16 +59,16 @@ var (
 	writers = Variable{"writers", TypeManagers, "The field managers of the whole template, other than Tenure and those of its status. " +
 		"It is null if there are no `managedFields`, as in a Work."}
 
-	lackedPath     = Variable{"path", TypeText, "The field that the member lacks, with `[*]` for a list's items."}
+	lackedPath     = Variable{"path", TypeText, "The field that the member does not support, with `[*]` for a list's items."}
 	lackedValue    = Variable{"value", TypeMatch, "That field's value."}
-	lackedManagers = Variable{"managers", TypeManagers, "[Who wrote](#who-wrote-a-field) that field. It is null if that cannot be told."}
+	lackedManagers = Variable{"managers", TypeManagers, "[Who wrote](#who-wrote-a-field) that field. It is null if that is not known."}
 	declared       = Variable{"declared", TypeBool, "That field is in a manifest that was applied, or an override or a `set` rule gave it."}
 	isDefault      = Variable{"isDefault", TypeBool, "That field has the `default` that the hub's CRD gives it."}
 
 	policy = Variable{"policy", TypePolicy, "A policy with its defaults filled in, its `id`, and its `specificity`: how it selects " +
-		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup`, `evict` and `purge` it is null if nobody holds the object."}
+		"this object (3 by name, 2 by labels, 1 by kind, 0.5 by labels on any kind, 0 not at all). In `cleanup`, `evict` and `purge` it is null if the object is unclaimed."}
 	policyOrNull = Variable{Name: "policy", Type: TypePolicyOrNull}
-	holder       = Variable{"holder", TypeHolder, "The policy that holds the object, in the same form."}
+	holder       = Variable{"holder", TypeHolder, "The claiming policy, in the same form as `policy`."}
 
 	edited           = Variable{"edited", TypeBool, "A user created or changed the template after the policy's spec last changed."}
 	selected         = Variable{"selected", TypeBool, "The placement's affinity selects the cluster."}
@@ -76,7 +76,7 @@ var (
 	ready            = Variable{"ready", TypeBool, "The cluster is ready."}
 	placementChanged = Variable{"placementChanged", TypeBool, "The binding's clusters were chosen under another placement. In `purge`, also that the copy was evicted then."}
 	hasDestination   = Variable{"hasDestination", TypeBool, "Some cluster is selected, and no `place` rule denies it. In `purge`, one that is being left does not count."}
-	namesUnknown     = Variable{"namesUnknown", TypeBool, "The change of the placement has added to `clusterNames` a name that no Cluster has."}
+	namesUnknown     = Variable{"namesUnknown", TypeBool, "The change of the placement added a name to `clusterNames` that no Cluster has."}
 	wasHealthy       = Variable{"wasHealthy", TypeBool, "The copy has been healthy since it began to leave, or is not known to be unhealthy."}
 	preserve         = Variable{"preserve", TypeBool, "The policy has set `preserveResourcesOnDeletion`."}
 	unjoining        = Variable{"unjoining", TypeBool, "The Cluster is being deleted."}
@@ -87,10 +87,10 @@ var (
 	elapsed = Variable{"elapsed", TypeClock, "[The clock](#time): `elapsed(timestamp, duration)`."}
 	ownCopy = Variable{"copy", TypeItemOfCopies, "This cluster's item of `copies`, or null."}
 	taints  = Variable{"taints", TypeTaints, "The cluster's taints, each with `key`, `value`, `effect`, `since` and `toleratedFor`. " +
-		"That is a duration: zero without a toleration, and endless for one without `tolerationSeconds`."}
+		"That is a duration: zero without a toleration, and infinite for one without `tolerationSeconds`."}
 	readiness = Variable{"readiness", TypeReadiness, "`since` is when `ready` last changed. `toleratedFor` is there " +
 		"if the placement tolerates `cluster.karmada.io/not-ready` or `…/unreachable`."}
-	failover = Variable{"failover", TypeFailover, "The policy's `spec.failover`, as it has reached the binding. It is empty without one, and if nobody holds the object."}
+	failover = Variable{"failover", TypeFailover, "The policy's `spec.failover`, as it was applied to the binding. It is empty without one, and if the object is unclaimed."}
 
 	pastEviction = Variable{"eviction", TypeEvictionOrNull, "The object's eviction from this cluster: the `rules` that allowed it, `since` when, " +
 		"whether the copy is still `leaving`, and `suppressDeletion` if the binding has that. In `place` it can be null: it is remembered while the copy is leaving, " +
@@ -99,10 +99,10 @@ var (
 
 	deniedBy         = Variable{"deniedBy", TypeNames, "The `place` rules that deny the cluster."}
 	replaceable      = Variable{"replaceable", TypeBool, "Other clusters would take this one's place, or its replicas."}
-	othersReadySince = Variable{"othersReadySince", TypeTime, "Since when some cluster that `place` allows has been ready. With none, it is long ago."}
+	othersReadySince = Variable{"othersReadySince", TypeTime, "Since when some cluster that `place` allows has been ready. If there is none, it is far in the past."}
 
-	inUse    = Variable{"inUse", TypeBool, "The object is in the cluster. A rebalancing disregards that."}
-	room     = Variable{"room", TypeInt, "How many replicas the cluster can hold, the object's own included."}
+	inUse    = Variable{"inUse", TypeBool, "The object is in the cluster. A rebalancing ignores that."}
+	room     = Variable{"room", TypeInt, "How many replicas fit into the cluster, the object's own included."}
 	groupFit = Variable{"groupFit", TypeInt, "When a new region or other group is picked: how many of its clusters can hold all replicas or, if those are divided, " +
 		"how much of an even share it can hold. Otherwise 0."}
 
@@ -115,7 +115,7 @@ func (a Action) MatchVariables() []Variable {
 	all := []Variable{
 		{"key", TypeText, "The matched key, or for `[name=*]` the item's name."},
 		{"value", TypeMatch, "The matched value. In `set` it is null where there is none yet."},
-		{"managers", TypeManagers, "The field managers that [wrote it](#who-wrote-a-field), Tenure aside. " +
+		{"managers", TypeManagers, "The field managers that [wrote it](#who-wrote-a-field), except Tenure. " +
 			"It is empty for what an API server filled in, and null if the object has no `managedFields`."},
 	}
 	switch a {

@@ -9,14 +9,14 @@ rules:
     match: {apiGroups: [apps], kinds: [Deployment, StatefulSet, ReplicaSet]}
     replicas: {path: spec.replicas, podSpec: spec.template.spec}
 
-  # These two are for custom kinds, and give way to a rule of yours.
+  # These two are for custom kinds, and a rule of yours overrides them.
   - name: kruise-replicas
     description: OpenKruise's workloads keep their count and their pod spec where a Deployment does.
     match: {apiGroups: [apps.kruise.io], kinds: [CloneSet, StatefulSet]}
     replicas: {path: spec.replicas, podSpec: spec.template.spec}
 
   - name: argo-rollout-replicas
-    description: So does an Argo Rollout.
+    description: An Argo Rollout keeps its count and its pod spec where a Deployment does.
     match: {apiGroups: [argoproj.io], kinds: [Rollout]}
     replicas: {path: spec.replicas, podSpec: spec.template.spec}
 

@@ -182,7 +182,7 @@ func TestJSONSchemasDescribeEveryField(t *testing.T) {
 func TestRuleSetSchemaNamesEachActionsVariables(t *testing.T) {
 	properties := jsonSchema(t, ruleSetSchema+"#/definitions/rule").Properties
 	for _, action := range rules.Actions() {
-		text := strings.ReplaceAll(properties[string(action)].Description, " (null if nobody holds the object)", "")
+		text := strings.ReplaceAll(properties[string(action)].Description, " (null if the object is unclaimed)", "")
 		if want := "Variables: " + strings.Join(action.Variables(), ", ") + "."; !strings.HasSuffix(text, want) {
 			t.Errorf("the description of %s does not end in %q", action, want)
 		}

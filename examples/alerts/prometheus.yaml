@@ -12,7 +12,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Objects have failed over from {{ $labels.cluster }}."
-          description: "Nothing moves back by itself. Once the cluster is sound, run tenure rebalance."
+          description: "Nothing moves back by itself. Once the cluster is healthy, run tenure rebalance."
 
       - alert: TenureNowhereToGo
         expr: tenure_stranded_copies > 0
@@ -35,13 +35,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A change for {{ $labels.cluster }} has not advanced for more than an hour."
-          description: "An earlier stage is not healthy, or a rule holds it. tenure status says which."
+          description: "An earlier stage is not healthy, or a rule holds the change back. tenure status says which."
 
       - alert: TenureRuleFails
         expr: increase(tenure_rule_errors_total[15m]) > 0
         labels: {severity: warning}
         annotations:
-          summary: "The rule {{ $labels.rule }} fails, and holds objects up."
+          summary: "The rule {{ $labels.rule }} fails, and blocks objects."
 
       - alert: TenureRulesRefused
         expr: tenure_rules_refused == 1

@@ -2,7 +2,7 @@
 # `tenure audit`. An operator's rule of the same name still has the last word.
 #
 # Karmada has its own idea of what a member gets, and the members run that now.
-# So the rules here mend only what is broken, and leave every other copy as it is.
+# So the rules here fix only what is broken, and leave every other copy as it is.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
@@ -32,7 +32,7 @@ rules:
   # companion and no longer runs its own code for it. These rules stand in for
   # that code, with service-account-secrets, pvc-volume and pv-claim as they are.
   - name: retain-replicas
-    description: Karmada heeds this label on Deployments alone.
+    description: Karmada honors this label only on Deployments.
     match: {apiGroups: [apps], kinds: [Deployment]}
     when: object.metadata.labels[?'resourcetemplate.karmada.io/retain-replicas'].orValue('') == 'true'
     retain:
@@ -46,7 +46,7 @@ rules:
         where: value != ''
 
   - name: service-node-ports
-    description: Nor can the port for health checks. The other node ports are the hub's, as Karmada sends them.
+    description: The port for health checks cannot change. The other node ports are the hub's, as Karmada sends them.
     match: {apiGroups: [""], kinds: [Service]}
     retain:
       - spec.healthCheckNodePort

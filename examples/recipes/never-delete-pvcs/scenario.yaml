@@ -1,6 +1,6 @@
 apiVersion: tenure.dev/v1alpha1
 kind: Scenario
-name: A PersistentVolumeClaim is let go, and never deleted
+name: A PersistentVolumeClaim is left in place, and never deleted
 clusters: [member1, member2]
 steps:
   - name: a claim and its settings are in member1

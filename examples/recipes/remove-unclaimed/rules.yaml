@@ -4,6 +4,6 @@ apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:
   - name: remove-unclaimed
-    description: What no policy holds should run nowhere.
+    description: What no policy claims should run nowhere.
     when: policy == null
     evict: allow

@@ -1,6 +1,6 @@
 apiVersion: tenure.dev/v1alpha1
 kind: Scenario
-name: Copies go once no policy holds the object
+name: Copies are deleted once no policy claims the object
 steps:
   - name: a policy sends two objects
     apply:

@@ -3,7 +3,7 @@
 #
 #   matchConditions: [{name: not-on-the-hub, expression: "false"}]
 #
-# Put these rules in force first, or the members get the condition too.
+# Apply these rules first, or the members get the condition too.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 rules:

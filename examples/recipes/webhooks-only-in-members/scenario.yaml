@@ -2,7 +2,7 @@ apiVersion: tenure.dev/v1alpha1
 kind: Scenario
 name: Webhooks and admission policies are off on the hub, and on in the members
 steps:
-  - name: the rules are in force first
+  - name: the rules are in effect first
     rules: [rules.yaml]
 
   - name: the copies lose the condition that never holds, and keep the others
