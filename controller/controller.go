@@ -33,7 +33,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	for ctx.Err() == nil {
 		err := runUntilHandover(ctx, config, options)
 		if meta.IsNoMatchError(err) {
-			return fmt.Errorf("the hub lacks Tenure's CRDs; run tenure install: %w", err)
+			return fmt.Errorf("the hub does not have Tenure's CRDs; run tenure install: %w", err)
 		} else if err != nil {
 			return err
 		}
@@ -61,7 +61,7 @@ func runUntilHandover(ctx context.Context, config *rest.Config, options Options)
 		return err
 	}
 	if observe.StandingStill(still); still {
-		mgr.GetLogger().Error(errors.New(standstill.Reason), "Standing still")
+		mgr.GetLogger().Error(errors.New(standstill.Reason), "Paused")
 		observe.NewEvents(ctx, mgr).Warn(ctx, standstill.Object, "StandingStill", "Tenure writes nothing: "+standstill.Reason)
 	} else if err := setup(ctx, mgr, options); err != nil {
 		return err

@@ -111,7 +111,7 @@ func TestMoves(t *testing.T) {
 			f.apply(readiness("c", "False"))
 			f.respec(to("b, c"))
 			f.wantIn(web, "b=2 c=2")
-			f.wantScheduled("Success", "kept on c, although the cluster is not ready")
+			f.wantScheduled("Success", "stays on c, although the cluster is not ready")
 		},
 		"it stands still while nobody holds the object, unless a rule removes that": func(f *fleet) {
 			stall(f)

@@ -100,7 +100,7 @@ func (d delivery) convert(request *render.Request, version string) (bool, *Probl
 		load := schedule.WorkloadOf(d.ev.With(claim.View(request.Template)))
 		if total, _ := request.ReplicasAt.Get(d.Template.Object); load.At == nil && total != int64(request.Replicas) {
 			return false, &Problem{Reason: model.ReasonNotServed, Message: fmt.Sprintf(
-				"the member needs the version %s, in which no replicas rule finds the place for its share", version)}
+				"the member needs the version %s, in which no replicas rule finds the replica count", version)}
 		}
 		request.ReplicasAt = load.At
 	}

@@ -91,14 +91,14 @@ const builtinRank = "policy-order"
 func checkRank(all []Rule, removedAt source.Position) error {
 	ranks := slices.DeleteFunc(slices.Clone(all), func(r Rule) bool { return r.Action != Rank || r.Disabled })
 	if len(ranks) == 0 {
-		return removedAt.Errorf("exactly one rank rule must be in force, and this leaves none")
+		return removedAt.Errorf("exactly one rank rule must be in effect, and this leaves none")
 	}
 	keep := max(0, slices.IndexFunc(ranks, func(r Rule) bool { return r.Name == builtinRank }))
 	var errs []error
 	for _, r := range ranks {
 		if r.Name != ranks[keep].Name {
 			errs = append(errs, r.Pos.Errorf(
-				"exactly one rank rule must be in force, and %q is; replace it by using its name, or disable it", ranks[keep].Name))
+				"exactly one rank rule must be in effect, and %q is; replace it by using its name, or disable it", ranks[keep].Name))
 		}
 	}
 	return errors.Join(errs...)

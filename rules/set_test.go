@@ -27,8 +27,8 @@ var faults = map[string]string{
 	"- {name: r, claim: deny}\n- {name: r, claim: deny}": `r.yaml:5: rule name "r" is already used at r.yaml:4`,
 	"- {name: lease, disabled: true}":                    `exists to disable; did you mean "leases"?`,
 	"- {name: karmada-flux-suspnd, disabled: true}":      `did you mean "karmada-flux-suspend"?`,
-	"- {name: r, rank: [1]}":                             `exactly one rank rule must be in force, and "policy-order" is`,
-	"- {name: policy-order, disabled: true}":             "r.yaml:4: exactly one rank rule must be in force, and this leaves none",
+	"- {name: r, rank: [1]}":                             `exactly one rank rule must be in effect, and "policy-order" is`,
+	"- {name: policy-order, disabled: true}":             "r.yaml:4: exactly one rank rule must be in effect, and this leaves none",
 }
 
 func TestFaultsSayWhereAndWhy(t *testing.T) {

@@ -58,10 +58,10 @@ webhook configurations, and installs the controller as tenure install does. If i
 	o.output.addTo(cmd, "json", "yaml")
 	flags := cmd.Flags()
 	flags.BoolVar(&o.dryRun, "dry-run", false, "only print the review")
-	flags.BoolVar(&o.force, "force", false, "go ahead in spite of findings")
+	flags.BoolVar(&o.force, "force", false, "go ahead even if the review has findings")
 	flags.BoolVar(&o.undo, "undo", false, "hand an adopted hub back to Karmada")
 	flags.BoolVar(&o.all, "all", false, "list every line of a long group")
-	flags.StringToStringVar(&o.gates, "feature-gates", nil, "those of Karmada's controller manager, such as `Failover=true`")
+	flags.StringToStringVar(&o.gates, "feature-gates", nil, "the feature gates of Karmada's controller manager, such as `Failover=true`")
 	for _, live := range []string{"kubeconfig", "context"} {
 		cmd.MarkFlagsMutuallyExclusive("filename", live)
 	}
@@ -71,9 +71,9 @@ webhook configurations, and installs the controller as tenure install does. If i
 func (o *adoptOptions) run(cmd *cobra.Command) error {
 	switch {
 	case len(o.input.files) > 0 && !o.dryRun:
-		return errors.New("-f needs --dry-run, as only a live hub can change hands")
+		return errors.New("-f needs --dry-run, as only a live hub can be adopted or handed back")
 	case len(o.rules.paths) > 0 && !o.dryRun:
-		return errors.New("--rules needs --dry-run; to put rules in force, store them in a ConfigMap on the hub")
+		return errors.New("--rules needs --dry-run; to put rules into effect, store them in a ConfigMap on the hub")
 	case o.install.HubEndpoint != "" && o.clusters.other.context == "":
 		return errors.New("--hub-endpoint needs --host-context")
 	case len(o.input.files) > 0:
@@ -98,14 +98,14 @@ func (o *adoptOptions) run(cmd *cobra.Command) error {
 	case !state.Reviewed:
 		err := o.review(cmd)
 		if _, found := errors.AsType[findings](err); found && !o.force {
-			return findings{errors.New("nothing was changed: mend the findings, or accept them with --force")}
+			return findings{errors.New("nothing was changed: fix the findings, or accept them with --force")}
 		} else if !found && err != nil {
 			return err
 		}
 	}
-	next := "The hub is Tenure's. Karmada's webhook can be stopped now; keep its aggregated API server. tenure status shows how the copies are."
+	next := "Tenure now manages the hub. Karmada's webhook can be stopped now; keep its aggregated API server. tenure status shows the health of the copies."
 	if o.undo {
-		err, next = hub.HandBack(cmd.Context(), o.install.Host), "The hub is Karmada's. Start its webhook, and then its controller manager and scheduler."
+		err, next = hub.HandBack(cmd.Context(), o.install.Host), "The hub is handed back to Karmada. Start its webhook, and then its controller manager and scheduler."
 	} else {
 		err = hub.Adopt(cmd.Context(), o.install)
 	}
@@ -144,7 +144,7 @@ func (o *adoptOptions) review(cmd *cobra.Command) error {
 		return err
 	}
 	if hub.live == nil && !fleet.HasBindings() {
-		return errors.New("the input has no bindings or Works, so it is no dump of a hub at work")
+		return errors.New("the input has no bindings or Works, so it is not a dump of a running hub")
 	}
 	hub.progress.Show("comparing %d objects", len(fleet.Objects[dryrun.Hub]))
 	var review *handover.Review

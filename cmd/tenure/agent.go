@@ -17,7 +17,7 @@ func newAgentCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent NAME",
 		Short: "Apply a member's Works from inside that member",
-		Long: `Run the loop of one member that is in pull mode. --kubeconfig leads to the hub, and the member is the cluster that the
+		Long: `Run the agent of a member that is in pull mode. --kubeconfig points to the hub, and the member is the cluster that the
 pod runs in. The Deployment that tenure join --pull creates runs this command.`,
 		Example: `  # From your own machine
   tenure agent edge --context hub --cluster-context edge`,
@@ -33,7 +33,7 @@ pod runs in. The Deployment that tenure join --pull creates runs this command.`,
 				config, err = (&clusterFlags{hub: flags.kube, other: member}).otherFlags().config()
 			}
 			if errors.Is(err, rest.ErrNotInCluster) {
-				return errors.New("this is no pod, so name the member with --cluster-context or --cluster-kubeconfig")
+				return errors.New("not running in a pod, so name the member with --cluster-context or --cluster-kubeconfig")
 			} else if err != nil {
 				return fmt.Errorf("member: %w", err)
 			}
@@ -41,7 +41,7 @@ pod runs in. The Deployment that tenure join --pull creates runs this command.`,
 		},
 	}
 	flags.addTo(cmd)
-	cmd.Flags().StringVar(&member.kubeconfig, "cluster-kubeconfig", "", "the member's kubeconfig `file` (default the pod's own access)")
+	cmd.Flags().StringVar(&member.kubeconfig, "cluster-kubeconfig", "", "the member's kubeconfig `file` (default the pod's in-cluster config)")
 	cmd.Flags().StringVar(&member.context, "cluster-context", "", "the `name` of the member's context")
 	cmd.Flags().IntVar(&flags.options.Workers, "workers", controller.DefaultWorkers, "Works to reconcile at once")
 	return cmd

@@ -24,7 +24,7 @@ func newAuditCommand() *cobra.Command {
 	var o auditOptions
 	cmd := &cobra.Command{
 		Use:   "audit",
-		Short: "Find what Karmada's known faults have left on a hub",
+		Short: "Find what Karmada's known bugs have left on a hub",
 		Long: `Look for stale claim marks, empty or shared permanent ids, Works without a binding or with
 fields that the rules prune, and mutating webhooks that can never run. It reads a live hub,
 Karmada's or Tenure's, or a dump, and writes nothing unless --fix is given. It exits 1 on findings.`,

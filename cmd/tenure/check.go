@@ -19,7 +19,7 @@ func newCheckCommand() *cobra.Command {
 		Use:   "check PATH...",
 		Short: "Compile rule files, and find what would fail or match nothing",
 		Long: `Compile rule files, and check their kinds, paths and expressions against Kubernetes' schemas, without a cluster.
-What surely fails or matches nothing is an error, and what only may is a warning.
+What is certain to fail or to match nothing is an error. What might is a warning.
 The exit code is 1 for errors, and 2 for files that do not compile.`,
 		Example: `  tenure check my-rules/
 

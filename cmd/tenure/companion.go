@@ -35,7 +35,7 @@ prepared. The installed Deployment runs this command.`,
 	}
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&options.Address, "webhook-bind-address", companion.DefaultAddress, "`address` of the webhooks")
-	cmd.Flags().StringVar(&options.CertDir, "cert-dir", "", "a `folder` with tls.crt, tls.key and ca.crt (default a certificate of its own)")
+	cmd.Flags().StringVar(&options.CertDir, "cert-dir", "", "a `folder` with tls.crt, tls.key and ca.crt (default a generated certificate)")
 	cmd.Flags().DurationVar(&options.Grace, "grace", companion.DefaultGrace, "how long stale marks are left for Karmada to remove")
 	return cmd
 }

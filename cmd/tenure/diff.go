@@ -32,7 +32,7 @@ func newDiffCommand() *cobra.Command {
 		Short: "Show what new rules or manifests would change",
 		Long: `Compare how the fleet ends up with a change and without it: what members would lose,
 claims that move, fields by rule, rules that would fail, now or in an outage, a move or a
-deletion, and new rules that a deny outvotes. It reads a live hub, or the files of -f,
+deletion, and new rules that a deny overrules. It reads a live hub, or the files of -f,
 and writes nothing. It exits 1 if there are differences.
 
 A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet replaces all of them.`,
@@ -80,7 +80,7 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	hub.progress.Show("settling %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
+	hub.progress.Show("simulating %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
 	diff, err := fleet.Diff(proposal)
 	hub.progress.Clear()
 	if err != nil {
@@ -115,7 +115,7 @@ func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engi
 		return p, nil
 	}
 	if plain && len(hub.store.Edited()) > 0 {
-		report.To(cmd.ErrOrStderr()).Note("a plain RuleSet takes the place of all the hub's own rules; to add to them, put it in a ConfigMap")
+		report.To(cmd.ErrOrStderr()).Note("a plain RuleSet replaces all of the hub's own rules; to add to them, put it in a ConfigMap")
 	} else if !plain {
 		files = append(files, slices.DeleteFunc(hub.store.Edited(), func(file source.File) bool {
 			configMap, _ := rulestore.Origin(file.Name)

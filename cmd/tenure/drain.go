@@ -13,12 +13,12 @@ func newDrainCommand() *cobra.Command {
 	var undo bool
 	cmd := &cobra.Command{
 		Use:   "drain NAME",
-		Short: "Move off a cluster whatever has somewhere else to go",
+		Short: "Move objects off a cluster, if another cluster can take them",
 		Long: `Taint a cluster, so that new objects stay away and the others leave it. Each copy keeps running
 until its replacement is healthy. What no other cluster would take stays, and is listed.
 
-The controller does the moving, so the drain goes on if this command is interrupted. Run it again to see how far it is.
-It exits 1 if some move has not ended in time.`,
+The controller does the moving, so the drain goes on if this command is interrupted. Run it again to see its progress.
+It exits 1 if a move has not finished in time.`,
 		Example: `  # What would move, and what would stay?
   tenure drain member1 --dry-run
 
@@ -52,7 +52,7 @@ It exits 1 if some move has not ended in time.`,
 	}
 	o.addTo(cmd)
 	cmd.Flags().BoolVar(&undo, "undo", false, "end the drain")
-	cmd.Flag("namespace").Usage = "with -f, the namespace of objects that name none; a drain is of all namespaces"
+	cmd.Flag("namespace").Usage = "with -f, the namespace of objects that name none; a drain covers all namespaces"
 	return cmd
 }
 

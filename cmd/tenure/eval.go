@@ -27,15 +27,15 @@ func newEvalCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval -f PATH...",
 		Short: "Show what Tenure would do with manifests, without a cluster",
-		Long: `Settle the manifests in memory, and show who claims each object, where it goes,
+		Long: `Simulate the manifests in memory, and show which policy claims each object, where it goes,
 and each field that a rule cleans up, sets, prunes or retains.`,
 		Example: `  # Who claims what, and where it goes
   tenure eval -f examples/quickstart
 
-  # With your own rules, and what one member holds now
+  # With your own rules, and the objects that one member has now
   tenure eval -f manifests/ --rules my-rules/ --member member1=member1.yaml
 
-  # What one member would hold afterwards
+  # What one member would have afterwards
   helm template . | tenure eval -f - -f policy.yaml -o yaml --cluster member1`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -49,14 +49,14 @@ and each field that a rule cleans up, sets, prunes or retains.`,
 	o.rules.addTo(cmd)
 	o.output.addTo(cmd, "yaml", "json")
 	cmd.Flags().StringVar(&o.cluster, "cluster", "", "with -o, print this member instead of the hub")
-	cmd.Flags().BoolVar(&o.all, "all", false, "in a long list, do not fold the accounts that are alike")
+	cmd.Flags().BoolVar(&o.all, "all", false, "in a long list, do not collapse similar entries")
 	_ = cmd.MarkFlagRequired("filename")
 	return cmd
 }
 
 func (o *evalOptions) run(cmd *cobra.Command) error {
 	if o.cluster != "" && o.output.format == "" {
-		return errors.New("--cluster goes with -o yaml or -o json")
+		return errors.New("--cluster needs -o yaml or -o json")
 	}
 	world, err := load(cmd, &o.input, &o.rules)
 	if err == nil && o.cluster != "" {

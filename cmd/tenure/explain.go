@@ -24,7 +24,7 @@ func newExplainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "explain KIND/NAME",
 		Short: "Say why an object is where it is",
-		Long: `Show who holds an object and why the other policies lost, why it is or is not in each
+		Long: `Show which policy claims an object and why the other policies lost, why it is or is not in each
 cluster, which rules edit it, and the rule that would end a fight over one of its fields.
 It reads a live hub, or the files of -f, and writes nothing.`,
 		Example: `  # On the hub of the current context
@@ -75,7 +75,7 @@ func (o *explainOptions) run(cmd *cobra.Command, kind, name string) error {
 		return err
 	}
 	if !x.Settled && hub.live != nil && len(o.rules.paths) == 0 {
-		report.To(cmd.ErrOrStderr()).Note("this is what the rules ask for; the hub has yet to make all of it so")
+		report.To(cmd.ErrOrStderr()).Note("this is what the rules ask for; the controller has not applied all of it yet")
 	}
 	if err := report.Explanation(cmd.OutOrStdout(), o.output.format, x, gaps); err != nil || len(x.Errors)+len(x.Failures)+len(x.Account.FailedOverrides()) == 0 {
 		return err

@@ -60,7 +60,7 @@ func (f *hubFlags) open(cmd *cobra.Command, others ...string) (*hubSource, error
 		return h, err
 	}
 	if len(f.input.members) > 0 {
-		return nil, errors.New("--member goes with -f; a live hub's members are read through their Clusters")
+		return nil, errors.New("--member needs -f; a live hub's members are read through their Clusters")
 	}
 	if h.live, err = f.kube.hub(); err != nil {
 		return nil, err
@@ -89,7 +89,7 @@ func (h *hubSource) rules(cmd *cobra.Command, instead ruleFlags) (*engine.Engine
 	}
 	if status, _ := h.store.Status(); status.Error != "" {
 		report.To(cmd.ErrOrStderr()).Note(
-			"the hub refused the last edit of its rules, and goes by the set before it; tenure rules --live says why")
+			"the hub refused the last edit of its rules, and still uses the previous rules; tenure rules --live says why")
 	}
 	e, err := engine.Compile(h.files.located(files)...)
 	if err != nil {

@@ -34,7 +34,7 @@ type inputFlags struct {
 func (f *inputFlags) addTo(cmd *cobra.Command) {
 	f.addFilesTo(cmd)
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.members, "member", nil, "what a member holds now, as NAME=PATH; repeatable")
+	flags.StringArrayVar(&f.members, "member", nil, "the objects that a member has now, as NAME=PATH; repeatable")
 	flags.StringVarP(&f.namespace, "namespace", "n", "", `namespace of the objects that name none (default "default")`)
 }
 

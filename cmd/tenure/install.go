@@ -48,7 +48,7 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 			case !asCompanion && companion != (install.CompanionOptions{}):
 				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
 			case export && hosted:
-				return errors.New("--export cannot go with --host-context: that installation spans two clusters, and holds a token")
+				return errors.New("--export cannot be used with --host-context: that installation spans two clusters, and contains a token")
 			case export:
 				return install.Export(cmd.OutOrStdout(), opts)
 			}
@@ -67,7 +67,7 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 	cmd.Flags().StringVar(&companion.FailurePolicy, "failure-policy", "",
 		"the `policy` for Works while the companion is down: Ignore or Fail (default Ignore)")
 	cmd.Flags().StringVar(&companion.TLSSecret, "tls-secret", "",
-		"the `name` of a Secret with the companion's certificate (default one of its own)")
+		"the `name` of a Secret with the companion's certificate (default a generated one)")
 	return cmd
 }
 

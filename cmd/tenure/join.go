@@ -33,7 +33,7 @@ With --pull, the hub gets no access to the member. An agent runs there, and fetc
   # The hub cannot reach the member
   tenure join edge --pull --context hub --cluster-context edge --image example.com/tenure:v1
 
-  # Nor can you
+  # Neither the hub nor you can reach the member
   tenure join edge --pull --export --context hub --image example.com/tenure:v1 > agent.yaml`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -61,7 +61,7 @@ With --pull, the hub gets no access to the member. An agent runs there, and fetc
 	cmd.Flags().BoolVar(&export, "export", false, "with --pull, print what to apply in the member, with a token, and do not contact it")
 	cmd.Flags().StringVar(&agent.Image, "image", "tenure:"+version, "with --pull, the agent's `image`")
 	cmd.Flags().StringVar(&agent.HubEndpoint, "hub-endpoint", "", "with --pull, the hub's `URL` as the member's pods see it (default the kubeconfig's)")
-	cmd.Flags().DurationVar(&opts.Patience, "patience", 2*time.Minute, "how long a change of mode waits for the new way to work")
+	cmd.Flags().DurationVar(&opts.Patience, "patience", 2*time.Minute, "how long a change of mode waits for the new mode to work")
 	for _, pair := range [][]string{{"pull", "push"}, {"pull", "cluster-endpoint"}, {"export", "cluster-context"}, {"export", "cluster-kubeconfig"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}

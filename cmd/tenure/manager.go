@@ -28,8 +28,8 @@ func (f *managerFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&f.options.MetricsAddress, "metrics-bind-address", "0", "address of /metrics, or 0 for none")
 	flags.StringVar(&f.options.ProbeAddress, "health-probe-bind-address", "0", "address of /healthz and /readyz, or 0 for none")
 	flags.StringVar(&f.options.PprofAddress, "pprof-bind-address", "0", "address of /debug/pprof, or 0 for none")
-	flags.Float32Var(&f.options.QPS, "kube-api-qps", controller.DefaultQPS, "requests a second to the hub and to each member, or 0 for no limit")
-	flags.IntVar(&f.options.Burst, "kube-api-burst", controller.DefaultBurst, "requests that may exceed that rate at once")
+	flags.Float32Var(&f.options.QPS, "kube-api-qps", controller.DefaultQPS, "requests per second to the hub and to each member, or 0 for no limit")
+	flags.IntVar(&f.options.Burst, "kube-api-burst", controller.DefaultBurst, "the largest burst of requests above that rate")
 	flags.IntVarP(&f.verbosity, "v", "v", 0, "log verbosity")
 }
 

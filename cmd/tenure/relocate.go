@@ -26,7 +26,7 @@ func (o *relocateOptions) addTo(cmd *cobra.Command) {
 	o.hub.addTo(cmd)
 	o.output.addTo(cmd, "json", "yaml")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only show what would move")
-	cmd.Flags().BoolVar(&o.wait, "wait", true, "show the progress until all has moved")
+	cmd.Flags().BoolVar(&o.wait, "wait", true, "show the progress until everything has moved")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long --wait waits")
 }
 
@@ -118,7 +118,7 @@ func (o *relocateOptions) await(cmd *cobra.Command, hub *hubSource, e *engine.En
 			for _, m := range slices.DeleteFunc(slices.Clone(moves), func(m preview.Relocation) bool { return !waits(m) }) {
 				progress.Relocation(m)
 			}
-			return moves, fmt.Errorf("not all has moved after %s; the controller goes on with it, and tenure status shows how", o.timeout)
+			return moves, fmt.Errorf("not everything has moved after %s; the controller continues, and tenure status shows the progress", o.timeout)
 		}
 	}
 	return moves, nil

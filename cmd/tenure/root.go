@@ -57,7 +57,7 @@ func addExamplesToCobras(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	for name, example := range map[string]string{
-		"completion": "  # In the present shell\n  source <(tenure completion bash)",
+		"completion": "  # In the current shell\n  source <(tenure completion bash)",
 		"help":       "  tenure help eval",
 	} {
 		cmd, _, err := root.Find([]string{name})

@@ -18,7 +18,7 @@ func newRulesCommand() *cobra.Command {
 	var o rulesOptions
 	cmd := &cobra.Command{
 		Use:   "rules [NAME...]",
-		Short: "List the rules in force, and where each comes from",
+		Short: "List the rules in effect, and where each comes from",
 		Example: `  # The built-in rules, with yours layered over them
   tenure rules --rules my-rules/
 
@@ -72,7 +72,7 @@ func (o *rulesOptions) listLive(cmd *cobra.Command, names []string) error {
 		return err
 	}
 	if _, err := hub.Kinds.Find("works.work.karmada.io"); err != nil {
-		report.To(cmd.ErrOrStderr()).Note("this cluster serves no Works, so nothing goes by these rules: it is not the hub, or Tenure is not installed")
+		report.To(cmd.ErrOrStderr()).Note("this cluster serves no Works, so nothing uses these rules: it is not the hub, or Tenure is not installed")
 	}
 	if own := e.Rules().Revision(); status.Revision != "" && own != status.Revision {
 		report.To(cmd.ErrOrStderr()).Note("the controller is another version of Tenure, whose built-in rules differ from those listed")

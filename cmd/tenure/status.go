@@ -76,7 +76,7 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 	}
 	if hub.live != nil {
 		if reason := hub.live.Standstill(cmd.Context()); reason != "" {
-			report.To(cmd.ErrOrStderr()).Gaps([]string{"the controller stands still: " + reason})
+			report.To(cmd.ErrOrStderr()).Gaps([]string{"the controller is paused: " + reason})
 		}
 	}
 	now, err := readStatus(cmd, hub, e, scope)

@@ -16,7 +16,7 @@ func newTestCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "test PATH...",
 		Short: "Run scenario files in memory",
-		Long:  "Run the scenarios in files, and in and below folders. Rules from --rules are in force throughout each.",
+		Long:  "Run the scenarios in files, and in and below folders. Rules from --rules are in effect in every scenario.",
 		Example: `  tenure test examples/
 
   # Do the incidents still end well under your rules?

@@ -140,7 +140,7 @@ func limitations(rule rules.Rule) (reasons []string) {
 	for _, kind := range namedKinds(rule.Match) {
 		if matchesAny(karmadasKinds().WithStatus, kind) {
 			reasons = append(reasons, fmt.Sprintf(
-				"Karmada retains the status of a %s, which no rule can, so it alone says what members keep", kind.Kind))
+				"Karmada retains the status of a %s, which no rule can, so only Karmada decides what members keep", kind.Kind))
 		}
 	}
 	return reasons

@@ -89,7 +89,7 @@ func (r *registrar) register(ctx context.Context) error {
 	return errors.Join(r.rerender(ctx, pruning), r.warnOfRules(ctx, set), r.warnOfHiding(ctx, kinds))
 }
 
-var errNotInstalled = errors.New("the hub lacks the webhook configuration " + admissionName + "; run tenure install --companion")
+var errNotInstalled = errors.New("the hub does not have the webhook configuration " + admissionName + "; run tenure install --companion")
 
 func readAdmission(ctx context.Context, hub client.Reader) (*admissionv1.MutatingWebhookConfiguration, error) {
 	admission := &admissionv1.MutatingWebhookConfiguration{}

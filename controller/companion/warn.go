@@ -21,7 +21,7 @@ import (
 
 func (c *companion) warn(ctx context.Context, object engine.Object, reason string, notes []string) {
 	if c.events.Warn(ctx, object, reason, strings.Join(notes, "\n")) {
-		log.FromContext(ctx).Info("Rules fall short beside Karmada", "reason", reason, "object", object.GetName(), "notes", notes)
+		log.FromContext(ctx).Info("Some rules do not fully apply beside Karmada", "reason", reason, "object", object.GetName(), "notes", notes)
 	}
 }
 
@@ -90,7 +90,7 @@ func (c *companion) warnOfHiding(ctx context.Context, kinds []schema.GroupKind) 
 			var notes []string
 			for _, hidden := range kinds {
 				if other.retains(hidden) && (other.Webhooks == nil || item.GetName() < interpreterName) {
-					notes = append(notes, fmt.Sprintf("Karmada asks this, and not Tenure's rules, what members keep of a %s", hidden.Kind))
+					notes = append(notes, fmt.Sprintf("Karmada uses this, and not Tenure's rules, to decide which fields of a %s members keep", hidden.Kind))
 				}
 			}
 			c.warn(ctx, &item, "RetainHidden", notes)

@@ -108,7 +108,7 @@ func (a accounts) choose(ctx context.Context) (*corev1.ServiceAccount, error) {
 		}
 	}
 	if free == nil {
-		return nil, fmt.Errorf("member: the accounts %s and %s are both another hub's; join under another name", memberAccount(a.name), a.suffixed())
+		return nil, fmt.Errorf("member: the accounts %s and %s both belong to another hub; join under another name", memberAccount(a.name), a.suffixed())
 	}
 	return free, nil
 }
@@ -134,7 +134,7 @@ func (a accounts) grant(ctx context.Context) (string, error) {
 	// The hub that this one was restored from may still be running.
 	whose, _, err := a.ownerOf(ctx, a.held.account)
 	if whose == formerHub {
-		a.member.remark("The account %s stays, for the hub that this one was restored from. If that hub has gone, run in the member:\n%s",
+		a.member.remark("The account %s stays, for the hub that this one was restored from. If that hub no longer exists, run in the member:\n%s",
 			a.held.account, revokeCommand(a.held.account))
 	}
 	return account.Name, err
@@ -163,7 +163,7 @@ func (a accounts) revoke(ctx context.Context) error {
 		case whose == otherHub:
 			a.member.remark("The member's account %s is marked as another hub's, so it stays.", name)
 		case whose == unknownHub:
-			a.member.remark("This hub holds no token of the member's account %s, so it stays. If no other hub uses it, run there:\n%s",
+			a.member.remark("This hub has no token for the member's account %s, so it stays. If no other hub uses it, run there:\n%s",
 				name, revokeCommand(name))
 		}
 	}

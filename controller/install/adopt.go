@@ -34,7 +34,7 @@ type Handover struct {
 // Handover fails for a hub that is not Karmada's or, with undo, that was never adopted.
 func (h *Hub) Handover(ctx context.Context, undo bool) (Handover, error) {
 	if _, err := h.ownCRDs(ctx); err == nil {
-		return Handover{}, fmt.Errorf("the hub at %s has none of Karmada's CRDs, so it cannot change hands; tenure install sets up a new one", h.api.config.Host)
+		return Handover{}, fmt.Errorf("the hub at %s has none of Karmada's CRDs, so it cannot be adopted or handed back; tenure install sets up a new one", h.api.config.Host)
 	} else if !errors.Is(err, ErrKarmada) {
 		return Handover{}, err
 	}
@@ -71,7 +71,7 @@ func (h *Hub) AwaitLeases(ctx context.Context) {
 			}
 		}
 		if longest > 0 && !told {
-			h.api.remark("Waiting %s for Karmada's Leases to run out.", roundedUp(longest))
+			h.api.remark("Waiting %s for Karmada's Leases to expire.", roundedUp(longest))
 		}
 		told = true
 		return longest == 0, cmp.Or(err, agentsErr)
@@ -92,13 +92,13 @@ func (h *Hub) requireAdoptable(ctx context.Context) error {
 			return nil
 		}
 	}
-	return errors.New("the hub's Works lack spec.preserveResourcesOnDeletion, so its Karmada is older than 1.12: upgrade that first")
+	return errors.New("the hub's Works do not have spec.preserveResourcesOnDeletion, so its Karmada is older than 1.12: upgrade that first")
 }
 
 func held(leases []coordinationv1.Lease) error {
 	for _, lease := range leases {
 		if adoption.Remaining(&lease) > 0 {
-			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's controller manager, scheduler and descheduler first, and wait until their pods have gone",
+			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's controller manager, scheduler and descheduler first, and wait until their pods are deleted",
 				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name)
 		}
 	}
@@ -225,7 +225,7 @@ func (h *Hub) awaitStandstill(ctx context.Context) error {
 		return !found || adoption.Remaining(lease) <= 0, err
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("Tenure's controller %s does not stand still, so it is of an earlier release: stop it", ptr.Deref(lease.Spec.HolderIdentity, "")) //nolint:staticcheck // A name.
+		return fmt.Errorf("Tenure's controller %s does not pause, so it is from an earlier release: stop it", ptr.Deref(lease.Spec.HolderIdentity, "")) //nolint:staticcheck // A name.
 	}
 	return err
 }

@@ -59,7 +59,7 @@ func (h *Hub) ownCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResourceDef
 		case err != nil:
 			return nil, err
 		case found && !isOwn(crd):
-			return nil, fmt.Errorf("%w: the CRD %s lacks the label %s", ErrKarmada, crd.Name, ownLabels)
+			return nil, fmt.Errorf("%w: the CRD %s does not have the label %s", ErrKarmada, crd.Name, ownLabels)
 		case found:
 			own = append(own, crd)
 		}
@@ -72,7 +72,7 @@ func (h *Hub) ownCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResourceDef
 		return nil, err
 	}
 	if backend, _, _ := unstructured.NestedString(service.Object, "spec", "service", "name"); backend != "" {
-		return nil, fmt.Errorf("%w: the APIService %s leads to %q", ErrKarmada, service.GetName(), backend)
+		return nil, fmt.Errorf("%w: the APIService %s points to %q", ErrKarmada, service.GetName(), backend)
 	}
 	return own, nil
 }
@@ -80,7 +80,7 @@ func (h *Hub) ownCRDs(ctx context.Context) ([]*apiextensionsv1.CustomResourceDef
 func (h *Hub) requireInstalled(ctx context.Context) error {
 	own, err := h.ownCRDs(ctx)
 	if err == nil && len(own) < len(karmada.CRDs()) {
-		return fmt.Errorf("the hub at %s lacks Tenure's CRDs; run tenure install", h.api.config.Host)
+		return fmt.Errorf("the hub at %s does not have Tenure's CRDs; run tenure install", h.api.config.Host)
 	}
 	return h.unlessAdopted(ctx, err)
 }
@@ -192,7 +192,7 @@ func (c *cluster) apply(ctx context.Context, objects []*unstructured.Unstructure
 			return err
 		}
 		if before.GetDeletionTimestamp() != nil {
-			return fmt.Errorf("%s is being deleted; try again when it has gone", c.describe(obj))
+			return fmt.Errorf("%s is being deleted; try again when the deletion has finished", c.describe(obj))
 		}
 		if err := c.Apply(ctx, client.ApplyConfigurationFromUnstructured(obj), client.ForceOwnership); err != nil {
 			return c.failed(obj, err)

@@ -57,7 +57,7 @@ func (h *Hub) writeAll(ctx context.Context, writes []engine.Write) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	fmt.Fprintf(h.api.out, "hub: records converted: %d, Works let go: %d\n", len(writes)-released, released)
+	fmt.Fprintf(h.api.out, "hub: records converted: %d, Works removed (what they sent is left in place): %d\n", len(writes)-released, released)
 	return nil
 }
 

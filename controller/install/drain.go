@@ -76,7 +76,7 @@ func (h *Hub) drain(ctx context.Context, clusters, works selection, patience tim
 	}
 	if left > 0 {
 		h.api.remark("The controller did not release %d Works: it is down, or cannot reach the member. "+
-			"Their copies stay, with Tenure's marks on them.", left)
+			"Their copies are left in place, with Tenure's marks on them.", left)
 	}
 	return h.deleteAll(ctx, works, patience)
 }
@@ -109,7 +109,7 @@ func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration
 			return true, err
 		}
 		if obj := &objects[0]; !deadline.IsZero() && time.Now().After(deadline) {
-			return false, fmt.Errorf("hub: %s %s does not go (finalizers: %q); run this command again when it can",
+			return false, fmt.Errorf("hub: %s %s is still being deleted (finalizers: %q); run this command again when they can finish",
 				s.kind.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"), obj.Finalizers)
 		}
 		var group errgroup.Group

@@ -99,7 +99,7 @@ func Export(w io.Writer, opts Options) error {
 		return err
 	}
 	if opts.Host != nil {
-		return errors.New("an installation with a host cannot be exported: it spans two clusters, and holds a token")
+		return errors.New("an installation with a host cannot be exported: it spans two clusters, and contains a token")
 	}
 	return export(w, append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...))
 }
@@ -176,7 +176,7 @@ func (h *Hub) installOnHub(ctx context.Context, v values) error {
 	switch {
 	case hasPods:
 	case installed:
-		h.api.remark("Warning: an earlier installation may have its pods on another cluster, where they go on as they are. " +
+		h.api.remark("Warning: an earlier installation may have its pods on another cluster, where they keep running unchanged. " +
 			"To upgrade those instead, run this command again with that cluster's --host-context.")
 	default:
 		h.api.remark("The pods are to run on the hub. If it runs none, run this command again with the --host-context of a cluster that does.")

@@ -173,7 +173,7 @@ func (h *Hub) withoutKarmadasAgent(ctx context.Context, name string) error {
 	leases, err := adoption.AgentsLeases(ctx, h.api)
 	for _, lease := range leases {
 		if left := adoption.Remaining(&lease); left > 0 && (name == "" || lease.Name == adoption.AgentPrefix+name) {
-			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's agent in %s first. If you just have, the Lease runs out in %s",
+			return fmt.Errorf("%s holds the Lease %s/%s: stop Karmada's agent in %s first. If you just have, the Lease expires in %s",
 				*lease.Spec.HolderIdentity, lease.Namespace, lease.Name, strings.TrimPrefix(lease.Name, adoption.AgentPrefix), roundedUp(left))
 		}
 	}

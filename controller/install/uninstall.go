@@ -138,7 +138,7 @@ func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResource
 			h.api.report(crd, "deleted")
 			return true, nil
 		case time.Now().After(deadline):
-			return false, fmt.Errorf("%s does not go (finalizers: %q); run this command again", h.api.describe(crd), crd.Finalizers)
+			return false, fmt.Errorf("%s is still being deleted (finalizers: %q); run this command again", h.api.describe(crd), crd.Finalizers)
 		}
 		return false, h.deleteAll(ctx, selection{kind: kindOf(crd)}, patience)
 	})

@@ -44,7 +44,7 @@ func (r *reading) withMembers(ctx context.Context, read readCopies) (*Snapshot, 
 	all.Wait()
 	for i, cluster := range clusters {
 		if errs[i] != nil {
-			s.Gaps = append(s.Gaps, fmt.Sprintf("%s cannot be read, and is taken to hold what its Works say: %v", cluster.GetName(), errs[i]))
+			s.Gaps = append(s.Gaps, fmt.Sprintf("%s cannot be read, and is assumed to have what its Works say: %v", cluster.GetName(), errs[i]))
 			continue
 		}
 		s.Objects[cluster.GetName()] = copies[i]

@@ -120,7 +120,7 @@ func (r *reading) definitions(ctx context.Context) {
 			continue
 		}
 		if err := r.one(ctx, engine.Ref{Group: crds.Group, Kind: crds.Kind, Name: k.Resource + "." + k.Group}); err != nil {
-			r.gaps = append(r.gaps, fmt.Sprintf("the lists of a %s are taken to be replaced whole: %v", k.Kind, errors.Unwrap(err)))
+			r.gaps = append(r.gaps, fmt.Sprintf("the lists of a %s are assumed to be replaced as a whole: %v", k.Kind, errors.Unwrap(err)))
 		}
 	}
 }

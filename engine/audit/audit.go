@@ -127,8 +127,8 @@ func (a *auditor) report(check string, object engine.Object, says advice, format
 }
 
 var ruleFailed = advice{
-	risk:   "The object could not be judged, and the same rule will fail on it in the controller or the companion.",
-	remedy: "Mend the rule; tenure check finds most such faults.",
+	risk:   "The object could not be checked, and the same rule will fail on it in the controller or the companion.",
+	remedy: "Fix the rule; tenure check finds most such errors.",
 }
 
 // failed reports a rule's failure, if there is one.

@@ -34,7 +34,7 @@ func (a *auditor) checkMarks(object *unstructured.Unstructured) {
 	}
 	fixable, remedy := len(stale.Removed) > 0, "Remove the stale marks: tenure audit --fix does it once, and tenure companion all the time."
 	if !fixable {
-		remedy = "No cleanup rule in force removes these marks. Switch one on, or remove them with kubectl label and kubectl annotate."
+		remedy = "No cleanup rule in effect removes these marks. Switch one on, or remove them with kubectl label and kubectl annotate."
 	}
 	for _, cause := range stale.Causes {
 		a.report(cause.Reason, object, advice{staleRisks[cause.Reason], remedy}, "%s", cause.Message).Fixable = fixable
@@ -42,18 +42,18 @@ func (a *auditor) checkMarks(object *unstructured.Unstructured) {
 }
 
 const mistakenWorks = "Karmada finds a binding's Works by this id. " +
-	"Bindings with the same one take each other's Works for orphans, and delete them from the members."
+	"Bindings with the same one treat each other's Works as orphans, and delete them from the members."
 
 var (
-	bindingID = advice{mistakenWorks, "First see that Karmada's mutating webhook covers this kind. " +
+	bindingID = advice{mistakenWorks, "First make sure that Karmada's mutating webhook covers this kind. " +
 		"Then label each binding with a UUID of its own, and its Works with the same."}
-	workID = advice{mistakenWorks, "Mend the binding's id if it needs it, and label the Work with that."}
+	workID = advice{mistakenWorks, "Fix the binding's id if it needs it, and label the Work with that."}
 	ownID  = advice{
 		risk:   "Whatever looks for a Work's copies by this id also finds those of other Works.",
 		remedy: "Remove the label from the Work; Karmada's mutating webhook then gives it a new one.",
 	}
 	noBinding = advice{
-		risk:   "Nothing updates or deletes this Work, so the member keeps an outdated copy for good.",
+		risk:   "Nothing updates or deletes this Work, so the member keeps an outdated copy forever.",
 		remedy: "Delete the Work, which deletes the copy; set spec.preserveResourcesOnDeletion on it first to keep that.",
 	}
 )

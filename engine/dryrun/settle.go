@@ -38,7 +38,7 @@ func (w *World) Settle() ([]*Account, error) {
 			for _, a := range worklist {
 				// Once time has passed, the account tells of the plan that moves things, if none has before.
 				if !w.settle(a, round == 0 && !a.Changed()) || round == maxRounds {
-					return nil, fmt.Errorf("%s did not settle in %d rounds; this is a fault in Tenure", a.Ref, maxRounds)
+					return nil, fmt.Errorf("%s did not converge in %d rounds; this is a bug in Tenure", a.Ref, maxRounds)
 				}
 			}
 		}

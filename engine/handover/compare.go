@@ -23,14 +23,14 @@ type comparison struct {
 
 func (c comparison) run() {
 	for _, failure := range slices.Concat(c.Errors, c.Trace.Failures) {
-		c.add(NotPropagated, c.Ref, "", failure.Error(), Advice{Cause: "A rule fails on it.", Remedy: "Mend the rule."})
+		c.add(NotPropagated, c.Ref, "", failure.Error(), Advice{Cause: "A rule fails on it.", Remedy: "Fix the rule."})
 	}
 	moved := c.claim()
 	c.schedule()
 	for _, in := range c.Trace.Clusters {
 		if in.Unrendered != nil && in.Unrendered.Reason != model.ReasonRuleFailed {
 			c.add(NotPropagated, c.Ref, in.Name, in.Unrendered.Message, Advice{
-				Cause: "Tenure cannot make its manifest. The copy stays as it is, and gets no edits.", Remedy: "Mend the override.",
+				Cause: "Tenure cannot make its manifest. The copy stays as it is, and gets no edits.", Remedy: "Fix the override.",
 			})
 		}
 	}
@@ -61,7 +61,7 @@ func (c comparison) claim() Advice {
 	case previous.Specificity > 0 && previous.Claim != nil && previous.Claim.Denied != nil:
 		denied := strings.Join(previous.Claim.Denied, ", ")
 		message, advice = from.String()+" loses it; its copies stay, and get no edits", Advice{
-			Cause: "No policy may hold it, by the rule " + denied + ". tenure rules says why.", Remedy: "To go on propagating it, switch that rule off:",
+			Cause: "No policy may claim it, by the rule " + denied + ". tenure rules says why.", Remedy: "To go on propagating it, switch that rule off:",
 			Rule: disabling(previous.Claim.Denied...),
 		}
 	default:
@@ -77,7 +77,7 @@ func (c comparison) schedule() {
 	if problem != nil && b != nil && c.Before != nil && (len(b.Spec.Clusters) > 0 || problem.Reason == model.ReasonUnsupported) {
 		c.add(NotPropagated, c.Ref, "", problem.Message, Advice{
 			Cause:  "Tenure cannot schedule it (" + problem.Reason + "). Its copies stay where they are.",
-			Remedy: "Change its policy. tenure explain tells more of each object.",
+			Remedy: "Change its policy. tenure explain says more about each object.",
 		})
 	}
 }
@@ -94,7 +94,7 @@ func (c comparison) copy(copied *dryrun.Copy, moved Advice) {
 	theirs := c.before.workIn(c.Ref, copied.Cluster)
 	if p := copied.Problem; p != nil && (p.Reason == model.ReasonUnsupported || isApplied(theirs) && p.Reason != model.ReasonSuspended) {
 		c.add(NotPropagated, c.Ref, copied.Cluster, p.Message, Advice{
-			Cause: "Tenure cannot write this copy (" + p.Reason + "). It stays as it is.", Remedy: "Mend what the message names.",
+			Cause: "Tenure cannot write this copy (" + p.Reason + "). It stays as it is.", Remedy: "Fix what the message names.",
 		})
 	}
 }
@@ -104,16 +104,16 @@ const catchUp = "If Karmada has been stopped in the middle of a change, let it f
 func (c comparison) whyCreated(in model.ClusterTrace) Advice {
 	switch b := c.before.bindings[c.Ref]; {
 	case c.before.workIn(c.Ref, in.Name) != nil:
-		return Advice{Cause: "Karmada has a Work for it, and the member lacks the copy.", Remedy: "See in that Work's status why. " + catchUp}
+		return Advice{Cause: "Karmada has a Work for it, and the member does not have the copy.", Remedy: "That Work's status says why. " + catchUp}
 	case in.Presence == model.Required:
 		return Advice{
 			Cause:  "A depends rule names it as a dependency, and Karmada does not.",
-			Remedy: "That is mostly welcome. To keep it back, add this rule:", Rule: draft(c.Ref.GroupKind(), "skip", c.Ref.Namespace, "claim: deny"),
+			Remedy: "That is usually wanted. To stop it being sent, add this rule:", Rule: draft(c.Ref.GroupKind(), "skip", c.Ref.Namespace, "claim: deny"),
 		}
 	case b != nil && meta.IsStatusConditionFalse(b.Status.Conditions, bindingapi.Scheduled):
 		return Advice{
 			Cause:  "Karmada could not schedule it, and Tenure can. Karmada says: " + meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled).Message,
-			Remedy: "That is mostly welcome. To keep it away, exclude the cluster in its policy.",
+			Remedy: "That is usually wanted. To keep it away, exclude the cluster in its policy.",
 		}
 	}
 	return Advice{
@@ -126,7 +126,7 @@ func (c comparison) whyDeleted(in model.ClusterTrace) Advice {
 	dependants := c.before.dependants(c.Ref, in.Name)
 	switch {
 	case c.Before == nil:
-		return Advice{Cause: "The object is gone from the hub.", Remedy: "To keep the copy, create the object again. " + catchUp}
+		return Advice{Cause: "The object was deleted from the hub.", Remedy: "To keep the copy, create the object again. " + catchUp}
 	case dependants != nil:
 		dependant := model.BindingSubject(dependants[0])
 		return Advice{
@@ -135,11 +135,11 @@ func (c comparison) whyDeleted(in model.ClusterTrace) Advice {
 		}
 	case in.Evict.Yes():
 		return Advice{
-			Cause:  "It is evicted, by the rule " + strings.Join(in.Evict.Rules(), ", ") + ". The copy goes once it is replaced.",
+			Cause:  "It is evicted, by the rule " + strings.Join(in.Evict.Rules(), ", ") + ". The copy is deleted once it is replaced.",
 			Remedy: "To keep it there, change its policy or the Cluster. " + catchUp,
 		}
 	case in.Presence == model.NoShare || in.Presence == model.NotChosen:
-		return Advice{Cause: "Its placement has no use for the cluster: " + cmp.Or(in.NotChosen, "no replica falls to it") + ".", Remedy: "Change its policy. " + catchUp}
+		return Advice{Cause: "Its placement does not use the cluster: " + cmp.Or(in.NotChosen, "it gets no replicas") + ".", Remedy: "Change its policy. " + catchUp}
 	}
 	return Advice{Cause: "Its binding does not have it in that cluster.", Remedy: "To keep the copy, have its policy select the cluster. " + catchUp}
 }

@@ -42,7 +42,7 @@ func (c comparison) fields(copied *dryrun.Copy, in model.ClusterTrace, moved Adv
 				Remedy: "Add this rule:", Rule: draft(c.Ref.GroupKind(), "retain", "", "retain: "+quoted(at.String())),
 			}
 		case stays && !isApplied(work):
-			advice = Advice{Cause: "Karmada has not applied its Work.", Remedy: "See in that Work's status why. " + catchUp}
+			advice = Advice{Cause: "Karmada has not applied its Work.", Remedy: "That Work's status says why. " + catchUp}
 		default:
 			continue
 		}
@@ -61,7 +61,7 @@ func (c comparison) whySent(at fieldpath.Location, in model.ClusterTrace, sent, 
 	case editor != "":
 		return Advice{Cause: "It is set by " + editor + ", and Karmada has sent another value.", Remedy: "Check which is meant. " + catchUp}
 	case at.Equal(c.Trace.ReplicasAt):
-		return Advice{Cause: "Tenure divides the replicas otherwise than they are now.", Remedy: "Check the policy's placement. " + catchUp}
+		return Advice{Cause: "Tenure would divide the replicas differently.", Remedy: "Check the policy's placement. " + catchUp}
 	case c.Trace.ReplicasRule == "" && b != nil && share > 0 && slices.ContainsFunc(b.Spec.Clusters, func(t bindingapi.TargetCluster) bool { return int64(t.Replicas) == share }):
 		return Advice{
 			Cause:  "Karmada divides the replicas of this kind, and no rule says where it keeps them.",

@@ -46,7 +46,7 @@ var lacking = map[schema.GroupKind]Advice{
 		Remedy: "spec.failover.cluster in a policy leaves a cluster that is not ready, without any taint. For another condition, write a place rule.",
 	},
 	{Group: "remedy.karmada.io", Kind: "Remedy"}: {
-		Cause: "Tenure does not write a Cluster's status.remedyActions.", Remedy: "Have what reads them go by the Cluster's conditions.",
+		Cause: "Tenure does not write a Cluster's status.remedyActions.", Remedy: "Change whatever reads them to use the Cluster's conditions.",
 	},
 	{Group: "config.karmada.io", Kind: "ResourceInterpreterWebhookConfiguration"}: {
 		Cause: "Tenure calls no interpreter webhook.", Remedy: "Write what it answers as retain, replicas, healthy, status and depends rules, and then delete it.",

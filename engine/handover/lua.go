@@ -29,7 +29,7 @@ type replacement struct {
 var replacements = []replacement{
 	{rules.Retain, []string{"retention"}, "the hub's values overwrite the member's", retained, "retain: [spec.FIELD]"},
 	{rules.Replicas, []string{"replicaRevision"}, "replicas are not divided", replicas, "replicas: {path: spec.FIELD}"},
-	{rules.Healthy, []string{"healthInterpretation"}, "health goes by conditions alone", health, "when: observed.?status.?FIELD.orValue('') != 'VALUE'\nhealthy: deny"},
+	{rules.Healthy, []string{"healthInterpretation"}, "health is based only on conditions", health, "when: observed.?status.?FIELD.orValue('') != 'VALUE'\nhealthy: deny"},
 	{rules.Status, []string{"statusAggregation"}, "the hub's status gets only conditions", sums, "status: [{path: status.FIELD, to: 'copies.map(c, c.status.?FIELD.orValue(0)).sum()'}]"},
 	{rules.Depends, []string{"dependencyInterpretation"}, "its dependencies are not sent", func(string) string { return "" }, "depends: [{apiVersion: v1, kind: Secret, path: spec.FIELD}]"},
 }
@@ -45,7 +45,7 @@ func hasRule(set *rules.Set, action rules.Action, kind schema.GroupKind) bool {
 	})
 }
 
-const readOff = "This rule was read off the script. Compare the two, and add it:"
+const readOff = "This rule was derived from the script. Compare the two, and add it:"
 
 // scripts has a finding for each job of a customization for which the operator has no rule yet. Nothing here runs Lua: it only reads the usual lines.
 func (r *Review) scripts(object *unstructured.Unstructured, set *rules.Set) {

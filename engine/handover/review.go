@@ -112,9 +112,9 @@ func (r *Review) finish(copies map[model.Ref][]string, described map[string][]*u
 		r.Unchanged += slicesx.Count(clusters, func(cluster string) bool { return !differs[place{object, cluster}] })
 	}
 	for cluster, n := range unread {
-		r.add(NotRead, model.Ref{Group: clusterapi.GroupVersion.Group, Kind: clusterapi.Kind, Name: cluster}, "", fmt.Sprintf("copies that were judged by their Works alone: %d", n), Advice{
+		r.add(NotRead, model.Ref{Group: clusterapi.GroupVersion.Group, Kind: clusterapi.Kind, Name: cluster}, "", fmt.Sprintf("copies that were checked only by their Works: %d", n), Advice{
 			Cause:  "The member could not be read from here, so what was changed in it is not in this review.",
-			Remedy: "Run the command where the Cluster's apiEndpoint can be reached. For one in pull mode, review a dump, and give the member's with --member.",
+			Remedy: "Run the command where the Cluster's apiEndpoint can be reached. For one in pull mode, review a dump, and give a dump of the member with --member.",
 		})
 	}
 	r.Findings = append([]Finding{}, r.Findings...)
@@ -168,7 +168,7 @@ func Adoption(fleet preview.Fleet, options AdoptionOptions) (*Review, error) {
 	review.note(slicesx.Count(hub, func(object *unstructured.Unstructured) bool {
 		w, isWork := before.typed[object].(*workapi.Work)
 		return isWork && karmadasOwn(w)
-	}), "Works that Karmada made for itself, as for namespaces, are let go (%d). What they sent stays in the members. "+
+	}), "Works that Karmada made for itself, such as those for namespaces, are removed, and what they sent is left in place (%d). "+
 		"From now on a namespace is created where a copy needs it, and follows the hub's only if a policy selects it.")
 	review.note(slicesx.Count(accounts, waits), "Objects that wait for an edit, as their Lazy policy asks, go on waiting (%d).")
 	return review.finish(copies, described), nil

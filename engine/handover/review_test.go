@@ -158,7 +158,7 @@ func TestAMemberThatWasNotReadIsAFinding(t *testing.T) {
 	fleet := h.fleet()
 	fleet.Served = served.Kinds{}
 	review, err := handover.Adoption(fleet, handover.AdoptionOptions{})
-	if expect(t, review, err, "not-read copies that were judged by their Works alone: 1"); review.Unchanged != 1 || review.Copies != 2 {
+	if expect(t, review, err, "not-read copies that were checked only by their Works: 1"); review.Unchanged != 1 || review.Copies != 2 {
 		t.Errorf("got %d of %d copies unchanged, want 1 of 2", review.Unchanged, review.Copies)
 	}
 }
@@ -181,7 +181,7 @@ func TestUndo(t *testing.T) {
 		{name: "an edit of an object that no policy holds", template: deployment, placement: toOne, shares: inOne, change: func(h *hub) {
 			h.policy = nil
 			h.merge(h.binding, strings.Replace(isTrue("FullyApplied"), "True", "False", 1))
-		}, want: []string{"copy-changes one gets any edit that it lacks"}},
+		}, want: []string{"copy-changes one gets any edit that it is missing"}},
 		{name: "replicas that a script divides", template: widget, placement: divided, shares: halved,
 			change: withScript("replicaRevision", "function ReviseReplica(obj, n) obj.spec.replicas = n return obj end"),
 			rules:  []string{"- {name: widgets, match: {kinds: [Widget]}, replicas: {path: spec.replicas}}"}},

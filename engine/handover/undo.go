@@ -35,7 +35,7 @@ func Undo(fleet preview.Fleet) (*Review, error) {
 		waiting[a.Ref] = waits(a)
 	}
 	if fleet.Rules.Rules().Revision() != builtIn().Rules().Revision() {
-		review.Notes = append(review.Notes, "The rule ConfigMaps stay, and Karmada does not go by them.")
+		review.Notes = append(review.Notes, "The rule ConfigMaps stay, and Karmada ignores them.")
 	}
 	theirs, err := withScripts(fleet.Objects[dryrun.Hub])
 	if err != nil {
@@ -78,14 +78,14 @@ func (r *Review) rulesChange(fleet preview.Fleet, theirs *engine.Engine, waiting
 		switch {
 		case waiting[object]:
 			return Advice{
-				Cause:  "It waits for an edit, as its Lazy policy asks. Karmada takes each of its starts for one.",
+				Cause:  "It waits for an edit, as its Lazy policy asks. Karmada treats each of its own restarts as an edit.",
 				Remedy: "If that is too early, put the policy back as it was.",
 			}
 		case len(by) == 1 && builtin(by[0]):
-			return Advice{Cause: "Tenure goes by the rule " + by[0] + ", and Karmada does not.", Remedy: keepUnderKarmada}
+			return Advice{Cause: "Tenure follows the rule " + by[0] + ", and Karmada does not.", Remedy: keepUnderKarmada}
 		}
 		return Advice{
-			Cause:  "Karmada decides otherwise than the rules in force.",
+			Cause:  "Karmada decides differently from the rules in effect.",
 			Remedy: "Say the same in policies, overrides or Lua. For prune, retain and cleanup rules, run tenure install --companion before Karmada's controller manager starts.",
 		}
 	}
@@ -102,7 +102,7 @@ func (r *Review) rulesChange(fleet preview.Fleet, theirs *engine.Engine, waiting
 		}
 	}
 	for _, m := range diff.Claims {
-		r.add(ClaimMoves, m.Object, "", "it changes hands", why(m.Object))
+		r.add(ClaimMoves, m.Object, "", "its claiming policy changes", why(m.Object))
 	}
 	return nil
 }
@@ -155,8 +155,8 @@ func (r *Review) unfinished(a *dryrun.Account, b *bindingapi.ResourceBinding) {
 	}
 	for _, target := range b.Spec.Clusters {
 		if a.Trace.Holder == nil && meta.IsStatusConditionFalse(b.Status.Conditions, bindingapi.FullyApplied) {
-			r.add(CopyChanges, a.Ref, target.Name, "gets any edit that it lacks", Advice{
-				Cause: "No policy holds the object, so Tenure sends it no edits. Karmada does when it starts.", Remedy: "Revert the edits that are not meant for the members.",
+			r.add(CopyChanges, a.Ref, target.Name, "gets any edit that it is missing", Advice{
+				Cause: "No policy claims the object, so Tenure sends it no edits. Karmada does when it starts.", Remedy: "Revert the edits that are not meant for the members.",
 			})
 		}
 	}

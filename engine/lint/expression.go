@@ -165,7 +165,7 @@ func (w walker) field(e ast.Expr, of value, name string, safe bool) value {
 	}
 	if of.nullable && !v.optional {
 		v.risks = append(v.risks, risk{of.path, e.ID(), fmt.Sprintf(
-			"this fails on an object that nobody holds, where %s is null; test for %[1]s != null", of.path)})
+			"this fails on an unclaimed object, where %s is null; test for %[1]s != null", of.path)})
 	}
 	return v
 }

@@ -61,7 +61,7 @@ func (c *checker) checkGroup(group string, known []schema.GroupKind) bool {
 	hint := source.DidYouMean(group, groupNames(homes))
 	switch {
 	case engine.Ref{Group: group}.Reserved():
-		c.report(Error, c.Match.Pos, "match: objects of the group %q never propagate, so no rule is asked about them", group)
+		c.report(Error, c.Match.Pos, "match: objects of the group %q never propagate, so no rule applies to them", group)
 	case slices.Contains(groupNames(known), group):
 		return true
 	case c.Builtin: // Nobody need have the CRDs that a built-in rule is for.

@@ -21,7 +21,7 @@ func (c *checker) editedPath(field rules.Field, object shapes) shapes {
 		}
 	}
 	if len(field.Path) == 3 && c.Action.Definition().Shape != rules.ShapeMarks && !engine.Editable(field.Path) {
-		c.reportPath(Error, field, "no rule can edit the marks that say whose a copy is, so this has no effect")
+		c.reportPath(Error, field, "no rule can edit a copy's ownership marks, so this has no effect")
 	}
 	return c.path(field, object)
 }
@@ -37,7 +37,7 @@ func (c *checker) replicaPaths(object shapes) {
 			if inner, err := found.field("", "spec"); err == nil && !inner.unknown() {
 				hint = fmt.Sprintf("; did you mean %q?", child(field.Path.String(), "spec"))
 			}
-			c.reportPath(Error, *field, "this is no pod spec, as it has no containers%s", hint)
+			c.reportPath(Error, *field, "this is not a pod spec, as it has no containers%s", hint)
 		}
 	}
 }
@@ -49,7 +49,7 @@ func (c *checker) dependency(field rules.Field, found shapes) {
 	}
 	switch namespaced, known := c.catalog.Namespaced(field.Kind); {
 	case known && !namespaced:
-		c.reportPath(Error, field, "a %s is in no namespace, and a dependency is always in its dependant's", field.Kind.Kind)
+		c.reportPath(Error, field, "a %s is in no namespace, and a dependency is always in the namespace of the object that needs it", field.Kind.Kind)
 	case !known:
 		hint := source.DidYouMean(field.Kind.Kind, kindNames(filter(c.catalog.Known(), rules.Match{APIGroups: []string{field.Kind.Group}})))
 		c.reportPath(Warning, field, "no schema covers the kind %q (see --crds)%s", field.Kind, hint)

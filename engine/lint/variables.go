@@ -83,7 +83,7 @@ func variablesOf(action rules.Action, object shapes) scope {
 
 func variable(name string, of shapes) value {
 	v := value{shapes: of, path: name, hidden: map[string]string{}}
-	v.hide(inMetadata(tree.Volatile), "rules do not see what every write changes")
+	v.hide(inMetadata(tree.Volatile), "rules do not see fields that change on every write")
 	return v
 }
 

@@ -127,7 +127,7 @@ func (r *Reader) setNamespace(object Object) {
 		if hint := r.meant(ref.GroupKind()); hint != "" && object.GetUID() == "" {
 			r.warn(object.Source.Field("kind"), "no kind %q is known in %s%s", ref.Kind, object.GetAPIVersion(), hint)
 		} else if namespaced && ref.Namespace == "" && !ref.Reserved() {
-			r.warn(object.Source, "%s is taken to be a namespaced kind; if it is not, add its CRD to the input", ref.GroupKind())
+			r.warn(object.Source, "%s is assumed to be a namespaced kind; if it is not, add its CRD to the input", ref.GroupKind())
 		}
 	}
 	if namespaced {

@@ -17,7 +17,7 @@ func stranger(n source.Node) error {
 	apiVersion, _ := n.Field("apiVersion").Value.(string)
 	kind, _ := n.Field("kind").Value.(string)
 	if apiVersion == rules.APIVersion {
-		return n.Errorf("a %s is no manifest; rules are given with --rules, and scenarios to tenure test", kind)
+		return n.Errorf("a %s is not a manifest; rules are given with --rules, and scenarios to tenure test", kind)
 	}
 	kustomization := strings.HasPrefix(apiVersion, "kustomize.config.k8s.io/") || kind == "Kustomization" && apiVersion == ""
 	if kind != "" && !kustomization {
@@ -26,9 +26,9 @@ func stranger(n source.Node) error {
 	folder, name := filepath.Split(n.Pos().File)
 	switch folder = filepath.Clean(folder); {
 	case kustomization, strings.HasPrefix(name, "kustomization."):
-		return n.Errorf("a kustomization is no manifest; render it: kubectl kustomize %s | tenure eval -f -", folder)
+		return n.Errorf("a kustomization is not a manifest; render it: kubectl kustomize %s | tenure eval -f -", folder)
 	case name == "Chart.yaml", apiVersion != "" && n.Field("name").Value != nil && n.Field("version").Value != nil:
-		return n.Errorf("a Helm chart is no manifest; %s", renderChart(folder))
+		return n.Errorf("a Helm chart is not a manifest; %s", renderChart(folder))
 	case n.Field("metadata").Value != nil:
 		return nil
 	case strings.Contains(name, "values"):

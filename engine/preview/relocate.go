@@ -85,7 +85,7 @@ func (f Fleet) Drain(cluster string) ([]Relocation, error) {
 		byObject[r.Object] = r
 	}
 	for i, dependants := range needed {
-		r := Relocation{Object: all[i].Object, WaitsFor: "what needs it to go"}
+		r := Relocation{Object: all[i].Object, WaitsFor: "the objects that need it to leave"}
 		for _, d := range dependants {
 			if !slices.Contains(d.Clusters, cluster) {
 				continue
@@ -115,7 +115,7 @@ func drained(p dryrun.Planned, work *workapi.Work, cluster string) Relocation {
 	case work.DeletionTimestamp != nil:
 		r.WaitsFor = "its copy to be deleted"
 	case c.Present() && trace.Holder == nil:
-		r.Stays = "no policy holds it"
+		r.Stays = "no policy claims it"
 	case c.Present() && trace.Unscheduled != nil:
 		r.Stays = trace.Unscheduled.Message
 	case c.Stranded:
@@ -174,7 +174,7 @@ func (f Fleet) Rebalance(scope Scope) ([]Relocation, error) {
 		} else if p.Failure != nil {
 			return nil, p.Failure
 		} else if p.Plan.Trace.Holder == nil {
-			return nil, fmt.Errorf("no policy holds %s, so it has no placement to follow", ref)
+			return nil, fmt.Errorf("no policy claims %s, so it has no placement to follow", ref)
 		}
 	}
 	// Any time will do that no binding has been given before.

@@ -175,13 +175,13 @@ func problemsOf(p dryrun.Planned) (problems []engine.Problem) {
 	case t.Waits() && t.Binding == "":
 		add(reasonWaiting, fmt.Sprintf("%s waits to be activated", t.Holder))
 	case t.Holder == nil && t.Binding == "" && len(p.Plan.Writes) == 0:
-		add(reasonUnclaimed, "no policy holds it; tenure explain says why")
+		add(reasonUnclaimed, "no policy claims it; tenure explain says why")
 	case slices.ContainsFunc(t.Clusters, func(c engine.ClusterTrace) bool {
 		return c.Unrendered != nil && c.Unrendered.Reason == engine.ReasonWriteFailed
 	}):
 		// Its copies say so.
 	case slices.ContainsFunc(p.Plan.Writes, func(w engine.Write) bool { return w.Verb != engine.PatchStatus }):
-		add(reasonPending, "the controller has yet to act on the latest change")
+		add(reasonPending, "the controller has not acted on the latest change yet")
 	}
 	for _, failure := range t.Failures {
 		ofCopy := func(c engine.CopyStatus) bool { return c.Problem != nil && c.Problem.Message == failure.Error() }

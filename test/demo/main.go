@@ -39,7 +39,7 @@ Propagate a Deployment and a Service:
   kubectl get clusters,resourcebindings
   kubectl --context member1 get deployment web -o jsonpath='{.metadata.annotations}'
 
-Argo CD's tracking id went along. Preview a rule that keeps it out (diff exits 1 for differences), and put it in force:
+Argo CD's tracking id was propagated too. Preview a rule that keeps it out (diff exits 1 for differences), and apply it:
 
   tenure diff --rules examples/recipes/strip-argocd-tracking/rules.yaml
   kubectl apply -f examples/recipes/strip-argocd-tracking/rules.yaml

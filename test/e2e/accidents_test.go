@@ -79,7 +79,7 @@ func (s *sandbox) freeze(name string) {
 	s.policy(name, selectConfigMap(name)+toMember1)
 	s.awaitApplied("configmap/" + name)
 	s.hub.delete("propagationpolicy/" + name)
-	s.hub.awaitCondition(s.bindingOf("configmap/"+name), "Scheduled=True Success: no policy holds")
+	s.hub.awaitCondition(s.bindingOf("configmap/"+name), "Scheduled=True Success: no policy claims")
 	s.hub.apply(configMapYAML(name, "new"))
 	s.hub.awaitCondition(s.bindingOf("configmap/"+name), "FullyApplied=False")
 }

@@ -118,7 +118,7 @@ func (b *adoptionBed) reviews() {
 	b.fails(1, "accept them with --force", "adopt")
 	b.expectNone(writes())
 	b.hub.delete("resourceinterpretercustomization/widgets")
-	wantText(b.t, b.runOK("adopt", "--dry-run"), "7 of 7", "No findings.", "as for namespaces, are let go (2)", "go on waiting (1)")
+	wantText(b.t, b.runOK("adopt", "--dry-run"), "7 of 7", "No findings.", "are removed, and what they sent is left in place (2)", "go on waiting (1)")
 }
 
 // startController runs it as a cluster admin, so that nothing but its own restraint keeps it from writing.
@@ -220,7 +220,7 @@ func (b *adoptionBed) standsStill() {
 	b.awaitStandstill(1)
 	writes := b.member1.writes()
 	b.hub.patch("configmap/plain", "data: {stays: '3'}")
-	b.fails(0, "the controller stands still: Karmada has run", "status", "--all-namespaces")
+	b.fails(0, "the controller is paused: Karmada has run", "status", "--all-namespaces")
 	b.fails(2, "Karmada has run", "unjoin", "member2")
 	b.expectNone(writes())
 	b.runOK("adopt", "--force")

@@ -125,7 +125,7 @@ var arrivals = map[string]func(s *sandbox) string{
 		s.member1.jsonPatch(web, "{op: replace, path: /spec/ports/0/port, value: 81}, {op: add, path: /spec/ports/-, value: {name: own, port: 90}},"+
 			"{op: add, path: /spec/externalIPs, value: [192.0.2.1]}")
 		s.member1.await(web, "spec: {externalIPs: [192.0.2.1], ports: [{name: own}, {name: http, port: 80}]}")
-		s.hub.awaitEvent(s.workOf(web, "member1"), "FieldsRemoved: removed from the copy, which was invalid with both these and the manifest: spec.ports[port=81,protocol=TCP]")
+		s.hub.awaitEvent(s.workOf(web, "member1"), "FieldsRemoved: removed these fields from the copy, as they are invalid together with the manifest: spec.ports[port=81,protocol=TCP]")
 		s.hub.patch(web, "spec: {ports: [{name: https, port: 443}]}")
 		s.member1.await(web, "spec: {ports: [{name: own}, {name: https}]}")
 		return web
@@ -246,6 +246,6 @@ func TestFieldsThatTheMemberLacksAreNamed(t *testing.T) {
 	s.policy("all", "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment}, {apiVersion: v1, kind: ConfigMap}], "+toMember1)
 	s.hub.awaitCondition(s.workOf("deployment/web", "member1"), "Applied=False Refused: the member does not know the field spec.template.spec.containers[0].future")
 	s.member1.expectGone("deployment/web")
-	s.hub.awaitCondition(s.workOf("configmap/settings", "member1"), "Applied=True Success: the member has the manifest, but has not kept data")
+	s.hub.awaitCondition(s.workOf("configmap/settings", "member1"), "Applied=True Success: the member has the manifest, but dropped data")
 	s.hub.awaitEvent(s.workOf("configmap/settings", "member1"), "FieldsDropped")
 }

@@ -42,7 +42,7 @@ func TestScriptWaitsForThisEdit(t *testing.T) {
 	s.runOK("status", app, "-n", s.ns, "--wait")
 	s.whileDown(func() {
 		s.hub.patch(app, `data: {key: "2"}`)
-		if stdout, _, code := s.run("status", app, "-n", s.ns, "--wait", "--timeout=2s"); code != 1 || !strings.Contains(stdout, "has yet to act") {
+		if stdout, _, code := s.run("status", app, "-n", s.ns, "--wait", "--timeout=2s"); code != 1 || !strings.Contains(stdout, "has not acted on the latest change") {
 			t.Errorf("with the controller down it exits with %d, and prints:\n%s", code, stdout)
 		}
 	})
@@ -61,8 +61,8 @@ func TestKeptClustersAreNamed(t *testing.T) {
 		s.awaitReady("member2")
 	})
 	s.member2.faulty().Refuse()
-	s.hub.awaitCondition(s.bindingOf(app), "Scheduled=True Success: placed; kept on member1, although a taint is not tolerated (evict: no rule allows it); "+
-		"kept on member2, although the cluster is not ready")
+	s.hub.awaitCondition(s.bindingOf(app), "Scheduled=True Success: placed; stays on member1, although a taint is not tolerated (evict: no rule allows it); "+
+		"stays on member2, although the cluster is not ready")
 }
 
 func TestDeletingACopyAgainAndAgainIsAFight(t *testing.T) {
@@ -113,7 +113,7 @@ func TestDividedCustomKinds(t *testing.T) {
 			member.await(name+"."+c.group+"/web", fmt.Sprintf("spec: {replicas: %d}", c.replicas))
 		}
 	}
-	const warning = "no replicas rule is for a Worker, so it is duplicated, not divided"
+	const warning = "no replicas rule matches a Worker, so it is duplicated, not divided"
 	s.hub.awaitEvent("worker.example.com/web", "Ignored: "+warning)
 	s.hub.awaitCondition("resourcebinding/$NS/web-worker", "Scheduled=True Success: placed; "+warning)
 }

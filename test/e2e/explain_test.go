@@ -29,12 +29,12 @@ func TestExplainAndRulesOnALiveHub(t *testing.T) {
 		return nil
 	})
 	stdout, _, code := s.run("rules", "--kubeconfig", s.hub.Kubeconfig)
-	wantText(t, fmt.Sprint(stdout, "exit ", code), "local-scale", "Revision "+live.Metadata.Revision+" is in force", s.ns+"/rules.yaml:4", "exit 1")
+	wantText(t, fmt.Sprint(stdout, "exit ", code), "local-scale", "Revision "+live.Metadata.Revision+" is in effect", s.ns+"/rules.yaml:4", "exit 1")
 
 	// The last good set answers, on the hub and in a dump of it.
 	const retained = "= retained spec.replicas: 9  [local-scale]"
 	wantText(t, s.runOK("explain", "deploy/web", "-n", s.ns),
-		"held by PropagationPolicy "+s.ns+"/first", "/second: it ranks higher, but may not preempt",
+		"claimed by PropagationPolicy "+s.ns+"/first", "/second: it ranks higher, but may not preempt",
 		retained, "not applied (Conflict)", "member3: not there, as the cluster is not selected")
 	var dump []string
 	for _, ref := range []string{rulesRef, rulesStatusRef, "deployment/web", "propagationpolicy/first", s.bindingOf("deployment/web"), s.workOf("deployment/web", "member1")} {

@@ -84,7 +84,7 @@ func TestFinishedJobDoesNotRunAgain(t *testing.T) {
 	s.member1.patchStatus(job, complete)
 	clearAway()
 	work := s.workOf(job, "member1")
-	wantText(t, s.hub.awaitCondition(work, "Applied=True Success: the copy has gone"), "finished-jobs")
+	wantText(t, s.hub.awaitCondition(work, "Applied=True Success: the copy was deleted in the member"), "finished-jobs")
 	s.hub.await(job, "status: {succeeded: 1}")
 	s.hub.patch(job, "metadata: {labels: {new: x}}")
 	s.hub.awaitCondition(work, "Applied=False NotRecreated")

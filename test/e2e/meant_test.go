@@ -137,7 +137,7 @@ func TestRulesOnEditsAndOnPrunedFields(t *testing.T) {
 	s.hub.patchAs("bot", "configmap/settings", "metadata: {labels: {seen: '2'}}")
 	s.settle()
 	s.hub.expectGone(s.bindingOf("configmap/settings"))
-	wantText(t, s.runOK("explain", "configmap/settings", "-n", s.ns), "what bot writes is no edit", "no-bots")
+	wantText(t, s.runOK("explain", "configmap/settings", "-n", s.ns), "what bot writes does not count as an edit", "no-bots")
 
 	s.hub.patch("configmap/settings", "data: {key: '2'}")
 	s.member1.await("configmap/settings", "data: {key: '2', foo: mine, old: null}")

@@ -61,8 +61,8 @@ func badChangesStop(s *sandbox) {
 			s.hub.awaitCondition(s.bindingOf(web), "FullyApplied=False Held: not applied to member2, member3; in member2, member3, the change waits for it to be healthy in member1")
 			s.hub.awaitEvent(web, "Held: A change is held back from member2, member3")
 			s.expectAlertable("tenure_held_since_timestamp_seconds")
-			wantText(s.t, s.runOK("status", "-n", s.ns), "[wave=1: unhealthy] -> [wave=2: held] -> [wave=3: held]", "member2: held; the version before is healthy, 3/3 ready")
-			wantText(s.t, s.runOK("explain", web, "-n", s.ns), "the change is held, and waits for it to be healthy in member1  [wait-for-earlier-stages]")
+			wantText(s.t, s.runOK("status", "-n", s.ns), "[wave=1: unhealthy] -> [wave=2: held back] -> [wave=3: held back]", "member2: held back; the previous version is healthy, 3/3 ready")
+			wantText(s.t, s.runOK("explain", web, "-n", s.ns), "the change is held back, and waits for it to be healthy in member1  [wait-for-earlier-stages]")
 		}
 		cause.release(fix)
 		s.member3.await(web, withImage(fix))

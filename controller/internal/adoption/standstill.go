@@ -44,7 +44,7 @@ func Check(ctx context.Context, hub client.Reader) (Standstill, error) {
 		held := client.ObjectKeyFromObject(&lease)
 		// What Karmada has written since must be converted again, so it does not help that it has stopped.
 		if r.Phase == Adopted {
-			return Standstill{fmt.Sprintf("Karmada has run on this hub since it was adopted, by the Lease %s; stop it, and run tenure adopt again", held), r.stored}, nil
+			return Standstill{fmt.Sprintf("Karmada has run on this hub since it was adopted, according to the Lease %s; stop it, and run tenure adopt again", held), r.stored}, nil
 		} else if Remaining(&lease) > 0 {
 			return Standstill{fmt.Sprintf("Karmada runs on this hub, and holds the Lease %s; tenure adopt takes a hub over", held), &lease}, nil
 		}

@@ -69,7 +69,7 @@ func (r Report) Send(ctx context.Context, hub client.Writer, cluster string) err
 }
 
 // ErrNotHeard means that it is too early to say whether an agent runs.
-var ErrNotHeard = errors.New("the agent has not been heard yet")
+var ErrNotHeard = errors.New("the agent has not reported yet")
 
 // Listener follows one agent's heartbeat. It times the silence itself, as the agent's clock may be off. The zero value is ready to use.
 type Listener struct {

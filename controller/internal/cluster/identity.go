@@ -22,7 +22,7 @@ import (
 const contactPoll = 20 * time.Millisecond
 
 // errUndecided means that a Cluster may neither use its member yet, nor is at fault.
-var errUndecided = errors.New("the member's identity is not settled")
+var errUndecided = errors.New("the member's identity is not verified yet")
 
 // contact is the member's id as the last probe read it, or "" if it could not. It is immutable.
 type contact struct {
@@ -59,7 +59,7 @@ func (p *prober) admit(ctx context.Context, cluster *clusterapi.Cluster, id stri
 		return fmt.Errorf("reading the hub's id: %w", err)
 	}
 	if id == string(system.UID) {
-		return members.Faultf(members.ReasonIsHub, "%s leads to the hub itself; point it at a member, or unjoin this cluster", wayTo(cluster))
+		return members.Faultf(members.ReasonIsHub, "%s points to the hub itself; point it at a member, or unjoin this cluster", wayTo(cluster))
 	}
 	if cluster.Spec.ID != "" && cluster.Spec.ID != id {
 		return members.Faultf(members.ReasonIdentityMismatch, "the cluster at %s has the id %s, which is not spec.id; "+

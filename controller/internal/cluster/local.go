@@ -170,7 +170,7 @@ func (l *local) idle() string {
 	case c.Spec.SyncMode != clusterapi.Pull:
 		return "the Cluster is in push mode"
 	case l.id == "" || l.verified != c.UID:
-		return "the hub has not taken this member for the Cluster's; its Ready condition says why"
+		return "the hub has not verified this member's identity; the Cluster's Ready condition says why"
 	}
 	return ""
 }

@@ -154,7 +154,7 @@ func Open(ctx context.Context, config *rest.Config, opts Options) (*Connection, 
 	}
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return nil, Faultf(ReasonInvalidSecret, "the Secret's %s holds no PEM certificate", clusterapi.CABundleKey)
+		return nil, Faultf(ReasonInvalidSecret, "the Secret's %s contains no PEM certificate", clusterapi.CABundleKey)
 	}
 	httpClient.CheckRedirect = stayEncrypted
 	api, err := kube.New(config, httpClient)

@@ -23,13 +23,13 @@ var (
 		Name: "tenure_rule_errors_total", Help: "Evaluations that failed, and left their object as it was.",
 	}, []string{"rule"})
 	revision = registry.NewGaugeVec(prometheus.GaugeOpts{
-		Name: "tenure_rules_info", Help: "The revision of the rules in force.",
+		Name: "tenure_rules_info", Help: "The revision of the rules in effect.",
 	}, []string{"revision"})
 	refused = registry.NewGauge(prometheus.GaugeOpts{
 		Name: "tenure_rules_refused", Help: "1 while the rule ConfigMaps are refused.",
 	})
 	standingStill = registry.NewGauge(prometheus.GaugeOpts{
-		Name: "tenure_standing_still", Help: "1 while the controller writes nothing, as the hub is Karmada's or is changing hands.",
+		Name: "tenure_standing_still", Help: "1 while the controller writes nothing, because Karmada manages the hub, or it is being adopted or handed back.",
 	})
 	memberWrites = registry.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_member_writes_total", Help: "Writes sent to members.",

@@ -31,7 +31,7 @@ func Follow(mgr manager.Manager) (*Rules, error) {
 func (r *Rules) follow(ctx context.Context) error {
 	own := &corev1.ConfigMap{}
 	if err := r.reader.Get(ctx, client.ObjectKey{Namespace: rules.Namespace, Name: rulestore.StatusName}, own); err != nil {
-		return fmt.Errorf("reading the rules in force: %w", err)
+		return fmt.Errorf("reading the rules in effect: %w", err)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -40,7 +40,7 @@ func (r *Rules) follow(ctx context.Context) error {
 	case err != nil:
 		return err
 	case stored.Revision == "":
-		return errors.New("the hub has no rules in force")
+		return errors.New("the hub has no rules in effect")
 	case stored.Revision == r.followed:
 		return nil
 	}

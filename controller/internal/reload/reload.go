@@ -211,7 +211,7 @@ func (r *Rules) warnOfFaults(ctx context.Context, store *rulestore.Store, refusa
 			}
 		}
 		if r.events.Warn(ctx, &configMap, "RulesRefused", strings.Join(faults, "\n")) {
-			log.FromContext(ctx).Info("Refused the rules; the last good set stays in force", "configMap", configMap.Name, "faults", faults)
+			log.FromContext(ctx).Info("Refused the rules; the last good set stays in effect", "configMap", configMap.Name, "faults", faults)
 		}
 	}
 }
@@ -225,7 +225,7 @@ func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.
 	r.inForce = status
 	r.engine.Store(next)
 	if previous != status.Revision {
-		log.FromContext(ctx).Info("Rules are in force", "revision", status.Revision)
+		log.FromContext(ctx).Info("Rules are in effect", "revision", status.Revision)
 		r.Changed.Fire()
 	}
 }

@@ -118,7 +118,7 @@ func (p *pass) warn(ctx context.Context, plan *engine.WorkPlan) string {
 	p.Events.RuleError(ctx, p.state.Work, plan.HealthFailure)
 	p.Events.Warn(ctx, p.state.Work, "NotApplied", note)
 	if plan.Dropped != nil {
-		p.Events.Warn(ctx, p.state.Work, "FieldsDropped", "the member has not kept "+strings.Join(plan.Dropped, ", "))
+		p.Events.Warn(ctx, p.state.Work, "FieldsDropped", "the member dropped "+strings.Join(plan.Dropped, ", "))
 	} else if plan.Healthy != nil { // The plan has looked at the copy.
 		p.Events.Warn(ctx, p.state.Work, "FieldsDropped", "")
 	}

@@ -21,7 +21,7 @@ import (
 const hubTimeout = 5 * time.Second
 
 // errElsewhere means that the Work is for the loop on the other side: the agent's, or the hub's.
-var errElsewhere = errors.New("the other side sees to this Work")
+var errElsewhere = errors.New("this Work is handled by the other side (hub or agent)")
 
 // errEnds means that the hub is to release a Work without a word to its member.
 var errEnds = errors.New("nothing is left to do in the member")

@@ -100,7 +100,7 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 		p.sent = true
 		observe.Decisions(plan.Decisions())
 		if plan.Removes {
-			log.FromContext(ctx).Info("Withdrew a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())
+			log.FromContext(ctx).Info("Stopped managing a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())
 		} else {
 			written := engine.Write{After: result}
 			if p.state.Copy != nil {
@@ -110,7 +110,7 @@ func (p *pass) send(ctx context.Context, plan *engine.WorkPlan) {
 			p.reports.countSend()
 		}
 		if plan.Removed != nil {
-			p.Events.Normal(p.state.Work, "FieldsRemoved", "removed from the copy, which was invalid with both these and the manifest: "+strings.Join(plan.Removed, ", "))
+			p.Events.Normal(p.state.Work, "FieldsRemoved", "removed these fields from the copy, as they are invalid together with the manifest: "+strings.Join(plan.Removed, ", "))
 		}
 		if plan.Repairs {
 			p.fights.repaired(p.state.Work.Name, engine.Regained(p.state.Copy, result), p.engine)

@@ -22,6 +22,6 @@ func (s WorkState) ForAgent(writes []model.Write) []model.Write {
 		return nil
 	}
 	w := new(*s.Work)
-	setApplied(w, "", &model.Problem{Reason: reasonRemoved, Message: "the agent has ended its hold on the copy"}, s.Now)
+	setApplied(w, "", &model.Problem{Reason: reasonRemoved, Message: "the agent no longer manages the copy"}, s.Now)
 	return []model.Write{{Verb: model.PatchStatus, Before: s.Work, After: w}}
 }

@@ -61,7 +61,7 @@ func (p *step) update() {
 			last.Shared = origins.shared
 			p.record.receipt, p.record.lastWrite = current, last
 			if last.Lacks != nil {
-				p.success, p.plan.Dropped = p.success+", but has not kept "+strings.Join(last.Lacks, ", "), last.Lacks
+				p.success, p.plan.Dropped = p.success+", but dropped "+strings.Join(last.Lacks, ", "), last.Lacks
 			}
 			p.report(nil)
 			return

@@ -41,7 +41,7 @@ func (p *step) recreates(hadManifest bool) bool {
 	if verdict.Denied != nil {
 		why = strings.Join(verdict.Denied, ", ")
 	}
-	p.state.Copy, p.success = deleted, "the copy has gone from the member, and is not sent again ("+why+")"
+	p.state.Copy, p.success = deleted, "the copy was deleted in the member, and is not recreated ("+why+")"
 	if hadManifest || p.record.Sent == tree.Hash(p.manifest) {
 		p.report(nil)
 	} else {

@@ -114,7 +114,7 @@ func checkMarks(ev *eval.Evaluator, m Marked) (holder *Claimant, causes []model.
 		marks := []fieldpath.Location{tree.Label(family.IDLabel), tree.Annotation(family.NameAnnotation), tree.Annotation(family.NamespaceAnnotation)}
 		if holder != nil && !checked[family] && tree.HasAny(m.Object.Object, marks) {
 			causes = append(causes, model.Problem{Reason: ReasonBothFamilies, Message: fmt.Sprintf(
-				"it is held by %s, and also has the marks of a %s", holder.Ref, kind)})
+				"it is claimed by %s, and also has the marks of a %s", holder.Ref, kind)})
 		}
 	}
 	return holder, causes
@@ -131,7 +131,7 @@ func checkFamily(ev *eval.Evaluator, m Marked, ref model.Ref) (*Claimant, *model
 	case !hasID:
 		return nil, nil
 	case id != policy.id && id != "": // Karmada marks with "" for a policy that its webhook gave no id.
-		return nil, &model.Problem{Reason: ReasonPolicyRecreated, Message: fmt.Sprintf("its marks are of an earlier %s, which was deleted and created again", ref)}
+		return nil, &model.Problem{Reason: ReasonPolicyRecreated, Message: fmt.Sprintf("its marks are from an earlier %s, which was deleted and created again", ref)}
 	}
 	c := newClaimant(policy, byKind)
 	if m.Template == nil {

@@ -67,7 +67,7 @@ func Warnings(policy any, clusters []*model.Cluster) []string {
 	soak := annotation(policy, model.SoakAnnotation)
 	switch _, err := time.ParseDuration(soak); {
 	case soak != "" && err != nil:
-		return []string{fmt.Sprintf("the policy's %s, %q, is no duration such as 90s or 24h, so later stages wait for ever", model.SoakAnnotation, soak)}
+		return []string{fmt.Sprintf("the policy's %s, %q, is not a duration such as 90s or 24h, so later stages wait forever", model.SoakAnnotation, soak)}
 	case label == "" && soak != "":
 		return []string{fmt.Sprintf("the policy's %s has no effect without %s", model.SoakAnnotation, model.RolloutByAnnotation)}
 	case label != "" && len(clusters) > 1 && !slices.ContainsFunc(clusters, labelled):

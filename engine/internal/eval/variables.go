@@ -104,7 +104,7 @@ func (ev *Evaluator) bind(action rules.Action, variables Variables) *activation 
 	if all := ev.rules[action]; len(all) > 0 {
 		for _, v := range all[0].variables {
 			if _, given := variables[v.Name]; !given && v.Name != "object" && v.Name != "writers" && v.Name != "elapsed" {
-				ev.Fail(all[0].Rule, all[0].Pos, fmt.Sprintf("%s was asked without the variable %s; this is a fault in Tenure", action, v.Name))
+				ev.Fail(all[0].Rule, all[0].Pos, fmt.Sprintf("%s was evaluated without the variable %s; this is a bug in Tenure", action, v.Name))
 			}
 		}
 	}

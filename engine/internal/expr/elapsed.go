@@ -30,7 +30,7 @@ var elapsedFunction = []cel.EnvOption{
 func elapsed(args ...ref.Val) ref.Val {
 	start, ok := args[1].ConvertToType(types.TimestampType).(types.Timestamp)
 	if !ok {
-		return types.NewErr("elapsed needs a timestamp, and %q is none", args[1].Value())
+		return types.NewErr("elapsed needs a timestamp, and %q is not one", args[1].Value())
 	}
 	return types.Bool(args[0].(Clock)(start.Time, args[2].(types.Duration).Duration))
 }

@@ -174,7 +174,7 @@ func compile(env *cel.Env, text string, variables []rules.Variable, want Result,
 func check(env *cel.Env, text string) (ast *cel.Ast, issues *cel.Issues, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("CEL's checker broke down (%v); it does on an optional item, such as [?x], whose type is not known", cause)
+			err = fmt.Errorf("CEL's type checker crashed (%v); it does that on an optional item, such as [?x], whose type is not known", cause)
 		}
 	}()
 	ast, issues = env.Compile(text)

@@ -31,10 +31,10 @@ func (p *Policy) addRules(spec *policyapi.OverrideSpec) {
 		return
 	}
 	if single.target != nil {
-		p.fault("spec.targetCluster", "cannot stand beside overrideRules; move it into a rule")
+		p.fault("spec.targetCluster", "cannot be used together with overrideRules; move it into a rule")
 	}
 	if len(single.edits) > 0 {
-		p.fault("spec.overriders", "cannot stand beside overrideRules; move them into a rule")
+		p.fault("spec.overriders", "cannot be used together with overrideRules; move them into a rule")
 	}
 	for i, written := range spec.OverrideRules {
 		p.rules = append(p.rules, p.compileRule(fmt.Sprintf("spec.overrideRules[%d]", i), written.TargetCluster, written.Overriders))

@@ -89,11 +89,11 @@ func Decide(ev *eval.Evaluator, r Request) (result Result) {
 		switch selected := placed.Selected; {
 		case c.Withdrawn:
 		case c.Work == nil: // Only a Work can take the copy away.
-			outcome.WaitsFor = "its Work to be made again"
+			outcome.WaitsFor = "its Work to be recreated"
 		case r.Placement.Refused:
-			outcome.WaitsFor = "the placement to be mended"
+			outcome.WaitsFor = "the placement to be fixed"
 		case !r.Held && !placed.Evict.Yes():
-			outcome.WaitsFor = "a policy to hold the object"
+			outcome.WaitsFor = "a policy to claim the object"
 		default:
 			facts := eval.Variables{
 				"ready": c.Member.Ready(), "selected": selected, "wasHealthy": health != workapi.Unhealthy,

@@ -116,7 +116,7 @@ func (a assigner) assignTo(candidates []candidate, able func(candidate) bool) (f
 			assigned.affinity, assigned.shares = t.name, assigned.shares.withRestPassedOver(candidates)
 			return assigned
 		} else if t.name != "" {
-			assigned.problem.Message = fmt.Sprintf("no affinity will do; in %s, %s", t.name, assigned.problem.Message)
+			assigned.problem.Message = fmt.Sprintf("no affinity can be met; in %s, %s", t.name, assigned.problem.Message)
 		}
 		failed.problem = cmp.Or(failed.problem, assigned.problem)
 	}
@@ -212,7 +212,7 @@ func (a assigner) whyNotChosen(cluster *model.Cluster, affinity string) string {
 	inUse := slicesx.Find(a.terms, func(t term) bool { return t.name == affinity })
 	switch tier := slices.IndexFunc(inUse.tiers, func(tier *policyapi.ClusterAffinity) bool { return model.Selects(tier, cluster) }); {
 	case a.r.LacksKind(cluster):
-		return "the cluster lacks the kind"
+		return "the cluster does not serve the kind"
 	case a.wouldWait(candidate{}):
 		return "a change is being held back, and replicas would wait here"
 	case tier < 0 && affinity != "":
@@ -220,5 +220,5 @@ func (a assigner) whyNotChosen(cluster *model.Cluster, affinity string) string {
 	case tier > 0 && !a.divides():
 		return "only divided replicas overflow"
 	}
-	return "the spread constraints choose others"
+	return "the spread constraints choose other clusters"
 }

@@ -62,11 +62,11 @@ func checkSpread(constraints []policyapi.SpreadConstraint) error {
 		case c.SpreadByField != "" && c.SpreadByLabel != "":
 			fault = "has both spreadByField and spreadByLabel; keep one"
 		case c.MinGroups < 0 || limit.Max < limit.Min:
-			fault = fmt.Sprintf("has minGroups %d and maxGroups %d, which no number meets", c.MinGroups, c.MaxGroups)
+			fault = fmt.Sprintf("has minGroups %d and maxGroups %d, which is not a valid range", c.MinGroups, c.MaxGroups)
 		case slices.ContainsFunc(constraints[:i], same):
-			fault = "groups as an earlier constraint does"
+			fault = "groups by the same field or label as an earlier constraint"
 		case c.SpreadByField != "" && !ofClusters:
-			fault = "needs another beside it, with spreadByField: cluster, that says how many clusters to take"
+			fault = "needs a second constraint, with spreadByField: cluster, that says how many clusters to take"
 		default:
 			continue
 		}
@@ -85,7 +85,7 @@ func InVain(spec policyapi.Spec) (warnings []string) {
 	keys := slicesx.Map(outageTaints, func(t corev1.Taint) string { return t.Key })
 	for i, t := range placement.ClusterTolerations {
 		if hint := source.DidYouMean(t.Key, keys); hint != "" && !slices.Contains(keys, t.Key) {
-			warnings = append(warnings, fmt.Sprintf("spec.placement.clusterTolerations[%d].key says nothing about an outage%s", i, hint))
+			warnings = append(warnings, fmt.Sprintf("spec.placement.clusterTolerations[%d].key is not one of the outage taints%s", i, hint))
 		}
 	}
 	return warnings

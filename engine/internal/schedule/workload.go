@@ -54,7 +54,7 @@ func undivided(ev *eval.Evaluator, load Workload) string {
 		return fmt.Sprintf("%s is not set, so the object is duplicated, not divided", load.Rule.Replicas.Path.Path)
 	}
 	if count, _ := fieldpath.At("spec", "replicas").Get(ev.Object); load.Rule == nil && count != nil {
-		return fmt.Sprintf("no replicas rule is for a %s, so it is duplicated, not divided: every cluster runs all of spec.replicas", ev.Ref.Kind)
+		return fmt.Sprintf("no replicas rule matches a %s, so it is duplicated, not divided: every cluster runs all of spec.replicas", ev.Ref.Kind)
 	}
 	return ""
 }

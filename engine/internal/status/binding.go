@@ -138,7 +138,7 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 		return "placed with the objects that need it"
 	}
 	if r.Holder == nil {
-		return "no policy holds the object, so its Works are frozen"
+		return "no policy claims the object, so its Works are frozen"
 	}
 	notes := []string{"placed"}
 	if affinity := r.Placement.Notes.Affinity; affinity != "" {
@@ -149,9 +149,9 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 	}
 	for _, c := range r.Placement.Clusters {
 		if c.Presence == model.Kept && !c.Selected {
-			notes = append(notes, fmt.Sprintf("kept on %s, which is no longer selected (evict: %s)", c.Name, c.Evict))
+			notes = append(notes, fmt.Sprintf("stays on %s, which is no longer selected (evict: %s)", c.Name, c.Evict))
 		} else if c.Presence == model.Kept {
-			notes = append(notes, fmt.Sprintf("kept on %s, although %s (evict: %s)%s", c.Name, c.Obstacle(), c.Evict, c.Until()))
+			notes = append(notes, fmt.Sprintf("stays on %s, although %s (evict: %s)%s", c.Name, c.Obstacle(), c.Evict, c.Until()))
 		}
 	}
 	return strings.Join(append(notes, r.Placement.Warnings...), "; ")

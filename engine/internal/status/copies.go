@@ -47,7 +47,7 @@ func (c Copy) delivery() (problem *model.Problem, awaited bool) {
 	case c.Unrendered != nil:
 		return c.Unrendered, false
 	case c.Blocked:
-		return &model.Problem{Reason: model.ReasonNotApplied, Message: "an earlier Work has yet to go"}, false
+		return &model.Problem{Reason: model.ReasonNotApplied, Message: "an earlier Work is still being deleted"}, false
 	case c.Outdated:
 		return &model.Problem{Reason: model.ReasonNotApplied, Message: "the Work is frozen, and gets no changes"}, false
 	case c.Work == nil || c.Changed || model.Answer(c.Work) == nil:

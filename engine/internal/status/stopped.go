@@ -21,9 +21,9 @@ func Stopped(b *bindingapi.ResourceBinding, problem model.Problem, now time.Time
 	}
 	set(bindingapi.Scheduled, problem)
 	set(bindingapi.FullyApplied, problem)
-	set(bindingapi.Healthy, model.Problem{Reason: model.ReasonHealthUnknown, Message: "unknown, as the object gets no plan"})
+	set(bindingapi.Healthy, model.Problem{Reason: model.ReasonHealthUnknown, Message: "unknown, as the object cannot be reconciled"})
 	for _, c := range b.Status.AggregatedStatus {
-		c.Applied, c.AppliedMessage, c.Health = false, "the object gets no plan", workapi.Unknown
+		c.Applied, c.AppliedMessage, c.Health = false, "the object cannot be reconciled", workapi.Unknown
 		status.AggregatedStatus = append(status.AggregatedStatus, c)
 	}
 	return patchStatus(b, status)

@@ -138,13 +138,13 @@ func (p *Printer) claim(a *dryrun.Account) {
 	}
 	switch {
 	case a.After == nil:
-		p.because(plain, "gone from the hub")
+		p.because(plain, "deleted from the hub")
 	case holder.Claim == nil && slices.ContainsFunc(t.Clusters, func(c engine.ClusterTrace) bool { return c.Presence == engine.Kept }):
 		p.because(plain, "unclaimed; its copies stay, and get no more changes")
 	case holder.Claim == nil:
 		p.because(plain, "unclaimed")
 	case holder.Policy == previous.Policy:
-		p.because(plain, "held by "+p.policy(holder.Policy))
+		p.because(plain, "still claimed by "+p.policy(holder.Policy))
 	case holder.Preempt.Yes() && previous.Claim.Yes():
 		p.because(plain, "claimed by "+p.policy(holder.Policy)+", preempting "+p.policy(previous.Policy), holder.Preempt.Rules()...)
 	default:

@@ -45,7 +45,7 @@ func (p *Printer) cluster(a *dryrun.Account, name string, diffs map[string]strin
 	colour := map[dryrun.Effect]style{dryrun.Created: green, dryrun.Deleted: red, dryrun.Replaced: red}[c.Effect]
 	switch {
 	case trace.HeldFor != "" && c.Effect == dryrun.Unchanged:
-		parts, colour = append([]string{"held"}, parts...), yellow
+		parts, colour = append([]string{heldBack}, parts...), yellow
 	case cmp.Or(c.Problem, trace.Unrendered) != nil && c.Effect == dryrun.Unchanged:
 		parts, colour = append([]string{"not applied"}, parts...), yellow
 	case trace.Presence != engine.Absent:
@@ -82,7 +82,7 @@ func effect(c *dryrun.Copy) string {
 	if c.Effect == dryrun.Updated && c.Before.GetAnnotations()[work] != c.After.GetAnnotations()[work] {
 		return takenOver
 	}
-	return string(c.Effect)
+	return inWords(c.Effect)
 }
 
 // diffOnce prints a copy's diff, unless the same lines change in a member that came earlier.
@@ -118,7 +118,7 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 	case engine.Required:
 		return append(parts, "as a dependency"), nil
 	case engine.NoShare:
-		return append(parts, "as no replicas fall to it"), nil
+		return append(parts, "as it gets no replicas"), nil
 	case engine.NotChosen:
 		return append(parts, "as "+c.NotChosen), nil
 	case engine.Leaving:
@@ -132,13 +132,13 @@ func placement(c engine.ClusterTrace) (parts, rules []string) {
 		return append(parts, "not placed"), rules
 	case engine.Kept:
 		if reason := keptAlthough(c); reason != "" {
-			return append(parts, "kept although "+reason), nil
+			return append(parts, "stays although "+reason), nil
 		}
 	}
 	return parts, nil
 }
 
-// keptAlthough says what speaks against a cluster that keeps a held object, or "".
+// keptAlthough says what speaks against a cluster that keeps a claimed object, or "".
 func keptAlthough(c engine.ClusterTrace) string {
 	if c.Presence != engine.Kept || c.Place == nil || c.Evict == nil {
 		return ""

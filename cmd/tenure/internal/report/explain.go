@@ -36,7 +36,7 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 		p.because(yellow, waitsFor(x), x.Activate.Denied...)
 		for _, m := range x.NoEdits {
 			if m.Subresource != "status" {
-				p.because(plain, "  what "+m.Manager+" writes is no edit", m.Rules...)
+				p.because(plain, "  what "+m.Manager+" writes does not count as an edit", m.Rules...)
 			}
 		}
 	}
@@ -58,18 +58,18 @@ func (p *Printer) holder(x *preview.Explanation) {
 	c := x.Candidate(x.Holder)
 	switch {
 	case x.Gone:
-		p.because(plain, "gone from the hub")
+		p.because(plain, "deleted from the hub")
 	case c.Claim != nil:
 		selection := selections[c.Specificity]
 		if c.AnyKind {
 			selection = "selects any kind by labels"
 		}
-		p.because(green, fmt.Sprintf("held by %s, which %s", c.Policy, selection), c.Claim.Rules()...)
+		p.because(green, fmt.Sprintf("claimed by %s, which %s", c.Policy, selection), c.Claim.Rules()...)
 		if c.Preempt.Yes() && x.Previous != nil {
 			p.because(plain, "  it preempts "+x.Previous.String(), c.Preempt.Rules()...)
 		}
 	case x.Holder != nil:
-		p.because(plain, "marked as held by "+x.Holder.String())
+		p.because(plain, "marked as claimed by "+x.Holder.String())
 	case len(x.Errors) > 0:
 	case x.Binding != "" && x.Dependants == nil:
 		p.because(plain, "unclaimed; its copies get no more changes")
@@ -105,7 +105,7 @@ func (p *Printer) loser(c engine.Candidate) {
 func waitsFor(x *preview.Explanation) string {
 	meanwhile := "there is no binding"
 	if x.Binding != "" {
-		meanwhile = "the binding keeps its earlier terms"
+		meanwhile = "the binding keeps its earlier settings"
 	}
 	if len(x.Activate.Denied) > 0 || x.Edited {
 		return "the policy waits until the activate rules allow it; until then " + meanwhile
@@ -120,7 +120,7 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 		name += " (" + count(int(*m.Replicas), "replica") + ")"
 	}
 	if m.Delete != nil {
-		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is let go"}[m.Delete.Yes()]
+		text += map[bool]string{true: "; the copy is deleted", false: "; the copy is left in place"}[m.Delete.Yes()]
 		rules = slices.Concat(rules, m.Purge.Rules(), m.Delete.Rules())
 	}
 	p.because(map[engine.Presence]style{engine.Placed: green, engine.Required: green, engine.Kept: yellow, engine.Evicted: red}[m.Presence], name+": "+text, rules...)
@@ -148,7 +148,7 @@ func (p *Printer) member(x *preview.Explanation, m preview.Member) {
 func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) {
 	switch {
 	case c.Presence == engine.NoShare && c.WaitsFor != "":
-		return "leaving, as no replicas fall to it", nil
+		return "leaving, as it gets no replicas", nil
 	case c.Presence == engine.NotChosen && c.WaitsFor != "":
 		return "leaving, as " + c.NotChosen, nil
 	case c.Presence == engine.NotChosen && x.PreferRule != "":
@@ -164,13 +164,13 @@ func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) 
 	case c.Presence == engine.Leaving:
 		return "not there, as the cluster is being unjoined", nil
 	case c.Presence == engine.NoShare:
-		return "not there, as no replicas fall to it", nil
+		return "not there, as it gets no replicas", nil
 	case c.Presence == engine.Evicted:
 		return "evicted, as " + against(x, c), c.Evict.Rules()
 	case c.Presence == engine.Kept && c.Evict != nil:
-		return fmt.Sprintf("only kept, as %s (evict: %s)", against(x, c), c.Evict), nil
+		return fmt.Sprintf("not eligible, but not evicted: %s (evict: %s)", against(x, c), c.Evict), nil
 	case c.Presence == engine.Kept:
-		return "only kept, as " + against(x, c), nil
+		return "not eligible, but not evicted: " + against(x, c), nil
 	case c.Presence == engine.Absent:
 		return "not there, as " + against(x, c), nil
 	}
@@ -181,7 +181,7 @@ func presence(x *preview.Explanation, c engine.ClusterTrace) (string, []string) 
 func against(x *preview.Explanation, c engine.ClusterTrace) string {
 	switch {
 	case x.Holder == nil:
-		return "nobody holds the object"
+		return "the object is unclaimed"
 	case c.Place == nil || c.Place.Yes():
 		return "the placement cannot be met"
 	}

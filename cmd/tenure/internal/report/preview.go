@@ -91,10 +91,10 @@ func (v Preview) Print(w io.Writer, format string) error {
 	}
 	p.section(plain, fmt.Sprintf("Order of clusters, if the change is healthy in each (%d)", len(v.Rollouts)), rolloutLines(v.Rollouts), limit)
 	outlook, failures := v.outlook(), v.presentFailures()
-	p.section(yellow, fmt.Sprintf("From then on (%d)", len(outlook)), changeLines(outlook), limit)
+	p.section(yellow, fmt.Sprintf("Later effects (%d)", len(outlook)), changeLines(outlook), limit)
 	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(failures)), failureLines(failures), limit)
 	p.section(red, fmt.Sprintf("What if: rules that do not fail now, but would later (%d)", len(v.WhatIfs)), whatIfLines(v.WhatIfs), limit)
-	p.section(yellow, fmt.Sprintf("New rules that allow in vain, as one deny is enough (%d)", len(v.Outvoted)), outvotedLines(v.Outvoted), limit)
+	p.section(yellow, fmt.Sprintf("New allow rules that have no effect, because another rule denies (%d)", len(v.Outvoted)), outvotedLines(v.Outvoted), limit)
 	switch {
 	case v.Changed > 0:
 		p.styled(bold, "%d of %s would change.", v.Changed, count(v.Objects, "object"))
@@ -168,7 +168,7 @@ func (p *Printer) entries(s style, title string, entries []entry, limit int) {
 
 func changeLines(changes []preview.Change) (entries []entry) {
 	for _, c := range changes {
-		text := string(c.Effect)
+		text := inWords(c.Effect)
 		if c.Problem != nil {
 			text += fmt.Sprintf(" (%s): %s", c.Problem.Reason, c.Problem.Message)
 		}
@@ -199,7 +199,7 @@ func failureLines(failures []*engine.RuleError) (entries []entry) {
 
 func whatIfLines(failures []preview.WhatIf) (entries []entry) {
 	for _, f := range failures {
-		entries = append(entries, entry{object: f.Object, text: fmt.Sprintf("if %s: %s: %s", f.If, f.Pos, f.Cause), rules: []string{f.Rule}})
+		entries = append(entries, entry{object: f.Object, text: fmt.Sprintf("if %s: %s: %s", inWords(f.If), f.Pos, f.Cause), rules: []string{f.Rule}})
 	}
 	return entries
 }
@@ -208,7 +208,7 @@ func outvotedLines(all []preview.Outvoted) (entries []entry) {
 	for _, o := range all {
 		text := fmt.Sprintf("%s is allowed by %s, but denied by %s", o.Action, o.Rule, strings.Join(o.Denied, ", "))
 		if o.If != "" {
-			text = fmt.Sprintf("if %s: %s", o.If, text)
+			text = fmt.Sprintf("if %s: %s", inWords(o.If), text)
 		}
 		entries = append(entries, entry{object: o.Object, cluster: o.Cluster, text: text})
 	}

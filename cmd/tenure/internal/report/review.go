@@ -13,13 +13,13 @@ import (
 
 var reviewTitles = map[handover.Check]string{
 	handover.NotRead:         "Members that were not read",
-	handover.CopyDeleted:     "Copies that go",
+	handover.CopyDeleted:     "Copies that are deleted",
 	handover.CopyChanges:     "Fields that change",
 	handover.CopyCreated:     "Copies that are added",
-	handover.ClaimMoves:      "Objects that change hands",
+	handover.ClaimMoves:      "Objects that another policy would claim",
 	handover.NotPropagated:   "Objects that would be stuck",
 	handover.LuaScript:       "Lua scripts",
-	handover.DormantFailover: "Failover that comes to life",
+	handover.DormantFailover: "Failover that becomes active",
 	handover.NotImplemented:  "In use, and not implemented",
 }
 

@@ -23,7 +23,7 @@ func (p *Printer) stages(copies []preview.CopyStatus) {
 		for _, c := range stage {
 			counts[progress(c.CopyStatus)]++
 		}
-		state := tally(counts, "unhealthy", "under way", "held", "done")
+		state := tally(counts, "unhealthy", "in progress", heldBack, "done")
 		if len(counts) == 1 {
 			state = progress(stage[0].CopyStatus)
 		}
@@ -37,26 +37,26 @@ func (p *Printer) stages(copies []preview.CopyStatus) {
 func progress(c engine.CopyStatus) string {
 	switch {
 	case c.HeldHealth != "":
-		return "held"
+		return heldBack
 	case c.Health == workapi.Healthy:
 		return "done"
 	case c.Health == workapi.Unhealthy:
 		return "unhealthy"
 	}
-	return "under way"
+	return "in progress"
 }
 
 // held says what a change waits for in one cluster, or when time may change where the object is.
 func (p *Printer) held(c engine.ClusterTrace, now time.Time) {
 	wait := ""
 	if !c.Due.IsZero() {
-		wait = "the rules are asked again in " + c.Due.Sub(now).Round(time.Second).String()
+		wait = "the rules are evaluated again in " + c.Due.Sub(now).Round(time.Second).String()
 	}
 	switch {
 	case c.HeldFor != "" && wait != "":
-		p.because(yellow, "  the change is held, and waits for "+c.HeldFor+"; "+wait, c.Dispatch.Rules()...)
+		p.because(yellow, "  the change is held back, and waits for "+c.HeldFor+"; "+wait, c.Dispatch.Rules()...)
 	case c.HeldFor != "":
-		p.because(yellow, "  the change is held, and waits for "+c.HeldFor, c.Dispatch.Rules()...)
+		p.because(yellow, "  the change is held back, and waits for "+c.HeldFor, c.Dispatch.Rules()...)
 	case wait != "":
 		p.because(faint, "  "+wait)
 	}

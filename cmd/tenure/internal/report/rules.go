@@ -81,13 +81,13 @@ func (f InForce) Print(w io.Writer, format string, all []rules.Rule) error {
 	}
 	p := To(w)
 	if f.Revision == "" {
-		p.styled(bold, "No rules are in force: no controller has accepted a set yet.")
+		p.styled(bold, "No rules are in effect: no controller has accepted a set yet.")
 	} else {
 		if err := Rules(w, "", all); err != nil {
 			return err
 		}
 		p.Line("")
-		p.styled(bold, "Revision %s is in force.", f.Revision)
+		p.styled(bold, "Revision %s is in effect.", f.Revision)
 	}
 	if f.Refused != "" {
 		p.styled(red, "The last edit was refused:")

@@ -84,9 +84,9 @@ func (p *Printer) trouble(s preview.Status, set *rules.Set) {
 		}
 		state := withReady(c.Health, fraction(c.Ready, c.Replicas))
 		if c.HeldHealth != "" && c.Generation == 0 {
-			state = "held, with no copy yet"
+			state = "held back, with no copy yet"
 		} else if c.HeldHealth != "" {
-			state = "held; the version before is " + withReady(c.HeldHealth, fraction(c.Ready, c.Replicas))
+			state = "held back; the previous version is " + withReady(c.HeldHealth, fraction(c.Ready, c.Replicas))
 		}
 		p.because(healthColours[c.Health], c.Cluster+": "+state)
 		if c.Problem != nil {

@@ -82,7 +82,7 @@ func standing(t *engine.Trace) []string {
 	}
 	for _, c := range t.Clusters {
 		if reason := keptAlthough(c); reason != "" {
-			reasons = append(reasons, fmt.Sprintf("kept in %s although %s", c.Name, reason))
+			reasons = append(reasons, fmt.Sprintf("staying in %s although %s", c.Name, reason))
 		}
 		if c.HeldFor != "" {
 			reasons = append(reasons, fmt.Sprintf("with a change for %s that waits for %s (dispatch: %s)", c.Name, c.HeldFor, c.Dispatch))
@@ -108,7 +108,7 @@ func (p *Printer) summary(s *summary) {
 	if len(reasons) > maxStanding {
 		p.because(faint, "… and "+count(len(reasons)-maxStanding, "more reason"))
 	}
-	if copies := tally(s.effects, "created", "updated", takenOver, "replaced", "deleted", "let go"); copies != "" {
+	if copies := tally(s.effects, "created", "updated", takenOver, "replaced", "deleted", leftInPlace); copies != "" {
 		p.Line("copies: %s", copies)
 	}
 	var edits []string
