@@ -5,17 +5,20 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCH ?= $(shell go env GOARCH)
 STAMP := -X main.version=$(VERSION)
 
-.PHONY: demo dist image FORCE build test compat test-karmada soak lint generate bench bench-e2e
+.PHONY: demo dist image FORCE build test compat test-guides test-karmada soak lint generate bench bench-e2e
 
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
 
-# Go's test cache cannot see the binary that the end-to-end tests run.
+# Go's test cache cannot see the binary that the end-to-end tests run. They go first, as they mostly wait.
 test: ## every test, on real API servers too
-	go test -count=1 -timeout=50m ./...
+	go test -count=1 -timeout=50m ./test/e2e ./...
 
 compat: ## what is released keeps working, and what it stored opens whole
 	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)
+
+test-guides: build ## the commands of the guides in docs/, on the demo
+	TENURE_BINARY="$(CURDIR)/bin/tenure" go test -count=1 -timeout=20m -tags=guides ./test/demo $(ARGS)
 
 SEEDS ?= 1-20
 soak: ## the chaos test with the race detector, for SEEDS such as 7 or 1-20,35
@@ -28,7 +31,7 @@ test-karmada: ## the companion, the audit and adoption on a real Karmada: KARMAD
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
 	go run $(GOLANGCI_LINT) run ./...
-	go vet -tags=karmada,compat ./...
+	go vet -tags=karmada,compat,guides ./...
 
 generate: ## CRDs and deep copies, after a change to the API types
 	go generate ./...

@@ -1,5 +1,5 @@
 // Package controller runs the engine on a hub. It watches, reads state, asks
-// the engine and writes the plan, and holds no decision of its own. It has three
+// the engine and writes the plan, and holds no decision of its own. It has three main
 // loops: one for templates, one for Clusters, and one for the Works of each member.
 // For a member in pull mode, [RunAgent] runs that last one inside the member.
 package controller
@@ -62,8 +62,13 @@ func runUntilHandover(ctx context.Context, config *rest.Config, options Options)
 	}
 	if observe.StandingStill(still); still {
 		mgr.GetLogger().Error(errors.New(standstill.Reason), "Paused")
-		observe.NewEvents(ctx, mgr).Warn(ctx, standstill.Object, "StandingStill", "Tenure writes nothing: "+standstill.Reason)
-	} else if err := setup(ctx, mgr, options); err != nil {
+		events := observe.NewEvents(ctx, mgr)
+		events.Warn(ctx, standstill.Object, "StandingStill", "Tenure writes nothing: "+standstill.Reason)
+		err = events.Renew(mgr)
+	} else {
+		err = setup(ctx, mgr, options)
+	}
+	if err != nil {
 		return err
 	}
 	if err := standstill.Watch(mgr, stop); err != nil {

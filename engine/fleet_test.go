@@ -212,6 +212,9 @@ func (f *fleet) patchAs(cluster, manager, id, fields string) {
 }
 
 func (f *fleet) delete(cluster string, ids ...string) {
+	if len(ids) == 0 {
+		f.t.Fatalf("nothing to delete in %q", cluster)
+	}
 	f.t.Helper()
 	for _, id := range ids {
 		f.check(f.world.Delete(cluster, refOf(id)))

@@ -60,6 +60,11 @@ func TestPlacementOverTime(t *testing.T) {
 		f.patch(web, fmt.Sprintf("spec: {replicas: %d}", replicas))
 	}
 	outcomes{
+		"a change that a Lazy policy defers does not get past a missing PriorityClass": func(f *fleet) {
+			f.propagate(deployment(web, 1), to("a"), "schedulePriority: {priorityClassSource: KubePriorityClass, priorityClassName: high}")
+			f.patch("ClusterPropagationPolicy all", "spec: {activationPreference: Lazy, "+to("b")+"}")
+			f.wantIn(web, "")
+		},
 		"a schedulePriority waits for its PriorityClass, as in Karmada": func(f *fleet) {
 			f.propagate(deployment(web, 1), to("a"), "schedulePriority: {priorityClassSource: KubePriorityClass, priorityClassName: high}")
 			f.wantIn(web, "")

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"tenure.dev/tenure/engine/internal/binding"
 	"tenure.dev/tenure/engine/internal/claim"
 	"tenure.dev/tenure/engine/internal/depends"
@@ -110,10 +112,13 @@ func (s subject) bind(trace *Trace) []Write {
 	request := s.scheduling(b)
 	request.Terms, request.Workload, request.Previous = *active.Terms, load, schedule.AppliedPlacement(s.binding)
 	request.Current = s.works.WithShares(b.Spec.Clusters, load.At, load.Count)
+	// A change that waits must neither bring a missing PriorityClass into play, nor lift the stop for one.
+	if c := meta.FindStatusCondition(b.Status.Conditions, bindingapi.Scheduled); !report.Waits || c != nil && c.Reason == model.ReasonNoPriorityClass {
+		request.Priority = s.holder.Spec.SchedulePriority
+	}
 	if !report.Waits {
-		request.Spec = *s.holder.Spec
 		delete(b.Annotations, model.OverridesAnnotation)
-		if names := request.Spec.DependentOverrides; len(names) > 0 {
+		if names := s.holder.Spec.DependentOverrides; len(names) > 0 {
 			model.SetKey(&b.Annotations, model.OverridesAnnotation, strings.Join(names, " "))
 		}
 	}

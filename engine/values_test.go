@@ -163,7 +163,7 @@ func TestSlipsStripNoOverride(t *testing.T) {
 		"a dependent override is deleted while a change of the policy waits": func(f *fleet) {
 			overridden(f, "dependentOverrides: [o]")
 			f.patch("PropagationPolicy p", "spec: {activationPreference: Lazy, "+to("a")+"}")
-			f.delete("OverridePolicy o")
+			f.delete(hub, "OverridePolicy o")
 			f.want("a", web, "spec.paused", "true")
 		},
 		"a selector names another namespace": func(f *fleet) {

@@ -133,7 +133,7 @@ var definitions = []Definition{
 	}, {
 		Action: Dispatch, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, copies, stage, failed, elapsed},
 		Doc:   "May this cluster get a changed manifest now? Until then it keeps the one that it has.",
-		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held)",
+		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held-back)",
 	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value is kept. The hub's is sent only while the member has none.",

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -27,6 +28,9 @@ The exit code is 1 for errors, and 2 for files that do not compile.`,
   tenure check my-rules/ --crds crds/ --strict`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			if err := stdinOnce(slices.Concat(paths, crds)); err != nil {
+				return err
+			}
 			paths, crds = below(cmd, paths, recursive), below(cmd, crds, recursive)
 			files, readErr := source.Read(paths, cmd.InOrStdin())
 			e, compileErr := engine.Compile(files...)

@@ -71,7 +71,7 @@ func (o *relocateOptions) run(cmd *cobra.Command, hub *hubSource, r relocation) 
 	}
 	var unfinished error
 	if !o.dryRun && o.wait {
-		moves, unfinished = o.await(cmd, hub, e, r, moves)
+		moves, unfinished = o.await(cmd, hub, e, r, moves, len(gaps))
 	}
 	if !text {
 		err = report.Relocations(out, o.output.format, moves, gaps)
@@ -85,7 +85,9 @@ func (o *relocateOptions) run(cmd *cobra.Command, hub *hubSource, r relocation) 
 }
 
 // await prints each change in how a move stands, until none waits.
-func (o *relocateOptions) await(cmd *cobra.Command, hub *hubSource, e *engine.Engine, r relocation, moves []preview.Relocation) ([]preview.Relocation, error) {
+func (o *relocateOptions) await(
+	cmd *cobra.Command, hub *hubSource, e *engine.Engine, r relocation, moves []preview.Relocation, knownGaps int,
+) ([]preview.Relocation, error) {
 	ctx, cancel := context.WithTimeout(cmd.Context(), o.timeout)
 	defer cancel()
 	cmd.SetContext(ctx)
@@ -99,9 +101,11 @@ func (o *relocateOptions) await(cmd *cobra.Command, hub *hubSource, e *engine.En
 			if e, err = hub.currentRules(cmd, e); err != nil {
 				return err
 			}
-			fleet, _, err := hub.works(cmd, e, r.scope)
+			fleet, gaps, err := hub.works(cmd, e, r.scope)
 			if err != nil {
 				return err
+			} else if len(gaps) > knownGaps { // What was not read would pass for moved.
+				return fmt.Errorf("not everything could be read: %v", gaps)
 			}
 			now, err := r.follow(fleet, moves)
 			if err != nil {

@@ -1,7 +1,7 @@
-// Package install puts Tenure on a hub, joins members to it, and undoes both.
+// Package install puts Tenure on a hub, joins members to it, takes a hub over from Karmada, and undoes each.
 //
 // Every operation can be repeated, and one that was interrupted is finished by
-// running it again. None needs the controller to be running, and none deletes
+// running it again. Only a change of mode needs the controller to be running, and none deletes
 // an object that was propagated to a member.
 //
 // Deprecated: Only Tenure's own packages need this.

@@ -48,8 +48,8 @@ func (h *Hub) list(ctx context.Context, s selection) ([]metav1.PartialObjectMeta
 
 // drain removes Clusters and their Works, and leaves the copies in the members.
 //
-// The order is what keeps the copies: a controller deletes the copy of a Work
-// that goes while its Cluster is in good standing. So the Clusters are deleted
+// The order is what keeps the copies: a controller deletes the copy of a Work written by
+// hand that is deleted while its Cluster is in good standing. So the Clusters are deleted
 // first, and no Work is touched here until they have gone.
 func (h *Hub) drain(ctx context.Context, clusters, works selection, patience time.Duration) error {
 	leaving, err := h.list(ctx, clusters)

@@ -196,11 +196,16 @@ func (h *Hub) agents(ctx context.Context) (clusters []string, err error) {
 // leavePull removes the agent once the controller has reached the member itself. If it does not, the agent carries on.
 func (h *Hub) leavePull(ctx context.Context, member *cluster, j joinRequest, was *clusterapi.Cluster) error {
 	c, trouble := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}, "it has not tried"
-	if was == nil || was.Spec.SyncMode != clusterapi.Pull || j.opts.Patience == 0 {
+	// After an interruption the Cluster says Push already, and only the agent's account tells.
+	hasAgent, err := h.api.find(ctx, &corev1.ServiceAccount{ObjectMeta: named(agent.Name(j.name))})
+	if err != nil {
+		return err
+	}
+	if was == nil || was.Spec.SyncMode != clusterapi.Pull && !hasAgent || j.opts.Patience == 0 {
 		return h.removeAgent(ctx, j.name, member, was)
 	}
 	h.api.remark("Waiting up to %s for the controller to reach the member.", j.opts.Patience)
-	err := wait.PollUntilContextTimeout(ctx, pollPeriod, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, pollPeriod, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
 		_, err := h.api.find(ctx, c)
 		ready := meta.FindStatusCondition(c.Status.Conditions, clusterapi.Ready)
 		if err != nil || ready == nil || strings.Contains(ready.Message, "agent") {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/policyapi"
@@ -93,7 +94,7 @@ func (r *reading) labelled(ctx context.Context, namespace string, objects []*uns
 	}
 	selectors.Delete("")
 	for _, k := range r.Kinds {
-		if !k.Can("list", "watch", "patch") || ownGroup(k.Group) || slices.Contains(whole, k.GroupKind) || namespace != "" && !k.Namespaced {
+		if !kube.MayPropagate(k) || slices.Contains(whole, k.GroupKind) || namespace != "" && !k.Namespaced {
 			continue
 		}
 		before := len(r.objects)

@@ -16,22 +16,22 @@ import (
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
-// replacement is the action that takes the place of some of a customization's scripts.
+// replacement is the action that takes the place of one of a customization's scripts.
 type replacement struct {
 	action  rules.Action
-	scripts []string
+	script  string
 	without string
-	// read returns the rule's body, if the scripts are plain enough. Else example stands in.
+	// read returns the rule's body, if the script is plain enough. Else example stands in.
 	read    func(lua string) string
 	example string
 }
 
 var replacements = []replacement{
-	{rules.Retain, []string{"retention"}, "the hub's values overwrite the member's", retained, "retain: [spec.FIELD]"},
-	{rules.Replicas, []string{"replicaRevision"}, "replicas are not divided", replicas, "replicas: {path: spec.FIELD}"},
-	{rules.Healthy, []string{"healthInterpretation"}, "health is based only on conditions", health, "when: observed.?status.?FIELD.orValue('') != 'VALUE'\nhealthy: deny"},
-	{rules.Status, []string{"statusAggregation"}, "the hub's status gets only conditions", sums, "status: [{path: status.FIELD, to: 'copies.map(c, c.status.?FIELD.orValue(0)).sum()'}]"},
-	{rules.Depends, []string{"dependencyInterpretation"}, "its dependencies are not sent", func(string) string { return "" }, "depends: [{apiVersion: v1, kind: Secret, path: spec.FIELD}]"},
+	{rules.Retain, "retention", "the hub's values overwrite the member's", retained, "retain: [spec.FIELD]"},
+	{rules.Replicas, "replicaRevision", "replicas are not divided", replicas, "replicas: {path: spec.FIELD}"},
+	{rules.Healthy, "healthInterpretation", "health is based only on conditions", health, "when: observed.?status.?FIELD.orValue('') != 'VALUE'\nhealthy: deny"},
+	{rules.Status, "statusAggregation", "the hub's status gets only conditions", sums, "status: [{path: status.FIELD, to: 'copies.map(c, c.status.?FIELD.orValue(0)).sum()'}]"},
+	{rules.Depends, "dependencyInterpretation", "its dependencies are not sent", func(string) string { return "" }, "depends: [{apiVersion: v1, kind: Secret, path: spec.FIELD}]"},
 }
 
 func (job replacement) cause() string {
@@ -52,21 +52,15 @@ func (r *Review) scripts(object *unstructured.Unstructured, set *rules.Set) {
 	text := func(keys ...string) string { return tree.Text(object.Object, fieldpath.At(keys...)) }
 	kind := schema.FromAPIVersionAndKind(text("spec", "target", "apiVersion"), text("spec", "target", "kind")).GroupKind()
 	for _, job := range replacements {
-		var names []string
-		var lua string
-		for _, name := range job.scripts {
-			if script := text("spec", "customizations", name, "luaScript"); script != "" {
-				names, lua = append(names, name), lua+"\n"+luaComment.ReplaceAllString(script, "")
-			}
-		}
-		if names == nil || hasRule(set, job.action, kind) {
+		lua := text("spec", "customizations", job.script, "luaScript")
+		if lua == "" || hasRule(set, job.action, kind) {
 			continue
 		}
-		remedy, body := readOff, job.read(lua)
+		remedy, body := readOff, job.read("\n"+luaComment.ReplaceAllString(lua, ""))
 		if body == "" {
 			remedy, body = "Write the script as a rule of this form:", job.example
 		}
-		r.add(LuaScript, model.RefOf(object), "", strings.Join(names, ", ")+" for "+kind.String(), Advice{
+		r.add(LuaScript, model.RefOf(object), "", job.script+" for "+kind.String(), Advice{
 			Cause: job.cause(), Remedy: remedy, Rule: draft(kind, string(job.action), "", body),
 		})
 	}

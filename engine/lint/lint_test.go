@@ -153,7 +153,7 @@ func TestWhatViewsLack(t *testing.T) {
 		{when("claim", "object.metadata.generation > 1"), "error: object.metadata.generation is never set"},
 		{when("claim", "has(policy.metadata.managedFields)"), "error: is never set"},
 		{when("claim", "object.metadata.uid != '' && object.metadata.namespace == ''"), ""},
-		{when("claim", "'propagationpolicy.karmada.io/permanent-id' in object.metadata.labels"), "error: only prune rules see claim marks"},
+		{when("claim", "'propagationpolicy.karmada.io/permanent-id' in object.metadata.labels"), "error: this action does not see claim marks"},
 		{when("delete", "has(object.status)"), "error: object is what is sent to the member"},
 		{"when: has(object.metadata.uid)\nretain: [spec.x]", "error: object.metadata.uid is never set"},
 		{"when: has(observed.metadata.uid) && has(observed.status)\nretain: [spec.x]", ""},

@@ -35,7 +35,7 @@ func variablesOf(action rules.Action, object shapes) scope {
 		switch declared.Type {
 		case rules.TypeTemplate:
 			v = variable(declared.Name, object)
-			v.hide(claimMarks(), "only prune rules see claim marks")
+			v.hide(claimMarks(), "this action does not see claim marks")
 		case rules.TypeManifest:
 			v = variable(declared.Name, object)
 			v.hide(unsent(), "in "+string(action)+", object is what is sent to the member")

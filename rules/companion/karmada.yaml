@@ -11,6 +11,7 @@ rules:
   - {name: claim-marks, disabled: true}
   - {name: last-applied-configuration, disabled: true}
   - {name: daemonset-generation, disabled: true}
+  - {name: restore-labels, disabled: true}
 
   # Karmada sends these too, and volumes in the members may be bound by them.
   - {name: volume-binding-annotations, disabled: true}

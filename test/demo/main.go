@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/signal"
@@ -63,15 +64,15 @@ To get one, put it in the folder that KUBEBUILDER_ASSETS names, or unset that va
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx)
+	err := run(ctx, os.Stdout)
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) (err error) {
-	fmt.Println("Starting three API servers...")
+func run(ctx context.Context, out io.Writer) (err error) {
+	fmt.Fprintln(out, "Starting three API servers...")
 	bed, err := testbed.Start(ctx, testbed.HubName, "member1", "member2")
 	if err != nil {
 		return err
@@ -109,7 +110,7 @@ func run(ctx context.Context) (err error) {
 	}
 	// Helm's folder is last, as it may be one of the user's that has another kubectl.
 	path := strings.Join([]string{filepath.Dir(binary), filepath.Dir(bed.Binaries.Kubectl), filepath.Dir(helm)}, ":")
-	fmt.Printf(tour, rollouts, quote(kubeconfig), quote(path), bed.Dir)
+	fmt.Fprintf(out, tour, rollouts, quote(kubeconfig), quote(path), bed.Dir)
 	<-ctx.Done()
 	return nil
 }

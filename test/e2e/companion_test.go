@@ -44,6 +44,7 @@ type companionBed struct {
 
 // TestCompanion follows one hub through its life, so each step needs those before it.
 func TestCompanion(t *testing.T) {
+	t.Parallel()
 	f, b := &fleet{ordinaryHub: true}, &companionBed{}
 	t.Cleanup(func() {
 		if t.Failed() && b.first != nil {

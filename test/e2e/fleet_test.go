@@ -107,7 +107,7 @@ func (f *fleet) startController(access testbed.Access, args ...string) error {
 		return err
 	}
 	f.metricsURL = "http://" + address.String() + "/metrics"
-	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), "-v=6")...)
+	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), "-v=10")...)
 	return err
 }
 

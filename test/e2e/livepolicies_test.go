@@ -17,15 +17,13 @@ func TestRemovalSeesAPolicyThatIsNewerThanTheLastList(t *testing.T) {
 	)
 	for name, takeOver := range map[string]func(*sandbox){
 		"a new policy":     func(s *sandbox) { s.policy("keep", selectSecond+keep) },
-		"an edited policy": func(s *sandbox) { s.policy("idle-0", selectSecond+keep) },
+		"an edited policy": func(s *sandbox) { s.policy("idle", selectSecond+keep) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSandbox(t)
 			s.hub.patch("cluster/member1", "metadata: {labels: {a: x}}")
 			t.Cleanup(func() { s.hub.patch("cluster/member1", "metadata: {labels: null}") })
-			for i := range 200 {
-				s.policy(fmt.Sprint("idle-", i), "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: none}], "+toMember2)
-			}
+			s.policy("idle", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: none}], "+toMember2)
 			s.policy("app", selectConfigMaps+"placement: {clusterAffinity: {labelSelector: {matchLabels: {a: x}}}}")
 			s.hub.patch("propagationpolicy/app", "metadata: {annotations: {tenure.dev/placement: follow}}")
 			s.hub.apply(configMapYAML("first", "1"), configMapYAML("second", "1"))

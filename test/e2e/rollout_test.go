@@ -71,7 +71,7 @@ func badChangesStop(s *sandbox) {
 			s.t.Errorf("the later stages have had %v", seen)
 		}
 	}
-	s.hub.awaitEvent(web, "Dispatched: A change that was held goes to member3")
+	s.hub.awaitEvent(web, "Dispatched: A change that was held back is sent to member3")
 }
 
 func (s *sandbox) diffOf(manifest string) string {

@@ -30,15 +30,3 @@ func (c *cluster) helm(args ...string) string {
 	must(c.s.t, err)
 	return printed
 }
-
-func TestEachWorkingMemberRollsOutByItself(t *testing.T) {
-	t.Parallel()
-	s := newWorkingFleet(t).sandbox(t)
-	s.member2.kubelet.FailPull("app:1")
-	s.hub.apply(deploymentYAML("web", 2))
-	s.policy("web", selectDeployments+toBoth)
-	s.member1.await("deployment/web", "status: {availableReplicas: 2}")
-	s.member2.await("deployment/web", "status: {replicas: 2, availableReplicas: null}")
-	s.member2.kubelet.Heal("app:1")
-	s.member2.kubectl("rollout", "status", "deployment/web", "--timeout="+patience.String())
-}

@@ -1,5 +1,6 @@
 // Package hub caches the hub's policies, clusters, bindings and Works in the form that
-// the engine takes, offers their changes as Sources, and executes a plan's writes.
+// the engine takes, offers their changes as Sources, executes a plan's writes, and
+// takes Karmada's finalizers off what is deleted.
 //
 // A Source never runs ahead of a look-up. Look-ups read the informers' stores, which are
 // updated before any handler runs, except for Policies, which [PolicySource] itself updates.

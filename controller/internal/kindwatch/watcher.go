@@ -162,7 +162,7 @@ func (w *Watcher) everyKind() (kinds []schema.GroupKind) {
 	}
 	all, _ := w.hub.API.Kinds() // A group that does not answer is asked again next time.
 	for _, k := range all {
-		if k.Can("list", "watch", "patch") && !(engine.Ref{Group: k.Group}).Reserved() {
+		if kube.MayPropagate(k) {
 			kinds = append(kinds, k.GroupKind)
 		}
 	}

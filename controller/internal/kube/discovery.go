@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/served"
 )
 
@@ -122,4 +123,9 @@ func (a *API) discoverSince(since time.Time) (*discovered, error) {
 	}
 	a.known.Store(known)
 	return known, nil
+}
+
+// MayPropagate reports whether objects of a kind can be templates.
+func MayPropagate(k served.Kind) bool {
+	return k.Can("list", "watch", "patch") && !engine.Ref{Group: k.Group}.Reserved()
 }

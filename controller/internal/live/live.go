@@ -1,5 +1,6 @@
 // Package live reads a hub past every cache. Whatever cannot be taken back, such as
 // removing a copy or a claim, is decided again on what this package returns.
+// Its one write, [Hub.RemoveStaleMarks], is for callers that have no plan to carry out.
 package live
 
 import (

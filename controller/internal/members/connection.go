@@ -70,7 +70,7 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 	case !HasWorkNamespace(cluster):
 		return access{}, Faultf(ReasonInvalidSpec, "the name is unusable: %s is not a valid namespace name", namespace)
 	case spec.SyncMode == clusterapi.Pull:
-		return access{}, Faultf(ReasonUnsupported, "it is in pull mode, so only its agent reaches it")
+		return access{}, Faultf(ReasonInvalidSpec, "it is in pull mode, so only its agent reaches it")
 	case spec.APIEndpoint == "":
 		return access{}, Faultf(ReasonInvalidSpec, "spec.apiEndpoint is not set")
 	case spec.SecretRef == nil || len(validation.IsDNS1123Label(spec.SecretRef.Namespace)) > 0 ||

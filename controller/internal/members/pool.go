@@ -89,7 +89,9 @@ func (p *Pool) Set(ctx context.Context, cluster string, connection *Connection, 
 		if last := p.entries[cluster]; last.fault != nil && fault != nil {
 			e.Since = last.Since
 		}
-		p.entries[cluster] = e
+		if p.entries[cluster] = e; connection == nil && fault == nil {
+			delete(p.entries, cluster)
+		}
 	}
 	p.mu.Unlock()
 	select {
@@ -106,7 +108,6 @@ const (
 	ReasonUnauthorized  = "Unauthorized"
 	ReasonInvalidSecret = "InvalidSecret"
 	ReasonInvalidSpec   = "InvalidSpec"
-	ReasonUnsupported   = "Unsupported"
 
 	ReasonIsHub            = "ClusterIsHub"
 	ReasonDuplicate        = "DuplicateCluster"
@@ -136,7 +137,7 @@ func (f *Fault) Error() string { return f.Message }
 // IsTransient reports whether trying again could give another result.
 func (f *Fault) IsTransient() bool {
 	switch f.Reason {
-	case ReasonInvalidSpec, ReasonUnsupported, ReasonIsHub, ReasonDuplicate, ReasonIdentityMismatch:
+	case ReasonInvalidSpec, ReasonIsHub, ReasonDuplicate, ReasonIdentityMismatch:
 		return false
 	}
 	return true

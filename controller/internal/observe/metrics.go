@@ -43,13 +43,14 @@ var (
 
 	// WaitingStatuses counts the objects whose status waits for its turn.
 	WaitingStatuses = registry.NewGauge(prometheus.GaugeOpts{
-		Name: "tenure_waiting_statuses", Help: "Objects whose status changed again within a second, and waits to be written.",
+		Name: "tenure_waiting_statuses", Help: "Statuses that wait to be written, because the last was written within a second, or many arrive at once.",
 	})
 )
 
-// ResetGauges forgets what the queues and fights of a manager that has stopped left in the process's metrics.
+// ResetGauges forgets what the queues, fights and waits of a manager that has stopped left in the process's metrics.
 func ResetGauges() {
 	fights.Reset()
+	waits.byTemplate.Clear()
 	// controller-runtime does not export this gauge, but the registry hands it out for an equal one.
 	err := metrics.Registry.Register(prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "workqueue_depth", Help: "Current depth of workqueue by workqueue and priority",

@@ -65,11 +65,11 @@ func (r *reconciler) reportMoves(ctx context.Context, state engine.State, trace 
 	}
 	for _, c := range trace.Clusters {
 		if c.Purge.Yes() {
-			r.events.Normal(state.Template, "Purged", fmt.Sprintf("The copy in %s goes (purge: %s)", c.Name, c.Purge))
+			r.events.Normal(state.Template, "Purged", fmt.Sprintf("The copy in %s is removed (purge: %s)", c.Name, c.Purge))
 		}
 	}
 	if released := names(trace, func(c engine.ClusterTrace) bool { return c.Released }); released != "" {
-		r.events.Normal(state.Template, "Dispatched", "A change that was held goes to "+released)
+		r.events.Normal(state.Template, "Dispatched", "A change that was held back is sent to "+released)
 	}
 	newlyHeld := func(c engine.ClusterTrace) bool {
 		return c.HeldFor != "" && c.Since.Equal(state.Now.Truncate(time.Second))

@@ -65,7 +65,7 @@ func claimChange(trace *engine.Trace) (reason, note string) {
 		if len(trace.Cleaned) == 0 {
 			return "", ""
 		}
-		return "Released", "No policy holds the object any more"
+		return "Released", "No policy claims the object any more"
 	}
 	if trace.Previous != nil && *trace.Previous == *trace.Holder {
 		return "", ""

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
@@ -49,7 +49,7 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 		p.reports.keep(writes[0].After.(*workapi.Work))
 	}
 	p.expectations.Expect(w.Name, done...)
-	if apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+	if hub.Outdated(err) {
 		return reconcile.Result{RequeueAfter: queue.CatchUp}, nil
 	}
 	if err != nil && p.state.Manifest != nil {

@@ -1,6 +1,6 @@
 // Package apply plans one Work for its member. In go the Work, its Cluster and the member's copy; out
 // comes one request to the member or, once none is needed, the writes to the Work. It asks the
-// retain, prune, healthy and delete rules, and needs nothing else of the hub.
+// retain, prune, takeover, recreate, replicas, healthy and delete rules, and needs nothing else of the hub.
 //
 // Unlike most appliers it does not compare values, which a server may store in another form.
 // It keeps a receipt of the last write, and sends nothing while that still holds.
@@ -212,7 +212,7 @@ func (p *step) report(problem *model.Problem) {
 		}
 	} else if old := recordOf(&w); !slices.Equal(p.record.Lacks, old.Lacks) || !slices.Equal(p.record.Serves, old.Serves) {
 		changed = true
-		w.Status.ManifestStatuses = withRecord(p.statusOfCopy(workapi.Unknown), p.record)
+		w.Status.ManifestStatuses = withRecord(p.lastStatusOfCopy(), p.record)
 	}
 	p.plan.Problem = problem
 	if changed || !slices.Equal(w.Status.Conditions, p.state.Work.Status.Conditions) {

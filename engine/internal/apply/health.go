@@ -71,6 +71,14 @@ func (p *step) onlyScaled(old record) bool {
 	return old.Sent == tree.Hash(fieldpath.Remove(tree.With(p.manifest, at, int64(*old.Replicas)), retained...))
 }
 
+// lastStatusOfCopy keeps what the Work knows of a copy that is gone: it may have finished, and must then not run again.
+func (p *step) lastStatusOfCopy() workapi.ManifestStatus {
+	if statuses := p.state.Work.Status.ManifestStatuses; len(statuses) == 2 {
+		return statuses[0]
+	}
+	return p.statusOfCopy(workapi.Unknown)
+}
+
 func (p *step) statusOfCopy(health string) workapi.ManifestStatus {
 	kind := p.state.Manifest.GroupVersionKind()
 	guess, _ := meta.UnsafeGuessKindToResource(kind)

@@ -8,7 +8,6 @@ import (
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/workapi"
-	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // ownedBy returns a manifest with the marks that make a copy the Work's own. A Work written by hand may lack them.
@@ -87,7 +86,7 @@ func (p *step) letGo() map[string]any {
 	if len(sent) > 0 {
 		entries = append(entries, owners.NewUpdated(manager, s.Copy.GetAPIVersion(), sent))
 	}
-	return owners.With(tree.WithoutEmptyKeys(fieldpath.Remove(s.Copy.Object, model.OwnershipMarks...)), entries)
+	return owners.With(model.WithoutOwnership(s.Copy.Object), entries)
 }
 
 func (p *step) wasUnjoined() bool {

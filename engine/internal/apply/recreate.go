@@ -8,6 +8,7 @@ import (
 	"tenure.dev/tenure/engine/internal/model"
 	"tenure.dev/tenure/engine/internal/tree"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // reasonNotRecreated is why an edit does not reach a member whose copy has gone for good.
@@ -42,7 +43,8 @@ func (p *step) recreates(hadManifest bool) bool {
 		why = strings.Join(verdict.Denied, ", ")
 	}
 	p.state.Copy, p.success = deleted, "the copy was deleted in the member, and is not recreated ("+why+")"
-	if hadManifest || p.record.Sent == tree.Hash(p.manifest) {
+	retained := eval.Locations(Retained(p.ev, p.manifest, p.manifest, p.state.Cluster)) // The receipt leaves them out.
+	if hadManifest || p.record.Sent == tree.Hash(fieldpath.Remove(p.manifest, retained...)) {
 		p.report(nil)
 	} else {
 		p.report(&model.Problem{Reason: reasonNotRecreated, Message: p.success + "; delete the template and create it again for a new one"})

@@ -30,6 +30,7 @@ func Mark(ev *eval.Evaluator, object map[string]any, holder *Claimant) Marks {
 	protected := []fieldpath.Location{
 		tree.Annotation(model.LastEditAnnotation), tree.Annotation(karmada.AppliedPlacementAnnotation),
 		tree.Annotation(model.OverridesAnnotation), tree.Annotation(model.WereHealthyAnnotation),
+		tree.Annotation(model.SchedulingAnnotation), tree.Annotation(model.RolloutAnnotation),
 		tree.Label(karmada.BindingMarksFor(ev.Ref.Namespace).IDLabel),
 	}
 	if holder != nil {

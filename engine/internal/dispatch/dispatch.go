@@ -63,8 +63,8 @@ func Decide(ev *eval.Evaluator, r Request) map[int]Outcome {
 		default:
 			// No rule says what it waits for. But if it would allow with every copy well, then it is the copies.
 			variables["copies"] = settled()
-			o.WaitsFor = waitsFor(o, own.Decide(rules.Dispatch, variables).Yes(), i, r.Copies, statuses())
-			if variables["failed"] = false; o.WaitsFor == unexplained && own.Decide(rules.Dispatch, variables).Yes() {
+			o.WaitsFor = waitsFor(o, own.Try(rules.Dispatch, variables).Yes(), i, r.Copies, statuses())
+			if variables["failed"] = false; o.WaitsFor == unexplained && own.Try(rules.Dispatch, variables).Yes() {
 				o.WaitsFor = "a fix, as it has failed in a cluster that the object has left"
 			}
 		}

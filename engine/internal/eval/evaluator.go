@@ -32,13 +32,14 @@ type Evaluator struct {
 	watch     Watcher
 	err       error
 	unmanaged bool
+	parent    *Evaluator // that it was made from, or nil
 	clock     *clock
 	due       time.Time
 }
 
 // With returns an evaluator for another view of the object, whose failures are its own.
 func (ev *Evaluator) With(object map[string]any) *Evaluator {
-	return &Evaluator{Ref: ev.Ref, Object: object, Template: ev.Template, clock: ev.clock, rules: ev.rules, watch: ev.watch}
+	return &Evaluator{Ref: ev.Ref, Object: object, Template: ev.Template, clock: ev.clock, rules: ev.rules, watch: ev.watch, parent: ev}
 }
 
 // Failure is [Evaluator.Err] for a failure that voids only a part of a plan.
@@ -132,6 +133,15 @@ func (ev *Evaluator) Outcomes(action rules.Action, variables Variables, manifest
 
 // Decide asks a decision.
 func (ev *Evaluator) Decide(action rules.Action, variables Variables) *model.Verdict {
+	v := ev.Try(action, variables)
+	if ev.watch != nil && ev.err == nil {
+		ev.watch(ev.Ref, action, variables, v)
+	}
+	return v
+}
+
+// Try is [Evaluator.Decide] for a case that is only supposed. No watcher hears of it.
+func (ev *Evaluator) Try(action rules.Action, variables Variables) *model.Verdict {
 	v := &model.Verdict{}
 	for _, rule := range ev.Applying(action, variables) {
 		if rule.Effect == rules.Allow {
@@ -139,9 +149,6 @@ func (ev *Evaluator) Decide(action rules.Action, variables Variables) *model.Ver
 		} else {
 			v.Denied = append(v.Denied, rule.Name)
 		}
-	}
-	if ev.watch != nil && ev.err == nil {
-		ev.watch(ev.Ref, action, variables, v)
 	}
 	return v
 }

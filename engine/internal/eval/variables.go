@@ -75,7 +75,9 @@ func (a *activation) managers() any {
 		a.ledger = new(owners.LedgerOf(a.searched))
 	}
 	if a.ledger.Empty() {
-		a.ev.unmanaged = true
+		for ev := a.ev; ev != nil; ev = ev.parent {
+			ev.unmanaged = true
+		}
 		return types.NullValue
 	}
 	if managers, given := a.variables[ManagersKey].(Managers); given {

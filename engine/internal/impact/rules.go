@@ -2,6 +2,7 @@ package impact
 
 import (
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/google/cel-go/common/ast"
@@ -25,6 +26,7 @@ type ruleReads struct {
 // askedOfCopies are the actions that hear of a cluster only if the object is there, or is going there.
 var askedOfCopies = []rules.Action{
 	rules.Evict, rules.Purge, rules.Prefer, rules.Dispatch, rules.SetField, rules.Prune, rules.Depends, rules.Retain, rules.Healthy, rules.Status, rules.Delete,
+	rules.Omit, rules.Takeover, rules.Recreate,
 }
 
 // analysed is the last set that was read. Clusters change far more often than rules do.
@@ -86,6 +88,10 @@ func analyse(rule rules.Rule) ruleReads {
 		}
 	}
 	reads.paths = r.paths
+	// A copy's stage comes from a label. Dispatch rules are asked again anyway while they hold something back.
+	if rule.Action != rules.Dispatch && slices.ContainsFunc(expressions, func(e *rules.Expression) bool { return e != nil && strings.Contains(e.Text, "stage") }) {
+		reads.paths = append(reads.paths, []string{"metadata", "labels"})
+	}
 	return reads
 }
 

@@ -72,13 +72,7 @@ func WithOwnership(manifest map[string]any, w *workapi.Work, annotations ...stri
 
 // WithoutOwnership undoes [WithOwnership]. It leaves no empty labels or annotations.
 func WithoutOwnership(manifest map[string]any) map[string]any {
-	return tree.EditMetadata(fieldpath.Remove(manifest, OwnershipMarks...), func(metadata map[string]any) {
-		for _, key := range []string{"labels", "annotations"} {
-			if keys, _ := metadata[key].(map[string]any); len(keys) == 0 {
-				delete(metadata, key)
-			}
-		}
-	})
+	return tree.WithoutEmptyKeys(fieldpath.Remove(manifest, OwnershipMarks...))
 }
 
 // Protected reports whether a place is one that no rule may edit. A wildcard can match such a place.

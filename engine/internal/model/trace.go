@@ -72,7 +72,7 @@ func Editors(edits []Edit) func(fieldpath.Location) string {
 	}
 }
 
-// Trace tells how a template's plan came about. No stage reads it.
+// Trace tells how a template's plan came about.
 type Trace struct {
 	// Holder holds the template after the plan, and Previous is whom its marks named before.
 	Holder   *Ref `json:"holder,omitempty"`

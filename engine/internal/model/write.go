@@ -40,7 +40,7 @@ func (w Write) Object() Object {
 	return w.Before
 }
 
-// SameMetadata compares what plans change. They only ever add finalizers and owners.
+// SameMetadata compares what plans change.
 func SameMetadata(a, b *metav1.ObjectMeta) bool {
 	return maps.Equal(a.Labels, b.Labels) && maps.Equal(a.Annotations, b.Annotations) &&
 		len(a.Finalizers) == len(b.Finalizers) && len(a.OwnerReferences) == len(b.OwnerReferences)

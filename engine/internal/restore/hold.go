@@ -85,8 +85,11 @@ func restoring(message string) *model.Problem {
 // newest returns when the last of the records, the template and its holder was created.
 func (r Request) newest() time.Time {
 	newest := r.deadline(r.Template).Add(-patience)
-	if r.Holder != nil {
-		return slices.MaxFunc([]time.Time{newest, claim.Created(r.Policies.Get(*r.Holder))}, time.Time.Compare)
+	if r.Holder == nil {
+		return newest
+	}
+	if holder := r.Policies.Get(*r.Holder); holder != nil { // It may have been deleted since the claim was decided.
+		return slices.MaxFunc([]time.Time{newest, claim.Created(holder)}, time.Time.Compare)
 	}
 	return newest
 }

@@ -1,4 +1,4 @@
-// Package rollout decides which of a template's Works advance, and which go. In go the Works that there are,
+// Package rollout creates, updates and withdraws a template's Works. In go the Works that there are,
 // the binding, and a target for each cluster; out come the writes to the Works.
 package rollout
 

@@ -94,7 +94,8 @@ func (f *filter) evict(replaceable func(all []candidate, wanting []int) []int) {
 		f.variables["replaceable"] = true
 		hopeful := f.ask(rules.Evict, c)
 		f.variables["replaceable"] = false
-		if c.evict = f.ask(rules.Evict, c); c.evict.Yes() == hopeful.Yes() {
+		c.evict = f.ev.Try(rules.Evict, f.variables)
+		if c.due = model.Earliest(c.due, f.ev.TakeDue()); c.evict.Yes() == hopeful.Yes() {
 			c.evict = hopeful
 		} else {
 			wanting, ifReplaced[i], c.stranded = append(wanting, i), hopeful, hopeful.Yes()

@@ -50,7 +50,7 @@ func check(ref model.Ref, r Request) *model.Problem {
 	if fields := unsupportedFields(r); fields != nil {
 		return &model.Problem{Reason: model.ReasonUnsupported, Message: "Tenure does not implement " + strings.Join(fields, ", ")}
 	}
-	if priority := r.Spec.SchedulePriority; priority != nil && (r.HasPriorityClass == nil || !r.HasPriorityClass(priority.PriorityClassName)) {
+	if priority := r.Priority; priority != nil && (r.HasPriorityClass == nil || !r.HasPriorityClass(priority.PriorityClassName)) {
 		// Karmada deploys nothing either, and a policy must not come to life by changing hands.
 		return &model.Problem{Reason: model.ReasonNoPriorityClass, Message: fmt.Sprintf(
 			"spec.schedulePriority names the PriorityClass %q, which the hub does not have", priority.PriorityClassName)}

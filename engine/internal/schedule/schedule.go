@@ -21,9 +21,10 @@ import (
 // Request is what to schedule.
 type Request struct {
 	Terms bindingapi.Terms
-	// Policy is the value of `policy`. Spec is that policy's, or empty while its changes wait to be activated.
-	Policy   any
-	Spec     policyapi.Spec
+	// Policy is the value of `policy`.
+	Policy any
+	// Priority is the one that the policy asks for, or nil.
+	Priority *policyapi.SchedulePriority
 	Workload Workload
 	// MissingOverrides are those of the policy's dependentOverrides that do not exist.
 	MissingOverrides []string

@@ -108,7 +108,7 @@ func withoutKept(values []eval.Value, old map[string]any) []eval.Value {
 	})
 }
 
-// stamped gives each condition that a rule has made up its lastTransitionTime, as rules have no clock.
+// stamped gives each condition that a rule has made up its lastTransitionTime, as rules cannot tell the time.
 func stamped(value, old any, now time.Time) any {
 	conditions, _ := value.([]any)
 	earlier, _ := old.([]any)

@@ -800,7 +800,8 @@ spec:
                 minItems: 1
                 type: array
               schedulePriority:
-                description: Ignored, with a warning.
+                description: Nothing is scheduled until the hub has the PriorityClass
+                  that this names. The priority itself is ignored, with a warning.
                 properties:
                   priorityClassName:
                     type: string

@@ -105,7 +105,7 @@ type Spec struct {
 	PropagateDeps bool `json:"propagateDeps,omitempty"`
 	// Moves the objects away from a cluster that fails, or in which they fail.
 	Failover *Failover `json:"failover,omitempty"`
-	// Ignored, with a warning.
+	// Nothing is scheduled until the hub has the PriorityClass that this names. The priority itself is ignored, with a warning.
 	SchedulePriority *SchedulePriority `json:"schedulePriority,omitempty"`
 }
 
