@@ -2,6 +2,7 @@ package queue
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -44,7 +45,8 @@ func (u *Urgency) Priority(ref engine.Ref) int {
 type Templates struct {
 	Queue[engine.Ref]
 	Urgency
-	calm *rate.Limiter // runs out in a wave of news
+	calm     *rate.Limiter // runs out in a wave of news
+	lastWave atomic.Int64  // when it last did, in milliseconds since 1970
 }
 
 // NewTemplates returns an empty queue.
@@ -82,7 +84,10 @@ func (t *Templates) EnqueueSoon(ref engine.Ref, partial bool) {
 		return
 	}
 	wait := CatchUp
-	if wave := !t.calm.Allow(); wave && partial {
+	if !t.calm.Allow() {
+		t.lastWave.Store(time.Now().UnixMilli())
+	}
+	if partial && time.Since(time.UnixMilli(t.lastWave.Load())) < CatchUp {
 		wait = waveWait
 		countWaiting(wait)
 	}
