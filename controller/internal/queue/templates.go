@@ -60,14 +60,22 @@ func (t *Templates) Enqueue(ref engine.Ref) { t.Put(t.Priority(ref), ref) }
 // wideReach is from how many templates on one change is a backlog.
 const wideReach = 50
 
-// EnqueueTogether puts in the templates that one change of a user's concerns. Many are a backlog,
-// even if each has just been created: else nothing could overtake them.
-func (t *Templates) EnqueueTogether(refs []engine.Ref) {
-	for _, ref := range refs {
-		if len(refs) < wideReach {
-			t.Raise(ref)
-		} else {
+// LowerIfMany makes many templates a backlog, even if each has just been created: else nothing could overtake them.
+func (t *Templates) LowerIfMany(refs []engine.Ref) (many bool) {
+	if many = len(refs) >= wideReach; many {
+		for _, ref := range refs {
 			t.lower(ref)
+		}
+	}
+	return many
+}
+
+// EnqueueTogether puts in the templates that one change of a user's concerns. A few are urgent.
+func (t *Templates) EnqueueTogether(refs []engine.Ref) {
+	many := t.LowerIfMany(refs)
+	for _, ref := range refs {
+		if !many {
+			t.Raise(ref)
 		}
 		t.Enqueue(ref)
 	}

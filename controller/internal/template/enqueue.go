@@ -123,9 +123,11 @@ func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, initial b
 	} else {
 		refs = sets.New(r.kinds.All()...).Insert(r.hub.Subjects()...).UnsortedList()
 	}
-	r.queue.Put(queue.Backlog, slices.DeleteFunc(refs, func(ref engine.Ref) bool {
-		return !change.Affects(ref, r.hub.Bindings(ref), r.hub.Works(ref))
-	})...)
+	refs = slices.DeleteFunc(refs, func(ref engine.Ref) bool { return !change.Affects(ref, r.hub.Bindings(ref), r.hub.Works(ref)) })
+	if !change.OnlyUnscheduled() {
+		r.queue.LowerIfMany(refs) // In a failover, all get their new copies before any gets its old one deleted.
+	}
+	r.queue.Put(queue.Backlog, refs...)
 }
 
 // bindingChanged and workChanged also enqueue the template that the object was for before an edit.
