@@ -43,6 +43,8 @@ func TestClusterChange(t *testing.T) {
 		{"a rule passes the cluster on", setTo("[cluster].map(c, c.metadata.labels[?'owner'].orValue(''))[0]"), otherLabel, inB + " unclaimed"},
 		{"a rule reads a copy's cluster", statusOf("copies.filter(c, c.applied).first().optMap(c, c.cluster.metadata.labels[?'owner'].orValue(''))"), otherLabel, inB + " unclaimed"},
 		{"a rule reads a copy's cluster for something else", statusOf("copies.map(c, c.cluster.metadata.labels[?'tier'].orValue(''))"), otherLabel, ""},
+		{"a rule reads a copy's stage", statusOf("copies.map(c, c.stage)"), otherLabel, inB + " unclaimed"},
+		{"an omit rule reads the label", "{name: r, when: \"'owner' in cluster.metadata.labels\", omit: deny}", otherLabel, inB + " unclaimed"},
 		{"a rule gives out whole copies", statusOf("copies.map(c, {'x': c})"), otherLabel, inB + " unclaimed"},
 		{"a rule goes through a copy's fields", statusOf("copies.map(c, c.transformList(k, v, v))"), otherLabel, inB + " unclaimed"},
 		{"a rule reads a copy by a computed key", statusOf("copies.map(c, c['clus' + 'ter'])"), otherLabel, inB + " unclaimed"},

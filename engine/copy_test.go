@@ -28,6 +28,14 @@ func TestCopies(t *testing.T) {
 			f.delete("a", settings)
 			f.wantIn(settings, "a b")
 		},
+		"a finished Pod that was deleted is in order again after a suspension": func(f *fleet) {
+			f.propagate(obj("Pod p", "spec: {volumes: [{name: v}]}"))
+			f.patchAs("a", "kubelet", "Pod p", "status: {phase: Succeeded}")
+			f.delete("a", "Pod p")
+			f.patch("ClusterPropagationPolicy all", "spec: {suspension: {dispatching: true}}")
+			f.patch("ClusterPropagationPolicy all", "spec: {suspension: null}")
+			f.want(hub, "ResourceBinding p-pod", "status.conditions[type=FullyApplied].status", "True")
+		},
 		"a new prune rule removes what only Tenure had set": func(f *fleet) {
 			f.propagate(obj(settings, "data: {k: v, hub: only}"))
 			f.setRules(`{name: r, when: "cluster.metadata.name == 'a'", prune: [data.hub]}`)

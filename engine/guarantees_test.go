@@ -158,6 +158,14 @@ func TestGuarantees(t *testing.T) {
 			f.delete(hub, settings)
 			f.wantIn(settings, "")
 		},
+		"a wildcard cleanup spares what the binding knows of a move": func(f *fleet) {
+			f.setRules("{name: c, cleanup: ['metadata.annotations[*]']}", "{name: p, purge: deny}")
+			f.propagate(deployment(web, 1), to("a"))
+			f.patch("ClusterPropagationPolicy all", "spec: {"+to("b")+"}")
+			if notes := f.value(hub, "ResourceBinding web-deployment", `metadata.annotations["tenure.dev/scheduling"]`); notes == absent {
+				f.t.Fatalf("the binding has lost its notes")
+			}
+		},
 		"rules that always preempt and evict still settle": func(f *fleet) {
 			f.setRules("{name: preempt-only-on-request, preempt: allow}", "{name: e, evict: allow}",
 				`{name: c, claim: deny, when: "object.metadata.labels.size() > 0"}`)

@@ -1,6 +1,11 @@
 package engine_test
 
-import "testing"
+import (
+	"testing"
+
+	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/karmada/workapi"
+)
 
 func TestFieldsThatAMemberLacks(t *testing.T) {
 	const (
@@ -22,6 +27,20 @@ func TestFieldsThatAMemberLacks(t *testing.T) {
 			f.want("b", job, policy, "TerminatingOrFailed")
 			f.patch("Cluster a", "status: {kubernetesVersion: v1.34.0}")
 			f.want("a", job, policy, "TerminatingOrFailed")
+		},
+		"a finished Job does not run again when the record of such a field ends": func(f *fleet) {
+			f.propagate(obj(job, "spec: {podReplacementPolicy: Failed}"))
+			f.patchAs("a", "controller", job, "status: {conditions: [{type: Complete, status: 'True'}]}")
+			f.delete("a", job)
+			work := f.works()[0]
+			statuses := work.Object["status"].(map[string]any)["manifestStatuses"].([]any)
+			statuses[1].(map[string]any)["status"].(map[string]any)["lacks"] = []any{policy}
+			w := typed[workapi.Work](work)
+			w.Spec.SuspendDispatching = new(true)
+			plan := must(f.engine.PlanWork(engine.WorkState{Work: w, Manifest: must(engine.Manifest(w)), Cluster: f.world.Plan(refOf(job)).State.Clusters[0]}))
+			if after := plan.Writes[0].After.(*workapi.Work).Status.ManifestStatuses[0]; after.Status == nil {
+				f.t.Fatalf("the Work has lost the Job's last status: %+v", after)
+			}
 		},
 		"a value that a user writes later is sent": func(f *fleet) {
 			old(f)

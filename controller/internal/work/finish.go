@@ -36,7 +36,8 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	if len(writes) == 0 && p.pending != nil {
 		writes = []engine.Write{{Verb: engine.PatchStatus, Before: w, After: w}}
 	}
-	if p.postponeReport(plan, writes) {
+	// In a wave of statuses there are no copies to let go first.
+	if (!p.onlyNewsOfCopy(writes) || p.reports.sending()) && p.postponeReport(plan, writes) {
 		return reconcile.Result{}, nil
 	}
 	if len(writes) > 0 {

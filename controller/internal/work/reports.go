@@ -65,6 +65,13 @@ func (r *reports) countSend() {
 	r.sent, r.lastSent = r.sent+1, time.Now()
 }
 
+// sending reports whether a copy has just been sent.
+func (r *reports) sending() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return time.Since(r.lastSent) < backlogGap
+}
+
 func (r *reports) backlogged() bool {
 	return r.sent > longBacklog && time.Since(r.lastSent) < backlogGap || r.queue.Len() > longBacklog
 }
