@@ -65,6 +65,11 @@ func TestPlacementOverTime(t *testing.T) {
 			f.patch("ClusterPropagationPolicy all", "spec: {activationPreference: Lazy, "+to("b")+"}")
 			f.wantIn(web, "")
 		},
+		"a misspelt cluster is named": func(f *fleet) {
+			f.propagate(deployment(web, 1), to("aa"))
+			f.want(hub, "ResourceBinding web-deployment", "status.conditions[type=Scheduled].message",
+				"the place rules allow no cluster: the cluster is not selected (2 of 2); there is no cluster aa")
+		},
 		"a schedulePriority waits for its PriorityClass, as in Karmada": func(f *fleet) {
 			f.propagate(deployment(web, 1), to("a"), "schedulePriority: {priorityClassSource: KubePriorityClass, priorityClassName: high}")
 			f.wantIn(web, "")

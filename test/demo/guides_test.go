@@ -24,7 +24,7 @@ func TestGuides(t *testing.T) {
 		{"applications"}, {"overrides"}, {"rollouts"}, {"failover"}, {"drain"}, {"changing-a-rule"}, {"troubleshooting"},
 		{"new-fleet", "recovery", "upgrading"},
 	} {
-		t.Run(strings.Join(pages, ","), func(t *testing.T) {
+		t.Run(strings.Join(pages, "-"), func(t *testing.T) {
 			home := t.TempDir()
 			script := export + "\ntrap 'kill $(jobs -p) 2>/dev/null || true; wait' EXIT\n"
 			for _, page := range pages {

@@ -142,8 +142,8 @@ func unchanged(candidates []candidate) Result {
 	return result
 }
 
-// whyNone counts the clusters by what keeps the object out of them.
-func whyNone(clusters []model.ClusterTrace) string {
+// whyNone counts the clusters by what keeps the object out of them, and tells which of the placement's names none has.
+func whyNone(clusters []model.ClusterTrace, named []string) string {
 	if len(clusters) == 0 {
 		return "there is no cluster"
 	}
@@ -154,6 +154,10 @@ func whyNone(clusters []model.ClusterTrace) string {
 	var parts []string
 	for _, obstacle := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, fmt.Sprintf("%s (%d of %d)", obstacle, counts[obstacle], len(clusters)))
+	}
+	known := model.Traces(clusters)
+	if unknown := slices.DeleteFunc(named, func(name string) bool { return known[name] != nil }); len(unknown) > 0 {
+		parts = append(parts, "there is no cluster "+strings.Join(unknown, ", "))
 	}
 	return "the place rules allow no cluster: " + strings.Join(parts, "; ")
 }

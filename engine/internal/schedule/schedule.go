@@ -109,7 +109,7 @@ func Schedule(ev *eval.Evaluator, r Request) Result {
 			applied, _ := json.Marshal(placement)
 			result.Applied = string(applied)
 			if len(result.Targets) == 0 {
-				result.Problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters)}
+				result.Problem = &model.Problem{Reason: model.ReasonNoClusterFit, Message: whyNone(result.Clusters, namesIn(*r.Terms.Placement))}
 			}
 		}
 	}

@@ -19,7 +19,12 @@ func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
 	if diff := cmp.Diff(strings.Fields(string(block[1])), hubFlags); diff != "" {
 		t.Errorf("-docs/install.md +hubFlags:\n%s", diff)
 	}
+	script, err := os.ReadFile("../../../examples/hub/run.sh")
+	must(t, err)
 	for _, flag := range hubFlags {
+		if !strings.Contains(string(script), flag+" ") {
+			t.Errorf("examples/hub/run.sh does not give %s", flag)
+		}
 		if plugins, ok := strings.CutPrefix(flag, "--disable-admission-plugins="); ok {
 			for plugin := range strings.SplitSeq(plugins, ",") {
 				if !strings.Contains(string(page), "`"+plugin+"`") {
