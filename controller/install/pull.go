@@ -201,7 +201,7 @@ func (h *Hub) leavePull(ctx context.Context, member *cluster, j joinRequest, was
 	if err != nil {
 		return err
 	}
-	if was == nil || was.Spec.SyncMode != clusterapi.Pull && !hasAgent || j.opts.Patience == 0 {
+	if was == nil || was.Spec.SyncMode != clusterapi.Pull && (!hasAgent || !j.opts.Push) || j.opts.Patience == 0 {
 		return h.removeAgent(ctx, j.name, member, was)
 	}
 	h.api.remark("Waiting up to %s for the controller to reach the member.", j.opts.Patience)
@@ -218,6 +218,8 @@ func (h *Hub) leavePull(ctx context.Context, member *cluster, j joinRequest, was
 	})
 	if err == nil {
 		return h.removeAgent(ctx, j.name, member, was)
+	} else if was.Spec.SyncMode != clusterapi.Pull { // That agent may never have run.
+		return fmt.Errorf("the controller has not reached %s, so its agent is not removed: %s; to go back to the agent, run tenure join --pull", j.name, trouble)
 	}
 	return errors.Join(fmt.Errorf("%s stays in pull mode, as the controller has not reached it: %s", j.name, trouble), h.enterPull(ctx, member, j, nil))
 }

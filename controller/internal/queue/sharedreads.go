@@ -1,6 +1,7 @@
 package queue
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"sync"
@@ -41,13 +42,18 @@ func newSharedRead[T any](after chan struct{}) *sharedRead[T] {
 }
 
 // Read returns the outcome of a request that started after the call.
-func (s *SharedReads[T]) Read(key string, request func() (T, error)) (T, error) {
+func (s *SharedReads[T]) Read(ctx context.Context, key string, request func() (T, error)) (none T, _ error) {
+	defer MayStall(ctx)() // Those who wait for a request that hangs give their workers back too.
 	shared, first := s.join(key)
 	if first {
 		s.run(key, shared, request)
 	}
-	<-shared.done
-	return shared.answer, shared.err
+	select {
+	case <-shared.done:
+		return shared.answer, shared.err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
 }
 
 func (s *SharedReads[T]) join(key string) (shared *sharedRead[T], first bool) {

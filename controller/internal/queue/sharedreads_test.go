@@ -29,11 +29,11 @@ func TestThoseWhoComeDuringARequestShareTheNext(t *testing.T) {
 		return requests, nil
 	}
 	for i := range got {
-		workers.Go(func() { got[i], _ = reads.Read("shop", request) })
+		workers.Go(func() { got[i], _ = reads.Read(t.Context(), "shop", request) })
 		<-underWay
 	}
 	workers.Wait()
-	late, _ := reads.Read("shop", request)
+	late, _ := reads.Read(t.Context(), "shop", request)
 	if got, want := append(got, late), []int{1, 2, 2, 2, 3}; !slices.Equal(got, want) {
 		t.Errorf("got the answers of the requests %v, want %v", got, want)
 	}

@@ -56,7 +56,7 @@ type Rules struct {
 	follows bool
 
 	engine atomic.Pointer[engine.Engine]
-	looks  queue.SharedReads[*engine.Engine]
+	looks  *queue.SharedReads[*engine.Engine] // nil where callers have short deadlines, and must not wait for each other
 
 	mu       sync.Mutex // held while loading
 	inForce  rulestore.Status
@@ -68,6 +68,9 @@ type Rules struct {
 // Setup starts reloading with the manager: on the leader or, with everyReplica, on all.
 func Setup(mgr manager.Manager, events *observe.Events, everyReplica bool) (*Rules, error) {
 	r := &Rules{writer: mgr.GetClient(), reader: mgr.GetAPIReader(), events: events}
+	if !everyReplica {
+		r.looks = &queue.SharedReads[*engine.Engine]{}
+	}
 	return r, reloadWith(mgr, everyReplica, r.load)
 }
 
@@ -94,7 +97,10 @@ func (r *Rules) Engine() *engine.Engine { return r.engine.Load() }
 
 // Live returns the rules in force after a look at the hub, for a decision that cannot be taken back.
 func (r *Rules) Live(ctx context.Context) (*engine.Engine, error) {
-	return r.looks.Read("", func() (*engine.Engine, error) { return r.look(ctx) })
+	if r.looks == nil {
+		return r.look(ctx)
+	}
+	return r.looks.Read(ctx, "", func() (*engine.Engine, error) { return r.look(ctx) })
 }
 
 func (r *Rules) look(ctx context.Context) (*engine.Engine, error) {

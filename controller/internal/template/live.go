@@ -81,6 +81,7 @@ func (r *reconciler) liveState(ctx context.Context, known engine.State) (engine.
 			return state, err
 		}
 		if known.Template == state.Template && slices.EqualFunc(known.Clusters, state.Clusters, sameButCapacity) {
+			state.Clusters = known.Clusters // with the capacity as it is now
 			return state, nil
 		}
 	}
@@ -88,11 +89,11 @@ func (r *reconciler) liveState(ctx context.Context, known engine.State) (engine.
 }
 
 func (r *reconciler) liveClusters(ctx context.Context) ([]*engine.Cluster, error) {
-	return r.clusters.Read("", func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) })
+	return r.clusters.Read(ctx, "", func() ([]*engine.Cluster, error) { return r.hub.Live.Clusters(ctx) })
 }
 
 func (r *reconciler) liveTerminating(ctx context.Context, ref engine.Ref) (bool, error) {
-	return r.terminating.Read(ref.String(), func() (bool, error) { return r.hub.Live.Terminating(ctx, ref) })
+	return r.terminating.Read(ctx, ref.String(), func() (bool, error) { return r.hub.Live.Terminating(ctx, ref) })
 }
 
 func sameButCapacity(a, b *engine.Cluster) bool {

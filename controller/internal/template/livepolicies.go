@@ -76,7 +76,7 @@ func (l *livePolicies) reaching(ctx context.Context, namespace string) ([]*polic
 
 // current lists names and versions first. The cache mostly has just those, and then nothing needs decoding again.
 func (l *livePolicies) current(ctx context.Context, namespace string) (*policyList, error) {
-	return l.lists.Read(namespace, func() (*policyList, error) {
+	return l.lists.Read(ctx, namespace, func() (*policyList, error) {
 		if list, err := l.confirmCached(ctx, namespace); list != nil || err != nil {
 			return list, err
 		}

@@ -100,12 +100,13 @@ func (p *pass) onlyNewsOfCopy(writes []engine.Write) bool {
 
 // postponeReport keeps the writes for later if they only report success. A problem or a fight is reported at once.
 func (p *pass) postponeReport(plan *engine.WorkPlan, writes []engine.Write) bool {
-	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.Removes || plan.Dropped != nil || p.wait > 0 || !plan.Again.IsZero() {
+	if len(writes) != 1 || writes[0].Verb != engine.PatchStatus || plan.Problem != nil || plan.HealthFailure != nil ||
+		plan.Removes || plan.Dropped != nil || p.wait > 0 || !plan.Again.IsZero() {
 		return false
 	}
 	report := p.pending // if the pass has made no plan
 	if p.state.Copy != nil {
-		report = &pendingReport{writes[0].After.(*workapi.Work), p.state.Copy.GetResourceVersion(), p.engine}
+		report = &pendingReport{writes[0].After.(*workapi.Work), p.state.Copy.GetResourceVersion(), p.engine, p.state.Cluster}
 	}
 	return report != nil && p.reports.postpone(report)
 }

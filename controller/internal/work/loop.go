@@ -137,7 +137,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	case p.copies == nil:
 	case cached != nil && settled == p.observed(w, cached):
 		return reconcile.Result{}, nil // The only news is the loop's own write of the status.
-	case cached != nil && p.pending != nil && p.pending.copyVersion == cached.ResourceVersion && p.pending.engine == p.engine:
+	case cached != nil && p.pending != nil && p.pending.copyVersion == cached.ResourceVersion && p.pending.engine == p.engine && p.pending.cluster == p.state.Cluster:
 		p.reported = cached
 		return p.finish(ctx, &engine.WorkPlan{}) // Nothing has changed since the report was made, so it needs no new plan.
 	case cached != nil:

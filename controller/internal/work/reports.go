@@ -43,6 +43,7 @@ type pendingReport struct {
 	work        *workapi.Work // with the new status, at the version that the hub has
 	copyVersion string
 	engine      *engine.Engine
+	cluster     *engine.Cluster
 }
 
 func (r *reports) get(name string) *pendingReport { return r.pending.Get(name) }
