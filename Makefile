@@ -10,9 +10,10 @@ STAMP := -X main.version=$(VERSION)
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
 
-# Go's test cache cannot see the binary that the end-to-end tests run. They go first, as they mostly wait.
+# Go's test cache cannot see the binary that the end-to-end tests run. They go first, as they take longest.
+# GOGC reaches the API servers too, and saves time at the price of memory.
 test: ## every test, on real API servers too
-	go test -count=1 -timeout=50m ./test/e2e ./...
+	GOGC=250 go test -count=1 -timeout=50m ./test/e2e ./...
 
 compat: ## what is released keeps working, and what it stored opens whole
 	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)

@@ -33,12 +33,13 @@ func TestRemovalSeesAPolicyThatIsNewerThanTheLastList(t *testing.T) {
 
 			// One change evicts both. The second removal is held up until the first has read the policies.
 			var firstRemoved atomic.Bool
-			firstBinding, resume, proxy := path.Base(s.bindingOf(first)), make(chan struct{}), s.hub.faulty()
+			firstBinding, secondBinding := path.Base(s.bindingOf(first)), path.Base(s.bindingOf(second))
+			resume, proxy := make(chan struct{}), s.hub.faulty()
 			proxy.Before(func(r *http.Request) {
 				switch name := path.Base(r.URL.Path); {
 				case name == firstBinding && r.Method != http.MethodGet:
 					firstRemoved.Store(true)
-				case name == "second":
+				case name == secondBinding:
 					select {
 					case <-resume:
 					case <-t.Context().Done():

@@ -139,7 +139,7 @@ func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
 		s.hub.apply(configMap("kube-system", "$NS-a", ""), configMap("kube-system", "$NS-b", ""),
 			configMap("$NS", "app", "resourcetemplate.karmada.io/claimed-by: other"))
 		s.clusterPolicy(selectors + toMember1)
-		wantText(t, s.hub.awaitEvent(policy, system), "describes the hub itself", "tenure explain")
+		wantText(t, s.hub.awaitEvent(policy, system), "describe the hub itself", "tenure explain")
 		s.hub.awaitEvent(policy, elsewhere)
 		s.awaitRest()
 		s.restart()
