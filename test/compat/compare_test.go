@@ -25,6 +25,8 @@ var exceptions = []struct {
 	{path: regexp.MustCompile(`\.metadata\.resourceVersion$`)},
 	// A rule's description is text for people.
 	{path: regexp.MustCompile(`^\.rules\[[^]]*\]\.description$`)},
+	// So is the message of a binding's Scheduled condition. Its reason must stand.
+	{path: regexp.MustCompile(`Binding [^]]*\]\.status\.conditions\[Scheduled\]\.message$`)},
 	// This rule kept a pull secret that the hub had dropped, which was a wrong result.
 	{path: regexp.MustCompile(`^\.rules\[service-account-secrets\]\.retain$`)},
 	// The receipt is the controller's note to itself, in a field that Karmada has for the member's
