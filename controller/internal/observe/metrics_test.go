@@ -3,8 +3,11 @@ package observe
 import (
 	"testing"
 
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"tenure.dev/tenure/engine"
 )
 
 func TestAStoppedQueueLeavesNoDepth(t *testing.T) {
@@ -30,5 +33,15 @@ func TestAStoppedQueueLeavesNoDepth(t *testing.T) {
 	q.ShutDown()
 	if ResetGauges(); depth() != 0 {
 		t.Errorf("the depth is %v, want 0", depth())
+	}
+}
+
+func TestAStoppedManagerLeavesNoWaits(t *testing.T) {
+	Waits(engine.Ref{Name: "web"}, []engine.ClusterTrace{{Name: "a", Stranded: true}})
+	if got := testutil.CollectAndCount(waits); got != 1 {
+		t.Fatalf("one stranded copy gives %d series", got)
+	}
+	if ResetGauges(); testutil.CollectAndCount(waits) != 0 {
+		t.Error("the copy still counts as stranded")
 	}
 }
