@@ -55,7 +55,9 @@ func fraction[T int32 | int64](ready *int64, replicas *T) string {
 func whereRunning(s preview.Status) string {
 	var clusters []string
 	for _, c := range s.Copies {
-		if c.Replicas != nil {
+		if c.Leaving {
+			c.Cluster += " (leaving)"
+		} else if c.Replicas != nil {
 			c.Cluster += fmt.Sprintf(" (%d)", *c.Replicas)
 		}
 		clusters = append(clusters, c.Cluster)
