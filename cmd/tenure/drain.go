@@ -18,7 +18,7 @@ func newDrainCommand() *cobra.Command {
 until its replacement is healthy. What no other cluster would take stays, and is listed.
 
 The controller does the moving, so the drain goes on if this command is interrupted. Run it again to see its progress.
-It exits 1 if a move has not finished in time.`,
+It exits 1 if a move has not finished in time, or if it cannot read all objects.`,
 		Example: `  # What would move, and what would stay?
   tenure drain member1 --dry-run
 

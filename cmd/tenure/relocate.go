@@ -72,6 +72,9 @@ func (o *relocateOptions) run(cmd *cobra.Command, hub *hubSource, r relocation) 
 	var unfinished error
 	if !o.dryRun && o.wait {
 		moves, unfinished = o.await(cmd, hub, e, r, moves, len(gaps))
+		if unfinished == nil && len(gaps) > 0 {
+			unfinished = errors.New("not everything could be read, so there may be objects that have not moved")
+		}
 	}
 	if !text {
 		err = report.Relocations(out, o.output.format, moves, gaps)

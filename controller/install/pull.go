@@ -211,10 +211,12 @@ func (h *Hub) leavePull(ctx context.Context, member *cluster, j joinRequest, was
 		if err != nil || ready == nil || strings.Contains(ready.Message, "agent") {
 			return false, err
 		}
-		if trouble = ready.Message; !strings.HasPrefix(ready.Message, members.AcceptsToken) {
-			return false, errors.New(trouble)
+		if trouble = ready.Message; strings.HasPrefix(ready.Message, members.AcceptsToken) {
+			return true, nil
+		} else if was.Spec.SyncMode != clusterapi.Pull {
+			return false, nil // That trouble may be from the interrupted run.
 		}
-		return true, nil
+		return false, errors.New(trouble)
 	})
 	if err == nil {
 		return h.removeAgent(ctx, j.name, member, was)

@@ -160,7 +160,10 @@ func (b *adoptionBed) guard() (check func()) {
 func (b *adoptionBed) adopts() {
 	b.holdLease(3600)
 	b.startController()
-	b.hub.awaitEvent(karmadaLease, "StandingStill: Tenure writes nothing: Karmada runs on this hub")
+	const paused = "StandingStill: Tenure writes nothing: Karmada runs on this hub"
+	b.hub.awaitEvent(karmadaLease, paused)
+	b.hub.expireWarnings(karmadaLease)
+	b.hub.awaitEvent(karmadaLease, paused)
 	b.hub.apply("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: tenure-system, name: tenure-adoption}, data: {phase: Returned}}")
 	b.hub.patch(karmadaLease, "spec: {holderIdentity: ''}")
 

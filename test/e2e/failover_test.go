@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -213,6 +215,8 @@ func drainWithoutAGap(s *sandbox) {
 		s.t.Errorf("a drain that has not ended exits %d", code)
 	}
 	s.expectAlertable("tenure_leaving_since_timestamp_seconds")
+	s.expectBlindDrain(0, "not everything could be read, so")
+	s.expectBlindDrain(1, "not everything has moved")
 	s.member3.kubelet.Heal("app:1")
 	s.runOK("drain", "member1")
 	s.member1.expectGone(web)
@@ -230,6 +234,26 @@ func drainWithoutAGap(s *sandbox) {
 	wantText(s.t, s.runOK("rebalance", "-n", s.ns), "-> member1 (2), member2 (2), member3 (2)", "1 object: 1 moved")
 	s.member1.expect(web, "status: {readyReplicas: 2}")
 	wantText(s.t, s.runOK("rebalance", web, "-n", s.ns), "Nothing moves.")
+}
+
+// expectBlindDrain checks that a drain does not succeed if it can list Deployments only so many times.
+func (s *sandbox) expectBlindDrain(lists int32, want string) {
+	s.t.Helper()
+	proxy, err := s.hub.StartProxy()
+	must(s.t, err)
+	defer proxy.Refuse()
+	var listed atomic.Int32
+	proxy.Before(func(r *http.Request) {
+		if strings.HasSuffix(r.URL.Path, "/deployments") && listed.Add(1) > lists {
+			r.URL.Path += "-that-are-not-served"
+		}
+	})
+	kubeconfig, err := s.hub.Admin.Via(proxy).Kubeconfig()
+	must(s.t, err)
+	_, stderr, code := s.run("drain", "member1", "--timeout=3s", "--kubeconfig", kubeconfig)
+	if wantText(s.t, stderr, want); code != 1 {
+		s.t.Errorf("a drain that cannot see what is left exits %d", code)
+	}
 }
 
 // expectAlertable checks that metrics are above zero, and that the alerts which ship go by them.

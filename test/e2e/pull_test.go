@@ -210,7 +210,14 @@ func leavesPullMode(s *sandbox) {
 	wantText(s.t, stderr, "stays in pull mode, as the controller has not reached it: the member's API server refuses connections")
 	s.awaitReady("member2")
 
-	s.runOK("join", "member2", "--push", "--cluster-kubeconfig", s.member2.Kubeconfig)
+	// This is where an interruption leaves that join.
+	s.hub.patch("cluster/member2", "spec: {syncMode: Push, apiEndpoint: 'https://"+nobody.String()+"'}")
+	s.hub.awaitCondition("cluster/member2", "Ready=False")
+	_, stderr, _ = s.run("join", "member2", "--push", "--cluster-kubeconfig", s.member2.Kubeconfig, "--cluster-endpoint=https://"+nobody.String(), "--patience=1s")
+	wantText(s.t, stderr, "its agent is not removed")
+	s.member2.expect(agentDeployment, "")
+
+	s.runOK("join", "member2", "--push", "--cluster-kubeconfig", s.member2.Kubeconfig, "--cluster-endpoint", s.member2.Admin.URL)
 	s.agent.process.Kill() // as its Deployment has gone
 	s.agent = nil
 	s.hub.awaitCondition("cluster/member2", "Ready=True ClusterReady: the member is healthy and accepts the token")
