@@ -11,9 +11,9 @@ build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
 
 # Go's test cache cannot see the binary that the end-to-end tests run. They go first, as they take longest.
-# GOGC reaches the API servers too, and saves time at the price of memory.
+# GOGC reaches the API servers too, and saves time at the price of memory. make lint runs go vet.
 test: ## every test, on real API servers too
-	GOGC=250 go test -count=1 -timeout=50m ./test/e2e ./...
+	GOGC=250 go test -count=1 -vet=off -timeout=50m ./test/e2e ./...
 
 compat: ## what is released keeps working, and what it stored opens whole
 	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)

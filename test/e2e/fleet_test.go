@@ -33,7 +33,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "8") // The tests mostly wait. The command line still overrides this.
+	_ = flag.Set("test.parallel", "4") // Enough to fill two cores, and a fleet that waits still costs CPU. The command line still overrides this.
 	log.SetLogger(logr.Discard())
 	code := m.Run()
 	if err := shared.stop(); err != nil {

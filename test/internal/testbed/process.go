@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -30,6 +31,7 @@ type Process struct {
 
 	path string
 	args []string
+	env  []string // nil for that of this process
 
 	mu   sync.Mutex
 	last *run
@@ -49,6 +51,16 @@ func (b *Bed) Command(name, path string, args ...string) *Process {
 	return p
 }
 
+// kubernetesCommand is Command for etcd and Kubernetes' programs. Tests run dozens of them at once,
+// so there each gets one thread, and none spins on a core that the others need.
+func (b *Bed) kubernetesCommand(name, path string, args ...string) *Process {
+	p := b.Command(name, path, args...)
+	if testing.Testing() {
+		p.env = append(os.Environ(), "GOMAXPROCS=1")
+	}
+	return p
+}
+
 // Start starts the program, and does not wait for it to be ready.
 func (p *Process) Start() error {
 	p.mu.Lock()
@@ -62,7 +74,7 @@ func (p *Process) Start() error {
 	}
 	defer func() { _ = log.Close() }()
 	cmd := exec.CommandContext(context.Background(), p.path, p.args...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Env, cmd.Stdout, cmd.Stderr = p.env, log, log
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -80,7 +80,7 @@ func (b *Bed) startServer(ctx context.Context, name, serviceCIDR string, onlySto
 			return nil, err
 		}
 	}
-	s.process = b.Command(name, s.binaries.APIServer, append(slices.Clone(flags),
+	s.process = b.kubernetesCommand(name, s.binaries.APIServer, append(slices.Clone(flags),
 		"--bind-address="+address.Addr().String(),
 		"--advertise-address="+address.Addr().String(),
 		fmt.Sprint("--secure-port=", address.Port()),
@@ -198,7 +198,7 @@ func (s *Server) StartControllerManager(controllers ...string) (*Process, error)
 	if err != nil {
 		return nil, err
 	}
-	p := s.bed.Command(s.Name+"-controller-manager", s.binaries.ControllerManager,
+	p := s.bed.kubernetesCommand(s.Name+"-controller-manager", s.binaries.ControllerManager,
 		"--kubeconfig="+kubeconfig,
 		"--controllers="+strings.Join(controllers, ","),
 		"--secure-port=0",

@@ -98,7 +98,7 @@ func (b *Bed) startEtcd(ctx context.Context) (url string, err error) {
 		return "", err
 	}
 	url = "http://" + clients.String()
-	etcd := b.Command("etcd", b.Binaries.Etcd,
+	etcd := b.kubernetesCommand("etcd", b.Binaries.Etcd,
 		"--data-dir="+filepath.Join(b.Dir, "etcd"),
 		"--listen-client-urls="+url,
 		"--advertise-client-urls="+url,
