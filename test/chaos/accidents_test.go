@@ -67,7 +67,8 @@ func (u *user) isOf(record *unstructured.Unstructured) func(team) bool {
 
 // deleteWorkNamespace plays the namespace controller too, as the hub has none.
 func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *diary) error {
-	name := karmada.WorkNamespace(pick(random, memberNames))
+	m := pick(random, u.members)
+	name := karmada.WorkNamespace(m.Name)
 	if err := u.discard(ctx, stub("v1", "Namespace", "", name)); err != nil {
 		return err
 	}
@@ -85,6 +86,8 @@ func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *di
 			if w.GetDeletionTimestamp() == nil {
 				lost[w.GetName()] = true
 				err = errors.Join(err, u.discard(ctx, w))
+			} else if m.agent != nil { // The agent has lost its access, and cannot finish a removal.
+				lost[w.GetName()] = true
 			}
 		}
 		return errors.Join(err, fmt.Errorf("%s still has %s", name, identify(works[0])))

@@ -178,6 +178,7 @@ func agentLosesItsNamespace(s *sandbox) {
 	}
 	s.expectNone(slices.DeleteFunc(writes(), func(w testbed.Write) bool { return w.Verb == "patch" }))
 	s.awaitRest()
+	s.member2.expect("configmap/pending", "metadata: {labels: {karmada.io/managed: 'true'}}")
 }
 
 func agentIsCutOff(s *sandbox) {
