@@ -33,7 +33,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "4") // Enough to fill two cores, and a fleet that waits still costs CPU. The command line still overrides this.
+	_ = flag.Set("test.parallel", "5") // Enough to fill two cores, and a fleet that waits still costs CPU. The command line still overrides this.
 	log.SetLogger(logr.Discard())
 	code := m.Run()
 	if err := shared.stop(); err != nil {
@@ -107,7 +107,11 @@ func (f *fleet) startController(access testbed.Access, args ...string) error {
 		return err
 	}
 	f.metricsURL = "http://" + address.String() + "/metrics"
-	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), "-v=10")...)
+	verbosity := "-v=1"
+	if f == shared {
+		verbosity = "-v=10" // Its log is searched for secrets.
+	}
+	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), verbosity)...)
 	return err
 }
 

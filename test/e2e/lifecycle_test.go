@@ -87,7 +87,8 @@ func TestTemplateGoesBeforeItsClaim(t *testing.T) {
 }
 
 func TestBacklogIsReportedInTheEnd(t *testing.T) {
-	s := newSandbox(t)
+	t.Parallel()
+	s := newFleet(t, "member1").sandbox(t)
 	const count = 300 // long enough for the reports to be held back
 	var manifests, templates []string
 	for i := range count {

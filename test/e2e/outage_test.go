@@ -18,9 +18,11 @@ import (
 )
 
 func TestMemberOutage(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, "member1", "member2")
 	for name, fault := range map[string]func(*testbed.Proxy){"stalled": (*testbed.Proxy).Stall, "dead": (*testbed.Proxy).Refuse} {
 		t.Run(name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			const kept, dropped, added = "configmap/kept", "configmap/dropped", "configmap/added"
 			s.hub.apply(configMapYAML("kept", "1"), configMapYAML("dropped", "1"))
 			s.policy("app", selectConfigMaps+toBoth)

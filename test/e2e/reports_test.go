@@ -12,7 +12,8 @@ import (
 )
 
 func TestCopyIsRepairedWhileItsReportWaits(t *testing.T) {
-	s := newSandbox(t)
+	t.Parallel()
+	s := newFleet(t, "member1").sandbox(t)
 	const count = 600
 	var manifests, templates []string
 	for i := range count {
