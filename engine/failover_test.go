@@ -64,6 +64,22 @@ func (f *fleet) refusing(clusters ...string) {
 	}
 }
 
+// troubleChangesSides calls a failover off at the moment when its destination fails.
+func troubleChangesSides(spread string) func(*fleet) {
+	return func(f *fleet) {
+		for _, name := range []string{"a", "b"} {
+			f.patch("Cluster "+name, "metadata: {labels: {site: "+name+"}}")
+		}
+		f.apply(policy("p", selecting(web), onOutage, placedBy(spread)), deployment(web, 6))
+		f.refusing("b")
+		f.taint("a", noExecute)
+		f.wantBound("b=6")
+		f.taint("b", noExecute)
+		f.taint("a")
+		f.wantBound("a=6")
+	}
+}
+
 func TestClusterFailover(t *testing.T) {
 	tolerating := func(toleration string) string { return "clusterTolerations: [" + toleration + "]" }
 	outcomes{
@@ -107,6 +123,8 @@ func TestClusterFailover(t *testing.T) {
 			f.wait(9 * time.Second)
 			f.wantIn(web, "c=6")
 		},
+		"trouble that changes sides in the middle of a failover": troubleChangesSides(oneOfThem),
+		"the same with one group of clusters":                    troubleChangesSides("spreadConstraints: [{spreadByLabel: site, maxGroups: 1}]"),
 		"nothing is evicted to nowhere": func(f *fleet) {
 			withFailover(f, onOutage)
 			f.down("a")
@@ -180,6 +198,9 @@ func TestClusterFailover(t *testing.T) {
 			f.up("a")
 			f.wait(time.Hour)
 			f.want("a", web, "metadata.uid", uid)
+			f.wantBound("a=6")
+			f.up("b")
+			f.wantIn(web, "a=6")
 			f.want(hub, webBinding, leavingClusters, absent)
 		},
 		"nothing moves back, however short the toleration": func(f *fleet) {

@@ -182,6 +182,7 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 		return nil // Every cluster that may have the template has it already.
 	}
 	before := a.assign(candidates)
+	needed := min(before.shares.clusters(), a.spreadAllows(candidates, wanting))
 	a.strict = true
 	replaces := func(leaving []int) bool {
 		trial := slices.Clone(candidates)
@@ -194,7 +195,7 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 		}
 		stays := func(c candidate) bool { return c.current != nil && c.present() && after.shares.of(c) >= 0 }
 		return after.problem == nil && slices.ContainsFunc(trial, goesTo) && (a.divides() ||
-			after.affinity != before.affinity || after.shares.clusters() >= before.shares.clusters() || !slices.ContainsFunc(trial, stays))
+			after.affinity != before.affinity || after.shares.clusters() >= needed || !slices.ContainsFunc(trial, stays))
 	}
 	if replaces(wanting) {
 		return wanting
@@ -205,6 +206,21 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 		}
 	}
 	return replaced
+}
+
+// spreadAllows returns how many clusters the spread constraints would choose if the wanting ones were in order.
+// The template can be in more: a failover that is called off leaves it in the replacement too, if that is only kept.
+func (a assigner) spreadAllows(candidates []candidate, wanting []int) int {
+	if len(a.placement.SpreadConstraints) > 0 {
+		trial := slices.Clone(candidates)
+		for _, i := range wanting {
+			trial[i].place, trial[i].evict = &model.Verdict{Allowed: []string{"trial"}}, nil
+		}
+		if ideal := a.assign(trial); ideal.problem == nil {
+			return ideal.shares.clusters()
+		}
+	}
+	return len(candidates)
 }
 
 // whyNotChosen says why a placed cluster goes without the template.
