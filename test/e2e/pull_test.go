@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	authorizationv1 "k8s.io/api/authorization/v1"
@@ -32,6 +34,7 @@ func TestPullMode(t *testing.T) {
 		{"a member changes to pull mode with no copy touched", entersPullMode},
 		{"the agent follows the rules, and labels the namespaces that it creates", agentWorks},
 		{"its credentials reach nothing of another member, and no Secret", agentIsConfined},
+		{"its report of a removal is sent again", agentReportsAgain},
 		{"its Works' namespace is deleted", agentLosesItsNamespace},
 		{"cut off, it repairs and deletes nothing", agentIsCutOff},
 		{"the member changes to push mode with no copy touched", leavesPullMode},
@@ -156,6 +159,27 @@ func agentIsConfined(s *sandbox) {
 			}
 		}
 	}
+}
+
+func agentReportsAgain(s *sandbox) {
+	const brief = "configmap/brief"
+	s.hub.apply(configMapYAML("brief", "1"))
+	s.awaitApplied(brief)
+	s.awaitRest()
+	var lost atomic.Bool
+	s.agent.hubProxy.Before(func(r *http.Request) {
+		if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/works/brief-") && lost.CompareAndSwap(false, true) {
+			panic(http.ErrAbortHandler)
+		}
+	})
+	work := s.workOf(brief, "member2")
+	s.hub.delete(brief)
+	s.member2.awaitGone(brief)
+	s.hub.awaitGone(work)
+	if !lost.Load() {
+		s.t.Error("no report was lost")
+	}
+	must(s.t, s.agent.hubProxy.Heal())
 }
 
 // agentLosesItsNamespace plays the namespace controller, which takes the agent's access first.
