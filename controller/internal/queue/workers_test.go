@@ -155,7 +155,11 @@ func TestWithoutStallsThereAreJustTheWorkers(t *testing.T) {
 func TestKeysThatAreSetAsideKeepTheirOrder(t *testing.T) {
 	withRig(t, true, always, func(t *testing.T, r *rig) {
 		r.Put(Now, refs(testWorkers, inOneScope)...)
-		r.Put(Backlog, inOneScope("second"), inOneScope("third"))
+		// One at a time: keys that two workers take at the same moment have no order.
+		for _, name := range []string{"second", "third"} {
+			r.after(time.Second)
+			r.Put(Backlog, inOneScope(name))
+		}
 		r.after(time.Second)
 		r.Put(Now, inOneScope("first"))
 		r.after(time.Second)
