@@ -176,26 +176,32 @@ func compareBools(x, y bool) int {
 	return -1
 }
 
+// supposed stands for a rule's yes in an assignment that is only tried out.
+var supposed = &model.Verdict{Allowed: []string{"trial"}}
+
 // replaceable returns those of the wanting clusters whose place or replicas others would take: all together if that works, else one by one.
 func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced []int) {
 	if !a.chooses() && !a.divides() {
 		return nil // Every cluster that may have the template has it already.
 	}
 	before := a.assign(candidates)
-	needed := min(before.shares.clusters(), a.spreadAllows(candidates, wanting))
+	needed := 0 // Divided replicas fit in any number of clusters.
+	if !a.divides() {
+		needed = min(before.shares.clusters(), a.spreadAllows(candidates, wanting))
+	}
 	a.strict = true
 	replaces := func(leaving []int) bool {
 		trial := slices.Clone(candidates)
 		for _, i := range leaving {
-			trial[i].evict = &model.Verdict{Allowed: []string{"trial"}}
+			trial[i].evict = supposed
 		}
 		after := a.assign(trial)
 		goesTo := func(c candidate) bool {
 			return c.place.Yes() && after.shares.of(c) >= 0 && !model.Suspends(a.r.Terms.Suspension, c.cluster.Name())
 		}
 		stays := func(c candidate) bool { return c.current != nil && c.present() && after.shares.of(c) >= 0 }
-		return after.problem == nil && slices.ContainsFunc(trial, goesTo) && (a.divides() ||
-			after.affinity != before.affinity || after.shares.clusters() >= needed || !slices.ContainsFunc(trial, stays))
+		return after.problem == nil && slices.ContainsFunc(trial, goesTo) &&
+			(after.affinity != before.affinity || after.shares.clusters() >= needed || !slices.ContainsFunc(trial, stays))
 	}
 	if replaces(wanting) {
 		return wanting
@@ -214,7 +220,7 @@ func (a assigner) spreadAllows(candidates []candidate, wanting []int) int {
 	if len(a.placement.SpreadConstraints) > 0 {
 		trial := slices.Clone(candidates)
 		for _, i := range wanting {
-			trial[i].place, trial[i].evict = &model.Verdict{Allowed: []string{"trial"}}, nil
+			trial[i].place, trial[i].evict = supposed, nil
 		}
 		if ideal := a.assign(trial); ideal.problem == nil {
 			return ideal.shares.clusters()
