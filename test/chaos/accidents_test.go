@@ -76,7 +76,7 @@ func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *di
 	if err := u.discard(ctx, stub("rbac.authorization.k8s.io/v1", "RoleBinding", name, "tenure-agent")); err != nil {
 		return err
 	}
-	lost := map[string]bool{}
+	lost, deleted := map[string]bool{}, map[string]bool{}
 	err := insist(ctx, func(ctx context.Context) error {
 		works, err := list(ctx, u.hub, []kind{workKind}, client.InNamespace(name))
 		if err != nil || len(works) == 0 {
@@ -84,7 +84,7 @@ func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *di
 		}
 		for _, w := range works {
 			if w.GetDeletionTimestamp() == nil {
-				lost[w.GetName()] = true
+				lost[w.GetName()], deleted[w.GetName()] = true, true
 				err = errors.Join(err, u.discard(ctx, w))
 			} else if m.agent != nil { // The agent has lost its access, and cannot finish a removal.
 				lost[w.GetName()] = true
@@ -95,7 +95,7 @@ func (u *user) deleteWorkNamespace(ctx context.Context, random *rand.Rand, d *di
 	if err != nil {
 		return err
 	}
-	d.count("records deleted by accident", workapi.Kind, len(lost))
+	d.count("records deleted by accident", workapi.Kind, len(deleted))
 	u.swept = &sweep{namespace: name, works: lost, remade: u.hub.Audit.Follow(func(w testbed.Write) bool {
 		return w.Resource == "works" && w.Namespace == name && w.Verb == "create" && succeeded(w)
 	})}
