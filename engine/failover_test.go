@@ -15,8 +15,10 @@ const (
 	onOutage  = "failover: {cluster: {}}"
 	onFailure = "failover: {application: {decisionConditions: {tolerationSeconds: 60}}}"
 	oneOfThem = "spreadConstraints: [{maxGroups: 1}]"
+	oneSite   = "spreadConstraints: [{spreadByLabel: site, maxGroups: 1}]"
 
-	noExecute = "{key: fire, effect: NoExecute}"
+	noExecute  = "{key: fire, effect: NoExecute}"
+	noSchedule = "{key: fire, effect: NoSchedule}"
 )
 
 // withFailover returns a fleet of a, b and c, in which web has six replicas.
@@ -64,12 +66,37 @@ func (f *fleet) refusing(clusters ...string) {
 	}
 }
 
+// atSites labels a, b and so on.
+func (f *fleet) atSites(sites ...string) {
+	for i, site := range sites {
+		f.patch("Cluster "+members[i], "metadata: {labels: {site: "+site+"}}")
+	}
+}
+
+// taintAll gives clusters the same taints at the same moment.
+func (f *fleet) taintAll(clusters []string, taints ...string) {
+	f.unseen(func() {
+		for _, name := range clusters {
+			f.taint(name, taints...)
+		}
+	})
+	f.settle()
+}
+
+// startsAtSites has web start at one site, as the clusters of the other are cordoned. Those will turn it down.
+func startsAtSites(f *fleet, sites, others []string) {
+	f.apply(dryrun.NewCluster("c"))
+	f.atSites(sites...)
+	f.taintAll(others, noSchedule)
+	withFailover(f, onOutage, oneSite)
+	f.refusing(others...)
+	f.taintAll(others)
+}
+
 // troubleChangesSides calls a failover off at the moment when its destination fails.
 func troubleChangesSides(spread string) func(*fleet) {
 	return func(f *fleet) {
-		for _, name := range []string{"a", "b"} {
-			f.patch("Cluster "+name, "metadata: {labels: {site: "+name+"}}")
-		}
+		f.atSites("east", "west")
 		f.apply(policy("p", selecting(web), onOutage, placedBy(spread)), deployment(web, 6))
 		f.refusing("b")
 		f.taint("a", noExecute)
@@ -112,7 +139,7 @@ func TestClusterFailover(t *testing.T) {
 		},
 		"a taint evicts at once, or when its toleration runs out": func(f *fleet) {
 			withFailover(f, onOutage, oneOfThem, tolerating("{key: smoke, operator: Exists, tolerationSeconds: 60}"))
-			f.taint("a", "{key: fire, effect: NoSchedule}")
+			f.taint("a", noSchedule)
 			f.wantIn(web, "a=6")
 			f.taint("a", noExecute)
 			f.wantIn(web, "b=6")
@@ -124,7 +151,35 @@ func TestClusterFailover(t *testing.T) {
 			f.wantIn(web, "c=6")
 		},
 		"trouble that changes sides in the middle of a failover": troubleChangesSides(oneOfThem),
-		"the same with one group of clusters":                    troubleChangesSides("spreadConstraints: [{spreadByLabel: site, maxGroups: 1}]"),
+		"the same with one group of clusters":                    troubleChangesSides(oneSite),
+		"the same beside a cluster that is only kept": func(f *fleet) {
+			withFailover(f, onOutage, spreading("cluster 2 2"))
+			f.refusing("c")
+			f.taint("b", noSchedule)
+			f.taint("a", noExecute)
+			f.wantBound("b=6 c=6")
+			f.taint("c", noExecute)
+			f.taint("a")
+			f.wantBound("a=6 b=6")
+		},
+		"the same if the destination is the larger group": func(f *fleet) {
+			startsAtSites(f, []string{"east", "east", "west"}, []string{"a", "b"})
+			f.taint("c", noExecute)
+			f.wantBound("a=6 b=6")
+			f.down("a")
+			f.taint("c")
+			f.wait(time.Hour)
+			f.wantBound("c=6")
+		},
+		"a cluster of the group that stays still needs a replacement": func(f *fleet) {
+			startsAtSites(f, []string{"east", "west", "west"}, []string{"a"})
+			f.taintAll([]string{"b", "c"}, noExecute)
+			f.taint("a", noSchedule)
+			f.taintAll([]string{"b", "c"})
+			f.wantBound("a=6 b=6 c=6")
+			f.taintAll([]string{"a", "c"}, noExecute)
+			f.wantBound("b=6 c=6")
+		},
 		"nothing is evicted to nowhere": func(f *fleet) {
 			withFailover(f, onOutage)
 			f.down("a")

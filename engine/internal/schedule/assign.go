@@ -32,6 +32,8 @@ type assignment struct {
 	affinity string
 	problem  *model.Problem
 	warnings []string
+	// retained are those of the spread constraints' choice that have the template already.
+	retained []candidate
 }
 
 // member is a cluster that is to have the template, or may be chosen to.
@@ -40,9 +42,10 @@ type member struct {
 	tier int
 	// outside is set for one that is only kept, and does not count for the term.
 	outside bool
-	// free is how many more replicas fit. A core member is needed to meet some minGroups.
+	// free is how many more replicas fit.
 	free int64
-	core bool
+	// A chosen member counts for the spread constraints, and a core one is needed to meet some minGroups.
+	chosen, core bool
 }
 
 // divides reports whether there are replicas to divide.
@@ -131,7 +134,13 @@ func (a assigner) assignIn(members []member, all []candidate) assignment {
 			return assignment{problem: problem}
 		}
 	}
-	return a.share(members)
+	assigned := a.share(members)
+	for _, m := range members {
+		if m.chosen && m.current != nil {
+			assigned.retained = append(assigned.retained, m.candidate)
+		}
+	}
+	return assigned
 }
 
 // membersOf returns a term's placed clusters, and all that are only kept. One that has lost its selection counts for the term in use.
@@ -176,32 +185,29 @@ func compareBools(x, y bool) int {
 	return -1
 }
 
-// supposed stands for a rule's yes in an assignment that is only tried out.
-var supposed = &model.Verdict{Allowed: []string{"trial"}}
-
 // replaceable returns those of the wanting clusters whose place or replicas others would take: all together if that works, else one by one.
 func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced []int) {
 	if !a.chooses() && !a.divides() {
 		return nil // Every cluster that may have the template has it already.
 	}
 	before := a.assign(candidates)
-	needed := 0 // Divided replicas fit in any number of clusters.
-	if !a.divides() {
-		needed = min(before.shares.clusters(), a.spreadAllows(candidates, wanting))
-	}
 	a.strict = true
 	replaces := func(leaving []int) bool {
 		trial := slices.Clone(candidates)
+		var lost []candidate
 		for _, i := range leaving {
-			trial[i].evict = supposed
+			trial[i].evict = &model.Verdict{Allowed: []string{"trial"}}
+			if before.shares.of(candidates[i]) >= 0 {
+				lost = append(lost, candidates[i])
+			}
 		}
 		after := a.assign(trial)
 		goesTo := func(c candidate) bool {
 			return c.place.Yes() && after.shares.of(c) >= 0 && !model.Suspends(a.r.Terms.Suspension, c.cluster.Name())
 		}
 		stays := func(c candidate) bool { return c.current != nil && c.present() && after.shares.of(c) >= 0 }
-		return after.problem == nil && slices.ContainsFunc(trial, goesTo) &&
-			(after.affinity != before.affinity || after.shares.clusters() >= needed || !slices.ContainsFunc(trial, stays))
+		return after.problem == nil && slices.ContainsFunc(trial, goesTo) && (a.divides() || after.affinity != before.affinity ||
+			!slices.ContainsFunc(trial, stays) || after.shares.clusters() >= before.shares.clusters()-a.surplus(after.retained, lost))
 	}
 	if replaces(wanting) {
 		return wanting
@@ -212,21 +218,6 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 		}
 	}
 	return replaced
-}
-
-// spreadAllows returns how many clusters the spread constraints would choose if the wanting ones were in order.
-// The template can be in more: a failover that is called off leaves it in the replacement too, if that is only kept.
-func (a assigner) spreadAllows(candidates []candidate, wanting []int) int {
-	if len(a.placement.SpreadConstraints) > 0 {
-		trial := slices.Clone(candidates)
-		for _, i := range wanting {
-			trial[i].place, trial[i].evict = supposed, nil
-		}
-		if ideal := a.assign(trial); ideal.problem == nil {
-			return ideal.shares.clusters()
-		}
-	}
-	return len(candidates)
 }
 
 // whyNotChosen says why a placed cluster goes without the template.

@@ -49,6 +49,19 @@ func groupsOf(c *model.Cluster, by policyapi.SpreadConstraint) []string {
 	return slices.Compact(slices.Sorted(slices.Values(model.FieldValues(c, by.SpreadByField))))
 }
 
+func optionOf(c candidate, constraints []policyapi.SpreadConstraint) *spread.Option {
+	groups := slicesx.Map(constraints, func(by policyapi.SpreadConstraint) []string { return groupsOf(c.cluster, by) })
+	return &spread.Option{Groups: groups, Room: c.running(), Fixed: !c.place.Yes()}
+}
+
+// surplus counts the lost clusters that need no replacement, as some maxGroups has no room for them beside the retained ones.
+// A failover that is called off leaves such a cluster, if its destination is only kept by then.
+func (a assigner) surplus(retained, lost []candidate) int {
+	constraints := constraintsOf(a.placement)
+	option := func(c candidate) *spread.Option { return optionOf(c, constraints) }
+	return spread.Surplus(slicesx.Map(constraints, limitOf), slicesx.Map(retained, option), slicesx.Map(lost, option))
+}
+
 // chooser has the members of one term as options.
 type chooser struct {
 	assigner
@@ -82,7 +95,7 @@ func (a assigner) spread(members []member, all []candidate) ([]member, *model.Pr
 	core, taken := slicesx.By(spread.Core(c.limits, chosen), (*spread.Option).Name), slicesx.By(chosen, (*spread.Option).Name)
 	members = slices.DeleteFunc(slices.Clone(members), func(m member) bool { return m.place.Yes() && taken[m.cluster.Name()] == nil })
 	for i, m := range members {
-		members[i].core = core[m.cluster.Name()] != nil
+		members[i].chosen, members[i].core = taken[m.cluster.Name()] != nil, core[m.cluster.Name()] != nil
 	}
 	return members, nil
 }
@@ -97,10 +110,7 @@ func (a assigner) chooserOf(members []member) (c chooser, replicas int64) {
 		replicas = int64(a.r.Workload.Count)
 	}
 	for _, m := range members {
-		o := &spread.Option{Room: m.running(), Fixed: !m.place.Yes()}
-		for _, constraint := range c.constraints {
-			o.Groups = append(o.Groups, groupsOf(m.cluster, constraint))
-		}
+		o := optionOf(m.candidate, c.constraints)
 		if !o.Fixed {
 			o.Room += m.free
 		}

@@ -82,6 +82,18 @@ func Core(limits []Limit, options []*Option) []*Option {
 	return s.chosen
 }
 
+// Surplus counts the further options that the maximums do not admit beside a choice.
+func Surplus(limits []Limit, chosen, further []*Option) int {
+	s := newSelection(Request{Limits: limits})
+	all := slices.Concat(chosen, further)
+	for _, o := range all {
+		if s.admits(o) {
+			s.add(o)
+		}
+	}
+	return len(all) - len(s.chosen)
+}
+
 // reachMinimum adds options until every minimum is met. It takes back those that lead nowhere.
 func (s *selection) reachMinimum() bool {
 	if s.met() {
