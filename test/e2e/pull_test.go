@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ func TestPullMode(t *testing.T) {
 		{"its credentials reach nothing of another member, and no Secret", agentIsConfined},
 		{"its report of a removal is sent again", agentReportsAgain},
 		{"its Works' namespace is deleted", agentLosesItsNamespace},
+		{"the same while it is down", downAgentLosesItsNamespace},
 		{"cut off, it repairs and deletes nothing", agentIsCutOff},
 		{"the member changes to push mode with no copy touched", leavesPullMode},
 		{"an exported agent in the wrong cluster writes nothing", agentIsMisplaced},
@@ -182,20 +184,26 @@ func agentReportsAgain(s *sandbox) {
 	must(s.t, s.agent.hubProxy.Heal())
 }
 
-// agentLosesItsNamespace plays the namespace controller, which takes the agent's access first.
+// sweepWorks plays the namespace controller, which takes the agent's access first.
+func (s *sandbox) sweepWorks(meanwhile func()) {
+	s.hub.delete("namespace/karmada-es-member2")
+	s.hub.delete(agentBinding)
+	meanwhile()
+	s.hub.kubectl("delete", "works", "--all", "--namespace=karmada-es-member2", "--timeout="+patience.String())
+	namespace := s.hub.get("namespace/karmada-es-member2")
+	unstructured.RemoveNestedField(namespace.Object, "spec", "finalizers")
+	must(s.t, s.hub.Client.SubResource("finalize").Update(s.t.Context(), namespace))
+}
+
 func agentLosesItsNamespace(s *sandbox) {
 	s.awaitRest()
 	writes, work := s.member2.writesTo(kept), s.hub.get(s.workOf(kept, "member2"))
 	s.hub.apply(configMapYAML("pending", "1"))
 	s.awaitApplied("configmap/pending")
-	s.hub.delete("namespace/karmada-es-member2")
-	s.hub.delete(agentBinding)
-	s.hub.delete("configmap/pending")
-	s.member1.awaitGone("configmap/pending")
-	s.hub.kubectl("delete", "works", "--all", "--namespace=karmada-es-member2", "--timeout="+patience.String())
-	namespace := s.hub.get("namespace/karmada-es-member2")
-	unstructured.RemoveNestedField(namespace.Object, "spec", "finalizers")
-	must(s.t, s.hub.Client.SubResource("finalize").Update(s.t.Context(), namespace))
+	s.sweepWorks(func() {
+		s.hub.delete("configmap/pending")
+		s.member1.awaitGone("configmap/pending")
+	})
 	s.hub.awaitCondition(s.workOf(kept, "member2"), "Applied=True")
 	if s.hub.get(s.workOf(kept, "member2")).GetUID() == work.GetUID() {
 		s.t.Error("the Work has not been made anew")
@@ -205,9 +213,42 @@ func agentLosesItsNamespace(s *sandbox) {
 	s.member2.expect("configmap/pending", "metadata: {labels: {karmada.io/managed: 'true'}}")
 }
 
+// downAgentLosesItsNamespace has a removal wait for an agent that could not start again without the namespace.
+func downAgentLosesItsNamespace(s *sandbox) {
+	const stuck = "configmap/stuck"
+	s.hub.apply(configMapYAML("stuck", "1"))
+	s.awaitApplied(stuck)
+	work := s.workOf(stuck, "member2")
+	s.agent.process.Kill()
+	s.agent = nil
+	s.hub.delete(stuck)
+	s.hub.awaitCondition(work, "Applied=False Unreachable: the removal waits")
+	s.sweepWorks(func() {})
+	s.hub.await(agentBinding, "")
+	must(s.t, s.startAgent(s.t.Context(), s.member2.server))
+	s.awaitReady("member2")
+	s.hub.awaitCondition(s.workOf(kept, "member2"), "Applied=True")
+	s.awaitRest()
+	s.member2.expect(stuck, "metadata: {labels: {karmada.io/managed: 'true'}}")
+}
+
 func agentIsCutOff(s *sandbox) {
+	// The hub's own report on one Work fails meanwhile. That must not hide what the agent says later.
+	const unreported = "configmap/unreported"
+	s.hub.apply(configMapYAML("unreported", "1"))
+	s.awaitApplied(unreported)
+	work := s.workOf(unreported, "member2")
+	var lost atomic.Bool
+	s.hub.faulty().Before(func(r *http.Request) {
+		if strings.Contains(r.URL.Path, "/karmada-es-member2/works/unreported-") && strings.HasSuffix(r.URL.Path, "/status") {
+			lost.Store(true)
+			panic(http.ErrAbortHandler)
+		}
+	})
+
 	writes := s.member2.writes()
 	s.agent.hubProxy.Stall()
+	s.hub.apply(configMapYAML("unreported", "2"))
 	s.hub.delete("configmap/doomed")
 	s.member1.awaitGone("configmap/doomed")
 	for _, drift := range []string{"once", "twice"} {
@@ -219,11 +260,19 @@ func agentIsCutOff(s *sandbox) {
 	s.hub.awaitCondition("cluster/member2", "Ready=False ClusterNotReachable: the member's agent has stopped reporting")
 	s.member2.expect("configmap/doomed", "")
 	s.expectNone(slices.DeleteFunc(writes(), func(w testbed.Write) bool { return w.Verb != "delete" }))
+	s.eventually(func() error {
+		if !lost.Load() {
+			return errors.New("no report was lost")
+		}
+		return nil
+	})
 
 	must(s.t, s.agent.hubProxy.Heal())
 	s.awaitReady("member2")
 	s.member2.awaitGone("configmap/doomed")
-	s.awaitApplied(kept, web)
+	s.awaitApplied(kept, web, unreported)
+	s.hub.delete(unreported)
+	s.hub.awaitGone(work)
 }
 
 func leavesPullMode(s *sandbox) {

@@ -123,6 +123,9 @@ func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) e
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: karmada.WorkNamespace(cluster.Name)}}
 	if err := r.live.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); !apierrors.IsNotFound(err) {
+		if namespace.DeletionTimestamp != nil && cluster.Spec.SyncMode == clusterapi.Pull {
+			r.pool.Announce(ctx, cluster.Name) // Removals that wait for the agent must now end without it.
+		}
 		return err
 	}
 	return client.IgnoreAlreadyExists(r.hub.Create(ctx, namespace))

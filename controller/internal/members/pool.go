@@ -22,7 +22,7 @@ var ErrNotProbed = errors.New("the member has not been probed yet")
 
 // Pool holds the connections to members. It is safe for concurrent use.
 type Pool struct {
-	// Changed gets a cluster's name whenever Get's answer for it changes. It is for one [source.TypedChannel].
+	// Changed gets a cluster's name whenever Get's answer for it changes, and from Announce. It is for one [source.TypedChannel].
 	Changed chan event.TypedGenericEvent[string]
 
 	mu      sync.RWMutex
@@ -94,6 +94,11 @@ func (p *Pool) Set(ctx context.Context, cluster string, connection *Connection, 
 		}
 	}
 	p.mu.Unlock()
+	p.Announce(ctx, cluster)
+}
+
+// Announce has a cluster's Works looked at again.
+func (p *Pool) Announce(ctx context.Context, cluster string) {
 	select {
 	case p.Changed <- event.TypedGenericEvent[string]{Object: cluster}:
 	case <-ctx.Done():

@@ -46,8 +46,7 @@ func (p *pass) finish(ctx context.Context, plan *engine.WorkPlan) (reconcile.Res
 	done, err := p.Hub.Execute(ctx, writes)
 	if err == nil {
 		p.reports.forget(w.Name)
-	} else if writes[0].Verb == engine.PatchStatus && w.DeletionTimestamp == nil {
-		// An agent's report of a removal is planned anew. Kept, it would pass for one that the hub has.
+	} else if writes[0].Verb == engine.PatchStatus {
 		p.reports.keep(writes[0].After.(*workapi.Work))
 	}
 	p.expectations.Expect(w.Name, done...)

@@ -40,22 +40,20 @@ func (l *loop) connect(ctx context.Context, w *workapi.Work, cluster *engine.Clu
 		return connection, err
 	case state.Removed():
 		return nil, errEnds
-	case err != nil:
-		return nil, err
 	case !pull:
 		return nil, errElsewhere
 	}
 	_, bound := engine.WorkSubject(w)
 	switch terminating := w.DeletionTimestamp != nil; {
 	case !terminating && (cluster.Object().DeletionTimestamp != nil || !slices.Contains(w.Finalizers, karmada.WorkFinalizer)), terminating && bound && !state.MeansCopy():
-		return nil, members.Faultf(members.ReasonNotReachable, "only its agent reaches the member") // The plan has no need to.
+		return nil, cmp.Or[error](err, members.Faultf(members.ReasonNotReachable, "only its agent reaches the member")) // The plan has no need to.
 	case terminating && (!bound || time.Since(w.DeletionTimestamp.Time) > pollWait):
-		// The agent's access goes with the namespace, which would then wait for this Work for ever.
+		// The agent's access goes with the namespace, which would then wait for this Work for ever. One that is down could not even start.
 		if swept, err := l.sweeping(ctx, w); swept || err != nil {
 			return nil, cmp.Or(err, errEnds)
 		}
 	}
-	return nil, errElsewhere
+	return nil, cmp.Or(err, errElsewhere)
 }
 
 func (l *loop) toHub(ctx context.Context) (context.Context, context.CancelFunc) {

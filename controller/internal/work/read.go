@@ -20,24 +20,18 @@ import (
 
 // prepare starts the state afresh, with all but the copy. It fails only if the Work is to be left alone.
 func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Cluster) error {
-	switch p.pending = p.reports.get(w.Name); {
-	case p.pending == nil || p.pending.work.UID != w.UID:
-		p.pending = nil
-	case p.pending.work.ResourceVersion == w.ResourceVersion:
-		w = p.pending.work
-	default:
-		// The Work has changed, so its report is made anew. That needs to know what was sent last.
-		w = new(*w)
-		w.Status = p.pending.work.Status
-		p.pending = &pendingReport{work: w}
-	}
-	p.state, p.copies = engine.WorkState{Work: w, Cluster: cluster, Now: time.Now()}, nil
+	// Whose turn it is depends on the status that the hub has, not on one that waits here.
 	var unreachable error
-	if cluster == nil && p.InMember {
-		return errElsewhere
-	} else if cluster != nil {
+	if cluster != nil {
 		p.connection, unreachable = p.connect(ctx, w, cluster)
+	} else if p.InMember {
+		unreachable = errElsewhere
 	}
+	if errors.Is(unreachable, errElsewhere) {
+		p.reports.forget(w.Name) // It would be older than what the other side writes.
+	}
+	w = p.withPending(w)
+	p.state, p.copies = engine.WorkState{Work: w, Cluster: cluster, Now: time.Now()}, nil
 	if errors.Is(unreachable, errEnds) {
 		p.state.Cluster, cluster = nil, nil // as for a Work whose Cluster has gone
 	} else if unreachable != nil && !errors.As(unreachable, new(*members.Fault)) {
@@ -63,6 +57,21 @@ func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *engine.Clu
 		p.failed(err)
 	}
 	return nil
+}
+
+// withPending returns the Work as if the hub had the report that waits for it, if there is one.
+func (p *pass) withPending(w *workapi.Work) *workapi.Work {
+	switch p.pending = p.reports.get(w.Name); {
+	case p.pending == nil || p.pending.work.UID != w.UID:
+		p.pending = nil
+		return w
+	case p.pending.work.ResourceVersion != w.ResourceVersion:
+		// The Work has changed, so its report is made anew. That needs to know what was sent last.
+		w = new(*w)
+		w.Status = p.pending.work.Status
+		p.pending = &pendingReport{work: w}
+	}
+	return p.pending.work
 }
 
 func (p *pass) observe(object *unstructured.Unstructured, err error) {
