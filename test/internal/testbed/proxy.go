@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
@@ -146,9 +147,12 @@ func (p *Proxy) Heal() error {
 }
 
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
-	if p.pass(r.Context(), "") != nil {
+	// A client that is refused stops sending, and a ReverseProxy that has yet to get the rest would wait for it for ever.
+	body, err := io.ReadAll(r.Body)
+	if err != nil || p.pass(r.Context(), "") != nil {
 		return
 	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
 	p.mu.Lock()
 	before := p.before
 	p.mu.Unlock()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
 	"os"
@@ -186,6 +187,21 @@ func TestProxyStallsAndRefusesUntilHealed(t *testing.T) {
 	}
 	must(t, proxy.Heal())
 	must(t, through.get(t.Context(), "a"))
+}
+
+func TestProxyPassesOnARefusalThatCouldOvertakeTheRequest(t *testing.T) {
+	proxy, _, _ := proxied(t)
+	nobody := server.Admin.Via(proxy).Config()
+	nobody.Impersonate.UserName = "nobody"
+	body, late := io.Pipe()
+	time.AfterFunc(time.Second, func() { // The server needs no body to refuse.
+		_, err := late.Write([]byte("{}"))
+		late.CloseWithError(err)
+	})
+	err := kubernetes.NewForConfigOrDie(nobody).CoreV1().RESTClient().Post().Resource("namespaces").Body(io.NopCloser(body)).Timeout(startTimeout).Do(t.Context()).Error()
+	if !apierrors.IsForbidden(err) {
+		t.Errorf("got %v, want the server's refusal", err)
+	}
 }
 
 func TestRestartKeepsDataAndTokens(t *testing.T) {
