@@ -17,6 +17,9 @@ const (
 	oneOfThem = "spreadConstraints: [{maxGroups: 1}]"
 	oneSite   = "spreadConstraints: [{spreadByLabel: site, maxGroups: 1}]"
 
+	aThenB          = "clusterAffinities: [{affinityName: first, clusterNames: [a]}, {affinityName: second, clusterNames: [b]}]"
+	aOverflowingToB = "clusterAffinities: [{affinityName: own, clusterNames: [a], overflowAffinities: [{affinityName: rented, clusterNames: [b]}]}]"
+
 	noExecute  = "{key: fire, effect: NoExecute}"
 	noSchedule = "{key: fire, effect: NoSchedule}"
 )
@@ -94,10 +97,10 @@ func startsAtSites(f *fleet, sites, others []string) {
 }
 
 // troubleChangesSides calls a failover off at the moment when its destination fails.
-func troubleChangesSides(spread string) func(*fleet) {
+func troubleChangesSides(placement ...string) func(*fleet) {
 	return func(f *fleet) {
 		f.atSites("east", "west")
-		f.apply(policy("p", selecting(web), onOutage, placedBy(spread)), deployment(web, 6))
+		f.apply(policy("p", selecting(web), onOutage, placedBy(placement...)), deployment(web, 6))
 		f.refusing("b")
 		f.taint("a", noExecute)
 		f.wantBound("b=6")
@@ -152,6 +155,17 @@ func TestClusterFailover(t *testing.T) {
 		},
 		"trouble that changes sides in the middle of a failover": troubleChangesSides(oneOfThem),
 		"the same with one group of clusters":                    troubleChangesSides(oneSite),
+		"the same with a second affinity":                        troubleChangesSides(aThenB),
+		"the same with a second affinity, and room for both":     troubleChangesSides(aThenB, spreading("cluster 1 2")),
+		"the same with an overflow, for what has no replicas": func(f *fleet) {
+			f.apply(policy("p", selecting(settings), onOutage, placedBy(aOverflowingToB, dynamically)), obj(settings))
+			f.applyAs("b", "stranger", obj(settings, "data: {k: theirs}"))
+			f.taint("a", noExecute)
+			f.want(hub, "ResourceBinding settings-configmap", "spec.clusters", `[{"name":"b"}]`)
+			f.taint("b", noExecute)
+			f.taint("a")
+			f.want(hub, "ResourceBinding settings-configmap", "spec.clusters", `[{"name":"a"}]`)
+		},
 		"the same beside a cluster that is only kept": func(f *fleet) {
 			withFailover(f, onOutage, spreading("cluster 2 2"))
 			f.refusing("c")

@@ -111,6 +111,7 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 }
 
 // prepare gives a Cluster what it needs before it gets Works: the finalizer, the times of its taints, and their namespace.
+// While that is being deleted, it wakes the Works of a member in pull mode.
 func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) error {
 	err := r.edit(ctx, cluster, "", func(c *clusterapi.Cluster) {
 		if c.DeletionTimestamp == nil {

@@ -48,7 +48,7 @@ func (l *loop) connect(ctx context.Context, w *workapi.Work, cluster *engine.Clu
 	case !terminating && (cluster.Object().DeletionTimestamp != nil || !slices.Contains(w.Finalizers, karmada.WorkFinalizer)), terminating && bound && !state.MeansCopy():
 		return nil, cmp.Or[error](err, members.Faultf(members.ReasonNotReachable, "only its agent reaches the member")) // The plan has no need to.
 	case terminating && (!bound || time.Since(w.DeletionTimestamp.Time) > pollWait):
-		// The agent's access goes with the namespace, which would then wait for this Work for ever. One that is down could not even start.
+		// The agent's access goes with the namespace, which would then wait for this Work for ever. An agent that is down could not even start.
 		if swept, err := l.sweeping(ctx, w); swept || err != nil {
 			return nil, cmp.Or(err, errEnds)
 		}

@@ -34,14 +34,16 @@ type assignment struct {
 	warnings []string
 	// retained are those of the spread constraints' choice that have the template already.
 	retained []candidate
+	// spare are the members that the affinity and tier in use have no place for.
+	spare []candidate
 }
 
 // member is a cluster that is to have the template, or may be chosen to.
 type member struct {
 	candidate
 	tier int
-	// outside is set for one that is only kept, and does not count for the term.
-	outside bool
+	// outside is set for one that is only kept, and does not count for the term. otherTier, for one that is not in the tier in use.
+	outside, otherTier bool
 	// free is how many more replicas fit.
 	free int64
 	// A chosen member counts for the spread constraints, and a core one is needed to meet some minGroups.
@@ -139,6 +141,9 @@ func (a assigner) assignIn(members []member, all []candidate) assignment {
 		if m.chosen && m.current != nil {
 			assigned.retained = append(assigned.retained, m.candidate)
 		}
+		if m.outside || m.otherTier {
+			assigned.spare = append(assigned.spare, m.candidate)
+		}
 	}
 	return assigned
 }
@@ -166,7 +171,10 @@ func (a assigner) membersOf(t term, inUse bool, candidates []candidate, able fun
 	best := slices.MinFunc(members, func(x, y member) int {
 		return cmp.Or(compareBools(x.outside, y.outside), compareBools(!a.inUse(x), !a.inUse(y)), cmp.Compare(x.tier, y.tier))
 	})
-	return slices.DeleteFunc(members, func(m member) bool { return m.place.Yes() && m.tier != best.tier })
+	for i, m := range members {
+		members[i].otherTier = m.tier != best.tier
+	}
+	return slices.DeleteFunc(members, func(m member) bool { return m.place.Yes() && m.otherTier })
 }
 
 // inUse is false, in a rebalancing, of every cluster that can be left.
@@ -194,11 +202,15 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 	a.strict = true
 	replaces := func(leaving []int) bool {
 		trial := slices.Clone(candidates)
-		var lost []candidate
+		needed, lost := before.shares.clusters(), []candidate(nil)
 		for _, i := range leaving {
 			trial[i].evict = &model.Verdict{Allowed: []string{"trial"}}
-			if before.shares.of(candidates[i]) >= 0 {
-				lost = append(lost, candidates[i])
+			switch c := candidates[i]; {
+			case before.shares.of(c) < 0:
+			case slices.ContainsFunc(before.spare, func(s candidate) bool { return s.cluster == c.cluster }):
+				needed--
+			default:
+				lost = append(lost, c)
 			}
 		}
 		after := a.assign(trial)
@@ -207,7 +219,7 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 		}
 		stays := func(c candidate) bool { return c.current != nil && c.present() && after.shares.of(c) >= 0 }
 		return after.problem == nil && slices.ContainsFunc(trial, goesTo) && (a.divides() || after.affinity != before.affinity ||
-			!slices.ContainsFunc(trial, stays) || after.shares.clusters() >= before.shares.clusters()-a.surplus(after.retained, lost))
+			!slices.ContainsFunc(trial, stays) || after.shares.clusters() >= needed-a.surplus(after.retained, lost))
 	}
 	if replaces(wanting) {
 		return wanting
