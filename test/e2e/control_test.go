@@ -62,6 +62,7 @@ func (s *sandbox) awaitIdle() {
 func (s *sandbox) awaitRest() {
 	s.t.Helper()
 	s.eventually(func() error {
+		s.awaitIdle()
 		writes := s.writes()
 		if err := s.wantMetricOfAll(0, "tenure_waiting_statuses"); err != nil {
 			return err

@@ -64,9 +64,12 @@ func (l *loop) run(ctx context.Context) {
 	if err := controller.Start(ctx); err != nil && ctx.Err() == nil {
 		logger.Error(err, "The member's reconciler has stopped")
 	}
-	// The metric must not go on counting the fights of a cluster that has gone.
+	// The metrics must not go on counting the fights and reports of a cluster that has gone.
 	for name := range l.fights.byWork.Range {
 		l.fights.forget(l.cluster, name.(string))
+	}
+	for name := range l.reports.pending.Range {
+		l.reports.forget(name.(string))
 	}
 }
 

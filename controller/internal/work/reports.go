@@ -7,6 +7,7 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -48,13 +49,21 @@ type pendingReport struct {
 
 func (r *reports) get(name string) *pendingReport { return r.pending.Get(name) }
 
+func (r *reports) store(report *pendingReport) {
+	if _, replaced := r.pending.Swap(report.work.Name, report); !replaced {
+		observe.WaitingStatuses.Inc()
+	}
+}
+
 func (r *reports) forget(name string) {
-	r.pending.Delete(name)
+	if _, waited := r.pending.LoadAndDelete(name); waited {
+		observe.WaitingStatuses.Dec()
+	}
 	r.due.Delete(name)
 }
 
 // keep holds on to a status that the hub has not taken, for the next pass.
-func (r *reports) keep(w *workapi.Work) { r.pending.Store(w.Name, &pendingReport{work: w}) }
+func (r *reports) keep(w *workapi.Work) { r.store(&pendingReport{work: w}) }
 
 // countSend notes that a copy was sent. An empty queue says nothing, as the hub may make Works slower than the member takes them.
 func (r *reports) countSend() {
@@ -84,7 +93,7 @@ func (r *reports) postpone(report *pendingReport) bool {
 	if _, due := r.due.Load(report.work.Name); due || !r.backlogged() {
 		return false
 	}
-	r.pending.Store(report.work.Name, report)
+	r.store(report)
 	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(queue.Last), After: backlogGap}, flushKey)
 	return true
 }
