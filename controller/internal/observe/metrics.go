@@ -43,7 +43,7 @@ var (
 
 	// WaitingStatuses counts the objects whose status waits for its turn.
 	WaitingStatuses = registry.NewGauge(prometheus.GaugeOpts{
-		Name: "tenure_waiting_statuses", Help: "Statuses that wait to be written, because the last was written within a second, or many arrive at once.",
+		Name: "tenure_waiting_statuses", Help: "Statuses that wait to be written, because the last was written within a second, many arrive at once, a member's backlog goes first, or the hub has not taken the write.",
 	})
 )
 
