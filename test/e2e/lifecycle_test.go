@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -83,31 +82,5 @@ func TestTemplateGoesBeforeItsClaim(t *testing.T) {
 	s.awaitRest()
 	if events := s.hub.events(app); len(events) > 0 {
 		t.Errorf("got the Events %q", events)
-	}
-}
-
-func TestBacklogIsReportedInTheEnd(t *testing.T) {
-	t.Parallel()
-	s := newFleet(t, "member1").sandbox(t)
-	const count = 300 // long enough for the reports to be held back
-	var manifests, templates []string
-	for i := range count {
-		name := fmt.Sprint("app-", i)
-		manifests, templates = append(manifests, configMapYAML(name, "1")), append(templates, "configmap/"+name)
-	}
-	writes := s.member1.writes()
-	s.whileDown(func() {
-		s.hub.apply(manifests...)
-		s.policy("all", selectConfigMaps+toMember1)
-	})
-	s.awaitApplied(templates...)
-	applies := 0
-	for _, w := range writes() {
-		if w.Resource == "configmaps" && w.Namespace == s.expand("$NS") && w.Code < 300 {
-			applies++
-		}
-	}
-	if applies != count {
-		t.Errorf("%d copies took %d applies", count, applies)
 	}
 }

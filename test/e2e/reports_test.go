@@ -3,12 +3,14 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 func TestCopyIsRepairedWhileItsReportWaits(t *testing.T) {
@@ -34,6 +36,7 @@ func TestCopyIsRepairedWhileItsReportWaits(t *testing.T) {
 			victims <- "configmap/" + name
 		}
 	})
+	allWrites := s.member1.writes()
 	s.whileDown(func() {
 		s.hub.apply(manifests...)
 		s.policy("all", selectConfigMaps+toMember1)
@@ -62,4 +65,10 @@ func TestCopyIsRepairedWhileItsReportWaits(t *testing.T) {
 	must(t, s.heal())
 	s.awaitApplied(templates...)
 	s.expectNone(writes())
+	applied := slices.DeleteFunc(allWrites(), func(w testbed.Write) bool {
+		return w.Resource != "configmaps" || w.Namespace != s.ns || w.Code >= http.StatusMultipleChoices
+	})
+	if len(applied) != count+2 {
+		t.Errorf("%d copies and two repairs took %d applies", count, len(applied))
+	}
 }
