@@ -52,11 +52,14 @@ func TestANodePortOutlastsAChangeOfItsPort(t *testing.T) {
 	}
 	// Servers allocate the lowest ports of their range last.
 	// A server that has to try a patch again, for a status that came between, finds the port taken by its own first try.
+	// The port can stay taken, so each attempt asks for another.
+	port := 30060
 	s.eventually(func() error {
-		return s.hub.Client.Patch(t.Context(), s.hub.locate("service/patch"), s.hub.mergePatch("spec: {ports: [{name: http, port: 81, nodePort: 30077}]}"),
-			client.FieldOwner(scenario.PatchManager))
+		port++
+		patch := s.hub.mergePatch(fmt.Sprintf("spec: {ports: [{name: http, port: 81, nodePort: %d}]}", port))
+		return s.hub.Client.Patch(t.Context(), s.hub.locate("service/patch"), patch, client.FieldOwner(scenario.PatchManager))
 	})
-	s.member1.await("service/patch", "spec: {ports: [{nodePort: 30077}]}")
+	s.member1.await("service/patch", fmt.Sprintf("spec: {ports: [{nodePort: %d}]}", port))
 }
 
 func TestMembersScaleWhatTheHubOnlyDefaulted(t *testing.T) {
