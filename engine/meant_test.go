@@ -213,5 +213,11 @@ func TestWhoseWritesAreEdits(t *testing.T) {
 			f.setRules(noBots)
 			f.wantIn(web, "a=1 b=1")
 		},
+		"a manager's write counts until the rule has reached the template": func(f *fleet) {
+			waiting(f)
+			f.unseen(func() { f.patchAs(hub, "bot1", web, "metadata: {labels: {bot1: again}}") })
+			f.setRules(noBots)
+			f.wantIn(web, "a=1 b=1")
+		},
 	}.run(t)
 }

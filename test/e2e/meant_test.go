@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/scenario"
 	"tenure.dev/tenure/rules/source"
 )
@@ -134,9 +136,15 @@ func TestRulesOnEditsAndOnPrunedFields(t *testing.T) {
 	s.settle()
 	s.member1.kubectl("create", "configmap", "settings", "--from-literal=foo=mine", "--from-literal=old=x")
 	s.policy("settings", selectConfigMaps+"activationPreference: Lazy, conflictResolution: Overwrite, "+toMember1)
-	s.hub.await("configmap/settings", "metadata: {annotations: {propagationpolicy.karmada.io/name: settings}}")
+	claimed := s.hub.await("configmap/settings", "metadata: {annotations: {propagationpolicy.karmada.io/name: settings}}")
 
 	setRules(pruneFoo + `, {name: no-bots, when: "manager == 'bot'", edit: deny}`)
+	s.eventually(func() error {
+		if s.hub.get("configmap/settings").GetAnnotations()[engine.LastEditAnnotation] == claimed.GetAnnotations()[engine.LastEditAnnotation] {
+			return errors.New("the rule has not reached the template")
+		}
+		return nil
+	})
 	s.hub.patchAs("bot", "configmap/settings", "metadata: {labels: {seen: '2'}}")
 	s.settle()
 	s.hub.expectGone(s.bindingOf("configmap/settings"))
