@@ -42,7 +42,11 @@ var conventionEffects = map[string]effect{
 	"paused-on-purpose":         judges("Widget w", "spec: {suspend: true}", "anything: 1"),
 	"error-in-status":           judges("Widget w", "", "error: {message: no disk}"),
 	"too-few-ready":             judges("Widget w", two, "readyReplicas: 1"),
+	"fraction-not-ready":        judges("Widget w", "", "ready: 1/3"),
+	"part-in-progress":          judges("Widget w", "", "lastOperation: {state: Processing}"),
+	"earlier-generation":        judges("Widget w", "", "conditions: [{type: Ready, status: 'True', observedGeneration: 0}]"),
 
 	"condition-stalled": decides("conditions: [{type: Stalled, status: 'True'}]", "condition-abnormal, condition-stalled", "condition-abnormal"),
 	"no-status-yet":     decides("", "no-status-yet", "healthy-by-default"),
+	"condition-ready":   decides("conditions: [{type: Ready, status: 'True'}]", "condition-ready, healthy-by-default", "healthy-by-default"),
 }

@@ -141,7 +141,7 @@ func (s subject) bind(trace *model.Trace) []model.Write {
 
 	b, load := s.identified(trace), schedule.WorkloadOf(s.ev)
 	s.readyAt = load.ReadyAt()
-	if load.At != nil {
+	if load.Counted() {
 		trace.ReplicasRule = load.Rule.Name
 		trace.ReplicasAt = load.At
 	}

@@ -33,6 +33,7 @@ const (
 	Retain   Action = "retain"
 	Takeover Action = "takeover"
 	Recreate Action = "recreate"
+	Stale    Action = "stale"
 	Healthy  Action = "healthy"
 	Status   Action = "status"
 	Delete   Action = "delete"
@@ -62,7 +63,7 @@ const (
 	ShapeKeys       Shape = "keys"       // expressions to sort by
 	ShapePaths      Shape = "paths"      // paths, each with an optional where
 	ShapeMarks      Shape = "marks"      // the same, of labels and annotations only
-	ShapeReplicas   Shape = "replicas"   // path, podSpec, ready and divisible
+	ShapeReplicas   Shape = "replicas"   // path or count, podSpec, ready and divisible
 	ShapePods       Shape = "pods"       // paths of pod specs, each with an optional count
 	ShapeValues     Shape = "values"     // paths, each with a to and an optional where
 	ShapeStatus     Shape = "status"     // paths of single fields under status, each with a to and an optional keep
@@ -117,7 +118,7 @@ var definitions = []Definition{
 			"It has no `when`. Yours overrides the built-in one, and at most one of yours may match an object.",
 	}, {
 		Action: Purge, Shape: ShapeDecision, Variables: []Variable{
-			template, namespaceObject, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, suspended, elapsed,
+			template, namespaceObject, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, suspended, isCustom, elapsed,
 		},
 		Doc:   "May a leaving copy be removed now? Until then it stays as it is.",
 		Asked: "For each copy that was evicted, or whose cluster is no longer chosen or gets no replicas",
@@ -127,7 +128,8 @@ var definitions = []Definition{
 		Asked: "Where a divided share falls while another grows, or a copy is leaving",
 	}, {
 		Action: Replicas, Shape: ShapeReplicas, Variables: []Variable{template}, PathsIn: "object",
-		Doc: "`path` of a kind's replica count; optionally `podSpec`, which says the same as a `pods` rule with that count; " +
+		Doc: "`path` of a kind's replica count, or an expression that [computes](#a-computed-count) the `count`; " +
+			"optionally `podSpec`, which says the same as a `pods` rule with that count; " +
 			"`ready`, the path in a copy's status of how many replicas work; " +
 			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind yours overrides a built-in one. " +
 			"With none, the object is duplicated.",
@@ -174,7 +176,11 @@ var definitions = []Definition{
 		Doc:   "Is the copy recreated?",
 		Asked: "When it was deleted in the member",
 	}, {
-		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy, created, expectsStatus, hasOwnRules, elapsed},
+		Action: Stale, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy},
+		Doc:   "Is this copy's status about an earlier spec? Then the copy is not [current](status.md#copies), and a failure in that status counts as progress.",
+		Asked: "Whenever the copy changes, before `healthy`",
+	}, {
+		Action: Healthy, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, versionedCopy, stale, created, expectsStatus, isCustom, hasOwnRules, elapsed},
 		Doc:   "Is this copy working? A `reason` [tells progress from failure](status.md#health).",
 		Asked: "Whenever the copy changes",
 	}, {

@@ -11,11 +11,8 @@ variables:
       [observed.?status.?conditions.orValue([])].flatten().filter(c, type(c) == map && type(c.?type.orValue(0)) == string)
   - name: isTrue
     expression: variables.conditions.filter(c, c.?status.orValue('') == 'True' || c.?status.orValue(false) == true).map(c, c.type)
-  # The group is a CRD's, and not one of Kubernetes' own.
-  - name: custom
-    expression: observed.apiVersion.matches('[.].*/') && !observed.apiVersion.contains('.k8s.io/')
   - name: unnamed
-    expression: "!hasOwnRules && variables.custom"
+    expression: "!hasOwnRules && isCustom"
   - name: failureWords
     expression: "'(?i)fail|error|invalid|degraded|unhealthy|abort|crash|denied|reject|timeout|exceeded|backoff'"
   - name: progressWords
@@ -23,13 +20,8 @@ variables:
       '(?i)progress|pending|waiting|reconciling|(creat|updat|upgrad|provision|initiali[sz]|install|deploy|start|scal|stopp|delet|terminat)ing'
   - name: standard
     expression: variables.conditions.filter(c, c.type in ['Ready', 'Available', 'Established'])
-  - name: generations
-    expression: "([observed.?status.orValue({})] + variables.standard).map(s, s.?observedGeneration.orValue(''))"
-  # A longer string of digits is a hash.
-  - name: behind
-    expression: >-
-      variables.generations.exists(g,
-        (type(g) == int || type(g) == string && g.matches('^[0-9]{1,7}$')) && int(g) < observed.metadata.generation)
+  - name: saysReady
+    expression: variables.isTrue.exists(t, t in ['Ready', 'Available', 'Established'])
   - name: unready
     expression: "observed.kind == 'Pod' ? [] : variables.standard.filter(c, c.?status.orValue('') != 'True' && c.?status.orValue(false) != true)"
   - name: troubled
@@ -37,7 +29,7 @@ variables:
   # Nothing that is not ready is so because of a failure.
   - name: onItsWay
     expression: >-
-      variables.behind || variables.troubled == [] && variables.unready.all(c,
+      stale || variables.troubled == [] && variables.unready.all(c,
         c.?status.orValue('') == 'Unknown' ||
         type(c.?reason.orValue(0)) == string && c.reason.matches(variables.progressWords) ||
         variables.isTrue.exists(t, t in ['Reconciling', 'RollingUpdate']))
@@ -54,8 +46,6 @@ variables:
     expression: >-
       variables.all.filter(c, c.type.matches(
         '^(Accepted|Admitted|Programmed|ResolvedRefs|Valid|Compliant|Deployed|Reconciled|Successful)$|(Healthy|Synced|Synchronized|Succeeded|-ready)$'))
-  - name: saysReady
-    expression: variables.isTrue.exists(t, t in ['Ready', 'Available', 'Established'])
   # An object that says it is ready has weighed its lesser conditions itself.
   - name: unmet
     expression: >-
@@ -71,16 +61,30 @@ variables:
       variables.all.filter(c, c.status == 'True' &&
         c.type.matches('^(Invalid.*|NotReady|Unhealthy|Failure)$|(Errors?|Failed|Terminal)$') &&
         !c.type.matches('^No[A-Z]'))
+  # Conditions that give a failure as their reason. Where the type names the failure, its status counts.
   - name: blamed
     expression: >-
-      variables.saysReady ? [] : variables.all.filter(c, c.status == 'False' &&
+      variables.saysReady ? [] : variables.all.filter(c, c.status in ['True', 'False'] &&
         c.?reason.orValue('').matches('(Failed|Failure|Error|Aborted)$') &&
         !c.?reason.orValue('').matches('^No') && !c.type.matches(variables.failureWords))
+  # Conditions that say that work is under way, or that a part is not there yet. Progressing is not among them, as it often stays True.
+  - name: busy
+    expression: >-
+      variables.all.filter(c,
+        c.status == 'True' && c.type.matches('(?i)^(in.?progress|pending|(creat|updat|upgrad|provision|initiali[sz]|install)ing)$') ||
+        c.status == 'False' && c.type.matches('.(Available|Ready)$') && !c.type.matches('Not|Upgrade|Update|Version'))
+  - name: undecided
+    expression: >-
+      variables.good.filter(c, c.status == 'Unknown' ||
+        type(c.?observedGeneration.orValue('')) == int && c.observedGeneration < observed.metadata.generation)
+  # Conditions outrank words, as Kubernetes' API conventions have it: a phase may be about the thing that the object stands for.
+  - name: saysReadyNow
+    expression: variables.standard.exists(c, c.type in variables.isTrue && c.?observedGeneration.orValue(0) == observed.metadata.generation)
   # What the status says in a word.
   - name: words
     expression: >-
-      ['phase', 'state', 'status', 'health', 'currentState', 'currentStatus', 'overallStatus', 'compliant'].map(key,
-        observed.?status[?key].orValue(''))
+      ['phase', 'state', 'status', 'health', 'currentState', 'currentStatus', 'overallStatus', 'compliant']
+        .map(key, observed.?status[?key].orValue(''))
         .filter(word, type(word) == string && word != '')
   - name: badWords
     expression: >-
@@ -96,13 +100,21 @@ variables:
     expression: >-
       variables.words.filter(word, word.matches(
         '(?i)^(ready|running|active|available|healthy|green|ok|valid|compliant|bound|deployed|established|succe(ss|ssful|eded)|completed?)$'))
-  # Failures of its parts, as in `stageStatus` or `lastOperation.state`.
-  - name: partWords
+  - name: saysItWorks
+    expression: variables.saysReady || variables.goodWords != []
+  # What its parts say in a word, as in `stageStatus`, `lastOperation.state` or `domainStatus[*].status`.
+  - name: parts
     expression: >-
       observed.?status.orValue({}).transformList(key, part,
-        key.matches('(Status|State)$') ? [dyn(part)] : ['state', 'status', 'health'].map(field, type(part) == map ?
-        dyn(part)[?field].orValue('') : '')).flatten()
-        .filter(word, type(word) == string && word.matches('(?i)^(failed|error|(health_)?err)$'))
+        type(part) == map || key.matches('(Status|State)$'), [dyn(part)].flatten()).flatten()
+  - name: partWords
+    expression: >-
+      variables.parts.map(part, type(part) == map ? ['phase', 'state', 'status', 'health'].map(key, part[?key].orValue('')) : [part])
+        .flatten().filter(word, type(word) == string)
+  - name: failedParts
+    expression: variables.partWords.filter(word, word.matches('(?i)^(failed.*|error|(health_)?err)$'))
+  - name: busyParts
+    expression: variables.partWords.filter(word, word.matches('(?i)^(new|pending|waiting|processing|provisioning|in.?progress)$'))
   - name: errors
     expression: >-
       ['error', 'errorMessage', 'failureMessage', 'failureReason'].map(key, dyn(observed.?status[?key].orValue('')))
@@ -113,10 +125,32 @@ variables:
     expression: observed.?status.?readyReplicas.orValue(observed.?status.?availableReplicas.orValue(null))
   - name: counted
     expression: type(variables.wanted) == int && type(variables.serving) == int
+  # Counts that are written for a column of kubectl get, as in `ready: 1/3`, also under `scale`.
+  - name: fractions
+    expression: >-
+      [observed.?status.orValue({}), observed.?status.?scale.orValue({})].filter(fields, type(fields) == map)
+        .map(fields, fields.transformList(key, text, key.matches('(?i)ready|replicas'), text)).flatten()
+        .filter(text, type(text) == string && text.matches('^[0-9]{1,9}/[0-9]{1,9}$'))
+  - name: shortFractions
+    expression: variables.fractions.filter(text, int(text.split('/')[0]) < int(text.split('/')[1]))
+  # A status that has only what a CRD's defaults or a controller's zero values give.
+  - name: silent
+    expression: observed.?status.orValue({}).all(key, value, value in [dyn(''), dyn(0), dyn([]), dyn({})])
 rules:
+  - name: earlier-generation
+    description: The status, or a standard condition, names an earlier generation than the copy has.
+    variables:
+      - name: generations
+        expression: "([observed.?status.orValue({})] + variables.standard).map(s, s.?observedGeneration.orValue(''))"
+      # Some kinds write it as text. A longer string of digits is a hash.
+      - name: numbers
+        expression: variables.generations.filter(g, type(g) == int || type(g) == string && g.matches('^[0-9]{1,7}$'))
+    when: variables.numbers.exists(g, int(g) < observed.metadata.generation)
+    stale: allow
+
   - name: generation-not-observed
     description: Its controller has not seen the last change yet.
-    when: variables.behind
+    when: stale
     healthy: deny
     reason: Progressing
 
@@ -143,7 +177,7 @@ rules:
 
   - name: condition-stalled
     description: Its controller has given up until something is changed.
-    when: "'Stalled' in variables.isTrue && !variables.behind"
+    when: "'Stalled' in variables.isTrue && !stale"
     healthy: deny
     reason: Failed
 
@@ -154,9 +188,15 @@ rules:
     reason: Progressing
     message: variables.conditions.filter(c, c.type == 'Reconciling').first().?message.orValue('')
 
+  - name: condition-ready
+    description: It says itself that it works, so tenure status calls it healthy and not only applied.
+    when: variables.unnamed && variables.saysReady
+    healthy: allow
+    reason: Ready
+
   - name: no-status-yet
     description: Its controller has not reported yet, and may still do so.
-    when: variables.unnamed && expectsStatus && observed.?status.orValue({}) == {} && !elapsed(created, duration('30s'))
+    when: variables.unnamed && expectsStatus && variables.silent && !elapsed(created, duration('30s'))
     healthy: deny
     reason: Progressing
 
@@ -167,29 +207,35 @@ rules:
     message: "(variables.bad + variables.failing + variables.blamed)[0].?message.orValue('')"
 
   - name: condition-pending
-    description: A condition such as Synced is not met yet, or is about an earlier spec.
+    description: A condition such as Synced is not met yet or is about an earlier spec, or one such as Provisioning is True.
     when: >-
-      variables.unnamed && (variables.unmet != variables.failing ||
-        variables.good.exists(c, type(c.?observedGeneration.orValue('')) == int && c.observedGeneration <
-        observed.metadata.generation &&
-        !variables.saysReady))
+      variables.unnamed &&
+      (variables.unmet != variables.failing || !variables.saysReady && variables.busy + variables.undecided != [])
     healthy: deny
     reason: Progressing
 
   - name: phase-failed
     description: Its phase, state or health names a failure.
-    when: variables.unnamed && variables.badWords != []
+    when: variables.unnamed && variables.badWords != [] && !variables.saysReadyNow
     healthy: deny
     message: observed.status.?message.orValue(variables.badWords[0])
 
   - name: part-failed
     description: A part of its status names a failure, and nothing says that the whole works.
-    when: variables.unnamed && !variables.saysReady && variables.goodWords == [] && variables.partWords != []
+    when: variables.unnamed && variables.failedParts != [] && !variables.saysItWorks
     healthy: deny
+    message: variables.failedParts[0]
+
+  - name: part-in-progress
+    description: A part of its status is on its way, and nothing says that the whole works.
+    when: variables.unnamed && variables.busyParts != [] && !variables.saysItWorks
+    healthy: deny
+    reason: Progressing
+    message: variables.busyParts[0]
 
   - name: phase-in-progress
     description: Its phase or state says that it is on its way.
-    when: variables.unnamed && variables.busyWords != []
+    when: variables.unnamed && variables.busyWords != [] && !variables.saysReadyNow
     healthy: deny
     reason: Progressing
     message: variables.busyWords[0]
@@ -214,3 +260,10 @@ rules:
     healthy: deny
     reason: Progressing
     message: string(variables.serving) + ' of ' + string(variables.wanted) + ' replicas are ready'
+
+  - name: fraction-not-ready
+    description: A count such as 1/3 says that not all are ready.
+    when: variables.unnamed && variables.shortFractions != []
+    healthy: deny
+    reason: Progressing
+    message: variables.shortFractions[0] + ' are ready'

@@ -51,6 +51,31 @@ func (p *parser) field(n source.Node, action Action) (Field, bool) {
 	return field, ok
 }
 
+func (p *parser) replicas(n source.Node) *ReplicaFields {
+	p.check(n.OnlyFields("replicas", "path", "count", "podSpec", "ready", "divisible"))
+	fields := &ReplicaFields{Divisible: p.flag(n, "divisible", true), Count: p.optionalExpression(n, "count")}
+	switch {
+	case !slices.Contains(n.Keys(), "count"):
+		fields.Path, _ = p.path(n.Field("path"), Replicas)
+	case slices.Contains(n.Keys(), "path"):
+		p.check(n.Field("count").Errorf("replicas takes the path of the count or an expression that computes it, not both"))
+	case n.Field("divisible").Value == true:
+		p.check(n.Field("divisible").Errorf("a count that is computed cannot be divided, as no field could take a share; give its path"))
+	}
+	if n.Field("podSpec").Value != nil {
+		podSpec, _ := p.path(n.Field("podSpec"), Replicas)
+		fields.PodSpec = &podSpec
+	}
+	if n.Field("ready").Value != nil {
+		ready, ok := p.path(n.Field("ready"), Replicas)
+		if ok && !ready.Path.Under("status") {
+			p.check(n.Field("ready").Errorf("ready needs a path under status, such as status.readyReplicas"))
+		}
+		fields.Ready = &ready
+	}
+	return fields
+}
+
 func (p *parser) pod(n source.Node) (pod PodFields) {
 	p.check(n.OnlyFields("an item of pods", "path", "count"))
 	if _, isMap := n.Value.(map[string]any); !isMap {

@@ -15,14 +15,12 @@ variables:
   - name: madeUpFor
     expression: variables.givenUp == 0 || copies.map(c, c.gained).sum() >= variables.givenUp || variables.allServe
   # A custom kind that no controller has reported on may never run. Kubernetes' own always have their controller.
-  - name: custom
-    expression: object.apiVersion.matches('[.].*/') && !object.apiVersion.contains('.k8s.io/')
   - name: silent
     expression: copies.filter(c, c.placed && c.applied && !c.reports)
   # One that was silent before the move is none of its business, as long as some copy is left that reports.
   - name: heardFrom
     expression: >-
-      !variables.custom || size(variables.silent) == 0 || !copies.exists(c, c.leaving && c.status != {}) ||
+      !isCustom || size(variables.silent) == 0 || !copies.exists(c, c.leaving && c.status != {}) ||
       variables.silent.all(c, c.since < eviction.since) && variables.stayingCopies.exists(c, c.reports)
   - name: servesNoLess
     expression: variables.madeUpFor && variables.heardFrom

@@ -188,20 +188,7 @@ func (p *parser) action(r *Rule, n source.Node) {
 			}
 		}
 	case ShapeReplicas:
-		p.check(n.OnlyFields("replicas", "path", "podSpec", "ready", "divisible"))
-		r.Replicas = &ReplicaFields{Divisible: p.flag(n, "divisible", true)}
-		r.Replicas.Path, _ = p.path(n.Field("path"), Replicas)
-		if n.Field("podSpec").Value != nil {
-			podSpec, _ := p.path(n.Field("podSpec"), Replicas)
-			r.Replicas.PodSpec = &podSpec
-		}
-		if n.Field("ready").Value != nil {
-			ready, ok := p.path(n.Field("ready"), Replicas)
-			if ok && !ready.Path.Under("status") {
-				p.check(n.Field("ready").Errorf("ready needs a path under status, such as status.readyReplicas"))
-			}
-			r.Replicas.Ready = &ready
-		}
+		r.Replicas = p.replicas(n)
 	case ShapePods:
 		for _, item := range p.list(n, string(r.Action)) {
 			r.Pods = append(r.Pods, p.pod(item))

@@ -81,6 +81,9 @@ func (r Rule) Expressions() (all []Expression) {
 	for _, field := range r.Fields {
 		optional = append(optional, field.Where, field.To)
 	}
+	if r.Replicas != nil {
+		optional = append(optional, r.Replicas.Count)
+	}
 	for _, e := range optional {
 		if e != nil {
 			all = append(all, *e)
@@ -172,9 +175,12 @@ const (
 	KeepFinal   Keep = "final"   // once it has a value, and then so do all fields of the rule
 )
 
-// ReplicaFields says where a kind keeps its replica count and, optionally, its pod spec.
+// ReplicaFields says where a kind keeps its replica count, or how that is computed, and optionally where its pod spec is.
 type ReplicaFields struct {
-	Path    Field
+	// Path is empty if there is a Count.
+	Path Field
+	// Count computes a count that no one field holds, and that can thus be neither divided nor written. It may be nil.
+	Count   *Expression
 	PodSpec *Field
 	// Ready is where a copy says how many of its replicas work, or nil.
 	Ready *Field

@@ -24,6 +24,8 @@ var faults = map[string]string{
 	"- {name: r, prune: [metadata.name]}":                "cannot edit an object's identity",
 	"- {name: r, cleanup: [spec.a]}":                     "cleanup removes only",
 	"- {name: r, replicas: {path: 'a[*]'}}":              "the path of one field",
+	"- {name: r, replicas: {path: a, count: 1}}":         "not both",
+	"- {name: r, replicas: {count: 1, divisible: true}}": "cannot be divided",
 	"- {name: r, claim: deny}\n- {name: r, claim: deny}": `r.yaml:5: rule name "r" is already used at r.yaml:4`,
 	"- {name: lease, disabled: true}":                    `exists to disable; did you mean "leases"?`,
 	"- {name: karmada-flux-suspnd, disabled: true}":      `did you mean "karmada-flux-suspend"?`,

@@ -52,10 +52,10 @@ const NamespaceObject = "namespaceObject"
 var (
 	template = Variable{"object", TypeTemplate,
 		"The template. Decisions see it without claim marks. In `set`, `prune` and `omit` it has been through the overrides. " +
-			"In `depends`, `retain`, `takeover`, `recreate`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
+			"In `depends`, `retain`, `takeover`, `recreate`, `stale`, `healthy` and `delete` it is the cluster's manifest. In `status` it has its generation and no status."}
 	markedTemplate    = Variable{Name: "object", Type: TypeMarkedTemplate}
 	manifest          = Variable{Name: "object", Type: TypeManifest}
-	observed          = Variable{"observed", TypeCopy, "The member's copy. In `healthy` it has its generation."}
+	observed          = Variable{"observed", TypeCopy, "The member's copy. In `stale` and `healthy` it has its generation."}
 	versionedTemplate = Variable{Name: "object", Type: TypeVersionedTemplate}
 	versionedCopy     = Variable{Name: "observed", Type: TypeVersionedCopy}
 	copies            = Variable{"copies", TypeCopies, "[An item for each cluster](status.md#copies) that has the object. In `schedule`, `place` and `evict` they are as the last plan left them."}
@@ -109,6 +109,8 @@ var (
 
 // What a copy's health goes by.
 var (
+	stale         = Variable{"stale", TypeBool, "The `stale` rules say that the copy's status is about an earlier spec."}
+	isCustom      = Variable{"isCustom", TypeBool, "The kind is not one of Kubernetes' own, so a member may lack its controller."}
 	created       = Variable{"created", TypeTime, "When the member created the copy."}
 	expectsStatus = Variable{"expectsStatus", TypeBool, "The member has a `status` subresource for the kind, so some controller is meant to report on it."}
 	hasOwnRules   = Variable{"hasOwnRules", TypeBool, "Some `healthy` rule in effect names the kind or its group in `match`."}

@@ -104,6 +104,8 @@ type WorkPlan struct {
 	Dropped []string
 	// Delete says whether the copy is deleted or let go.
 	Delete *model.Verdict
+	// Stale says whether the copy's status is about an earlier spec.
+	Stale *model.Verdict
 	// Healthy says whether the copy works. If a rule failed on that question, HealthFailure is set instead.
 	Healthy       *model.Verdict
 	HealthFailure *model.RuleError
@@ -136,7 +138,8 @@ func (p *WorkPlan) ask(q question) {
 
 // Decisions returns each time that a rule decided or retained something.
 func (p *WorkPlan) Decisions() []model.Decision {
-	return slices.Concat(model.Edited(p.Retained), p.verdicts, model.Decided(rules.Delete, p.Delete), model.Decided(rules.Healthy, p.Healthy))
+	return slices.Concat(model.Edited(p.Retained), p.verdicts, model.Decided(rules.Delete, p.Delete),
+		model.Decided(rules.Stale, p.Stale), model.Decided(rules.Healthy, p.Healthy))
 }
 
 // After returns the state once the member has carried out the plan's request. A Delete has a nil result.

@@ -37,7 +37,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since, Data: p.reportedData(),
 		DataUnknown: s.DataUnknown || s.data == nil && oldRecord.DataUnknown,
 	}
-	if load := schedule.WorkloadOf(p.ev.With(view)); load.At != nil {
+	if load := schedule.WorkloadOf(p.ev.With(view)); load.Counted() {
 		r.Replicas = &load.Count
 	}
 
@@ -45,12 +45,9 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 	// A copy that the rules have judged before is a real one, and has no status because it has none.
 	judged := oldRecord.UID == r.UID && (oldRecord.Rules != nil || old.Health != workapi.Healthy && old.Health != "")
 	if len(status) > 0 || !s.AssumeHealthy || judged {
-		verdict := ev.Decide(rules.Healthy, eval.Variables{
-			"observed": view, "cluster": model.ClusterView(s.Cluster),
-			"created": s.Copy.GetCreationTimestamp().Time, "expectsStatus": s.ExpectsStatus,
-			"hasOwnRules": slices.ContainsFunc(ev.Rules(rules.Healthy), isNarrow),
-		})
+		stale, verdict := p.judge(ev, view)
 		r.Failure = ev.Failure()
+		r.Stale = stale
 		switch {
 		case r.Failure != nil:
 			health = workapi.Unknown
@@ -75,6 +72,22 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		ofCopy.Status = &runtime.RawExtension{Raw: tree.Encode(status)}
 	}
 	return r.After(ofCopy), health != old.Health || !tree.Same(r, oldRecord) || !sameStatus(status, old.Status)
+}
+
+// judge asks whether the copy's status is stale, and then whether the copy is healthy. A status is stale if a rule fails to say.
+func (p *step) judge(ev *eval.Evaluator, observed map[string]any) (stale bool, healthy *model.Verdict) {
+	s := p.state
+	cluster := model.ClusterView(s.Cluster)
+	verdict := ev.Decide(rules.Stale, eval.Variables{"observed": observed, "cluster": cluster})
+	if ev.Err() != nil {
+		return true, nil
+	}
+	p.plan.Stale = verdict
+	return verdict.Yes(), ev.Decide(rules.Healthy, eval.Variables{
+		"observed": observed, "cluster": cluster, "stale": verdict.Yes(),
+		"created": s.Copy.GetCreationTimestamp().Time, "expectsStatus": s.ExpectsStatus,
+		"hasOwnRules": slices.ContainsFunc(ev.Rules(rules.Healthy), isNarrow),
+	})
 }
 
 func isNarrow(rule *rules.Rule) bool { return rule.Match.IsNarrow() }

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"k8s.io/client-go/kubernetes/scheme"
+	"github.com/google/cel-go/common/types"
 
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/rules"
@@ -22,10 +22,18 @@ type Pod struct {
 func (ev *Evaluator) ReplicasRules(object map[string]any) []*rules.Rule {
 	applying := ev.Applying(rules.Replicas, Variables{"object": object})
 	builtin := func(r *rules.Rule) bool { return r.Builtin }
-	if len(applying) < 2 || scheme.Scheme.IsGroupRegistered(ev.Ref.Group) || slicesx.Count(applying, builtin) == len(applying) {
+	if len(applying) < 2 || !ev.isCustom() || slicesx.Count(applying, builtin) == len(applying) {
 		return applying
 	}
 	return slices.DeleteFunc(applying, builtin)
+}
+
+// Count returns what one of those rules computes for the object, or 0 after a failure.
+func (ev *Evaluator) Count(rule *rules.Rule) int64 {
+	compiled := slicesx.Find(ev.rules.of(rules.Replicas), func(c *compiledRule) bool { return c.Rule == rule })
+	value := ev.eval(compiled, rule.Replicas.Count, compiled.count, ev.bind(rules.Replicas, nil))
+	count, _ := value.(types.Int)
+	return int64(count)
 }
 
 // Pods asks the pods and replicas rules about a view of the object. Each path comes once.

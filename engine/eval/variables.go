@@ -7,8 +7,10 @@ import (
 	"github.com/google/cel-go/cel"
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"tenure.dev/tenure/engine/expr"
+	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/owners"
 	"tenure.dev/tenure/rules"
@@ -19,7 +21,7 @@ import (
 // A func() any is called if its variable is read.
 type Variables map[string]any
 
-var ownVariables = []string{"object", "original", "writers", "elapsed", rules.NamespaceObject}
+var ownVariables = []string{"object", "original", "writers", "isCustom", "elapsed", rules.NamespaceObject}
 
 // ManagersKey is no variable. Under it a stage that knows better than managedFields can give the [Managers] that answer `managers`.
 const ManagersKey = " managers"
@@ -73,6 +75,8 @@ func (a *activation) ResolveName(name string) (any, bool) {
 		return a.ev.Namespace, true
 	case "writers":
 		return a.ev.writers(), true
+	case "isCustom":
+		return a.ev.isCustom(), true
 	case "elapsed":
 		return expr.Clock(a.ev.Elapsed), a.ev.clock != nil
 	case "key":
@@ -136,6 +140,11 @@ func (a *activation) managers() any {
 		return managers(a.path, a.match)
 	}
 	return a.ledger.Managers(a.match.Location, model.FieldManager)
+}
+
+// isCustom goes by the group first, as a later Kubernetes may have kinds that this client lacks.
+func (ev *Evaluator) isCustom() bool {
+	return !scheme.Scheme.IsGroupRegistered(ev.Ref.Group) && !kinds.Builtin(ev.Ref.GroupKind())
 }
 
 func (ev *Evaluator) writers() any {

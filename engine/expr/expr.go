@@ -149,9 +149,10 @@ var celTypes = map[rules.Type]*cel.Type{
 // Result is the set of types that an expression may give.
 type Result []*cel.Type
 
-// What conditions, rank keys, names and values give.
+// What conditions, rank keys, names, counts and values give.
 var (
 	Text      = Result{cel.StringType}
+	Count     = Result{cel.IntType}
 	Value     Result     // anything that [JSON] takes
 	Anything  = Result{} // for a variable, which keeps its type
 	Condition = Result{cel.BoolType}

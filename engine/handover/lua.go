@@ -26,12 +26,24 @@ type replacement struct {
 	example string
 }
 
+const (
+	countedExample  = "replicas: {count: 'object.?spec.?FIELD.orValue(1)'}"
+	gatheredExample = "status: [{path: status.FIELD, to: 'copies.map(c, c.status.?FIELD.orValue(0)).sum()'}]"
+)
+
+// unread is for a script that has no usual lines.
+func unread(string) string { return "" }
+
+// Where one rule takes the place of several scripts, the one that tells most comes first.
 var replacements = []replacement{
 	{rules.Retain, "retention", "the hub's values overwrite the member's", retained, "retain: [spec.FIELD]"},
 	{rules.Replicas, "replicaRevision", "replicas are not divided", replicas, "replicas: {path: spec.FIELD}"},
+	{rules.Replicas, "replicaResource", "its need for room is not weighed", unread, countedExample},
+	{rules.Replicas, "componentResource", "its need for room is not weighed", unread, countedExample},
 	{rules.Healthy, "healthInterpretation", "health is based only on conditions", health, "when: observed.?status.?FIELD.orValue('') != 'VALUE'\nhealthy: deny"},
-	{rules.Status, "statusAggregation", "the hub's status gets only conditions", sums, "status: [{path: status.FIELD, to: 'copies.map(c, c.status.?FIELD.orValue(0)).sum()'}]"},
-	{rules.Depends, "dependencyInterpretation", "its dependencies are not sent", func(string) string { return "" }, "depends: [{apiVersion: v1, kind: Secret, path: spec.FIELD}]"},
+	{rules.Status, "statusAggregation", "the hub's status gets only conditions", sums, gatheredExample},
+	{rules.Status, "statusReflection", "the hub's status gets only conditions", unread, gatheredExample},
+	{rules.Depends, "dependencyInterpretation", "its dependencies are not sent", unread, "depends: [{apiVersion: v1, kind: Secret, path: spec.FIELD}]"},
 }
 
 func (job replacement) cause() string {
@@ -51,11 +63,13 @@ const readOff = "This rule was derived from the script. Compare the two, and add
 func (r *Review) scripts(object *unstructured.Unstructured, set *rules.Set) {
 	text := func(keys ...string) string { return tree.Text(object.Object, fieldpath.At(keys...)) }
 	kind := schema.FromAPIVersionAndKind(text("spec", "target", "apiVersion"), text("spec", "target", "kind")).GroupKind()
+	var found []rules.Action
 	for _, job := range replacements {
 		lua := text("spec", "customizations", job.script, "luaScript")
-		if lua == "" || hasRule(set, job.action, kind) {
+		if lua == "" || hasRule(set, job.action, kind) || slices.Contains(found, job.action) {
 			continue
 		}
+		found = append(found, job.action)
 		remedy, body := readOff, job.read("\n"+luaComment.ReplaceAllString(lua, ""))
 		if body == "" {
 			remedy = "Write the script as a rule of this form:"

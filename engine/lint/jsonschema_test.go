@@ -93,6 +93,9 @@ func TestRuleSetSchemaAgreesWithParser(t *testing.T) {
 		"{name: a, prune: [.spec]}":                             false,
 		"{name: a, prune: [{where: b}]}":                        false,
 		"{name: a, replicas: {podSpec: b}}":                     false,
+		"{name: a, replicas: {count: 1}}":                       true,
+		"{name: a, replicas: {count: 1, path: b}}":              false,
+		"{name: a, replicas: {count: 1, divisible: true}}":      false,
 		"{name: policy-order, rank: [a], when: b}":              false,
 	})
 }

@@ -153,7 +153,7 @@ func (c *checker) check() {
 		c.field(field, object, variables, given)
 	}
 	if c.Replicas != nil {
-		c.replicaPaths(object)
+		c.replicas(object, variables, given)
 	}
 	for _, pod := range c.Pods {
 		c.podPaths(pod, object)

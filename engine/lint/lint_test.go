@@ -305,6 +305,8 @@ func TestPaths(t *testing.T) {
 		{service + "retain: [{path: 'spec.ports[*]', where: value.port == 80}]", "warning: only some of the items"},
 		{deployment + "replicas: {path: spec.replica}", `error: did you mean "replicas"?`},
 		{deployment + "replicas: {path: spec.paused}", "error: this is a bool, not a number"},
+		{deployment + "replicas: {count: 'object.spec.?replcas.orValue(1)'}", `error: did you mean "replicas"?`},
+		{deployment + "replicas: {count: 'object.spec.?replicas.orValue(1) + 1'}", ""},
 		{deployment + "replicas: {path: spec.replicas, podSpec: spec.template}", `error: did you mean "spec.template.spec"?`},
 		{"match: {kinds: [CustomResourceDefinition]}\n" + path("retain", "spec.convresion"), `error: did you mean "conversion"?`},
 		{widget + path("retain", "spec.sise"), `error: did you mean "size"?`},

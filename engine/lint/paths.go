@@ -26,8 +26,10 @@ func (c *checker) editedPath(field rules.Field, object shapes) shapes {
 	return c.path(field, object)
 }
 
-func (c *checker) replicaPaths(object shapes) {
-	if count := c.editedPath(c.Replicas.Path, object); !count.mayBe(kinds.Number) {
+func (c *checker) replicas(object shapes, variables scope, given guards) {
+	if computed := c.Replicas.Count; computed != nil {
+		c.expression("count", *computed, variables, given, kinds.Number)
+	} else if count := c.editedPath(c.Replicas.Path, object); !count.mayBe(kinds.Number) {
 		c.reportPath(Error, c.Replicas.Path, "this is %s, not a number", count)
 	}
 	if spec := c.Replicas.PodSpec; spec != nil {

@@ -64,7 +64,7 @@ type Trace struct {
 
 	// Binding is the binding's name, if there is one.
 	Binding string `json:"binding,omitempty"`
-	// ReplicasRule found the replica count, if there is one, at ReplicasAt.
+	// ReplicasRule found the replica count, if there is one, at ReplicasAt. That is nil if the rule computed it.
 	ReplicasRule string             `json:"replicasRule,omitempty"`
 	ReplicasAt   fieldpath.Location `json:"-"`
 	// Unscheduled says why the placement could not be met.
@@ -310,6 +310,8 @@ type CopyStatus struct {
 	Failure *RuleError `json:"-"`
 	// Reports is set if it has a status, or a dry run assumes that it gets one.
 	Reports bool `json:"-"`
+	// Stale is set if the rules say that its status is about an earlier spec.
+	Stale bool `json:"-"`
 	// Generation and Status are the copy's, as last reported.
 	Generation int64          `json:"-"`
 	Status     map[string]any `json:"-"`

@@ -142,30 +142,20 @@ func (f Fleet) Settled() (Fleet, error) {
 var badness = map[string]int{"unknown": 1, "progressing": 2, "paused": 3, "unhealthy": 4}
 
 // hasOpinion reports whether more is known of a custom kind than that no guess of the general rules has found fault with it:
-// some rule names it, one of the operator's reads a field of its status, or it says itself that it is ready.
+// a rule gives a reason to call it healthy, some rule names it, or one of the operator's reads a field of its status.
 func hasOpinion(program *eval.Program, ref model.Ref, copies []CopyStatus) bool {
 	if kinds.Builtin(ref.GroupKind()) {
 		return true
 	}
 	fields := sets.New[string]()
 	for _, c := range copies {
-		if saysReady(c.Status) {
+		if c.Reason != "" {
 			return true
 		}
 		fields.Insert(slices.Collect(maps.Keys(c.Status))...)
 	}
 	return slices.ContainsFunc(program.For(ref, nil).Rules(rules.Healthy), func(rule *rules.Rule) bool {
 		return rule.Match.IsNarrow() || !rule.Builtin && slices.ContainsFunc(fields.UnsortedList(), rule.Reads)
-	})
-}
-
-// saysReady reports whether a healthy copy's status has a standard condition. The rules have made sure that it is true.
-func saysReady(status map[string]any) bool {
-	conditions, _ := status["conditions"].([]any)
-	return slices.ContainsFunc(conditions, func(item any) bool {
-		condition, _ := item.(map[string]any)
-		name, _ := condition["type"].(string)
-		return name == "Ready" || name == "Available" || name == "Established"
 	})
 }
 

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"slices"
+
 	json "github.com/go-json-experiment/json/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -29,6 +31,8 @@ type Report struct {
 	// Generation and Replicas are the copy's.
 	Generation int64  `json:"generation,omitempty"`
 	Replicas   *int32 `json:"replicas,omitempty"`
+	// Stale is set if the rules say that its status is about an earlier spec.
+	Stale bool `json:"stale,omitempty"`
 	// Rules decided its health, or else one failed. That has been so since Since.
 	Rules   []string         `json:"healthRules,omitempty"`
 	Reason  string           `json:"healthReason,omitempty"`
@@ -36,6 +40,9 @@ type Report struct {
 	Failure *model.RuleError `json:"healthFailure,omitempty"`
 	Since   metav1.Time      `json:"since,omitzero"`
 }
+
+// staleInFormat2 is the healthy rule by whose name alone an agent of format 2 or older reports a stale status.
+const staleInFormat2 = "generation-not-observed"
 
 // ReportOf returns the report in a Work's status. It is empty if there is none.
 func ReportOf(w *workapi.Work) (r Report) {
@@ -77,6 +84,7 @@ func Reported(w *workapi.Work) (model.CopyStatus, *model.RuleError) {
 		Since:       r.Since.UTC(),
 		Replicas:    r.Replicas,
 		Generation:  r.Generation,
+		Stale:       r.Stale || slices.Contains(r.Rules, staleInFormat2),
 		Data:        r.Data,
 		DataUnknown: r.DataUnknown,
 	}

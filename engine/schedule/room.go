@@ -13,7 +13,7 @@ import (
 // withRoom returns the members, each with how many more replicas fit into it.
 func (a assigner) withRoom(members []member) []member {
 	var needs corev1.ResourceList
-	if a.r.Workload.At != nil {
+	if a.r.Workload.Counted() {
 		needs = requests(a.ev, a.r.Workload)
 	}
 	// Beside a cluster that has room, one that may have no nodes at all must not look the roomiest.

@@ -151,7 +151,7 @@ func schedule(ev *eval.Evaluator, r Request) (Result, *filter) {
 	if len(placement.SpreadConstraints) > 0 {
 		result.PreferRule = cmp.Or(ev.Ordering(rules.Prefer), &rules.Rule{}).Name
 	}
-	if warning := undivided(ev, r.Workload); warning != "" && Divided(placement) {
+	if warning := undivided(ev, r.Workload, len(result.Targets)); warning != "" && Divided(placement) {
 		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, f

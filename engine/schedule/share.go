@@ -28,9 +28,9 @@ func (a assigner) share(members []member) (result assignment) {
 		running += count
 	}
 	switch change := a.change; {
-	case a.r.Workload.At == nil:
+	case !a.r.Workload.Counted():
 		counts = slices.Repeat([]int64{uncounted}, len(members))
-	case !Divided(a.placement):
+	case !a.divides():
 		counts = slices.Repeat([]int64{total}, len(members))
 	case running == total && !change.scheduling && !change.afresh && (!change.eligible || byCapacity(a.placement)):
 		// Nothing moves for an unrelated edit, or for a cluster that has only now become eligible. Static weights follow a change of the placement.

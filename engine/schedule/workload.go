@@ -19,9 +19,14 @@ import (
 // Workload is what the replicas rules know of a template.
 type Workload struct {
 	Rule  *rules.Rule        // nil if none applies
-	At    fieldpath.Location // nil if the template has no count
+	At    fieldpath.Location // nil if no field of the template holds a count
 	Count int32
 }
+
+// Counted reports whether the template has a count, in a field or by computation.
+func (w Workload) Counted() bool { return w.At != nil || w.computed() }
+
+func (w Workload) computed() bool { return w.Rule != nil && w.Rule.Replicas.Count != nil }
 
 // WorkloadOf asks the replicas rules.
 func WorkloadOf(ev *eval.Evaluator) Workload {
@@ -32,6 +37,9 @@ func WorkloadOf(ev *eval.Evaluator) Workload {
 		ev.Fail(applying[1], applying[1].Pos, fmt.Sprintf("rule %q also says where the replicas are; replace or disable one of the two", applying[0].Name))
 	}
 	load, path := Workload{Rule: applying[0]}, applying[0].Replicas.Path
+	if load.computed() {
+		return computedWorkload(ev, load.Rule)
+	}
 	if found := path.Path.Find(ev.Object); len(found) > 0 && found[0].Value != nil {
 		count, ok := found[0].Value.(int64)
 		if !ok || count < 0 || count > math.MaxInt32 {
@@ -44,9 +52,20 @@ func WorkloadOf(ev *eval.Evaluator) Workload {
 	return load
 }
 
+func computedWorkload(ev *eval.Evaluator, rule *rules.Rule) Workload {
+	count := ev.Count(rule)
+	if count < 0 || count > math.MaxInt32 {
+		ev.Fail(rule, rule.Replicas.Count.Pos(1), fmt.Sprintf("the count is not from 0 to %d", math.MaxInt32))
+	}
+	if ev.Err() != nil {
+		return Workload{}
+	}
+	return Workload{Rule: rule, Count: int32(count)}
+}
+
 // Place returns where the kind has its count, also if the object leaves that out. It is nil if no rule says.
 func (w Workload) Place() fieldpath.Location {
-	if w.Rule == nil || w.At != nil {
+	if w.Rule == nil || w.Counted() {
 		return w.At
 	}
 	return locationOf(&w.Rule.Replicas.Path)
@@ -71,8 +90,11 @@ func locationOf(field *rules.Field) fieldpath.Location {
 }
 
 // undivided says why an object that seems to have replicas is duplicated under a Divided placement, or returns "".
-func undivided(ev *eval.Evaluator, load Workload) string {
-	if load.Rule != nil && load.At == nil {
+func undivided(ev *eval.Evaluator, load Workload, clusters int) string {
+	if load.computed() && clusters > 1 {
+		return fmt.Sprintf("rule %s computes the replica count, so the object is duplicated, not divided: every cluster runs all of it", load.Rule.Name)
+	}
+	if load.Rule != nil && !load.Counted() {
 		return fmt.Sprintf("%s is not set, so the object is duplicated, not divided", load.Rule.Replicas.Path.Path)
 	}
 	if count, _ := fieldpath.At("spec", "replicas").Get(ev.Object); load.Rule == nil && count != nil {
@@ -83,26 +105,49 @@ func undivided(ev *eval.Evaluator, load Workload) string {
 
 // requests returns what one replica needs: a pod of each sort whose count is the replica count, or is not given.
 func requests(ev *eval.Evaluator, load Workload) corev1.ResourceList {
+	if load.computed() {
+		return largestRequests(ev)
+	}
+	countedOtherwise := func(pod eval.Pod) bool {
+		return pod.Count != nil && !slices.Equal(pod.Count.Path, load.Rule.Replicas.Path.Path)
+	}
+	all := requestsOfEach(ev, slices.DeleteFunc(ev.Pods(ev.Object), countedOtherwise))
 	needs := corev1.ResourceList{}
-	pods := int64(0)
-	for _, pod := range ev.Pods(ev.Object) {
-		if pod.Count != nil && !slices.Equal(pod.Count.Path, load.Rule.Replicas.Path.Path) {
-			continue
+	for _, ofPod := range all {
+		for name, amount := range ofPod {
+			amount.Add(needs[name])
+			needs[name] = amount
 		}
+	}
+	needs[corev1.ResourcePods] = *resource.NewQuantity(int64(max(len(all), 1)), resource.DecimalSI)
+	return needs
+}
+
+// largestRequests is for a computed count, which is of pods of any sort. It has the most that one of them asks for of each resource.
+func largestRequests(ev *eval.Evaluator) corev1.ResourceList {
+	needs := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)}
+	for _, ofPod := range requestsOfEach(ev, ev.Pods(ev.Object)) {
+		for name, amount := range ofPod {
+			if amount.Cmp(needs[name]) > 0 {
+				needs[name] = amount
+			}
+		}
+	}
+	return needs
+}
+
+// requestsOfEach returns the requests of each pod spec that the object has in these places.
+func requestsOfEach(ev *eval.Evaluator, pods []eval.Pod) (all []corev1.ResourceList) {
+	for _, pod := range pods {
 		for _, match := range pod.Spec.Path.Find(ev.Object) {
 			ofPod, valid := requestsOf(match.Value)
 			if !valid {
 				ev.Fail(pod.Rule, pod.Spec.Pos, fmt.Sprintf("%s is not a valid pod spec", pod.Spec.Path))
 			}
-			for name, amount := range ofPod {
-				amount.Add(needs[name])
-				needs[name] = amount
-			}
-			pods++
+			all = append(all, ofPod)
 		}
 	}
-	needs[corev1.ResourcePods] = *resource.NewQuantity(max(pods, 1), resource.DecimalSI)
-	return needs
+	return all
 }
 
 func requestsOf(podSpec any) (_ corev1.ResourceList, valid bool) {

@@ -53,6 +53,10 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 			missing = append(missing, c.Name())
 			awaited = awaited || awaits
 		}
+		// Tools take a copy that is neither applied nor of known health for a failure. One that only waits for a change is none.
+		if (awaits || c.Phase == model.PhaseHeld) && c.Cluster.Ready() {
+			entry.Health = ""
+		}
 		if reported := r.Statuses[i].Status; reported != nil && size < maxStatuses {
 			entry.Status = c.Work.Status.ManifestStatuses[0].Status
 			size += len(entry.Status.Raw)

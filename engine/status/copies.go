@@ -110,7 +110,7 @@ func factOf(c *model.Copy, s model.CopyStatus, met bool) facts.Copy {
 	if transition, _ := model.LastTransition(c.Cluster); transition.After(s.Since) {
 		s.Since = transition
 	}
-	observed := s.Generation > 0 && !lagsBehind(s)
+	observed := s.Generation > 0 && !s.Stale
 	upToDate := met && !s.Leaving && s.Applied
 	return facts.Copy{
 		Cluster:     model.ClusterView(c.Cluster),

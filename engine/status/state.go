@@ -2,7 +2,6 @@ package status
 
 import (
 	"cmp"
-	"strconv"
 
 	"k8s.io/utils/ptr"
 
@@ -17,21 +16,10 @@ func stateOf(s model.CopyStatus) string {
 	switch {
 	case s.Health != workapi.Unhealthy:
 		return s.Health
-	case s.Reason != rules.ReasonPaused && lagsBehind(s):
+	case s.Reason != rules.ReasonPaused && s.Stale:
 		return rules.ReasonProgressing
 	}
 	return cmp.Or(s.Reason, rules.ReasonFailed)
-}
-
-// lagsBehind reports whether a status names an earlier generation than the copy's. Some kinds write that as text.
-func lagsBehind(s model.CopyStatus) bool {
-	observed, versioned := s.Status["observedGeneration"].(int64)
-	if text, isText := s.Status["observedGeneration"].(string); isText {
-		number, err := strconv.ParseInt(text, 10, 32)
-		observed = number
-		versioned = err == nil
-	}
-	return versioned && observed < s.Generation
 }
 
 // isAssumed reports whether a dry run has taken a copy for healthy without asking the rules.

@@ -147,6 +147,24 @@ func TestOnlyTheFirstStatusWaitsForAnswers(t *testing.T) {
 	}
 }
 
+// Argo CD, for one, takes Unhealthy for a failure, and so it does Unknown of a copy that is not applied.
+func TestOnlyAFailureLooksLikeOne(t *testing.T) {
+	applied := written(t, OfBinding(newBinding(), reportOf(copyIn("a"))))
+	for name, c := range map[string]struct {
+		report Report
+		want   string
+	}{
+		"a change is on its way": {reportOf(copyIn("a", changed)), ""},
+		"a change is held back":  {reportOf(copyIn("a", held)), ""},
+		"the member refuses it":  {reportOf(copyIn("a", refused)), workapi.Unknown},
+		"it has failed":          {reportOf(copyIn("a", unhealthy)), workapi.Unhealthy},
+	} {
+		if got := written(t, OfBinding(applied, c.report)).Status.AggregatedStatus[0].Health; got != c.want {
+			t.Errorf("%s: the health is %q, want %q", name, got, c.want)
+		}
+	}
+}
+
 func TestTheStatusKeepsOnlyTheHubsRefusals(t *testing.T) {
 	b := written(t, OfBinding(newBinding(), reportOf(copyIn("a", refused), copyIn("b", notStored))))
 	stored := model.Problem{Reason: model.ReasonWriteFailed, Message: "the hub does not store the Work: too large"}

@@ -8,14 +8,6 @@ variables:
     expression: variables.conditions.filter(c, c.?status.orValue('') == 'True')
   - {name: status, expression: "observed.?status.orValue({})"}
   - {name: phase, expression: "variables.status.?phase.orValue('')"}
-  # A Rollout gives the generation as a string. Before Argo Rollouts 0.10 that was a hash, which tells nothing.
-  - {name: seen, expression: "'%s'.format([variables.status.?observedGeneration.orValue('0')])"}
-  - name: stale
-    expression: variables.seen.matches('^[0-9]{1,9}$') && int(variables.seen) < observed.metadata.generation
-  - name: workloadStale
-    expression: >-
-      observed.metadata.annotations[?'rollout.argoproj.io/workload-generation']
-        .optMap(g, g != variables.status.?workloadObservedGeneration.orValue(g)).orValue(false)
   - name: fatal
     expression: variables.conditions.filter(c, c.type == 'InvalidSpec' || c.?reason.orValue('') == 'RolloutAborted')
   - name: timedOut
@@ -64,12 +56,22 @@ rules:
       - {<<: *analysis, path: "spec.strategy.canary.steps[*].analysis.templates[*]"}
       - {apiVersion: apps/v1, kind: Deployment, path: spec.workloadRef, where: "has(value.name) && value.?kind.orValue('') == 'Deployment'", name: value.name}
 
+  - name: argo-rollout-stale
+    description: Its controller has not seen it yet, or not the last change of the workload that it takes its pods from.
+    match: *rollout
+    variables:
+      - name: workloadGeneration
+        expression: observed.metadata.annotations[?'rollout.argoproj.io/workload-generation']
+    when: >-
+      !has(variables.status.observedGeneration) ||
+      variables.workloadGeneration.optMap(g, g != variables.status.?workloadObservedGeneration.orValue(g)).orValue(false)
+    stale: allow
+
   - name: argo-rollout-progressing
     description: It has not brought all its pods to the latest revision yet.
     match: *rollout
     when: >-
-      variables.stale || variables.workloadStale ||
-      (variables.phase == '' ? !variables.allUpdated || !variables.promoted || variables.oldPodsLeft : variables.phase == 'Progressing')
+      stale || (variables.phase == '' ? !variables.allUpdated || !variables.promoted || variables.oldPodsLeft : variables.phase == 'Progressing')
     healthy: deny
     reason: Progressing
     message: variables.status.?message.orValue('it is being rolled out')
@@ -78,7 +80,7 @@ rules:
     description: It is paused, by hand or at one of its steps.
     match: *rollout
     when: >-
-      !variables.stale && !variables.degraded &&
+      !stale && !variables.degraded &&
       (variables.phase == 'Paused' || observed.?spec.?paused.orValue(false) == true || variables.status.?pauseConditions.orValue([]) != [])
     healthy: deny
     reason: Paused
@@ -87,14 +89,14 @@ rules:
   - name: argo-rollout-degraded
     description: It has made no progress for too long, though its pods may still start.
     match: *rollout
-    when: "!variables.stale && variables.degraded"
+    when: "!stale && variables.degraded"
     healthy: deny
     message: variables.status.?message.or(variables.timedOut.first().?message).orValue('it is degraded')
 
   - name: argo-rollout-failed
     description: It was aborted, or its spec is invalid.
     match: *rollout
-    when: "!variables.stale && !variables.workloadStale && (variables.fatal != [] || variables.status.?abort.orValue(false) == true)"
+    when: "!stale && (variables.fatal != [] || variables.status.?abort.orValue(false) == true)"
     healthy: deny
     reason: Failed
     message: variables.status.?message.or(variables.fatal.first().?message).orValue('it was aborted')

@@ -20,9 +20,6 @@ variables:
   # The whole numbers of the status, by name.
   - name: numbers
     expression: observed.?status.orValue({}).transformMap(_, v, type(v) == int, v)
-  # The status is about an earlier spec.
-  - name: behind
-    expression: variables.numbers.?observedGeneration.orValue(observed.metadata.generation) < observed.metadata.generation
   # The copy that speaks for all: one that is unhealthy, or else any, once all have reported.
   - name: worst
     expression: "(copies.filter(c, c.current && !c.healthy) + (copies.all(c, c.current) ? copies : [])).first()"
@@ -63,7 +60,7 @@ rules:
   - name: cluster-api-failed
     description: Cluster API gives a failure reason only for what needs a person.
     match: *all
-    when: observed.?status.?failureReason.orValue('') != '' && !variables.behind
+    when: observed.?status.?failureReason.orValue('') != '' && !stale
     healthy: deny
     reason: Failed
     message: observed.status.?failureMessage.orValue('')

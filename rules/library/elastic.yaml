@@ -16,9 +16,6 @@ variables:
   # The whole numbers of the status, by name.
   - name: numbers
     expression: observed.?status.orValue({}).transformMap(_, v, type(v) == int, v)
-  # The status is about an earlier spec.
-  - name: behind
-    expression: variables.numbers.?observedGeneration.orValue(observed.metadata.generation) < observed.metadata.generation
   # The copy that speaks for all: one that is unhealthy, or else any, once all have reported.
   - name: worst
     expression: "(copies.filter(c, c.current && !c.healthy) + (copies.all(c, c.current) ? copies : [])).first()"
@@ -57,7 +54,7 @@ rules:
   - name: elastic-invalid
     description: The operator refuses its spec.
     match: {apiGroups: ["*.k8s.elastic.co"], kinds: [Elasticsearch, StackConfigPolicy]}
-    when: variables.phase == 'Invalid' && !variables.behind
+    when: variables.phase == 'Invalid' && !stale
     healthy: deny
     reason: Failed
 

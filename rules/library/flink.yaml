@@ -2,20 +2,38 @@
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 variables:
-  # A failure that is reported for an earlier generation may be mended already.
-  - name: stale
-    expression: observed.?status.?observedGeneration.optMap(g, type(g) == int && g < observed.metadata.generation).orValue(false)
   - {name: job, expression: "observed.?status.?jobStatus.?state.orValue('')"}
   - {name: manager, expression: "observed.?status.?jobManagerDeploymentStatus.orValue('')"}
   - {name: lifecycle, expression: "observed.?status.?lifecycleState.orValue('')"}
   - {name: error, expression: "observed.?status.?error.or(observed.?status.?reconciliationStatus.?error).orValue('')"}
+  - {name: toBeSuspended, expression: "observed.?spec.?job.?state.orValue('') == 'suspended'"}
+  - {name: isSuspended, expression: "'SUSPENDED' in [variables.lifecycle, variables.job]"}
+  # As with a Deployment that is scaled to zero, the spec asks for this state, and the operator has brought it about.
+  - {name: suspended, expression: "variables.toBeSuspended && variables.isSuspended"}
   # A session cluster has no job of its own.
   - name: working
-    expression: variables.job in ['RUNNING', 'FINISHED'] || variables.job == '' && !observed.?spec.?job.hasValue() && variables.manager == 'READY'
+    expression: >-
+      variables.job in ['RUNNING', 'FINISHED'] || variables.suspended ||
+      variables.job == '' && !observed.?spec.?job.hasValue() && variables.manager == 'READY'
+  - {name: jobFailed, expression: "variables.job == 'FAILED' && !variables.suspended"}
 rules:
+  - name: flink-replicas
+    description: Without a count of their own, there are as many task managers as it takes to give each parallel task a slot.
+    match: &deployment {apiGroups: [flink.apache.org], kinds: [FlinkDeployment]}
+    variables:
+      - name: setting
+        expression: string(object.?spec.?flinkConfiguration[?'taskmanager.numberOfTaskSlots'].orValue('1'))
+      - name: slots
+        expression: "variables.setting.matches('^[0-9]{1,9}$') ? int(variables.setting) : 0"
+      - {name: parallelism, expression: "[int(object.?spec.?job.?parallelism.orValue(1)), 1].max()"}
+      - name: needed
+        expression: "variables.slots == 0 ? 1 : (variables.parallelism + variables.slots - 1) / variables.slots"
+    replicas:
+      count: object.?spec.?jobManager.?replicas.orValue(1) + object.?spec.?taskManager.?replicas.orValue(variables.needed)
+
   - name: flink-pods
     description: The common pod template is merged with those of the job manager and the task managers.
-    match: &deployment {apiGroups: [flink.apache.org], kinds: [FlinkDeployment]}
+    match: *deployment
     pods:
       - {path: spec.podTemplate.spec}
       - {path: spec.jobManager.podTemplate.spec, count: spec.jobManager.replicas}
@@ -29,26 +47,20 @@ rules:
       - {apiVersion: flink.apache.org/v1beta1, kind: FlinkDeployment, path: spec.deploymentName}
 
   - name: flink-starting
-    description: Its job is not running yet, or is being upgraded.
+    description: Its job is not running yet, or is being upgraded, suspended or resumed.
     match: *flink
     when: >-
-      !variables.working || variables.stale || variables.lifecycle in ['UPGRADING', 'ROLLING_BACK'] ||
+      !variables.working || stale || variables.lifecycle in ['UPGRADING', 'ROLLING_BACK'] ||
+      variables.toBeSuspended != variables.isSuspended ||
       variables.job == 'RUNNING' && variables.manager in ['DEPLOYING', 'DEPLOYED_NOT_READY', 'MISSING']
     healthy: deny
     reason: Progressing
-
-  - name: flink-suspended
-    description: Its job is suspended.
-    match: *flink
-    when: observed.?spec.?job.?state.orValue('') == 'suspended' || variables.lifecycle == 'SUSPENDED' || variables.job == 'SUSPENDED'
-    healthy: deny
-    reason: Paused
 
   - name: flink-error
     description: Its operator or its job has met an error, and tries again.
     match: *flink
     when: >-
-      variables.manager == 'ERROR' || variables.lifecycle == 'FAILED' || variables.job in ['FAILING', 'FAILED', 'RESTARTING'] ||
+      variables.manager == 'ERROR' || variables.lifecycle == 'FAILED' || variables.jobFailed || variables.job in ['FAILING', 'RESTARTING'] ||
       !variables.working && variables.error != ''
     healthy: deny
     message: "variables.error == '' ? 'it is not running' : variables.error"
@@ -57,7 +69,7 @@ rules:
     description: Its job has failed and is not to be restarted, or its upgrade was rolled back.
     match: *flink
     when: >-
-      !variables.stale && (variables.lifecycle == 'ROLLED_BACK' || variables.job == 'FAILED' &&
+      !stale && (variables.lifecycle == 'ROLLED_BACK' || variables.jobFailed &&
         observed.?spec.?flinkConfiguration[?'kubernetes.operator.job.restart.failed'].orValue('') != 'true')
     healthy: deny
     reason: Failed

@@ -6,9 +6,6 @@ variables:
     expression: "[observed.?status.?conditions.orValue([])].filter(l, type(l) == list).flatten().filter(c, type(c) == map && has(c.type))"
   - name: met
     expression: variables.conditions.filter(c, c.?status.orValue('') == 'True')
-  # A failure that is reported for an earlier generation may be mended already.
-  - name: stale
-    expression: observed.?status.?observedGeneration.optMap(g, type(g) == int && g < observed.metadata.generation).orValue(false)
   - {name: ready, expression: "variables.conditions.filter(c, c.type == 'Ready').first()"}
   # These are only data for other objects, and no controller gives them a status.
   - name: static
@@ -28,7 +25,8 @@ rules:
     match: *flux
     when: >-
       !variables.static &&
-      (variables.stale || variables.ready.?status.orValue('') != 'True' || variables.met.exists(c, c.type == 'Reconciling'))
+      (stale || variables.ready.?status.orValue('') != 'True' || variables.ready.?reason.orValue('') == 'Progressing' ||
+        variables.met.exists(c, c.type == 'Reconciling'))
     healthy: deny
     reason: Progressing
     message: variables.met.filter(c, c.type == 'Reconciling').first().or(variables.ready).?message.orValue('it has not been reconciled')
@@ -45,7 +43,7 @@ rules:
   - name: flux-stalled
     description: Its controller has given up until it is changed.
     match: *flux
-    when: "!variables.stale && variables.met.exists(c, c.type == 'Stalled')"
+    when: "!stale && variables.met.exists(c, c.type == 'Stalled')"
     healthy: deny
     reason: Failed
     message: variables.met.filter(c, c.type in ['Stalled']).first().?message.orValue('it is stalled')

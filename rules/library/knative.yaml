@@ -19,12 +19,6 @@ variables:
     expression: variables.ready.?reason.orValue('')
   - name: readyMessage
     expression: variables.ready.?message.orValue('')
-  # The whole numbers of the status, by name.
-  - name: numbers
-    expression: observed.?status.orValue({}).transformMap(_, v, type(v) == int, v)
-  # The status is about an earlier spec.
-  - name: behind
-    expression: variables.numbers.?observedGeneration.orValue(observed.metadata.generation) < observed.metadata.generation
   # The operator alone says False while it waits for its Deployments.
   - name: installing
     expression: >-
@@ -35,7 +29,7 @@ rules:
     description: Its controller reports that it does not work.
     match: &withReady
       apiGroups: [serving.knative.dev, eventing.knative.dev, messaging.knative.dev, sources.knative.dev, flows.knative.dev, sinks.knative.dev, operator.knative.dev]
-    when: "'Ready' in variables.isFalse && !variables.installing && !variables.behind"
+    when: "'Ready' in variables.isFalse && !variables.installing && !stale"
     healthy: deny
     message: variables.readyMessage
 

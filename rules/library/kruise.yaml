@@ -6,9 +6,6 @@ variables:
     expression: "[observed.?status.?conditions.orValue([])].filter(l, type(l) == list).flatten().filter(c, type(c) == map && has(c.type))"
   - name: met
     expression: variables.conditions.filter(c, c.?status.orValue('') == 'True')
-  # A failure that is reported for an earlier generation may be mended already.
-  - name: stale
-    expression: observed.?status.?observedGeneration.optMap(g, type(g) == int && g < observed.metadata.generation).orValue(false)
   - {name: status, expression: "observed.?status.orValue({})"}
   - {name: phase, expression: "variables.status.?phase.orValue('')"}
   # The kinds have different names for the same three counts.
@@ -106,7 +103,7 @@ rules:
       apiGroups: [apps.kruise.io, game.kruise.io, rollouts.kruise.io]
       kinds: [CloneSet, StatefulSet, DaemonSet, UnitedDeployment, SidecarSet, BroadcastJob, AdvancedCronJob,
         ImagePullJob, ImageListPullJob, GameServerSet, GameServer, Rollout]
-    when: variables.status == {} || variables.stale
+    when: variables.status == {} || stale
     healthy: deny
     reason: Progressing
 
@@ -121,7 +118,7 @@ rules:
   - name: kruise-pods-refused
     description: Its controller cannot create or update the pods that are missing, and tries again.
     match: *workloads
-    when: "!variables.stale && variables.faults != [] && (variables.short || variables.outdated > variables.kept)"
+    when: "!stale && variables.faults != [] && (variables.short || variables.outdated > variables.kept)"
     healthy: deny
     message: variables.faults[0].?message.orValue(variables.faults[0].type)
 
@@ -135,7 +132,7 @@ rules:
   - name: kruise-partition-reached
     description: The update has gone as far as its partition, and waits for that to be lowered.
     match: *workloads
-    when: "!variables.stale && !variables.short && variables.outdated > 0 && variables.outdated <= variables.kept"
+    when: "!stale && !variables.short && variables.outdated > 0 && variables.outdated <= variables.kept"
     healthy: deny
     reason: Paused
 
@@ -197,7 +194,7 @@ rules:
     description: Its last release was rolled back.
     match: *rollout
     when: >-
-      !variables.stale && variables.phase == 'Healthy' &&
+      !stale && variables.phase == 'Healthy' &&
       variables.conditions.exists(c, c.type == 'Succeeded' && c.?status.orValue('') == 'False')
     healthy: deny
     message: variables.status.?message.orValue('the release did not succeed')

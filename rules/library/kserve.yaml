@@ -15,12 +15,6 @@ variables:
     expression: variables.conditions.filter(c, c.type == 'Ready').first()
   - name: readyMessage
     expression: variables.ready.?message.orValue('')
-  # The whole numbers of the status, by name.
-  - name: numbers
-    expression: observed.?status.orValue({}).transformMap(_, v, type(v) == int, v)
-  # The status is about an earlier spec.
-  - name: behind
-    expression: variables.numbers.?observedGeneration.orValue(observed.metadata.generation) < observed.metadata.generation
   # The copy that speaks for all: one that is unhealthy, or else any, once all have reported.
   - name: worst
     expression: "(copies.filter(c, c.current && !c.healthy) + (copies.all(c, c.current) ? copies : [])).first()"
@@ -34,7 +28,7 @@ rules:
     match: &withReady
       apiGroups: [serving.kserve.io]
       kinds: [InferenceService, InferenceGraph, TrainedModel, LLMInferenceService]
-    when: "'Ready' in variables.isFalse && !(variables.transition in ['InProgress']) && !variables.behind"
+    when: "'Ready' in variables.isFalse && !(variables.transition in ['InProgress']) && !stale"
     healthy: deny
     message: variables.readyMessage
 
@@ -56,7 +50,7 @@ rules:
   - name: kserve-invalid
     description: No runtime can serve its spec.
     match: &services {apiGroups: [serving.kserve.io], kinds: [InferenceService]}
-    when: variables.transition == 'InvalidSpec' && !variables.behind
+    when: variables.transition == 'InvalidSpec' && !stale
     healthy: deny
     reason: Failed
     message: observed.status.modelStatus.?lastFailureInfo.?message.orValue('')

@@ -10,11 +10,21 @@ variables:
   - {name: ended, expression: "variables.holds.exists(t, t in ['Succeeded', 'Complete', 'Failed'])"}
   - {name: container, expression: "observed.?status.?containerState.orValue({})"}
 rules:
-  # There is no replicas rule: the workers of one job train together, in one cluster.
   - name: kubeflow-job-pods
     description: Each role, such as Worker in tfReplicaSpecs, has its own pods.
     match: &jobs {apiGroups: [kubeflow.org], kinds: [TFJob, PyTorchJob, MPIJob, XGBoostJob, PaddleJob, JAXJob, MXJob]}
     pods: [{path: "spec[*][*].template.spec", count: "spec[*][*].replicas"}]
+
+  - name: kubeflow-job-replicas
+    description: The pods of all roles count, and they train together in one cluster. A role has one by default, but MPI's workers none.
+    match: *jobs
+    variables:
+      - name: roles
+        expression: object.?spec.orValue({}).transformList(field, roles, field.endsWith('ReplicaSpecs'), roles).first().orValue({})
+    replicas:
+      count: >-
+        variables.roles.transformList(role, spec,
+          int(spec.?replicas.orValue(object.kind == 'MPIJob' && role == 'Worker' ? 0 : 1))).sum()
 
   - name: kubeflow-job-starting
     description: Its pods are not running yet, or are being restarted.
@@ -81,6 +91,11 @@ rules:
     description: A notebook is one pod.
     match: &notebook {apiGroups: [kubeflow.org], kinds: [Notebook]}
     pods: [{path: spec.template.spec}]
+
+  - name: kubeflow-notebook-replicas
+    description: No field holds its count.
+    match: *notebook
+    replicas: {count: 1, ready: status.readyReplicas}
 
   - name: kubeflow-notebook-starting
     description: Its server is not ready yet.

@@ -7,7 +7,9 @@ variables:
   - name: condition
     expression: "[variables.status.?conditions.orValue([])].filter(l, type(l) == list).flatten().filter(c, c.?type.orValue('') == 'Ready').first()"
   - name: ready
-    expression: variables.condition.optMap(c, c.?status.orValue('') == 'True').or(variables.status.?ready).orValue(false) == true
+    expression: >-
+      variables.condition.optMap(c, c.?status.orValue('') == 'True' && c.?reason.orValue('Succeeded') == 'Succeeded')
+        .or(variables.status.?ready).orValue(false) == true
 rules:
   - name: kyverno-not-in-force
     description: Kyverno does not enforce it yet.

@@ -6,9 +6,6 @@ variables:
     expression: "[observed.?status.?conditions.orValue([])].filter(l, type(l) == list).flatten().filter(c, type(c) == map && has(c.type))"
   - name: met
     expression: variables.conditions.filter(c, c.?status.orValue('') == 'True')
-  # A failure that is reported for an earlier generation may be mended already.
-  - name: stale
-    expression: observed.?status.?observedGeneration.optMap(g, type(g) == int && g < observed.metadata.generation).orValue(false)
   - {name: holds, expression: "variables.met.map(c, c.type)"}
   - {name: status, expression: "observed.?status.orValue({})"}
   - {name: state, expression: "variables.status.?state.orValue('')"}
@@ -24,7 +21,22 @@ variables:
   - name: worst
     expression: (copies.filter(c, !c.healthy) + copies.filter(c, !has(c.status.endTime)) + copies).first()
 rules:
-  # There is no replicas rule: workers belong to one head, in one cluster.
+  - name: ray-replicas
+    description: The head and the hosts of all worker groups count, and they work together in one cluster.
+    match: {apiGroups: [ray.io], kinds: [RayCluster, RayJob, RayService]}
+    variables:
+      - name: spec
+        expression: object.?spec.?rayClusterSpec.or(object.?spec.?rayClusterConfig).or(object.?spec).orValue({})
+      - name: groups
+        expression: variables.spec.?workerGroupSpecs.orValue([]).filter(g, !g.?suspend.orValue(false))
+      # KubeRay keeps a group's replicas within its bounds.
+      - name: workers
+        expression: >-
+          variables.groups.map(g, g.?numOfHosts.orValue(1) *
+            [g.?minReplicas.orValue(0), [g.?replicas.orValue(0), g.?maxReplicas.orValue(2147483647)].min()].max())
+    when: has(variables.spec.headGroupSpec) # A job may run in a Ray cluster that is there already.
+    replicas: {count: 1 + variables.workers.sum()}
+
   - name: ray-cluster-pods
     description: A Ray cluster has a head and groups of workers.
     match: &cluster {apiGroups: [ray.io], kinds: [RayCluster]}
@@ -59,6 +71,11 @@ rules:
     match: *cluster
     when: object.?spec.?enableInTreeAutoscaling.orValue(false) == true
     retain: ["spec.workerGroupSpecs[groupName=*].replicas", "spec.workerGroupSpecs[groupName=*].scaleStrategy"]
+
+  - name: ray-generation-ignored
+    description: KubeRay writes no status when only the generation has changed, so observedGeneration may stay behind for ever.
+    match: {apiGroups: [ray.io], kinds: [RayCluster, RayService]}
+    stale: deny
 
   - name: ray-cluster-starting
     description: Its head or some of its workers are not ready.
@@ -136,7 +153,9 @@ rules:
   - name: ray-service-invalid
     description: Its spec is invalid, or it did not start in the time that it allows.
     match: *service
-    when: "!variables.stale && variables.conditions.exists(c, c.?reason.orValue('') in ['ValidationFailed', 'InitializingTimeout'])"
+    when: >-
+      variables.conditions.exists(c, c.?reason.orValue('') in ['ValidationFailed', 'InitializingTimeout'] &&
+        c.?observedGeneration.orValue(observed.metadata.generation) >= observed.metadata.generation)
     healthy: deny
     reason: Failed
     message: variables.conditions.filter(c, c.type in ['Ready']).first().?message.orValue('it is not ready')

@@ -5,10 +5,22 @@ variables:
   - {name: state, expression: "observed.?status.?applicationState.?state.orValue('')"}
   - {name: error, expression: "observed.?status.?applicationState.?errorMessage.orValue('it has failed')"}
 rules:
-  # There is no replicas rule: executors belong to one driver, in one cluster.
+  - name: spark-replicas
+    description: The driver and the executors that it starts with count, and they work together in one cluster.
+    match: &application {apiGroups: [sparkoperator.k8s.io], kinds: [SparkApplication]}
+    variables:
+      - {name: dynamic, expression: "object.?spec.?dynamicAllocation.orValue({})"}
+      - {name: instances, expression: "object.?spec.?executor.?instances"}
+      - name: executors
+        expression: >-
+          variables.dynamic.?enabled.orValue(false)
+            ? [variables.instances.orValue(0), variables.dynamic.?initialExecutors.orValue(0), variables.dynamic.?minExecutors.orValue(0)].max()
+            : variables.instances.orValue(1)
+    replicas: {count: 1 + variables.executors}
+
   - name: spark-pods
     description: The driver and the executors may each have a pod template.
-    match: &application {apiGroups: [sparkoperator.k8s.io], kinds: [SparkApplication]}
+    match: *application
     pods: [{path: spec.driver.template.spec}, {path: spec.executor.template.spec, count: spec.executor.instances}]
 
   - name: spark-scheduled-pods

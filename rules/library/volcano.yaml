@@ -10,6 +10,12 @@ rules:
     match: &job {apiGroups: [batch.volcano.sh], kinds: [Job]}
     pods: [{path: "spec.tasks[*].template.spec", count: "spec.tasks[*].replicas"}]
 
+  - name: volcano-replicas
+    description: The pods of all tasks count.
+    match: *job
+    replicas:
+      count: object.?spec.?tasks.orValue([]).map(task, task.?replicas.orValue(0)).sum()
+
   - name: volcano-claims
     description: A job can mount a claim in all its pods.
     match: *job

@@ -39,12 +39,12 @@ steps:
     expect:
       - object: *flinkDeploymentWork
         that: object.status.manifestStatuses[0].health == 'Unhealthy' && object.status.manifestStatuses[1].status.?healthReason.orValue('') == 'Failed'
-  - name: the FlinkDeployment is suspended
+  - name: the FlinkDeployment is suspended, though its spec wants it running
     cluster: member1
     patch: [{<<: *flinkDeployment, status: {error: null, jobStatus: {state: SUSPENDED}}}]
     expect:
       - object: *flinkDeploymentWork
-        that: object.status.manifestStatuses[0].health == 'Unhealthy' && object.status.manifestStatuses[1].status.?healthReason.orValue('') == 'Paused'
+        that: object.status.manifestStatuses[0].health == 'Unhealthy' && object.status.manifestStatuses[1].status.?healthReason.orValue('') == 'Progressing'
   - name: the FlinkDeployment finishes
     cluster: member1
     patch: [{<<: *flinkDeployment, status: {jobManagerDeploymentStatus: READY, jobStatus: {state: FINISHED}}}]
