@@ -9,7 +9,6 @@ import (
 
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/model"
-	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/slicesx"
 )
 
@@ -98,41 +97,6 @@ func (d delivery) findReplacements(present []*model.Copy) {
 			found++
 		}
 	}
-}
-
-// carryCounts has the replacements share the replicas that members have chosen for the leaving copies.
-// It returns their sum for as long as a replacement has yet to get its Work.
-func (d delivery) carryCounts(present, leaving []*model.Copy) (scaled int32) {
-	replacing := slices.DeleteFunc(slices.Clone(present), func(c *model.Copy) bool { return !c.Replacing })
-	if len(replacing) == 0 || d.replicasAt == nil {
-		return 0
-	}
-	for _, c := range leaving {
-		scaled += d.chosenByMember(c)
-	}
-	scaled = max(scaled, d.record.Rollout.Scaled) // The old copy may have been purged first.
-	each := (scaled + int32(len(replacing)) - 1) / int32(len(replacing))
-	for _, c := range replacing {
-		if each > ptr.Deref(c.Share, 0) {
-			c.InitialReplicas = each
-		}
-	}
-	return scaled
-}
-
-// chosenByMember returns a copy's count if that is above what its Work has sent, or else 0.
-func (d delivery) chosenByMember(c *model.Copy) int32 {
-	if c.Work == nil || model.Answer(c.Work) == nil {
-		return 0
-	}
-	sent, found := model.CountOf(c.Work, d.replicasAt)
-	if !found {
-		sent = d.next.Spec.Replicas
-	}
-	if has := ptr.Deref(record.ReportOf(c.Work).Replicas, 0); has > sent {
-		return has
-	}
-	return 0
 }
 
 // earlierCopies returns the copies as the last plan has left them.

@@ -45,6 +45,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	all := slices.Concat(present, leaving)
 	d.findReplacements(present)
 	scaled := d.carryCounts(present, leaving)
+	raised := d.raiseCounts(present, leaving)
 	for _, c := range present {
 		renderer.render(c)
 		d.drafter.Draft(c)
@@ -52,6 +53,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	served := d.shrink(all)
 	rollout := d.dispatch(all)
 	rollout.Scaled = scaled
+	rollout.Raised = raised
 	d.noteRefusals(present)
 	wereHealthy := d.purge(all)
 	staying := slices.DeleteFunc(slices.Clone(leaving), func(c *model.Copy) bool { return c.Phase == model.PhaseWithdrawn })

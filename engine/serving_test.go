@@ -271,6 +271,100 @@ func TestANewCopyStartsWithTheCountThatAMemberChose(t *testing.T) {
 	}
 }
 
+const countIsTheMembers = "labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}"
+
+// autoscale plays a member's autoscaler, whose pods are ready at once.
+func (f *fleet) autoscale(cluster string, count int) {
+	f.t.Helper()
+	f.patchAs(cluster, "kube-controller-manager", web, fmt.Sprintf("spec: {replicas: %d}", count))
+	f.serves(cluster, count)
+}
+
+func TestACopyThatExistsTakesOnTheCountThatAMemberChose(t *testing.T) {
+	thirtyAndTwo := func(f *fleet) {
+		f.apply(policy("p", selecting(web), even), deployment(web, 4, countIsTheMembers))
+		f.autoscale("a", 30)
+		f.serves("b", 2)
+	}
+	duplicated := func(f *fleet, template object) {
+		f.stored(template)
+		f.apply(obj("Cluster a"), obj("Cluster b"))
+		f.patch("ClusterPropagationPolicy all", "spec: {"+to("a, b")+"}")
+		f.serves("a", 1)
+		f.serves("b", 1)
+	}
+	toB := func(f *fleet) { f.patch("ClusterPropagationPolicy all", "spec: {"+to("b")+"}") }
+	outcomes{
+		"a drain waits for the sum, and then the autoscaler has its way": func(f *fleet) {
+			thirtyAndTwo(f)
+			f.drain("a")
+			f.serves("b", 31)
+			f.restart()
+			f.wantIn(web, "a=30 b=32")
+			f.serves("b", 32)
+			f.wantIn(web, "b=32")
+			f.want(hub, webBinding, `metadata.annotations["tenure.dev/rollout"]`, absent)
+			f.autoscale("b", 12)
+			f.wantIn(web, "b=12")
+		},
+		"a count that is lowered again is not fought over, and the move says so": func(f *fleet) {
+			thirtyAndTwo(f)
+			f.drain("a")
+			f.autoscale("b", 2)
+			f.restart()
+			f.wait(time.Hour)
+			f.wantIn(web, "a=30 b=2")
+			f.wantScheduled("Success", "leaving a waits for 32 replicas in b, whose own count is 2")
+			f.autoscale("b", 20) // The load moves.
+			f.patchAs("a", "kube-controller-manager", web, "spec: {replicas: 18}")
+			f.wantIn(web, "b=20")
+		},
+		"a copy that is purged at once is made up for too": func(f *fleet) {
+			thirtyAndTwo(f)
+			f.setRules("{name: now, purge: allow}")
+			f.drain("a")
+			f.wantIn(web, "b=32")
+		},
+		"a share that nobody has scaled is carried too": func(f *fleet) {
+			thirtyAndTwo(f)
+			f.autoscale("a", 2)
+			f.drain("a")
+			f.wantIn(web, "a=2 b=4")
+		},
+		"a failover raises once, and does not wait for that when the cluster is back": func(f *fleet) {
+			thirtyAndTwo(f)
+			f.respec(onOutage)
+			f.down("a")
+			f.wait(10 * time.Minute)
+			f.want("b", web, "spec.replicas", "32")
+			f.autoscale("b", 20)
+			f.up("a")
+			f.wantIn(web, "b=20")
+		},
+		"a duplicate's count goes to the others, whose autoscalers have the last word": func(f *fleet) {
+			duplicated(f, createdWith(web, "replicas", "1"))
+			f.autoscale("a", 30)
+			toB(f)
+			f.wantIn(web, "a=30 b=31")
+			f.autoscale("b", 3)
+			f.wantIn(web, "b=3")
+		},
+		"a duplicate that nobody has scaled raises nothing": func(f *fleet) {
+			duplicated(f, createdWith(web, "replicas", "1"))
+			toB(f)
+			f.wantIn(web, "b=1")
+		},
+		"nor is a count raised that the hub decides": func(f *fleet) {
+			duplicated(f, createdWith(web, "replicas", "1"))
+			f.apply(overridePolicy("o", "b", "plaintext: [{path: /spec/replicas, operator: replace, value: 3}]"))
+			f.serves("b", 3)
+			f.autoscale("a", 30)
+			toB(f)
+			f.wantIn(web, "b=3")
+		},
+	}.run(t)
+}
+
 func TestTheStateOfACopy(t *testing.T) {
 	const widget = "Widget w"
 	deny := func(name, more string) string { return "{name: " + name + ", healthy: deny, " + more + "}" }
@@ -312,7 +406,7 @@ func (f *fleet) serving() (total int) {
 	return total
 }
 
-// Only a pod that fails lowers what may be expected. Whatever Tenure takes away must have been made up for.
+// Only a pod that fails, or an autoscaler, lowers what may be expected. Whatever Tenure takes away must have been made up for.
 func TestWhatServesNeverFallsInAMove(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := &history{fleet: newFleet(t), rapid: t, replicas: rapid.IntRange(3, 12).Draw(t, "replicas")}
@@ -324,8 +418,16 @@ func TestWhatServesNeverFallsInAMove(t *testing.T) {
 			weight := rapid.IntRange(1, 9)
 			return weighted(weight.Draw(t, "a"), weight.Draw(t, "b"), weight.Draw(t, "c"))
 		}
-		h.apply(obj("Cluster c"), policy("p", selecting(web), placement()), deployment(web, h.replicas))
+		template := deployment(web, h.replicas)
+		scaledByMembers := h.divided && rapid.Bool().Draw(t, "scaled by members")
+		if scaledByMembers {
+			template = deployment(web, h.replicas, countIsTheMembers)
+		}
+		h.apply(obj("Cluster c"), policy("p", selecting(web), placement()), template)
 		for _, member := range members {
+			if _, wanted := h.readyIn(member); wanted > 0 && scaledByMembers {
+				h.autoscale(member, rapid.IntRange(1, 30).Draw(t, "count"))
+			}
 			if _, wanted := h.readyIn(member); wanted > 0 {
 				h.serves(member, rapid.IntRange(0, wanted).Draw(t, "ready"))
 			}
@@ -335,7 +437,7 @@ func TestWhatServesNeverFallsInAMove(t *testing.T) {
 		for range 20 {
 			member := oneOf(t, "member", members...)
 			ready, wanted := h.readyIn(member)
-			step := oneOf(t, "step", "place", "drain", "undrain", "rebalance", "start", "start", "start", "fail", "restart", "wait")
+			step := oneOf(t, "step", "place", "drain", "undrain", "rebalance", "start", "start", "start", "fail", "restart", "wait", "autoscale")
 			switch {
 			case step == "place":
 				h.afterFirstReport(func() { h.respec(placement()) })
@@ -350,6 +452,10 @@ func TestWhatServesNeverFallsInAMove(t *testing.T) {
 			case step == "fail" && ready > 0:
 				h.serves(member, ready-1)
 				floor--
+			case step == "autoscale" && scaledByMembers && wanted > 0:
+				count := rapid.IntRange(1, 30).Draw(t, "count")
+				h.patchAs(member, "kube-controller-manager", web, fmt.Sprintf("spec: {replicas: %d}", count))
+				floor -= max(wanted-count, 0)
 			case step == "restart":
 				h.restart()
 			case step == "wait":
@@ -359,7 +465,9 @@ func TestWhatServesNeverFallsInAMove(t *testing.T) {
 			for _, target := range h.binding().Spec.Clusters {
 				total += int(target.Replicas)
 			}
-			floor = min(floor, total)
+			if !scaledByMembers {
+				floor = min(floor, total)
+			}
 			story = append(story, fmt.Sprintf("%s %s: %s, bound to %s, %d serve", step, member, h.where(web), h.bound(), h.serving()))
 			if h.serving() < floor {
 				t.Fatalf("fewer than %d serve:\n%s", floor, strings.Join(story, "\n"))
@@ -370,7 +478,7 @@ func TestWhatServesNeverFallsInAMove(t *testing.T) {
 					h.serves(member, ready)
 				}
 			}
-			if h.where(web) == h.bound() { // No move is under way.
+			if len(h.binding().Spec.GracefulEvictionTasks) == 0 && (scaledByMembers || h.where(web) == h.bound()) { // No move is under way.
 				floor = h.serving()
 			}
 		}

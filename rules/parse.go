@@ -106,7 +106,7 @@ func (p *parser) rule(n source.Node, ofFile []Named) {
 		actions = append(actions, string(action))
 	}
 	given := slices.DeleteFunc(n.Keys(), func(key string) bool { return !slices.Contains(actions, key) })
-	unknown := source.Errors(n.OnlyFields("a rule", append([]string{"name", "description", "match", "variables", "when", "reason", "message", "disabled"}, actions...)...))
+	unknown := source.Errors(n.OnlyFields("a rule", append([]string{"name", "description", "match", "variables", "when", "reason", "message", "waitsFor", "disabled"}, actions...)...))
 	written, ok := n.Value.(map[string]any)
 	for _, err := range unknown {
 		if ok && len(given) == 0 { // Then it is most likely meant as the action.
@@ -148,8 +148,13 @@ func (p *parser) rule(n source.Node, ofFile []Named) {
 
 var reasonWord = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
 
-// explanation reads a rule's reason and message.
+// explanation reads a rule's reason, message and waitsFor.
 func (p *parser) explanation(r *Rule, n source.Node) {
+	if slices.Contains(n.Keys(), "waitsFor") && r.Action != Purge && r.Action != Shrink {
+		p.check(n.Field("waitsFor").Errorf("only a %s or a %s rule takes waitsFor; any rule that allows or denies takes a message", Purge, Shrink))
+		return
+	}
+	r.WaitsFor = p.optionalExpression(n, "waitsFor")
 	for _, key := range []string{"reason", "message"} {
 		if slices.Contains(n.Keys(), key) && r.Action.Definition().Shape != ShapeDecision {
 			p.check(n.Field(key).Errorf("only a rule that allows or denies takes a %s, and %s does neither", key, r.Action))

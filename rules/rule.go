@@ -60,6 +60,8 @@ type Rule struct {
 	// Reason is a word that other rules can test, and Message gives a sentence for people. Only a decision has them.
 	Reason  string
 	Message *Expression
+	// WaitsFor completes "it waits for" while the rule denies or, if it allows, while no rule does.
+	WaitsFor *Expression
 
 	Action   Action
 	Effect   Effect
@@ -77,7 +79,7 @@ func (r Rule) Expressions() (all []Expression) {
 	for _, v := range r.Variables {
 		all = append(all, v.Expression)
 	}
-	optional := []*Expression{r.When, r.Message}
+	optional := []*Expression{r.When, r.Message, r.WaitsFor}
 	for _, field := range r.Fields {
 		optional = append(optional, field.Where, field.To)
 	}

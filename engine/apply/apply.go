@@ -65,6 +65,7 @@ type WorkState struct {
 	along       *[]contents.Along
 
 	applied  bool      // Copy is the member's answer to this manifest
+	raised   bool      // the count that the Work asks for has been sent
 	fallback *fallback // set once a write of this manifest has been refused
 	lacks    *[]string // the fields for which it was
 	serves   *[]string // the kind's versions in the member, if the manifest's is not among them
@@ -118,6 +119,7 @@ type WorkPlan struct {
 	merged       merge.Result // of a Create or an Update
 	hasAdditions bool         // the Update would differ with [merge.Request.KeepAdditions]
 	final        bool         // Send writes the whole manifest
+	raises       bool         // Send raises the count
 	question     question     // what a dry run is to show
 }
 
@@ -148,6 +150,7 @@ func (s WorkState) After(plan *WorkPlan, result *unstructured.Unstructured) Work
 	case !plan.DryRun:
 		s.Copy = result
 		s.applied = plan.final
+		s.raised = s.raised || plan.raises
 	case plan.question == areValuesRight:
 		s.verification = s.verification.with(plan, s.Copy.GetResourceVersion(), answer{object: result})
 	case plan.question == isApplyAccepted:

@@ -65,6 +65,9 @@ func (p *step) update() {
 	current := p.receiptFor(retained)
 
 	if s.applied || len(dropped) == 0 && p.isInOrder(current, want, retained) {
+		if p.raiseCount(want) {
+			return
+		}
 		last := p.compare(want)
 		last.Shared = origins.shared
 		p.record.Receipt = current

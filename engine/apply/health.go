@@ -33,7 +33,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		view["status"] = status
 	}
 	r := record.Report{
-		Receipt: p.record.Receipt, LastWrite: p.record.LastWrite, Fight: oldRecord.Fight, Serves: p.record.Serves,
+		Receipt: p.record.Receipt, LastWrite: p.record.LastWrite, Fight: oldRecord.Fight, Serves: p.record.Serves, Raised: p.record.Raised,
 		Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since, Data: p.reportedData(),
 		DataUnknown: s.DataUnknown || s.data == nil && oldRecord.DataUnknown,
 	}

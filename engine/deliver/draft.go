@@ -66,6 +66,7 @@ func (d Drafter) recordOf(c *model.Copy) record.Work {
 		r = d.Works.staying(c.Work, d.Binding.UID)
 	}
 	r.Finished = r.Finished || c.Finished
+	r.RaisedReplicas = c.RaisedReplicas
 	r.RequiredUnder = c.Wishes.Under
 	r.RequiredBy = c.Wishes.By
 	r.Leaving = ""

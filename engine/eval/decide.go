@@ -52,40 +52,6 @@ func withWord(known []string, text string) []string {
 	return append(known, text)
 }
 
-// maxMessage is in characters. A binding may repeat a message for each of its clusters.
-const maxMessage = 300
-
-// messageOf returns a rule's message as one line. A decision stands though its message fails, and the message then says so.
-func (ev *Evaluator) messageOf(rule *compiledRule, a *activation) string {
-	if rule.message == nil || ev.err != nil {
-		return ""
-	}
-	if ev.Ref.IsSecret() && mayQuote(rule.message.Identifiers) {
-		return "the message is withheld, as it may quote the Secret"
-	}
-	own := ev.With(ev.Object)
-	value := own.eval(rule, rule.Message, rule.message, a)
-	text := ""
-	if value != nil {
-		text, _ = value.Value().(string)
-	} else {
-		text = "the message of " + rule.Name + " has failed: " + own.Failure().Cause
-	}
-	line := []rune(strings.Join(strings.Fields(text), " "))
-	if len(line) > maxMessage {
-		return string(line[:maxMessage]) + "…"
-	}
-	return string(line)
-}
-
-// mayQuote reports whether an expression with these identifiers can get at the object's values.
-func mayQuote(identifiers []string) bool {
-	return slices.ContainsFunc(identifiers, func(name string) bool {
-		name = strings.TrimPrefix(name, ".")
-		return strings.HasPrefix(name, rules.VariablesPrefix) || slices.Contains([]string{"object", "observed", "value"}, name)
-	})
-}
-
 // ReadBy reports whether a no may rest on a variable: a rule that denied reads it or, if none did, any rule of the action.
 func (ev *Evaluator) ReadBy(action rules.Action, no *model.Verdict, variable string) bool {
 	return slices.ContainsFunc(ev.rules.of(action), func(rule *compiledRule) bool {

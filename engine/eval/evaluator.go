@@ -105,7 +105,7 @@ func (ev *Evaluator) eval(rule *compiledRule, written *rules.Expression, compile
 }
 
 func (ev *Evaluator) applies(rule *compiledRule, a *activation) bool {
-	if in := rule.Match.Namespaces; in != nil && !slices.Contains(in, ev.Ref.Namespace) {
+	if !ev.inNamespace(rule) {
 		return false
 	}
 	if rule.when == nil {
@@ -116,6 +116,10 @@ func (ev *Evaluator) applies(rule *compiledRule, a *activation) bool {
 		return holds
 	}
 	return ev.eval(rule, rule.When, rule.when, a) == types.True
+}
+
+func (ev *Evaluator) inNamespace(rule *compiledRule) bool {
+	return rule.Match.Namespaces == nil || slices.Contains(rule.Match.Namespaces, ev.Ref.Namespace)
 }
 
 // Applying returns an action's rules whose `when` holds. It asks them all, so that their order cannot hide a failure.

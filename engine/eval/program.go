@@ -48,6 +48,7 @@ type compiledRule struct {
 	named     []expr.Named // one for each of Rule.Variables
 	when      *expr.Expr   // nil for always
 	message   *expr.Expr   // nil for none
+	waitsFor  *expr.Expr   // likewise
 	count     *expr.Expr   // likewise
 	keys      []*expr.Expr // one for each of Rule.Rank
 	where     []*expr.Expr // one for each of Rule.Fields, nil for always
@@ -120,6 +121,7 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 	}
 	c.when = compile("when", rule.When, expr.Condition)
 	c.message = compile("message", rule.Message, expr.Text)
+	c.waitsFor = compile("waitsFor", rule.WaitsFor, expr.Text)
 	if rule.Replicas != nil {
 		c.count = compile("count", rule.Replicas.Count, expr.Count)
 	}

@@ -43,6 +43,7 @@ type Copy struct {
 
 	Replicas int64 `cel:"replicas"`
 	Desired  int64 `cel:"desired"`
+	Raised   int64 `cel:"raised"`
 	Serving  int64 `cel:"serving"`
 	GivesUp  int64 `cel:"givesUp"`
 	Gained   int64 `cel:"gained"`

@@ -146,6 +146,9 @@ func (c *checker) check() {
 	if c.Message != nil {
 		c.expression("message", *c.Message, variables, given, kinds.Text)
 	}
+	if c.WaitsFor != nil {
+		c.expression("waitsFor", *c.WaitsFor, variables, nil, kinds.Text)
+	}
 	for _, key := range c.Rank {
 		c.expression(string(c.Action), key, variables, nil, kinds.Bool, kinds.Number, kinds.Text)
 	}

@@ -46,6 +46,8 @@ type Copy struct {
 	Replacing bool
 	// InitialReplicas is then its part of a count that a member had chosen for that one, or 0.
 	InitialReplicas int32
+	// RaisedReplicas is the count that a move asks of a copy which has a Work, and whose count is its member's. Else it is 0.
+	RaisedReplicas int32
 	// Required is set if other objects in the cluster need it, and Wishes are what follows from that for its Work.
 	Required bool
 	Wishes   Wishes

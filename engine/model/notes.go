@@ -39,6 +39,8 @@ type Rollout struct {
 	Replacing []string `json:"replacing,omitempty"`
 	// Scaled is how many replicas members had chosen for the copies that those replace.
 	Scaled int32 `json:"scaled,omitempty"`
+	// Raised are the counts that a move has asked of copies which existed, and whose count is their member's.
+	Raised map[string]int32 `json:"raised,omitempty"`
 	// Served is how many replicas served in each cluster when a move began that has yet to end.
 	Served map[string]int32 `json:"served,omitempty"`
 }

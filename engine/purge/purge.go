@@ -45,9 +45,8 @@ type Request struct {
 // purger has one Request.
 type purger struct {
 	Request
-	ev       *eval.Evaluator
-	statuses []model.CopyStatus
-	placed   map[string]*model.ClusterTrace
+	ev     *eval.Evaluator
+	placed map[string]*model.ClusterTrace
 	// shared are the variables that are the same for each copy.
 	shared eval.Variables
 	doubts func() doubt.Copies
@@ -98,14 +97,13 @@ func Decide(ev *eval.Evaluator, r Request) (wereHealthy []string) {
 }
 
 func newPurger(ev *eval.Evaluator, r Request) *purger {
-	statuses := status.Of(r.Copies)
-	views := status.Views(r.Copies, statuses, r.Placement.Problem == nil)
+	views := status.Views(r.Copies, status.Of(r.Copies), r.Placement.Problem == nil)
 	leaving := model.Evictions(r.Placement.Leaving)
 	hasDestination := slices.ContainsFunc(r.Placement.Clusters, func(c model.ClusterTrace) bool {
 		return schedule.IsDestination(c.Selected, c.Place) && leaving[c.Name] == nil
 	})
 	return &purger{
-		Request: r, ev: ev, statuses: statuses, placed: model.Traces(r.Placement.Clusters), answers: map[string]answer{},
+		Request: r, ev: ev, placed: model.Traces(r.Placement.Clusters), answers: map[string]answer{},
 		shared: eval.Variables{"policy": r.Policy, "copies": views, "failover": schedule.FailoverView(r.Failover), "hasDestination": hasDestination},
 		doubts: sync.OnceValue(func() doubt.Copies { return r.Confirmed.About(views) }),
 	}
@@ -153,7 +151,7 @@ func (p *purger) ask(c *model.Copy, variables eval.Variables) answer {
 	a := answer{verdict: verdict}
 	if !verdict.Yes() {
 		a.wait.Due = own.TakeDue()
-		a.wait.For = p.waitsFor(c, a)
+		a.wait.For = own.WaitsFor(rules.Purge, variables, verdict)
 		return a
 	}
 	if unconfirmed := p.restsOn(c, variables); unconfirmed != nil {

@@ -31,6 +31,8 @@ type Report struct {
 	// Generation and Replicas are the copy's.
 	Generation int64  `json:"generation,omitempty"`
 	Replicas   *int32 `json:"replicas,omitempty"`
+	// Raised is the [Work.RaisedReplicas] that has been acted on. The member may have lowered the count since.
+	Raised int32 `json:"raised,omitempty"`
 	// Stale is set if the rules say that its status is about an earlier spec.
 	Stale bool `json:"stale,omitempty"`
 	// Rules decided its health, or else one failed. That has been so since Since.

@@ -23,6 +23,7 @@ const (
 	leavingKey       = "tenure.dev/leaving"
 	finishedKey      = "tenure.dev/finished"
 	initialKey       = "tenure.dev/initial-replicas"
+	raisedKey        = "tenure.dev/raised-replicas"
 	renderingKey     = "tenure.dev/rendering"
 	needsKey         = "tenure.dev/dependencies"
 	requiredUnderKey = "tenure.dev/required-under"
@@ -48,6 +49,8 @@ type Work struct {
 	Finished bool
 	// InitialReplicas is the count with which the first copy starts, if a member had scaled the one that it replaces.
 	InitialReplicas int32
+	// RaisedReplicas is the count to which the copy is raised once, as it takes over from one that is leaving.
+	RaisedReplicas int32
 
 	Rendering model.Rendering
 	// Needs are in order, and must not be changed.
@@ -69,6 +72,7 @@ func OfWork(w *workapi.Work) Work {
 		Leaving:         w.Annotations[leavingKey],
 		Finished:        w.Annotations[finishedKey] != "",
 		InitialReplicas: fromJSON[int32](w.Annotations[initialKey]),
+		RaisedReplicas:  fromJSON[int32](w.Annotations[raisedKey]),
 		Rendering:       fromJSON[model.Rendering](w.Annotations[renderingKey]),
 		Needs:           NeedsOf(w),
 		RequiredBy:      fromJSON[model.Ref](w.Annotations[requiredByKey]),
@@ -121,6 +125,7 @@ func (r Work) On(w *workapi.Work) *workapi.Work {
 	annotations.setText(cascadeKey, string(r.Cascade))
 	annotations.setText(leavingKey, r.Leaving)
 	annotations.setJSON(initialKey, r.InitialReplicas)
+	annotations.setJSON(raisedKey, r.RaisedReplicas)
 	annotations.setJSON(renderingKey, r.Rendering)
 	for _, key := range []string{withdrawnKey, finishedKey, needsKey, requiredUnderKey, requiredByKey} {
 		delete(w.Annotations, key)

@@ -125,7 +125,8 @@ func (r Request) ask(ev *eval.Evaluator, c *model.Copy, copies []any) {
 	}
 	c.Shrink.Verdict = verdict
 	if !verdict.Yes() {
-		c.Shrink.Wait = model.Wait{For: "the other clusters to serve as much", Due: own.TakeDue()}
+		c.Shrink.Wait.Due = own.TakeDue()
+		c.Shrink.Wait.For = own.WaitsFor(rules.Shrink, variables, verdict)
 		return
 	}
 	doubts := r.Confirmed.About(copies)

@@ -21,3 +21,13 @@ func Search[T any](items []T, key string, keyOf func(T) string) int {
 	}
 	return slices.IndexFunc(items, func(item T) bool { return keyOf(item) == key })
 }
+
+// Filter returns the items that fit, or nil.
+func Filter[T any](items []T, fits func(T) bool) (found []T) {
+	for _, item := range items {
+		if fits(item) {
+			found = append(found, item)
+		}
+	}
+	return found
+}

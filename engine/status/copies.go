@@ -120,6 +120,7 @@ func factOf(c *model.Copy, s model.CopyStatus, met bool) facts.Copy {
 		Held:        c.Phase == model.PhaseHeld,
 		Replicas:    int64(ptr.Deref(c.Share, 0)),
 		Desired:     int64(ptr.Deref(s.Replicas, 0)),
+		Raised:      int64(c.RaisedReplicas),
 		Serving:     int64(s.Serving),
 		GivesUp:     int64(givesUp),
 		Gained:      int64(gained),

@@ -58,9 +58,11 @@ func TestHealthAndMoves(t *testing.T) {
 	}{
 		{"a drain waits until as much serves", drainNineOfTen},
 		{"new weights grow, and then shrink", shiftWeights},
+		{"so does a rebalance", rebalanceInTwoSteps},
 		{"a bad image takes no serving copy away", failOverABadImage},
 		{"what is paused or waits by design is not failed over", pauseAndWait},
 		{"a new copy starts with the count that its member chose", moveWhatWasScaled},
+		{"a copy that exists is raised by it, once", raiseWhatWasScaled},
 		{"a DaemonSet that is updated by hand holds up no stage", stageOnDelete},
 		{"progress is no failure, and a failure ends the wait", progressAndFail},
 		{"the library tells when other projects' kinds do not work", judgeCustomKinds},
@@ -107,6 +109,22 @@ func shiftWeights(s *sandbox) {
 	s.member1.expectCount(9)
 	s.member2.serves(9, 9)
 	s.member1.await(web, "spec: {replicas: 1}")
+}
+
+func rebalanceInTwoSteps(s *sandbox) {
+	s.runOK("drain", "member2", "--wait=false")
+	s.hub.apply(deploymentYAML("web", 10))
+	s.policy("web", selectDeployments+byWeights(1, 1))
+	s.member1.serves(10, 10)
+	s.hub.awaitCondition(s.bindingOf(web), "Healthy=True")
+	s.runOK("drain", "member2", "--undo", "--wait=false")
+	s.runOK("rebalance", web, "-n", s.ns, "--wait=false")
+	s.member2.serves(4, 5)
+	s.awaitMention("Healthy=False Progressing", "member2 (4 of 5 serving)")
+	s.awaitMention("Scheduled=True", "member1 keeps its replicas")
+	s.member1.expectCount(10)
+	s.member2.serves(5, 5)
+	s.member1.await(web, "spec: {replicas: 5}")
 }
 
 func failOverABadImage(s *sandbox) {
@@ -161,6 +179,29 @@ func moveWhatWasScaled(s *sandbox) {
 	s.member2.expectCount(30)
 	s.member2.autoscale(web, 12)
 	s.member2.expectCount(12)
+}
+
+func raiseWhatWasScaled(s *sandbox) {
+	s.hub.apply(deploymentYAML("web", 4))
+	s.hub.patch(web, "metadata: {labels: {resourcetemplate.karmada.io/retain-replicas: 'true'}}")
+	s.policy("web", selectDeployments+byWeights(1, 1))
+	s.member2.serves(2, 2)
+	s.member1.serves(2, 2)
+	s.member1.autoscale(web, 30)
+	s.member1.serves(29, 30)
+	s.awaitMention("Healthy=False Progressing", "member1 (29 of 30 serving)")
+	s.runOK("drain", "member1", "--wait=false")
+	defer s.runOK("drain", "member1", "--undo", "--wait=false")
+	s.member2.serves(3, 32)
+	s.awaitMention("Healthy=False Progressing", "member2 (3 of 32 serving)")
+
+	s.member2.autoscale(web, 2)
+	s.member2.serves(2, 2)
+	s.awaitMention("Scheduled=True", "waits for 32 replicas in member2, whose own count is 2")
+	s.member1.expect(web, "spec: {replicas: 30}")
+	s.member2.autoscale(web, 31)
+	s.member2.serves(31, 31)
+	s.member1.awaitGone(web)
 }
 
 func (s *sandbox) stagedPolicy(apiVersion, kind string) {
