@@ -2,7 +2,6 @@ package engine
 
 import (
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -53,9 +52,6 @@ func (s subject) hasFinished(cluster *model.Cluster) bool {
 	return apply.HasFinished(s.ev, cluster, reported.Status)
 }
 
-// kindWait is how long a member may lack a kind before that counts. Its CRD is often applied together with the object.
-const kindWait = 10 * time.Second
-
 // lacksKind goes by the member's answer to the template's Work or, before there is one, by the APIs that its Cluster lists.
 func (s subject) lacksKind(cluster *model.Cluster) bool {
 	if slices.Contains(s.GettingDefinition, cluster.Name()) {
@@ -63,7 +59,7 @@ func (s subject) lacksKind(cluster *model.Cluster) bool {
 	}
 	w, _ := s.works.In(cluster.Name())
 	if answer := notServed(w); answer != nil {
-		return s.ev.Elapsed(answer.LastTransitionTime.Time, kindWait)
+		return s.ev.Elapsed(answer.LastTransitionTime.Time, s.Waits.LackingKind)
 	}
 	return w == nil && model.ListsNo(cluster, s.Ref.GroupKind())
 }

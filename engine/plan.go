@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -74,6 +75,8 @@ type State struct {
 	// HashKey keeps the hashes of Secrets, on bindings and templates, from telling their values. Without it, only
 	// managedFields tell whether a Secret was edited, and two edits within a second count as one.
 	HashKey []byte
+	// Waits are [model.DefaultWaits] if they are zero.
+	Waits model.Waits
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
 	Now   time.Time
 	Since func(time.Time) time.Duration
@@ -95,6 +98,7 @@ type Plan struct {
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*model.RuleError].
 func (e *Engine) Plan(s State) (*Plan, error) {
+	s.Waits = cmp.Or(s.Waits, model.DefaultWaits())
 	records := restore.Classify(restore.Found{Ref: s.Ref, Template: s.Template, Bindings: s.Bindings, Works: s.Works, Policies: s.Policies})
 
 	// What an earlier template of this name left behind goes first, in a plan of its own.
@@ -135,9 +139,9 @@ func (e *Engine) planTemplate(s State, records restore.Records) (*Plan, error) {
 		plan.Trace.Due = template.ev.Due()
 	}
 	if s.awaitsConversion() {
-		plan.Again = s.Now.Add(conversionRetry)
+		plan.Again = s.Now.Add(s.Waits.Conversion)
 	} else if s.StillNeeded != nil {
-		plan.Again = s.Now.Add(lostWorkWait)
+		plan.Again = s.Now.Add(s.Waits.LostWork)
 	}
 	plan.Again = model.Earliest(plan.Again, plan.Trace.Due)
 	return s.awaitRestore(plan, records, editors), nil
@@ -156,9 +160,6 @@ func (s State) namespaceView() map[string]any {
 	}
 }
 
-// lostWorkWait is how often to look for a dependant that has lost its Work. If it is deleted meanwhile, no Work tells of that.
-const lostWorkWait = 10 * time.Second
-
 // awaitRestore returns the plan or, if it must wait for the rest of a restore, one that only has the binding say so.
 func (s State) awaitRestore(plan *Plan, records restore.Records, editors claim.Editors) *Plan {
 	held := restore.Hold(restore.Request{
@@ -169,6 +170,7 @@ func (s State) awaitRestore(plan *Plan, records restore.Records, editors claim.E
 		Holder:          plan.Trace.Holder,
 		Writes:          plan.Writes,
 		AwaitsDependant: s.StillNeeded != nil,
+		Waits:           s.Waits,
 		LastRestored:    s.LastRestored,
 		Now:             s.Now,
 	})

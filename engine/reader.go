@@ -58,9 +58,10 @@ type Reader struct {
 	Definition func(State) (*apiextensionsv1.CustomResourceDefinition, error)
 	// Terminating reports whether a Namespace or a CRD is being deleted.
 	Terminating func(model.Ref) (bool, error)
-	// Overrides and HasPriorityClass are those of the State.
+	// Overrides, HasPriorityClass and Waits are those of the State.
 	Overrides        *override.Policies
 	HasPriorityClass func(name string) bool
+	Waits            model.Waits
 }
 
 // Read returns a template's state, or the first error of a function as it is.
@@ -68,7 +69,7 @@ type Reader struct {
 // What names is read before what is named: bindings, clusters, Works, the template,
 // policies, and then dependants. In another order, an object created meanwhile would seem to have been deleted.
 func (r Reader) Read(ref model.Ref, now time.Time) (s State, err error) {
-	s = State{Ref: ref, Overrides: r.Overrides, HasPriorityClass: r.HasPriorityClass, Now: now}
+	s = State{Ref: ref, Overrides: r.Overrides, HasPriorityClass: r.HasPriorityClass, Waits: r.Waits, Now: now}
 	if s.Bindings, err = r.readBindings(ref); err != nil {
 		return s, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -23,9 +22,6 @@ type Conversion struct {
 	Template *unstructured.Unstructured
 	Failure  error
 }
-
-// conversionRetry is how often a conversion is tried again. No event tells that a webhook is back.
-const conversionRetry = 5 * time.Second
 
 // skewOf returns what a Work, which may be nil, has learnt of its member's API so far.
 func (s State) skewOf(w *workapi.Work, cluster *model.Cluster) (skew model.Skew) {

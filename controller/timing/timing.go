@@ -1,5 +1,5 @@
 // Package timing has every duration that the controller, the agent and the companion go by.
-// How long a plan waits is not here: rules say that, and so does the engine, which the dry run shares.
+// Only what a rule waits for is not here.
 package timing
 
 import (
@@ -11,10 +11,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
+
+	"tenure.dev/tenure/engine/model"
 )
 
 // Timing is shared, and must not change once it is in use.
 type Timing struct {
+	// Waits are passed to the engine. The dry run has their defaults.
+	model.Waits
+
 	// Requests
 
 	// Request bounds one request, and Pass all those of one reconciliation.
@@ -109,6 +114,8 @@ type Timing struct {
 // Default returns the Timing of a release.
 func Default() *Timing {
 	return &Timing{
+		Waits: model.DefaultWaits(),
+
 		Request:      30 * time.Second,
 		Pass:         2 * time.Minute,
 		HealthCheck:  3 * time.Second,

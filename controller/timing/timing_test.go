@@ -8,8 +8,9 @@ import (
 )
 
 func TestEveryDurationHasADefault(t *testing.T) {
-	for field, value := range reflect.ValueOf(*Default()).Fields() {
-		if value.IsZero() {
+	defaults := reflect.ValueOf(*Default())
+	for _, field := range reflect.VisibleFields(defaults.Type()) {
+		if defaults.FieldByIndex(field.Index).IsZero() {
 			t.Errorf("%s is zero", field.Name)
 		}
 	}
@@ -18,8 +19,9 @@ func TestEveryDurationHasADefault(t *testing.T) {
 func TestParse(t *testing.T) {
 	want := Default()
 	want.Probe = time.Second
+	want.Restore = time.Minute
 	want.Retry.Last = 2 * time.Second
-	got, err := Parse(" Probe=1s\nRetry.Last=2s")
+	got, err := Parse(" Probe=1s\nRetry.Last=2s Restore=1m")
 	if err != nil || *got != *want {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}

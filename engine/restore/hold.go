@@ -11,13 +11,6 @@ import (
 	"tenure.dev/tenure/engine/model"
 )
 
-const (
-	// patience is how long after an object's last record the rest of a restore is waited for.
-	patience = 10 * time.Minute
-	// lull is the pause after which a restore counts as over. Until then, records that are missing are expected too.
-	lull = 15 * time.Second
-)
-
 // Request is a plan, and what it was made from.
 type Request struct {
 	Records
@@ -31,6 +24,7 @@ type Request struct {
 	// AwaitsDependant is set if the plan keeps a copy only because a dependant's Work is missing.
 	AwaitsDependant bool
 
+	Waits model.Waits
 	// LastRestored is when the hub last got any object from a backup, or zero if that is not known.
 	LastRestored, Now time.Time
 }
@@ -54,9 +48,9 @@ func Hold(r Request) Result {
 		return Result{}
 	}
 	arrived := r.lastArrival()
-	deadline := arrived.Add(patience)
+	deadline := arrived.Add(r.Waits.Restore)
 	result := Result{Restored: later(arrived, r.holderCreated())}
-	quiet := later(r.LastRestored, result.Restored).Add(lull)
+	quiet := later(r.LastRestored, result.Restored).Add(r.Waits.RestorePause)
 	ongoing := !r.LastRestored.IsZero() && r.Now.Before(quiet) && r.Now.Before(deadline)
 
 	change := r.change()

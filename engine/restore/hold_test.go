@@ -13,6 +13,11 @@ import (
 	"tenure.dev/tenure/engine/model"
 )
 
+const (
+	patience = time.Hour
+	pause    = time.Minute
+)
+
 // afterRestore returns a plan without writes, one second after all of a template with 2 replicas in the cluster a has come back.
 func afterRestore() Request {
 	b := heldBy("p", bindingFor(earlier, "x"))
@@ -24,6 +29,7 @@ func afterRestore() Request {
 		Policies:     found.Policies,
 		Clusters:     []*model.Cluster{model.NewCluster(&clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: "a"}})},
 		Holder:       new(model.PolicyRef("shop", "p")),
+		Waits:        model.Waits{Restore: patience, RestorePause: pause},
 		LastRestored: start,
 		Now:          start.Add(time.Second),
 	}
@@ -76,13 +82,13 @@ func TestHold(t *testing.T) {
 		"a Work would change":                            {edits: edits{suspends}, why: "its copy in a would change", until: patience},
 		"patience runs out":                              {edits: edits{unclaimed, at(patience)}},
 		"an edit ends the wait":                          {edits: edits{unclaimed, edited}},
-		"a new Work waits while objects arrive":          {edits: edits{creates}, why: "in progress", until: lull},
-		"and no longer":                                  {edits: edits{creates, at(lull)}},
-		"a template that came first waits too":           {edits: edits{onlyMarks}, why: "in progress", until: lull},
+		"a new Work waits while objects arrive":          {edits: edits{creates}, why: "in progress", until: pause},
+		"and no longer":                                  {edits: edits{creates, at(pause)}},
+		"a template that came first waits too":           {edits: edits{onlyMarks}, why: "in progress", until: pause},
 		"Works wait for their template for ever":         {edits: edits{noTemplate, at(time.Hour)}, why: "the copies stay"},
-		"a lone binding waits while objects arrive":      {edits: edits{noTemplate, noWorks}, why: "the binding was restored", until: lull},
-		"and is then dropped":                            {edits: edits{noTemplate, noWorks, at(lull)}, expired: true},
-		"unless it fits":                                 {edits: edits{noWorks, at(lull)}},
+		"a lone binding waits while objects arrive":      {edits: edits{noTemplate, noWorks}, why: "the binding was restored", until: pause},
+		"and is then dropped":                            {edits: edits{noTemplate, noWorks, at(pause)}, expired: true},
+		"unless it fits":                                 {edits: edits{noWorks, at(pause)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := afterRestore()

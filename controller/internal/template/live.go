@@ -200,6 +200,7 @@ func (r *reconciler) readLive(ctx context.Context, rules *engine.Engine, cached 
 		StatusSchema:     func(engine.State) (*fit.Schema, error) { return cached.StatusSchema, nil },
 		Overrides:        cached.Overrides,
 		HasPriorityClass: cached.HasPriorityClass,
+		Waits:            cached.Waits,
 	}).Read(cached.Ref, cached.Now)
 }
 

@@ -41,6 +41,7 @@ func (r *reconciler) cachedState(ctx context.Context, rules *engine.Engine, ref 
 		},
 		Overrides:        &r.hub.Overrides,
 		HasPriorityClass: r.hub.HasPriorityClass,
+		Waits:            r.timing.Waits,
 	}).Read(ref, time.Now())
 }
 
