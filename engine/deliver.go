@@ -9,6 +9,7 @@ import (
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/deliver"
 	"tenure.dev/tenure/engine/dispatch"
+	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -50,8 +51,9 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		renderer.render(c)
 		d.drafter.Draft(c)
 	}
-	served := d.shrink(all)
-	rollout := d.dispatch(all)
+	drafted := d.drafted(all)
+	served := shrink.Decide(d.ev, shrink.Request{Set: drafted, Served: d.record.Rollout.Served})
+	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Earlier: d.record.Rollout, Editors: d.editors})
 	rollout.Scaled = scaled
 	rollout.Raised = raised
 	d.noteRefusals(present)
@@ -87,33 +89,17 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	return writes
 }
 
-// shrink keeps the counts that may not fall yet, and returns what served when the move began.
-func (d delivery) shrink(copies []*model.Copy) map[string]int32 {
-	return shrink.Decide(d.ev, shrink.Request{
+// drafted returns the copies for the stages that may give one another Body.
+func (d delivery) drafted(copies []*model.Copy) drafts.Set {
+	return drafts.Set{
 		Policy:     d.policy,
 		Copies:     copies,
 		Met:        d.placement.Problem == nil,
 		Replicas:   d.next.Spec.Replicas,
 		ReplicasAt: d.replicasAt,
-		Served:     d.record.Rollout.Served,
 		Confirmed:  d.Confirmed,
 		Draft:      d.drafter.Draft,
-	})
-}
-
-// dispatch holds back the changes that have to wait.
-func (d delivery) dispatch(copies []*model.Copy) model.Rollout {
-	return dispatch.Decide(d.ev, dispatch.Request{
-		Policy:     d.policy,
-		Copies:     copies,
-		Met:        d.placement.Problem == nil,
-		Replicas:   d.next.Spec.Replicas,
-		ReplicasAt: d.replicasAt,
-		Earlier:    d.record.Rollout,
-		Editors:    d.editors,
-		Confirmed:  d.Confirmed,
-		Draft:      d.drafter.Draft,
-	})
+	}
 }
 
 // noteRefusals says where the hub has turned down the Work that this plan is going to write again.

@@ -10,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/doubt"
+	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -21,22 +22,11 @@ import (
 
 // Request is what to decide.
 type Request struct {
-	// Policy is the value of `policy`.
-	Policy any
-	// Copies are all of the template's, the leaving ones too. Met is set if its placement is.
-	Copies []*model.Copy
-	Met    bool
-	// Replicas is the template's count, and ReplicasAt its place, or nil.
-	Replicas   int32
-	ReplicasAt fieldpath.Location
+	drafts.Set
 	// Earlier is what the last plan has noted on the binding.
 	Earlier model.Rollout
 	// Editors seals the hash of a manifest, which may be a Secret.
 	Editors claim.Editors
-	// Confirmed tells whose health a change may go out on.
-	Confirmed doubt.Confirmed
-	// Draft is called for each copy that gets another Body.
-	Draft func(*model.Copy)
 }
 
 // dispatcher has one Request. Most rules read no copies, and most changes are not held, so what costs more is made on demand.

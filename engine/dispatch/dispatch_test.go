@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/engine/dispatch"
+	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
@@ -85,12 +86,13 @@ func (r rollout) run(t *testing.T) (a, b *model.Copy, note model.Rollout) {
 	drafted := map[*model.Copy]map[string]any{a: a.Body.Manifest, b: b.Body.Manifest}
 
 	ev := stagetest.Evaluator(manifest("v2", 4), r.rule)
-	note = dispatch.Decide(ev, dispatch.Request{
-		Policy: policy(r.annotations), Copies: []*model.Copy{a, b}, Met: true, Earlier: r.earlier,
+	set := drafts.Set{
+		Policy: policy(r.annotations), Copies: []*model.Copy{a, b}, Met: true,
 		Replicas: 4, ReplicasAt: fieldpath.At("spec", "replicas"),
 		Confirmed: func(cluster string) bool { return cluster != r.unconfirmed },
 		Draft:     func(c *model.Copy) { drafted[c] = c.Body.Manifest },
-	})
+	}
+	note = dispatch.Decide(ev, dispatch.Request{Set: set, Earlier: r.earlier})
 	if ev.Err() != nil {
 		t.Fatal(ev.Err())
 	}

@@ -11,30 +11,19 @@ import (
 	"k8s.io/utils/ptr"
 
 	"tenure.dev/tenure/engine/doubt"
+	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/status"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules"
-	"tenure.dev/tenure/rules/fieldpath"
 )
 
 // Request is what to decide.
 type Request struct {
-	// Policy is the value of `policy`.
-	Policy any
-	// Copies are all of the template's, the leaving ones too. Met is set if its placement is.
-	Copies []*model.Copy
-	Met    bool
-	// Replicas is the template's count, and ReplicasAt its place, or nil.
-	Replicas   int32
-	ReplicasAt fieldpath.Location
+	drafts.Set
 	// Served is what an earlier plan has returned, if that move has yet to end.
 	Served map[string]int32
-	// Confirmed tells whose reports a smaller count may rest on.
-	Confirmed doubt.Confirmed
-	// Draft is called for each copy that gets another Body.
-	Draft func(*model.Copy)
 }
 
 // Decide asks the shrink rules of each copy whose share falls in a move.

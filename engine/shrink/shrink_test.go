@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
@@ -52,10 +53,11 @@ func TestWhichCountAShareHas(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a, at := c.a.in("a"), fieldpath.At("spec", "replicas")
-			served := Decide(stagetest.Evaluator(stagetest.Web(), c.rule), Request{
+			set := drafts.Set{
 				Policy: map[string]any{}, Copies: []*model.Copy{a, c.b.in("b")}, Met: true,
-				Replicas: c.a.wanted + c.b.wanted, ReplicasAt: at, Served: c.served, Draft: func(*model.Copy) {},
-			})
+				Replicas: c.a.wanted + c.b.wanted, ReplicasAt: at, Draft: func(*model.Copy) {},
+			}
+			served := Decide(stagetest.Evaluator(stagetest.Web(), c.rule), Request{Set: set, Served: c.served})
 			count, _ := model.CountIn(a.Body.Manifest, at)
 			if got := fmt.Sprintf("%d, since %v", count, served); got != c.want {
 				t.Errorf("got %s, want %s", got, c.want)
