@@ -94,14 +94,14 @@ func (d delivery) stillRunsItsShare(c *model.Copy) bool {
 
 // hadShare reports whether a leaving copy had only a part of the template's replicas.
 func (d delivery) hadShare(c *model.Copy) bool {
-	return c.Eviction.Replicas > 0 && c.Eviction.Replicas < d.next.Spec.Replicas
+	return c.Task.Replicas > 0 && c.Task.Replicas < d.next.Spec.Replicas
 }
 
 // missingReplicas returns how many the copies have that begin to leave with this plan, beyond what new copies start with.
 func (d delivery) missingReplicas(present, leaving []*model.Copy) (missing int32) {
 	sharesGrow := len(leaving) > 0 && d.growing(present) != nil
 	for _, c := range leaving {
-		begins := c.Work != nil && c.Eviction.CreationTimestamp.IsZero() && record.OfWork(c.Work).Leaving == ""
+		begins := c.Work != nil && c.Task.CreationTimestamp.IsZero() && record.OfWork(c.Work).Leaving == ""
 		switch {
 		case !begins:
 		case sharesGrow && d.hadShare(c):

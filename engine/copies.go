@@ -57,7 +57,7 @@ func (d delivery) leavingCopies(present []*model.Copy) (copies []*model.Copy) {
 			continue
 		}
 		c := d.newCopy(model.FindCluster(d.Clusters, task.FromCluster), model.PhaseLeaving)
-		c.Eviction = &task
+		c.Task = &task
 		if c.Blocked && d.works.Withdrawn(c.Name()) {
 			c.Phase = model.PhaseWithdrawn
 		}
@@ -102,7 +102,7 @@ func (d delivery) findReplacements(present []*model.Copy) {
 // earlierCopies returns the copies as the last plan has left them.
 func (s subject) earlierCopies(b *bindingapi.ResourceBinding) (copies []*model.Copy) {
 	targets := model.Targets(b.Spec.Clusters)
-	leaving := model.Evictions(b.Spec.GracefulEvictionTasks)
+	leaving := model.Tasks(b.Spec.GracefulEvictionTasks)
 	held := sets.New(s.record.Rollout.Held...)
 	for _, cluster := range s.Clusters {
 		name := cluster.Name()

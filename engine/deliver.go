@@ -58,12 +58,12 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	rollout.Raised = raised
 	d.noteRefusals(present)
 	wereHealthy := d.purge(all)
-	staying := slices.DeleteFunc(slices.Clone(leaving), func(c *model.Copy) bool { return c.Phase == model.PhaseWithdrawn })
-	for _, c := range staying {
-		renderer.standIn(c, c.Eviction.Replicas)
+	waiting := slices.DeleteFunc(slices.Clone(leaving), func(c *model.Copy) bool { return c.Phase == model.PhaseWithdrawn })
+	for _, c := range waiting {
+		renderer.standIn(c, c.Task.Replicas)
 		d.drafter.Draft(c)
 	}
-	if len(staying) > 0 || slices.ContainsFunc(present, (*model.Copy).KeepsCount) {
+	if len(waiting) > 0 || slices.ContainsFunc(present, (*model.Copy).KeepsCount) {
 		rollout.Served = served
 	}
 	d.trace(trace, all)
@@ -74,18 +74,18 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	s.record.WereHealthy = wereHealthy
 	s.record.Store(b)
 
-	going := s.works.Outside(slices.Concat(present, staying))
+	withdrawn := s.works.Outside(slices.Concat(present, waiting))
 	bindingWrites, stored := binding.Store(s.binding, b)
 	report.Copies = present
 	report.Placement.Clusters = trace.Clusters
 	writes := slices.Concat(
 		bindingWrites,
-		d.drafter.Writes(d.withWayMade(present, going)),
-		d.drafter.Writes(staying),
-		s.discard(going, "", stored),
+		d.drafter.Writes(d.withWayMade(present, withdrawn)),
+		d.drafter.Writes(waiting),
+		s.discard(withdrawn, "", stored),
 		s.report(stored, report, trace),
 	)
-	trace.Copies = append(trace.Copies, status.Of(staying)...)
+	trace.Copies = append(trace.Copies, status.Of(waiting)...)
 	return writes
 }
 
@@ -135,7 +135,7 @@ func (d delivery) purge(copies []*model.Copy) (wereHealthy []string) {
 		if c.Phase != model.PhaseLeaving {
 			continue
 		}
-		task := *c.Eviction
+		task := *c.Task
 		if task.CreationTimestamp.IsZero() {
 			task.CreationTimestamp = metav1.NewTime(c.Wait.Since)
 		}
@@ -159,7 +159,7 @@ func (d delivery) terms() bindingapi.Terms {
 
 // withWayMade leaves out the first copies that replace one which has been purged already, until that has gone.
 // A member that cannot remove it holds up nothing.
-func (d delivery) withWayMade(copies []*model.Copy, going []*workapi.Work) []*model.Copy {
+func (d delivery) withWayMade(copies []*model.Copy, withdrawn []*workapi.Work) []*model.Copy {
 	aboutToGo := func(w *workapi.Work) bool {
 		cluster := model.FindCluster(d.Clusters, model.ClusterOf(w))
 		if cluster == nil || !cluster.Ready() || model.Unjoining(cluster) {
@@ -169,7 +169,7 @@ func (d delivery) withWayMade(copies []*model.Copy, going []*workapi.Work) []*mo
 		stuck := w.DeletionTimestamp != nil && answer != nil && answer.Status == metav1.ConditionFalse
 		return !stuck
 	}
-	if !slices.ContainsFunc(going, aboutToGo) {
+	if !slices.ContainsFunc(withdrawn, aboutToGo) {
 		return copies
 	}
 	return slices.DeleteFunc(slices.Clone(copies), func(c *model.Copy) bool { return c.Replacing && !c.Blocked })
@@ -188,7 +188,7 @@ func (d delivery) trace(t *model.Trace, copies []*model.Copy) {
 	for _, c := range copies {
 		cluster := byName[c.Name()]
 		*cluster = c.Trace(*cluster)
-		cluster.Suspended = c.Outgoing() && model.Suspends(d.terms().Suspension, c.Name())
+		cluster.Suspended = c.Leaving() && model.Suspends(d.terms().Suspension, c.Name())
 		t.AddFailure(c.Failure)
 	}
 }

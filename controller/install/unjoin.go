@@ -35,7 +35,7 @@ func (h *Hub) Unjoin(ctx context.Context, name string, opts UnjoinOptions) error
 	if err != nil {
 		return err
 	}
-	member, err := h.connectLeaving(ctx, c, opts.Member)
+	member, err := h.connectUnjoining(ctx, c, opts.Member)
 	if err != nil {
 		return err
 	}
@@ -75,8 +75,8 @@ func (h *Hub) revokePush(ctx context.Context, name string, c *clusterapi.Cluster
 	return h.forget(ctx, name, member != nil)
 }
 
-// connectLeaving returns nil for a member that is not given or does not answer, and an error for the wrong one.
-func (h *Hub) connectLeaving(ctx context.Context, c *clusterapi.Cluster, config *rest.Config) (*Cluster, error) {
+// connectUnjoining returns nil for a member that is not given or does not answer, and an error for the wrong one.
+func (h *Hub) connectUnjoining(ctx context.Context, c *clusterapi.Cluster, config *rest.Config) (*Cluster, error) {
 	if config == nil {
 		return nil, nil
 	}

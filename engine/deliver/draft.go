@@ -70,8 +70,8 @@ func (d Drafter) recordOf(c *model.Copy) record.Work {
 	r.RequiredUnder = c.Wishes.Under
 	r.RequiredBy = c.Wishes.By
 	r.Leaving = ""
-	if c.Outgoing() {
-		r.Leaving = c.Eviction.Reason
+	if c.Leaving() {
+		r.Leaving = c.Task.Reason
 	}
 	return r
 }
@@ -80,7 +80,7 @@ func (d Drafter) recordOf(c *model.Copy) record.Work {
 func (d Drafter) Writes(copies []*model.Copy) (writes []model.Write) {
 	for _, c := range copies {
 		switch {
-		case c.Blocked && !c.Outgoing():
+		case c.Blocked && !c.Leaving():
 			writes = append(writes, d.Works.callOff(c.Name())...)
 		case c.Draft == nil:
 		case c.Work == nil:

@@ -50,7 +50,7 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 	var held []*model.Copy
 	wereHeld := sets.New(r.Earlier.Held...)
 	for _, c := range r.Copies {
-		if !c.Changed || c.Outgoing() {
+		if !c.Changed || c.Leaving() {
 			continue
 		}
 		d.ask(c)
@@ -144,7 +144,7 @@ func (d *dispatcher) waitsFor(own *model.Copy, timed bool) string {
 	for i, c := range d.Copies {
 		earlier := c.Stage == nil || c.StageNumber() < own.StageNumber() || own.StageNumber() == 1
 		switch {
-		case c == own || c.Outgoing() || !earlier || d.statuses()[i].Health == workapi.Healthy:
+		case c == own || c.Leaving() || !earlier || d.statuses()[i].Health == workapi.Healthy:
 		case c.Changed:
 			behind = append(behind, c.Name())
 		default:

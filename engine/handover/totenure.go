@@ -108,7 +108,7 @@ func adoptBinding(object *unstructured.Unstructured, b *bindingapi.ResourceBindi
 	stored := record.OfBinding(b)
 	notes := &stored.Scheduling
 	notes.Affinity = b.Status.AffinityName
-	notes.Departures = withKarmadasEvictions(notes.Departures, b.Spec.GracefulEvictionTasks)
+	notes.Evictions = withKarmadasEvictions(notes.Evictions, b.Spec.GracefulEvictionTasks)
 	scheduled, _ := time.Parse(time.RFC3339, tree.Text(object.Object, fieldpath.At("status", "lastScheduledTime")))
 	if at := b.Spec.RescheduleTriggeredAt; at != nil && !at.After(scheduled) {
 		notes.Rescheduled = at.UTC()
@@ -122,15 +122,15 @@ func adoptBinding(object *unstructured.Unstructured, b *bindingapi.ResourceBindi
 var evictRules = map[string]string{"ApplicationFailure": "failover-when-unhealthy", "TaintUntolerated": "failover-when-tainted"}
 
 // withKarmadasEvictions adds the failovers that are under way. Else their purgeMode would not count, and the object would go straight back.
-func withKarmadasEvictions(known map[string]model.Departure, tasks []bindingapi.EvictionTask) map[string]model.Departure {
-	departures := map[string]model.Departure{}
+func withKarmadasEvictions(known map[string]model.Eviction, tasks []bindingapi.EvictionTask) map[string]model.Eviction {
+	evictions := map[string]model.Eviction{}
 	for _, task := range tasks {
 		if rule, found := evictRules[task.Reason]; found {
-			departures[task.FromCluster] = model.Departure{Rules: []string{rule}, Since: task.CreationTimestamp.UTC()}
+			evictions[task.FromCluster] = model.Eviction{Rules: []string{rule}, Since: task.CreationTimestamp.UTC()}
 		}
 	}
-	maps.Copy(departures, known)
-	return departures
+	maps.Copy(evictions, known)
+	return evictions
 }
 
 // healthTaints are those that Karmada puts on a Cluster for as long as it is down.

@@ -166,7 +166,7 @@ var stopped = []string{model.ReasonRuleFailed, model.ReasonWriteFailed, model.Re
 
 func (c *Change) hasCopy(b *bindingapi.ResourceBinding) bool {
 	name := c.after.Name()
-	return model.Target(b.Spec.Clusters, name) != nil || model.Eviction(b.Spec.GracefulEvictionTasks, name) != nil ||
+	return model.Target(b.Spec.Clusters, name) != nil || model.Task(b.Spec.GracefulEvictionTasks, name) != nil ||
 		slices.ContainsFunc(b.Spec.RequiredBy, func(d bindingapi.Dependant) bool { return model.Target(d.Clusters, name) != nil })
 }
 

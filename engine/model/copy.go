@@ -40,8 +40,8 @@ type Copy struct {
 	Share *int32
 	// ReadyAt is where a copy says how many of them work, or nil.
 	ReadyAt fieldpath.Location
-	// Eviction is the binding's entry for a copy that is leaving.
-	Eviction *bindingapi.EvictionTask
+	// Task is the binding's entry for a copy that is leaving.
+	Task *bindingapi.EvictionTask
 	// Replacing is set if it has no Work yet, and takes over from a copy that is leaving.
 	Replacing bool
 	// InitialReplicas is then its part of a count that a member had chosen for that one, or 0.
@@ -128,9 +128,9 @@ type Wait struct {
 // Name returns the cluster's.
 func (c *Copy) Name() string { return c.Cluster.Name() }
 
-// Outgoing reports whether the copy is on its way out, whether or not it has to wait.
-// No evict rule need have said so: its cluster may get no share, or no longer be chosen.
-func (c *Copy) Outgoing() bool { return c.Phase == PhaseLeaving || c.Phase == PhaseWithdrawn }
+// Leaving reports whether the copy is on its way out, up to and including the plan that withdraws it.
+// It need not have been evicted: its cluster may get no share, or no longer be chosen.
+func (c *Copy) Leaving() bool { return c.Phase == PhaseLeaving || c.Phase == PhaseWithdrawn }
 
 // KeepsCount reports whether its share has yet to fall.
 func (c *Copy) KeepsCount() bool { return c.Shrink != nil && c.Shrink.Wait.For != "" }
@@ -153,7 +153,7 @@ func (c *Copy) Hold() *Problem {
 
 // Trace returns its cluster's part of the trace, given what the placement has put there.
 func (c *Copy) Trace(t ClusterTrace) ClusterTrace {
-	if c.Outgoing() {
+	if c.Leaving() {
 		t.Purge = c.Purge
 		t.WaitsFor = c.Wait.For
 		t.Unconfirmed = c.Wait.Unconfirmed

@@ -12,8 +12,8 @@ func Targets(targets []bindingapi.TargetCluster) map[string]*bindingapi.TargetCl
 	return slicesx.By(targets, func(t bindingapi.TargetCluster) string { return t.Name })
 }
 
-// Evictions returns a binding's leaving copies by cluster.
-func Evictions(tasks []bindingapi.EvictionTask) map[string]*bindingapi.EvictionTask {
+// Tasks returns a binding's entries for its leaving copies, by cluster.
+func Tasks(tasks []bindingapi.EvictionTask) map[string]*bindingapi.EvictionTask {
 	return slicesx.By(tasks, func(t bindingapi.EvictionTask) string { return t.FromCluster })
 }
 

@@ -14,14 +14,14 @@ type Scheduling struct {
 	Affinity string `json:"affinity,omitempty"`
 	// Rescheduled is the last rescheduleTriggeredAt that was acted on.
 	Rescheduled time.Time `json:"rescheduled,omitzero"`
-	// Departures are by cluster. Each is kept while its copy is leaving, and then while a place rule denies the cluster.
-	Departures map[string]Departure `json:"departures,omitempty"`
+	// Evictions are by cluster. Each is kept while its copy is leaving, and then while a place rule denies the cluster.
+	Evictions map[string]Eviction `json:"departures,omitempty"`
 	// Stranded are the clusters that the object would leave if another could take it.
 	Stranded []string `json:"stranded,omitempty"`
 }
 
-// Departure is by which rules an object was evicted from a cluster, and when.
-type Departure struct {
+// Eviction is by which rules an object was evicted from a cluster, and when.
+type Eviction struct {
 	Rules []string `json:"rules"`
 	// Reasons are those of the rules. They are stored, as a rule can be deleted in the middle of the move.
 	Reasons []string  `json:"reasons,omitempty"`

@@ -71,8 +71,8 @@ func DefinitionOf(record Ref) Ref {
 	return Ref{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition", Name: strings.ToLower(record.Kind) + "s." + record.Group}
 }
 
-// Eviction returns a cluster's entry in a binding's list of leaving copies, or nil.
-func Eviction(tasks []bindingapi.EvictionTask, cluster string) *bindingapi.EvictionTask {
+// Task returns a cluster's entry in a binding's list of leaving copies, or nil.
+func Task(tasks []bindingapi.EvictionTask, cluster string) *bindingapi.EvictionTask {
 	if i := slices.IndexFunc(tasks, func(t bindingapi.EvictionTask) bool { return t.FromCluster == cluster }); i >= 0 {
 		return &tasks[i]
 	}

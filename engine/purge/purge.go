@@ -88,7 +88,7 @@ func Decide(ev *eval.Evaluator, r Request) (wereHealthy []string) {
 			continue
 		}
 		c.Wait = a.wait
-		c.Wait.Since = cmp.Or(c.Eviction.CreationTimestamp.UTC(), ev.Now())
+		c.Wait.Since = cmp.Or(c.Task.CreationTimestamp.UTC(), ev.Now())
 		if health == workapi.Healthy {
 			wereHealthy = append(wereHealthy, c.Name())
 		}
@@ -98,7 +98,7 @@ func Decide(ev *eval.Evaluator, r Request) (wereHealthy []string) {
 
 func newPurger(ev *eval.Evaluator, r Request) *purger {
 	views := status.Views(r.Copies, status.Of(r.Copies), r.Placement.Problem == nil)
-	leaving := model.Evictions(r.Placement.Leaving)
+	leaving := model.Tasks(r.Placement.Leaving)
 	hasDestination := slices.ContainsFunc(r.Placement.Clusters, func(c model.ClusterTrace) bool {
 		return schedule.IsDestination(c.Selected, c.Place) && leaving[c.Name] == nil
 	})
@@ -122,8 +122,8 @@ func (p *purger) decide(c *model.Copy, wasHealthy bool) answer {
 	variables := eval.Variables{
 		"ready": c.Cluster.Ready(), "selected": placed.Selected, "wasHealthy": wasHealthy,
 		"suspended":        p.suspended(c),
-		"placementChanged": c.Eviction.Reason == bindingapi.PlacementChanged || p.Placement.PlacementChanged,
-		"eviction":         schedule.EvictionView(p.ev, p.Placement.Notes.Departures[c.Name()], c.Eviction),
+		"placementChanged": c.Task.Reason == bindingapi.PlacementChanged || p.Placement.PlacementChanged,
+		"eviction":         schedule.EvictionView(p.ev, p.Placement.Notes.Evictions[c.Name()], c.Task),
 	}
 	question := fmt.Sprint(variables, p.Confirmed.Lacks(c.Name()))
 	if p.ev.Reads(rules.Purge, "cluster") {

@@ -40,13 +40,13 @@ type move struct {
 // finishedMove returns one whose copies are both healthy.
 func finishedMove() *move {
 	m := &move{old: healthyCopy("old", model.PhaseLeaving), new: healthyCopy("new", model.PhaseWanted)}
-	m.old.Eviction = &bindingapi.EvictionTask{FromCluster: "old", Reason: bindingapi.PlacementChanged}
+	m.old.Task = &bindingapi.EvictionTask{FromCluster: "old", Reason: bindingapi.PlacementChanged}
 	m.Request = Request{
 		Policy:  map[string]any{},
 		Claimed: true,
 		Copies:  []*model.Copy{m.new, m.old},
 		Placement: schedule.Result{
-			Leaving:  []bindingapi.EvictionTask{*m.old.Eviction},
+			Leaving:  []bindingapi.EvictionTask{*m.old.Task},
 			Clusters: []model.ClusterTrace{{Name: "new", Selected: true, Place: &model.Verdict{Allowed: []string{"r"}}}, {Name: "old"}},
 		},
 	}

@@ -79,18 +79,18 @@ func FailoverView(failover *policyapi.Failover) map[string]any {
 }
 
 // EvictionView returns the value of `eviction`. The task is nil once the copy has gone.
-func EvictionView(ev *eval.Evaluator, departure model.Departure, task *bindingapi.EvictionTask) map[string]any {
-	eviction := facts.Eviction{Rules: departure.Rules, Reasons: departure.Reasons, Since: departure.Since}
-	if eviction.Reasons == nil { // It may be from before rules had reasons.
-		eviction.Reasons = ev.ReasonsOf(departure.Rules)
+func EvictionView(ev *eval.Evaluator, eviction model.Eviction, task *bindingapi.EvictionTask) map[string]any {
+	view := facts.Eviction{Rules: eviction.Rules, Reasons: eviction.Reasons, Since: eviction.Since}
+	if view.Reasons == nil { // It may be from before rules had reasons.
+		view.Reasons = ev.ReasonsOf(eviction.Rules)
 	}
-	if eviction.Reasons != nil {
-		eviction.Reason = eviction.Reasons[0]
+	if view.Reasons != nil {
+		view.Reason = view.Reasons[0]
 	}
 	if task != nil {
-		eviction.Leaving = true
-		eviction.Since = cmp.Or(task.CreationTimestamp.UTC(), ev.Now())
-		eviction.SuppressDeletion = task.SuppressDeletion
+		view.Leaving = true
+		view.Since = cmp.Or(task.CreationTimestamp.UTC(), ev.Now())
+		view.SuppressDeletion = task.SuppressDeletion
 	}
-	return facts.View(eviction)
+	return facts.View(view)
 }

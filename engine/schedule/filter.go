@@ -41,8 +41,8 @@ func newFilter(ev *eval.Evaluator, r Request, change difference, claimed bool) *
 		"taints":    func() any { return taintsView(f.asked.cluster, placement.ClusterTolerations, ev.Now()) },
 		"readiness": func() any { return readinessView(f.asked.cluster, placement.ClusterTolerations) },
 		"eviction": func() any {
-			if departure, known := f.departure(*f.asked); known || f.asked.leaving != nil {
-				return EvictionView(ev, departure, f.asked.leaving)
+			if eviction, known := f.eviction(*f.asked); known || f.asked.leaving != nil {
+				return EvictionView(ev, eviction, f.asked.leaving)
 			}
 			return nil
 		},
@@ -50,10 +50,10 @@ func newFilter(ev *eval.Evaluator, r Request, change difference, claimed bool) *
 	return f
 }
 
-// departure returns what is remembered of an eviction. Once it is over, a new placement or a rebalancing makes a clean start.
-func (f *filter) departure(c candidate) (model.Departure, bool) {
-	departure, known := f.r.Notes.Departures[c.cluster.Name()]
-	return departure, known && (c.leaving != nil || !f.change.changed && !f.change.afresh)
+// eviction returns what is remembered of an eviction. Once it is over, a new placement or a rebalancing makes a clean start.
+func (f *filter) eviction(c candidate) (model.Eviction, bool) {
+	eviction, known := f.r.Notes.Evictions[c.cluster.Name()]
+	return eviction, known && (c.leaving != nil || !f.change.changed && !f.change.afresh)
 }
 
 // turnTo makes the variables be about a cluster.
@@ -152,17 +152,17 @@ func (f *filter) placedSince() time.Time {
 
 // noted returns the notes with the evictions that are worth remembering.
 func (f *filter) noted(notes model.Scheduling, result Result) model.Scheduling {
-	notes.Departures = map[string]model.Departure{}
+	notes.Evictions = map[string]model.Eviction{}
 	notes.Stranded = nil
-	leaving := model.Evictions(result.Leaving)
+	leaving := model.Tasks(result.Leaving)
 	for _, c := range f.candidates {
 		name := c.cluster.Name()
-		departure, known := f.departure(c)
+		eviction, known := f.eviction(c)
 		switch task := leaving[name]; {
 		case task != nil && c.leaving == nil && c.evict.Yes():
-			notes.Departures[name] = model.Departure{Rules: c.evict.Allowed, Reasons: c.evict.Reasons, Since: f.ev.Now()}
+			notes.Evictions[name] = model.Eviction{Rules: c.evict.Allowed, Reasons: c.evict.Reasons, Since: f.ev.Now()}
 		case known && (task != nil && !passedOver(task) || c.current == nil && c.place != nil && c.place.Denied != nil):
-			notes.Departures[name] = departure
+			notes.Evictions[name] = eviction
 		case c.stranded:
 			notes.Stranded = append(notes.Stranded, name)
 		}

@@ -104,14 +104,14 @@ func resultOf(candidates []candidate, replicas shares, placementChanged bool) (r
 			components := cmp.Or(c.current, &bindingapi.TargetCluster{}).Components
 			result.Targets = append(result.Targets, bindingapi.TargetCluster{Name: trace.Name, Replicas: max(share, 0), Components: components})
 		} else if trace.Presence != model.BeingUnjoined && (c.current != nil || c.leaving != nil) {
-			result.Leaving = append(result.Leaving, c.eviction(trace.Presence, placementChanged))
+			result.Leaving = append(result.Leaving, c.task(trace.Presence, placementChanged))
 		}
 	}
 	return result
 }
 
-// eviction returns the entry of a copy that is leaving.
-func (c candidate) eviction(presence model.Presence, placementChanged bool) bindingapi.EvictionTask {
+// task returns the entry of a copy that is leaving.
+func (c candidate) task(presence model.Presence, placementChanged bool) bindingapi.EvictionTask {
 	task := *cmp.Or(c.leaving, &bindingapi.EvictionTask{FromCluster: c.cluster.Name(), Replicas: int32(c.running()), Producer: model.FieldManager})
 	switch {
 	case presence == model.NotChosen:

@@ -32,7 +32,7 @@ type Request struct {
 	Current  []bindingapi.TargetCluster
 	Previous *policyapi.Placement
 	Counted  int32
-	// Leaving are the copies that earlier plans have evicted, and Notes what else they have left.
+	// Leaving are the copies that were on their way out after the last plan, and Notes what else they have left.
 	Leaving []bindingapi.EvictionTask
 	Notes   model.Scheduling
 	// Reschedule is the binding's rescheduleTriggeredAt, or zero.
@@ -169,7 +169,7 @@ func evictUnclaimed(ev *eval.Evaluator, r Request) (Result, *filter) {
 
 func candidatesFor(r Request) []candidate {
 	candidates := make([]candidate, len(r.Clusters))
-	current, leaving := model.Targets(r.Current), model.Evictions(r.Leaving)
+	current, leaving := model.Targets(r.Current), model.Tasks(r.Leaving)
 	for i, cluster := range r.Clusters {
 		c := candidate{cluster: cluster, current: current[cluster.Name()]}
 		if c.current == nil {

@@ -147,7 +147,7 @@ func TestAFailoverSaysWhenAndWhy(t *testing.T) {
 		t.Errorf("it is due at %s, want %s", got, want)
 	}
 	r.a = stagetest.DownFor(5 * time.Minute)
-	if got := r.run(t).Notes.Departures["a"].Reasons; !slices.Equal(got, []string{"Outage"}) {
+	if got := r.run(t).Notes.Evictions["a"].Reasons; !slices.Equal(got, []string{"Outage"}) {
 		t.Errorf("it has left for the reasons %q, want Outage", got)
 	}
 }

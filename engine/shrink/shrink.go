@@ -33,7 +33,7 @@ func Decide(ev *eval.Evaluator, r Request) (served map[string]int32) {
 	if !growing && r.Served == nil {
 		shrinks = nil // Scaling down alone is meant to serve less.
 	}
-	if shrinks == nil && !slices.ContainsFunc(r.Copies, (*model.Copy).Outgoing) {
+	if shrinks == nil && !slices.ContainsFunc(r.Copies, (*model.Copy).Leaving) {
 		return nil
 	}
 	served = r.Served
@@ -60,7 +60,7 @@ func Decide(ev *eval.Evaluator, r Request) (served map[string]int32) {
 			r.Draft(c)
 		}
 	}
-	waits := func(c *model.Copy) bool { return c.KeepsCount() || c.Outgoing() && status.GivesUp(c) }
+	waits := func(c *model.Copy) bool { return c.KeepsCount() || c.Leaving() && status.GivesUp(c) }
 	if !slices.ContainsFunc(r.Copies, waits) {
 		return nil // A copy may be leaving for weeks, and the next move needs a start of its own.
 	}
@@ -74,7 +74,7 @@ func (r Request) compareCounts() (shrinks map[*model.Copy]*model.Shrink, growing
 	}
 	for _, c := range r.Copies {
 		stuck := c.Unrendered != nil || c.Blocked
-		if c.Outgoing() || !c.Changed && !stuck {
+		if c.Leaving() || !c.Changed && !stuck {
 			continue
 		}
 		wanted, counted := model.CountIn(c.Body.Manifest, r.ReplicasAt)

@@ -52,7 +52,7 @@ func statusOf(c *model.Copy) model.CopyStatus {
 	s.Reports = len(s.Status) > 0 || isAssumed(s)
 	s.Problem, _ = delivery(c)
 	s.Applied = s.Problem == nil
-	s.Leaving = c.Outgoing()
+	s.Leaving = c.Leaving()
 	s.Replicas = cmp.Or(s.Replicas, c.Share)
 	s.Stage = c.Stage
 	switch {
