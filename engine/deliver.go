@@ -56,7 +56,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Earlier: d.record.Rollout, Editors: d.editors})
 	rollout.Scaled = scaled
 	rollout.Raised = raised
-	d.noteRefusals(present)
+	refused := d.noteRefusals(present)
 	wereHealthy := d.purge(all)
 	waiting := slices.DeleteFunc(slices.Clone(leaving), func(c *model.Copy) bool { return c.Phase == model.PhaseWithdrawn })
 	for _, c := range waiting {
@@ -72,6 +72,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	s.record.Scheduling = d.placement.Notes
 	s.record.Rollout = rollout
 	s.record.WereHealthy = wereHealthy
+	s.record.Refused = refused
 	s.record.Store(b)
 
 	withdrawn := s.works.Outside(slices.Concat(present, waiting))
@@ -102,19 +103,35 @@ func (d delivery) drafted(copies []*model.Copy) drafts.Set {
 	}
 }
 
-// noteRefusals says where the hub has turned down the Work that this plan is going to write again.
-func (d delivery) noteRefusals(copies []*model.Copy) {
-	earlier := record.RefusalsOf(d.next)
+// noteRefusals says where the hub has turned down the Work that this plan is going to write again, and returns those clusters.
+func (d delivery) noteRefusals(copies []*model.Copy) (clusters []string) {
 	for _, c := range copies {
-		cause, refused := d.Refusals[c.Name()]
-		switch {
-		case !c.Changed:
-		case refused:
-			c.Unrendered = record.Refusal(cause)
-		case earlier[c.Name()] != nil && !d.editedSinceLastPlan():
-			c.Unrendered = earlier[c.Name()]
+		message := d.refusalOf(c)
+		if message != "" {
+			c.Unrendered = &model.Problem{Reason: model.ReasonWriteFailed, Message: message}
+			clusters = append(clusters, c.Name())
 		}
 	}
+	return clusters
+}
+
+// refusalOf returns why the hub does not store a copy's Work, or "". After a restart, and in a dry run, only the binding tells.
+func (d delivery) refusalOf(c *model.Copy) string {
+	cause, refused := d.Refusals[c.Name()]
+	switch {
+	case !c.Changed:
+		return ""
+	case refused:
+		return "the hub does not store the Work: " + cause
+	case !slices.Contains(d.record.Refused, c.Name()), d.editedSinceLastPlan():
+		return ""
+	}
+	for _, entry := range d.next.Status.AggregatedStatus {
+		if entry.ClusterName == c.Name() {
+			return entry.AppliedMessage
+		}
+	}
+	return ""
 }
 
 // purge withdraws the leaving copies that may go, and notes the others in the binding.

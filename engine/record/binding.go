@@ -19,6 +19,7 @@ const (
 	schedulingKey   = "tenure.dev/scheduling"
 	rolloutKey      = "tenure.dev/rollout"
 	wereHealthyKey  = "tenure.dev/leaving-healthy"
+	refusedKey      = "tenure.dev/refused"
 )
 
 // Binding is what one plan leaves on a binding for the next. It is in annotations, as a status would not survive a restore.
@@ -33,6 +34,8 @@ type Binding struct {
 	Rollout      model.Rollout
 	// WereHealthy are the clusters whose copies have been healthy while they were leaving.
 	WereHealthy []string
+	// Refused are the clusters whose Work the hub has turned down. The binding's status has its words.
+	Refused []string
 }
 
 // OfBinding returns a binding's record. That of nil is empty.
@@ -47,6 +50,7 @@ func OfBinding(b *bindingapi.ResourceBinding) Binding {
 		Scheduling:   fromJSON[model.Scheduling](b.Annotations[schedulingKey]),
 		Rollout:      fromJSON[model.Rollout](b.Annotations[rolloutKey]),
 		WereHealthy:  fromWords(b.Annotations[wereHealthyKey]),
+		Refused:      fromWords(b.Annotations[refusedKey]),
 	}
 }
 
@@ -59,11 +63,12 @@ func (r Binding) Store(b *bindingapi.ResourceBinding) {
 	annotations.setJSON(schedulingKey, r.Scheduling)
 	annotations.setJSON(rolloutKey, r.Rollout)
 	annotations.setWords(wereHealthyKey, r.WereHealthy)
+	annotations.setWords(refusedKey, r.Refused)
 }
 
 var (
 	// BindingPlaces are where a binding has its record.
-	BindingPlaces = slicesx.Map([]string{lastEditKey, overridesKey, previousKindKey, schedulingKey, rolloutKey, wereHealthyKey}, tree.Annotation)
+	BindingPlaces = slicesx.Map([]string{lastEditKey, overridesKey, previousKindKey, schedulingKey, rolloutKey, wereHealthyKey, refusedKey}, tree.Annotation)
 	// LastEditAt is where a template has the one part that it can have.
 	LastEditAt = tree.Annotation(lastEditKey)
 	// TemplateMarks are all that Tenure puts into a template's metadata.

@@ -23,6 +23,7 @@ var (
 		"tenure.dev/scheduling":          `{"affinity":"main","departures":{"a":{"rules":["draining"],"since":"2026-01-01T00:00:00Z"}}}`,
 		"tenure.dev/rollout":             `{"held":["b"],"since":"2026-01-01T00:00:00Z"}`,
 		"tenure.dev/leaving-healthy":     "a",
+		"tenure.dev/refused":             "c",
 	}
 	storedOnWork = map[string]string{
 		"example.com/other":           "stays",

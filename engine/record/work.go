@@ -96,9 +96,13 @@ func IsWithdrawn(w *workapi.Work) bool {
 	if uid, said := w.Annotations[withdrawnKey]; said && uid == string(w.UID) {
 		return true
 	}
-	// Format 1 had no such key, and a removal that it began shows only in the condition.
+	return w.DeletionTimestamp != nil && w.Annotations[anchorKey] == "" && withdrawnByFormat1(w)
+}
+
+// withdrawnByFormat1 reads a Work from before there were keys, in which a removal shows only in the condition.
+func withdrawnByFormat1(w *workapi.Work) bool {
 	applied := meta.FindStatusCondition(w.Status.Conditions, workapi.Applied)
-	return w.DeletionTimestamp != nil && applied != nil && strings.HasPrefix(applied.Message, RemovalWaits)
+	return applied != nil && strings.HasPrefix(applied.Message, RemovalWaits)
 }
 
 // NeedsOf is [Work.Needs], without decoding the rest.

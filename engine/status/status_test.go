@@ -39,7 +39,9 @@ func copyIn(name string, edits ...func(*model.Copy)) *model.Copy {
 func unhealthy(c *model.Copy) { c.Work.Status.ManifestStatuses[0].Health = workapi.Unhealthy }
 func changed(c *model.Copy)   { c.Changed = true }
 func held(c *model.Copy)      { c.Phase = model.PhaseHeld }
-func notStored(c *model.Copy) { c.Unrendered = record.Refusal("too large") }
+func notStored(c *model.Copy) {
+	c.Unrendered = &model.Problem{Reason: model.ReasonWriteFailed, Message: "the hub does not store the Work: too large"}
+}
 
 func refused(c *model.Copy) {
 	c.Work.Status.Conditions[0].Status = metav1.ConditionFalse
@@ -162,15 +164,6 @@ func TestOnlyAFailureLooksLikeOne(t *testing.T) {
 		if got := written(t, OfBinding(applied, c.report)).Status.AggregatedStatus[0].Health; got != c.want {
 			t.Errorf("%s: the health is %q, want %q", name, got, c.want)
 		}
-	}
-}
-
-func TestTheStatusKeepsOnlyTheHubsRefusals(t *testing.T) {
-	b := written(t, OfBinding(newBinding(), reportOf(copyIn("a", refused), copyIn("b", notStored))))
-	stored := model.Problem{Reason: model.ReasonWriteFailed, Message: "the hub does not store the Work: too large"}
-	got := record.RefusalsOf(b)
-	if len(got) != 1 || got["b"] == nil || *got["b"] != stored {
-		t.Errorf("got %v, want only %v for b", got, stored)
 	}
 }
 
