@@ -70,33 +70,40 @@ type Reader struct {
 // policies, and then dependants. In another order, an object created meanwhile would seem to have been deleted.
 func (r Reader) Read(ref model.Ref, now time.Time) (s State, err error) {
 	s = State{Ref: ref, Overrides: r.Overrides, HasPriorityClass: r.HasPriorityClass, Waits: r.Waits, Now: now}
-	if s.Bindings, err = r.readBindings(ref); err != nil {
+	s.Bindings, err = r.readBindings(ref)
+	if err != nil {
 		return s, err
 	}
-	if s.Clusters, err = r.Clusters(); err != nil {
+	s.Clusters, err = r.Clusters()
+	if err != nil {
 		return s, err
 	}
-	if s.Works, err = r.readWorks(s); err != nil {
+	s.Works, err = r.readWorks(s)
+	if err != nil {
 		return s, err
 	}
-	if s.Template, s.Versions, err = r.Template(s); err != nil {
+	s.Template, s.Versions, err = r.Template(s)
+	if err != nil {
 		return s, err
 	}
 	s.Policies, err = r.Policies(s)
 	if err != nil || s.Template == nil {
 		return s, err
 	}
-	if err = cmp.Or(r.readForSkew(&s), r.readGettingDefinition(&s)); err != nil {
+	err = cmp.Or(r.readForSkew(&s), r.readGettingDefinition(&s))
+	if err != nil {
 		return s, err
 	}
 	if r.Namespace != nil && ref.Namespace != "" {
-		if s.Namespace, err = r.Namespace(model.NamespaceRef(ref.Namespace)); err != nil {
+		s.Namespace, err = r.Namespace(model.NamespaceRef(ref.Namespace))
+		if err != nil {
 			return s, err
 		}
 	}
 	s.HasStatus = r.HasStatus != nil && r.HasStatus(s)
 	if s.HasStatus && r.HubVersion != nil {
-		if s.HubVersion, err = r.HubVersion(); err != nil {
+		s.HubVersion, err = r.HubVersion()
+		if err != nil {
 			return s, err
 		}
 	}
@@ -106,7 +113,8 @@ func (r Reader) Read(ref model.Ref, now time.Time) (s State, err error) {
 			return s, err
 		}
 	}
-	if s.Dependants, err = r.readDependants(s); err != nil {
+	s.Dependants, err = r.readDependants(s)
+	if err != nil {
 		return s, err
 	}
 	err = r.readLostDependants(&s)

@@ -70,7 +70,8 @@ func (p *parser) configMap(doc source.Node) {
 			file := data.Field(key).File()
 			if section == "binaryData" {
 				var err error
-				if file.Data, err = base64.StdEncoding.AppendDecode(nil, file.Data); err != nil {
+				file.Data, err = base64.StdEncoding.AppendDecode(nil, file.Data)
+				if err != nil {
 					p.check(data.Field(key).Errorf("%v", err))
 					continue
 				}

@@ -134,7 +134,8 @@ func load(cmd *cobra.Command, in *inputFlags, ruleSet *ruleFlags) (*dryrun.World
 		}
 	}
 	e, err := ruleSet.compile(cmd, objects.located(found)...)
-	if err = errors.Join(inputErr, err); err != nil {
+	err = errors.Join(inputErr, err)
+	if err != nil {
 		return nil, err
 	}
 	return objects.world(cmd, e)

@@ -52,7 +52,8 @@ func (f *hubFlags) open(cmd *cobra.Command, others ...string) (*hubSource, error
 	h := &hubSource{progress: report.ProgressOn(cmd.ErrOrStderr())}
 	var err error
 	if len(f.input.files) > 0 {
-		if h.files, err = f.input.read(cmd); err != nil {
+		h.files, err = f.input.read(cmd)
+		if err != nil {
 			return nil, err
 		}
 		h.kinds = served.Offline(h.files.onHub())
@@ -63,7 +64,8 @@ func (f *hubFlags) open(cmd *cobra.Command, others ...string) (*hubSource, error
 	if len(f.input.members) > 0 {
 		return nil, errors.New("--member needs -f; a live hub's members are read through their Clusters")
 	}
-	if h.live, err = f.kube.hub(); err != nil {
+	h.live, err = f.kube.hub()
+	if err != nil {
 		return nil, err
 	}
 	h.kinds = h.live.Kinds

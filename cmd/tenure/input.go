@@ -144,7 +144,8 @@ func (f *ruleFlags) addTo(cmd *cobra.Command) {
 func (f *ruleFlags) compile(cmd *cobra.Command, others ...source.File) (*engine.Engine, error) {
 	files, readErr := f.read(cmd)
 	e, err := engine.Compile(append(files, others...)...)
-	if err = errors.Join(readErr, err); err != nil {
+	err = errors.Join(readErr, err)
+	if err != nil {
 		return nil, err
 	}
 	report.To(cmd.ErrOrStderr()).Warnings(e.Rules().Warnings)

@@ -34,7 +34,8 @@ but a copy that only loses replicas is scaled down at once. It exits 1 if a move
 				return err
 			}
 			scope := preview.Scope{Namespace: o.hub.input.namespace}
-			if scope.Objects, err = hub.resolveAll(args); err != nil {
+			scope.Objects, err = hub.resolveAll(args)
+			if err != nil {
 				return err
 			}
 			return o.run(cmd, hub, relocation{

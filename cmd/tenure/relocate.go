@@ -101,7 +101,8 @@ func (o *relocateOptions) await(
 	waits := func(m preview.Relocation) bool { return m.WaitsFor != "" }
 	for poll := newPoller(cmd); slices.ContainsFunc(moves, waits); {
 		if !poll.next(func() (err error) {
-			if e, err = hub.currentRules(cmd, e); err != nil {
+			e, err = hub.currentRules(cmd, e)
+			if err != nil {
 				return err
 			}
 			fleet, gaps, err := hub.works(cmd, e, r.scope)

@@ -68,7 +68,8 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	scope := preview.Scope{Namespace: o.hub.input.namespace, Cluster: o.cluster}
-	if scope.Objects, err = hub.resolveAll(args); err != nil {
+	scope.Objects, err = hub.resolveAll(args)
+	if err != nil {
 		return err
 	}
 	e, err := hub.rules(cmd, ruleFlags{})

@@ -29,7 +29,8 @@ func newTestCommand() *cobra.Command {
 			always, readErr := ruleSet.read(cmd)
 			_, rulesErr := engine.Compile(always...)
 			scenarios, err := scenario.Load(paths, cmd.InOrStdin(), always...)
-			if err = errors.Join(readErr, rulesErr, err); err != nil {
+			err = errors.Join(readErr, rulesErr, err)
+			if err != nil {
 				return err
 			}
 			out, failed := report.To(cmd.OutOrStdout()), 0

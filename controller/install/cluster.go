@@ -45,7 +45,8 @@ func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*Clus
 	config.WarningHandler = rest.NewWarningWriter(remarks, rest.WarningWriterOptions{Deduplicate: true})
 	tlsErr := rest.LoadTLSFiles(config)
 	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: fieldManager, Log: klog.Background()})
-	if err = cmp.Or(tlsErr, err); err != nil {
+	err = cmp.Or(tlsErr, err)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)
 	}
 	return &Cluster{Client: c, role: role, config: config, out: out, remarks: remarks}, nil

@@ -238,7 +238,8 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 		stored.Data = nil
 	}
 	v.Kubeconfig = kubeconfig
-	if v.Token, err = h.API.token(ctx, v.Name(), stored.Data["token"]); err != nil {
+	v.Token, err = h.API.token(ctx, v.Name(), stored.Data["token"])
+	if err != nil {
 		return err
 	}
 	if err := host.ApplyAll(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {

@@ -52,7 +52,8 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) (err erro
 	var member *Cluster
 	j := joinRequest{name: name, opts: opts}
 	if opts.Agent == nil || opts.Agent.Export == nil {
-		if member, err = h.API.other("member", opts.Member); err != nil {
+		member, err = h.API.other("member", opts.Member)
+		if err != nil {
 			return err
 		}
 		j.endpoint, err = member.endpoint(opts.Endpoint)
@@ -65,12 +66,14 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) (err erro
 		return err
 	}
 	if member != nil {
-		if j.id, err = member.id(ctx); err != nil {
+		j.id, err = member.id(ctx)
+		if err != nil {
 			return err
 		}
 	}
 	joined, err := h.checkJoin(ctx, j)
-	if err = cmp.Or(err, adoption.WithoutAgent(ctx, h.API, name)); err != nil {
+	err = cmp.Or(err, adoption.WithoutAgent(ctx, h.API, name))
+	if err != nil {
 		return err
 	} else if opts.Agent != nil {
 		return h.joinPull(ctx, member, j, joined)

@@ -97,7 +97,8 @@ func serverIn(kubeconfig []byte) string {
 func (h *Hub) joinPull(ctx context.Context, member *Cluster, j joinRequest, joined *clusterapi.Cluster) (err error) {
 	opts := j.opts.Agent
 	v := values{Agent: j.name, Image: opts.Image}
-	if v.Kubeconfig, err = h.kubeconfig(opts.HubEndpoint); err != nil {
+	v.Kubeconfig, err = h.kubeconfig(opts.HubEndpoint)
+	if err != nil {
 		return err
 	}
 	if found, err := h.API.Find(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: agent.WorksBinding(j.name).RoleRef.Name}}); !found {
@@ -105,7 +106,8 @@ func (h *Hub) joinPull(ctx context.Context, member *Cluster, j joinRequest, join
 	}
 	var stored []byte
 	if member != nil {
-		if stored, err = h.asDeployed(ctx, &v, member, j, joined); err != nil {
+		stored, err = h.asDeployed(ctx, &v, member, j, joined)
+		if err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,8 @@ func (h *Hub) UninstallFrom(ctx context.Context, host *Cluster, patience time.Du
 func (h *Hub) FindPods(ctx context.Context, config *rest.Config, others ...string) (host *Cluster, err error) {
 	host = h.API
 	if config != nil {
-		if host, err = h.API.other("host", config); err != nil {
+		host, err = h.API.other("host", config)
+		if err != nil {
 			return nil, err
 		}
 	}

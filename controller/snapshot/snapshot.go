@@ -66,7 +66,8 @@ func (h *Hub) FleetWith(ctx context.Context, further ...schema.GroupKind) (*Snap
 			r.some(ctx, k, query{})
 		}
 	}
-	if err = cmp.Or(err, r.err); err != nil {
+	err = cmp.Or(err, r.err)
+	if err != nil {
 		return nil, err
 	}
 	s.Objects[dryrun.Hub] = r.objects

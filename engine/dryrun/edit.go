@@ -43,7 +43,8 @@ func (w *World) Patch(cluster string, patch *unstructured.Unstructured, manager 
 	}
 	data, err := jsonpatch.MergePatch(marshal(live.Object), marshal(patch.Object))
 	patched := &unstructured.Unstructured{}
-	if err = cmp.Or(err, json.Unmarshal(data, &patched.Object)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(data, &patched.Object))
+	if err != nil {
 		return model.Redact(model.RefOf(patch), err)
 	}
 	return w.store(cluster, w.update(live, patched, manager))
@@ -89,7 +90,8 @@ func (w *World) edit(cluster string, live, manifest *unstructured.Unstructured) 
 	manifest.Object = fieldpath.Remove(manifest.Object, lastAppliedNote)
 	data, err := threeWayMerge(original, manifest, live)
 	edited := &unstructured.Unstructured{}
-	if err = cmp.Or(err, json.Unmarshal(data, &edited.Object)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(data, &edited.Object))
+	if err != nil {
 		return model.Redact(model.RefOf(manifest), err)
 	}
 	if reflect.DeepEqual(edited.Object, live.Object) {

@@ -96,7 +96,8 @@ func (ev *Evaluator) value(rule *compiledRule, i int, a *activation) Value {
 		return v
 	}
 	var err error
-	if v.Value, err = expr.JSON(result); err != nil {
+	v.Value, err = expr.JSON(result)
+	if err != nil {
 		ev.Fail(rule.Rule, v.Field.To.Pos(1), fmt.Sprintf("%s: %v", v.Location, err))
 	}
 	// A new item has to carry the key by which the path knows it.

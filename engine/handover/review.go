@@ -142,7 +142,8 @@ func Adoption(fleet preview.Fleet, options AdoptionOptions) (*Review, error) {
 	}
 	described := membersRead(fleet)
 	fleet.Objects = before.withAllMembers(fleet.Objects)
-	if fleet.Objects[dryrun.Hub], err = Conversion(ToTenure).inMemory(hub); err != nil {
+	fleet.Objects[dryrun.Hub], err = Conversion(ToTenure).inMemory(hub)
+	if err != nil {
 		return nil, err
 	}
 	world, accounts, err := fleet.Outcome()

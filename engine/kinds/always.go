@@ -13,7 +13,8 @@ func (s *Shape) markEncoded(t reflect.Type, seen map[*Shape]bool) {
 		return
 	}
 	seen[s] = true
-	switch t = pointee(t); {
+	t = pointee(t)
+	switch {
 	case t.Kind() == reflect.Slice, t.Kind() == reflect.Map:
 		s.Element.markEncoded(t.Elem(), seen)
 	case t.Kind() == reflect.Struct && s.Form == Map:

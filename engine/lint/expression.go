@@ -180,7 +180,8 @@ func (w walker) field(e ast.Expr, of value, name string, safe bool) value {
 	}
 	v.words = w.words[v.path]
 	var err error
-	if v.shapes, err = of.shapes.field(of.name(), name); err != nil {
+	v.shapes, err = of.shapes.field(of.name(), name)
+	if err != nil {
 		w.errorf(e, "%v", err)
 	} else if why := of.hidden[v.path]; why != "" {
 		w.errorf(e, "%s is never set: %s", v.path, why)

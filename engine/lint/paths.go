@@ -97,7 +97,8 @@ func (c *checker) path(field rules.Field, at shapes) shapes {
 			c.retainedList(field, i, at)
 		}
 		var err error
-		if at, err = follow(at, cmp.Or(field.Path[:i].String(), "the object"), step); err != nil {
+		at, err = follow(at, cmp.Or(field.Path[:i].String(), "the object"), step)
+		if err != nil {
 			c.reportPath(Error, field, "%v", err)
 			return anything
 		}

@@ -24,7 +24,8 @@ func stranger(n source.Node) error {
 		return nil
 	}
 	folder, name := filepath.Split(n.Pos().File)
-	switch folder = filepath.Clean(folder); {
+	folder = filepath.Clean(folder)
+	switch {
 	case kustomization, strings.HasPrefix(name, "kustomization."):
 		return n.Errorf("a kustomization is not a manifest; render it: kubectl kustomize %s | tenure eval -f -", folder)
 	case name == "Chart.yaml", apiVersion != "" && n.Field("name").Value != nil && n.Field("version").Value != nil:

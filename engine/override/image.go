@@ -29,7 +29,8 @@ func (p *Policy) imageEdit(place string, o policyapi.ImageOverrider) edit {
 			if container["image"] == nil || container["image"] == "" {
 				continue // A webhook in the member may fill it in.
 			}
-			if manifest, err = updateText(manifest, pointer+"/image", change); err != nil {
+			manifest, err = updateText(manifest, pointer+"/image", change)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -51,7 +52,8 @@ func overrideImage(text string, o policyapi.ImageOverrider) (string, error) {
 			return "", errors.New("the image would have no repository")
 		}
 	case policyapi.Tag:
-		if i, err = i.retag(o); err != nil {
+		i, err = i.retag(o)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -97,7 +97,8 @@ func patchJSONText(text string, operations []operation) (_ string, err error) {
 		if !isJSONCollection(document) {
 			return "", errors.New("its text is not a JSON object or array")
 		}
-		if document, err = o.patchJSON(document); err != nil {
+		document, err = o.patchJSON(document)
+		if err != nil {
 			return "", fmt.Errorf("json[%d]: %w", i, err)
 		}
 	}

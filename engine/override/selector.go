@@ -52,7 +52,8 @@ func (p *Policy) addSelector(place string, written policyapi.ResourceSelector) {
 		s.specificity = byName
 	} else if written.LabelSelector != nil {
 		var err error
-		if s.labels, err = metav1.LabelSelectorAsSelector(written.LabelSelector); err != nil {
+		s.labels, err = metav1.LabelSelectorAsSelector(written.LabelSelector)
+		if err != nil {
 			p.fault(place+".labelSelector", "is invalid: %v", err)
 		}
 		s.specificity = byLabels

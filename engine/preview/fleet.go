@@ -46,7 +46,8 @@ func (f Fleet) world(e *engine.Engine, manifests ...*unstructured.Unstructured) 
 	if err != nil {
 		return nil, err
 	}
-	switch w.Serve(f.Served); {
+	w.Serve(f.Served)
+	switch {
 	case f.Now.IsZero():
 	case f.Served != nil:
 		w.SetTime(f.Now)

@@ -19,7 +19,8 @@ func (a assigner) withRoom(members []member) []member {
 	// Beside a cluster that has room, one that may have no nodes at all must not look the roomiest.
 	known := needs != nil && slices.ContainsFunc(members, func(m member) bool { return reportsCapacity(m.cluster) })
 	return slicesx.Map(members, func(m member) member {
-		switch m.free = 0; {
+		m.free = 0
+		switch {
 		case !known:
 			m.free = divide.Ample
 		case reportsCapacity(m.cluster):

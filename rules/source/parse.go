@@ -145,16 +145,19 @@ func (d *document) decode(aliases *aliasBudget) (any, error) {
 	data := []byte(d.text)
 	if !d.json {
 		var err error
-		if err = d.checkYAML(aliases); err != nil {
+		err = d.checkYAML(aliases)
+		if err != nil {
 			return nil, err
 		}
-		if data, err = kyaml.YAMLToJSON(data); err != nil {
+		data, err = kyaml.YAMLToJSON(data)
+		if err != nil {
 			return nil, d.syntaxError(err)
 		}
 	}
 	var value any
 	duplicates, err := kjson.UnmarshalStrict(data, &value, kjson.DisallowDuplicateFields)
-	if err = errors.Join(append(duplicates, err)...); err != nil {
+	err = errors.Join(append(duplicates, err)...)
+	if err != nil {
 		return nil, d.position(1).Errorf("%v", err)
 	}
 	if tooDeep(value, maxDepth) {

@@ -97,7 +97,8 @@ func (l *Listener) Listen(ctx context.Context, hub client.Reader, t *timing.Timi
 		// A first look cannot tell a change, and goes by the clocks.
 		l.heard = !l.read.IsZero() || now.Sub(lease.Spec.RenewTime.Time).Abs() < t.AgentSilence
 	}
-	switch l.read = now; {
+	l.read = now
+	switch {
 	case now.Sub(l.changed) > t.AgentSilence:
 		l.heard = false
 		return report, members.Faultf(members.ReasonNotReachable, "the member's agent has stopped reporting")

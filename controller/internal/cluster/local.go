@@ -52,12 +52,14 @@ func SetupLocal(mgr manager.Manager, h *hub.Hub, pool *members.Pool, hasRules fu
 	return mgr.Add(manager.RunnableFunc(func(ctx context.Context) (err error) {
 		ctx = log.IntoContext(ctx, mgr.GetLogger().WithValues("cluster", name))
 		l := &local{name: name, hub: h, hasRules: hasRules, writer: mgr.GetClient(), pool: pool}
-		if l.conn, err = members.Open(ctx, member, options); err != nil {
+		l.conn, err = members.Open(ctx, member, options)
+		if err != nil {
 			return err
 		}
 		recheck := make(chan struct{}, 1)
 		l.conn.Recheck = func() { wake(recheck) }
-		if l.capacity, err = watchCapacity(l.conn, func() {}); err != nil {
+		l.capacity, err = watchCapacity(l.conn, func() {})
+		if err != nil {
 			return err
 		}
 		changed := hub.ClusterSource[string](h, func(_, _ *clusterapi.Cluster, _ bool) { l.update(ctx, func() {}) })

@@ -94,11 +94,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if cluster.DeletionTimestamp != nil {
 		period = r.timing.Soon
 		err = errors.Join(r.report(ctx, cluster, found), r.release(ctx, cluster))
-	} else if err = r.prepare(ctx, cluster); err == nil {
-		err = r.report(ctx, cluster, found)
-	} else if found != nil && found.fault != nil {
-		// Bad news need not wait for the namespace.
-		err = errors.Join(err, r.report(ctx, cluster, found))
+	} else {
+		err = r.prepare(ctx, cluster)
+		badNews := found != nil && found.fault != nil // That need not wait for the namespace.
+		if err == nil || badNews {
+			err = errors.Join(err, r.report(ctx, cluster, found))
+		}
 	}
 	if apierrors.IsConflict(err) {
 		return reconcile.Result{RequeueAfter: r.timing.Tick}, nil

@@ -21,7 +21,8 @@ func OfMember(ctx context.Context, mgr manager.Manager, t *timing.Timing, cluste
 		return nil, err
 	}
 	h := &Hub{Live: live.New(mgr.GetAPIReader(), api), API: api, Timing: t}
-	if h.clusters, err = informerFor(ctx, mgr.GetCache(), &clusterapi.Cluster{}); err != nil {
+	h.clusters, err = informerFor(ctx, mgr.GetCache(), &clusterapi.Cluster{})
+	if err != nil {
 		return nil, err
 	}
 	// The manager's cache hides the store of an informer for one namespace.

@@ -51,7 +51,8 @@ type API struct {
 // New returns an API. Without an HTTP client, it makes one.
 func New(config *rest.Config, httpClient *http.Client, t *timing.Timing) (api *API, err error) {
 	if httpClient == nil {
-		if httpClient, err = rest.HTTPClientFor(config); err != nil {
+		httpClient, err = rest.HTTPClientFor(config)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -128,7 +129,8 @@ func (a *API) Get(ctx context.Context, r Resource, namespace, name string) (*uns
 // GetMetadata is [API.Get] for only the metadata of an object whose name is valid.
 func (a *API) GetMetadata(ctx context.Context, r Resource, namespace, name string) (*metav1.PartialObjectMetadata, error) {
 	object, err := a.metadata.Resource(r.path()).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
-	if err = a.checkServed(err); err != nil {
+	err = a.checkServed(err)
+	if err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
 	return object, nil

@@ -98,11 +98,13 @@ func (c *Connection) get(ctx context.Context, path string) (body []byte, status 
 		return nil, 0, transportFault(err)
 	}
 	defer resp.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer)); err != nil {
+	body, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	if err != nil {
 		return nil, 0, transportFault(err)
 	}
 	var f *Fault
-	switch status = resp.StatusCode; status {
+	status = resp.StatusCode
+	switch status {
 	case http.StatusOK:
 		return body, status, nil
 	case http.StatusTooManyRequests:

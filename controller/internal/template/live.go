@@ -106,10 +106,12 @@ func (r *reconciler) liveState(ctx context.Context, rules *engine.Engine, known 
 		if err != nil || state.Template == nil {
 			return state, err
 		}
-		if known.Clusters, err = r.liveClusters(ctx); err != nil {
+		known.Clusters, err = r.liveClusters(ctx)
+		if err != nil {
 			return state, err
 		}
-		if known.Template, err = r.hub.Live.Refreshed(ctx, state.Template); err != nil {
+		known.Template, err = r.hub.Live.Refreshed(ctx, state.Template)
+		if err != nil {
 			return state, err
 		}
 		if known.Template == state.Template && slices.EqualFunc(known.Clusters, state.Clusters, sameButCapacity) {
@@ -210,7 +212,8 @@ func (r *reconciler) liveWorks(ctx context.Context, cached engine.State) (works 
 		return cached.Works, nil
 	}
 	for _, w := range cached.Works {
-		if w, err = r.hub.Live.Work(ctx, w.Namespace, w.Name); err != nil {
+		w, err = r.hub.Live.Work(ctx, w.Namespace, w.Name)
+		if err != nil {
 			return nil, err
 		} else if w != nil {
 			works = append(works, w)

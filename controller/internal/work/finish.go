@@ -58,7 +58,8 @@ func (p *pass) finish(ctx context.Context, plan *apply.WorkPlan) (reconcile.Resu
 	if err != nil && p.state.Manifest != nil {
 		err = model.Redact(model.RefOf(p.state.Manifest), err)
 	}
-	if err = cmp.Or(err, p.transient); err != nil {
+	err = cmp.Or(err, p.transient)
+	if err != nil {
 		return reconcile.Result{}, err
 	}
 

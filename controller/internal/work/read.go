@@ -139,7 +139,8 @@ func (p *pass) readLive(ctx context.Context) (bool, error) {
 	} else if err != nil {
 		return false, err
 	}
-	if p.state.Swept, err = p.swept(onHub, w); err != nil {
+	p.state.Swept, err = p.swept(onHub, w)
+	if err != nil {
 		return false, err
 	}
 	p.live = true

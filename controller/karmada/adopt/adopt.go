@@ -137,7 +137,8 @@ func (h Hub) Adopt(ctx context.Context, opts install.Options) error {
 		return err
 	}
 	record, leases, err := h.withoutKarmada(ctx)
-	if err = cmp.Or(err, h.requireAdoptable(ctx)); err != nil {
+	err = cmp.Or(err, h.requireAdoptable(ctx))
+	if err != nil {
 		return err
 	}
 	if record.Phase == adoption.Adopted && leases == nil {

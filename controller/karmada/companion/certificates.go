@@ -149,7 +149,8 @@ func renew(data map[string][]byte, host string, now time.Time) (map[string][]byt
 	present, key := data[nextCertKey], data[nextKeyKey]
 	var err error
 	if !lasts(present, key) {
-		if present, key, err = generate(year); err != nil {
+		present, key, err = generate(year)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -107,10 +107,12 @@ func setup(ctx context.Context, mgr manager.Manager, address *net.TCPAddr, optio
 	if _, err := mgr.GetRESTMapper().RESTMapping(interpreterKind.GroupKind()); err != nil {
 		return err
 	}
-	if c.hub, err = hub.New(ctx, mgr, options.Timing); err != nil {
+	c.hub, err = hub.New(ctx, mgr, options.Timing)
+	if err != nil {
 		return err
 	}
-	if c.rules, err = reload.Setup(mgr, options.Timing, c.events, true); err != nil {
+	c.rules, err = reload.Setup(mgr, options.Timing, c.events, true)
+	if err != nil {
 		return err
 	}
 	c.certs = &certificates{writer: c.client, reader: c.hub.Live, dir: options.CertDir, resync: options.Timing.Probe}

@@ -69,7 +69,8 @@ func findStale(ctx context.Context, h live.Hub, e *engine.Engine, ref model.Ref)
 			return nil, nil, err
 		}
 	}
-	if marked.Policies, _, err = h.Holders(ctx, object); err != nil {
+	marked.Policies, _, err = h.Holders(ctx, object)
+	if err != nil {
 		return nil, nil, err
 	}
 	kind, err := h.API.Kind(subject.GroupKind())

@@ -67,7 +67,8 @@ func layerOf(binary string) (v1.Layer, error) {
 	w := tar.NewWriter(&archive)
 	headerErr := w.WriteHeader(&tar.Header{Name: "tenure", Mode: 0o555, Size: int64(len(data))})
 	_, err = w.Write(data)
-	if err = cmp.Or(headerErr, err, w.Close()); err != nil {
+	err = cmp.Or(headerErr, err, w.Close())
+	if err != nil {
 		return nil, err
 	}
 	return tarball.LayerFromOpener(func() (io.ReadCloser, error) {
