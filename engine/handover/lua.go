@@ -63,19 +63,24 @@ const readOff = "This rule was derived from the script. Compare the two, and add
 func (r *Review) scripts(object *unstructured.Unstructured, set *rules.Set) {
 	text := func(keys ...string) string { return tree.Text(object.Object, fieldpath.At(keys...)) }
 	kind := schema.FromAPIVersionAndKind(text("spec", "target", "apiVersion"), text("spec", "target", "kind")).GroupKind()
-	var found []rules.Action
+	drafted := map[rules.Action]string{} // the script for which each has a draft
 	for _, job := range replacements {
 		lua := text("spec", "customizations", job.script, "luaScript")
-		if lua == "" || hasRule(set, job.action, kind) || slices.Contains(found, job.action) {
+		if lua == "" || hasRule(set, job.action, kind) {
 			continue
 		}
-		found = append(found, job.action)
+		subject := job.script + " for " + kind.String()
+		if first := drafted[job.action]; first != "" {
+			r.add(LuaScript, model.RefOf(object), "", subject, Advice{Cause: job.cause(), Remedy: "The rule for " + first + " takes its place too."})
+			continue
+		}
+		drafted[job.action] = job.script
 		remedy, body := readOff, job.read("\n"+luaComment.ReplaceAllString(lua, ""))
 		if body == "" {
 			remedy = "Write the script as a rule of this form:"
 			body = job.example
 		}
-		r.add(LuaScript, model.RefOf(object), "", job.script+" for "+kind.String(), Advice{
+		r.add(LuaScript, model.RefOf(object), "", subject, Advice{
 			Cause: job.cause(), Remedy: remedy, Rule: draft(kind, string(job.action), "", body),
 		})
 	}

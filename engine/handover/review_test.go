@@ -96,6 +96,15 @@ func TestAdoption(t *testing.T) {
 		{name: "a status that a script sums", template: widget, placement: toOne, shares: inOne, mended: true,
 			change: withScript("statusAggregation", "ready = ready + items[i].status.ready\n"),
 			want:   []string{"lua-script statusAggregation for Widget.example.com"}},
+		{name: "two scripts that one rule replaces", template: widget, placement: toOne, shares: inOne, mended: true,
+			change: func(h *hub) {
+				withScript("statusAggregation", "ready = ready + items[i].status.ready\n")(h)
+				h.merge(h.others[len(h.others)-1], "spec: {customizations: {statusReflection: {luaScript: return o.status}}}")
+			},
+			want: []string{"lua-script statusAggregation for Widget.example.com", "lua-script statusReflection for Widget.example.com"}},
+		{name: "a count that a script computes", template: widget, placement: toOne, shares: inOne,
+			change: withScript("componentResource", "return components"),
+			want:   []string{"lua-script componentResource for Widget.example.com"}},
 		{name: "a script that Karmada bundles", template: kustomization, placement: toOne, shares: map[string]int{"one": 0}},
 		{name: "replicas that a bundled script divides", placement: divided, shares: halved,
 			template: "apiVersion: apps.kruise.io/v1alpha1, kind: UnitedDeployment, spec: {replicas: 4}"},
