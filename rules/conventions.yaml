@@ -71,11 +71,12 @@ variables:
   - name: busy
     expression: >-
       variables.all.filter(c,
-        c.status == 'True' && c.type.matches('(?i)^(in.?progress|pending|(creat|updat|upgrad|provision|initiali[sz]|install)ing)$') ||
+        c.status == 'True' && c.type.matches('(?i)^(in.?progress|pending|waiting|(creat|updat|upgrad|provision|initiali[sz]|install)ing)$') ||
         c.status == 'False' && c.type.matches('.(Available|Ready)$') && !c.type.matches('Not|Upgrade|Update|Version'))
+  # Conditions of the whole object that have no answer yet, and any good news that is about an earlier spec.
   - name: undecided
     expression: >-
-      variables.good.filter(c, c.status == 'Unknown' ||
+      variables.good.filter(c, c.status == 'Unknown' && c.type in ['Accepted', 'Programmed', 'Synced', 'Valid', 'Healthy'] ||
         type(c.?observedGeneration.orValue('')) == int && c.observedGeneration < observed.metadata.generation)
   # Conditions outrank words, as Kubernetes' API conventions have it: a phase may be about the thing that the object stands for.
   - name: saysReadyNow

@@ -151,6 +151,11 @@ rules:
     match: {apiGroups: [argoproj.io], kinds: [Experiment]}
     pods: [{path: "spec.templates[*].template.spec", count: "spec.templates[*].replicas"}]
 
+  - name: argo-analysis-pods
+    description: A metric may be measured by a Job.
+    match: {apiGroups: [argoproj.io], kinds: [AnalysisRun, AnalysisTemplate]}
+    pods: [{path: "spec.metrics[*].provider.job.spec.template.spec"}]
+
   - name: argo-analysis-secrets
     description: An analysis reads its secret arguments when it runs.
     match: {apiGroups: [argoproj.io], kinds: [AnalysisRun, AnalysisTemplate]}

@@ -130,3 +130,7 @@ rules:
       - {apiVersion: v1, kind: Secret, path: spec.venafi.tpp.credentialsRef.name}
       - {apiVersion: v1, kind: Secret, path: spec.venafi.cloud.apiTokenSecretRef.name}
       - {apiVersion: v1, kind: ServiceAccount, path: spec.vault.auth.kubernetes.serviceAccountRef.name}
+      - {apiVersion: v1, kind: Secret, path: spec.vault.clientCertSecretRef.name}
+      - {apiVersion: v1, kind: Secret, path: spec.vault.clientKeySecretRef.name}
+      - {apiVersion: v1, kind: Secret, path: spec.venafi.tpp.caBundleSecretRef.name}
+      - {apiVersion: v1, kind: Secret, path: "spec.acme.solvers[*].http01[*].podTemplate.spec.imagePullSecrets[*].name"}

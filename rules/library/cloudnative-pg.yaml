@@ -99,17 +99,31 @@ rules:
     healthy: deny
     reason: Progressing
 
+  - name: cloudnative-pg-pooler-in-trouble
+    description: Its configuration is wrong, or its cluster or a Secret is missing.
+    match: *poolers
+    when: variables.phase in ['failed', 'inactive']
+    healthy: deny
+    message: observed.status.?phaseReason.orValue(variables.phase)
+
+  - name: cloudnative-pg-pooler-paused
+    description: PgBouncer keeps new clients waiting.
+    match: *poolers
+    when: observed.?spec.?pgbouncer.?paused.orValue(false) == true
+    healthy: deny
+    reason: Paused
+
   - name: cloudnative-pg-cluster-status
-    description: The instances of all members count, and the phase is the worst copy's.
+    description: Each member runs all of spec.instances, so the counts are the lowest, and the phase is the worst copy's.
     match: *clusters
     status:
       - path: status.phase
         to: &ofTheWorst "variables.worst.optFlatMap(c, c.status[?key]).orValue(null)"
       - {path: status.phaseReason, to: *ofTheWorst}
       - path: status.instances
-        to: &sum "copies.map(c, c.status[?key].orValue(0)).filter(n, type(n) == int).sum()"
+        to: &lowest "copies.map(c, c.status[?key].orValue(0)).filter(n, type(n) == int).sort().first().orValue(0)"
       - path: status.readyInstances
-        to: "copies.map(c, c.reachable, c.status[?key].orValue(0)).filter(n, type(n) == int).sum()"
+        to: "copies.map(c, c.reachable ? c.status[?key].orValue(0) : 0).filter(n, type(n) == int).sort().first().orValue(0)"
       - path: status.currentPrimary
         to: "copies.map(c, c.status[?key].orValue(null)).distinct().size() == 1 ? copies[0].status[?key].orValue(null) : null"
 
@@ -138,10 +152,12 @@ rules:
       - {path: status.message, to: *ofTheWorst}
 
   - name: cloudnative-pg-pooler-status
-    description: The instances of all members count.
+    description: The count is the lowest, and the phase is the worst copy's.
     match: *poolers
     status:
-      - {path: status.instances, to: *sum}
+      - {path: status.instances, to: *lowest}
+      - {path: status.phase, to: *ofTheWorst}
+      - {path: status.phaseReason, to: *ofTheWorst}
 
   - name: cloudnative-pg-pooler-pods
     description: Each instance is one pod.
@@ -185,9 +201,15 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.bootstrap.initdb[*].configMapRefs[*].name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.env[*].valueFrom.configMapKeyRef.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.envFrom[*].configMapRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.projectedVolumeTemplate.sources[*].secret.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.projectedVolumeTemplate.sources[*].configMap.name"}
 
   - name: cloudnative-pg-pooler-dependencies
-    description: PgBouncer looks up passwords as this user.
+    description: PgBouncer looks up passwords as this user, and may have certificates of its own.
     match: *poolers
     depends:
       - {apiVersion: v1, kind: Secret, path: spec.pgbouncer.authQuerySecret.name}
+      - {apiVersion: v1, kind: Secret, path: spec.pgbouncer.clientCASecret.name}
+      - {apiVersion: v1, kind: Secret, path: spec.pgbouncer.clientTLSSecret.name}
+      - {apiVersion: v1, kind: Secret, path: spec.pgbouncer.serverCASecret.name}
+      - {apiVersion: v1, kind: Secret, path: spec.pgbouncer.serverTLSSecret.name}

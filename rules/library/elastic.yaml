@@ -153,3 +153,10 @@ rules:
       - {apiVersion: v1, kind: Secret, path: spec.elasticsearchRef.secretName}
       - {apiVersion: v1, kind: Secret, path: "spec.elasticsearchRefs[*].secretName"}
       - {apiVersion: v1, kind: Secret, path: spec.kibanaRef.secretName}
+      - {apiVersion: v1, kind: Secret, path: spec.fleetServerRef.secretName}
+      - {apiVersion: v1, kind: Secret, path: spec.enterpriseSearchRef.secretName}
+      - {apiVersion: v1, kind: Secret, path: "spec.monitoring[*].elasticsearchRefs[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.services[*].tls.certificate.secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].secureSettings[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.elasticsearch.secretMounts[*].secretName"}
+      - {apiVersion: v1, kind: ConfigMap, path: spec.transport.tls.certificateAuthorities.configMapName}

@@ -106,6 +106,8 @@ rules:
         where: value.?kind.orValue('SecretStore') == 'SecretStore' && has(value.name)
         name: value.name
       - {apiVersion: v1, kind: Secret, path: spec.selector.secret.name}
+      - {apiVersion: v1, kind: Secret, path: "spec.template.templateFrom[*].secret.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template.templateFrom[*].configMap.name"}
 
   - name: external-secrets-store-dependencies
     description: Every provider names its credentials by a name and a key, at some depth.
@@ -134,7 +136,7 @@ rules:
       - apiVersion: v1
         kind: ConfigMap
         path: spec.provider[*].caProvider
-        where: value.?type.orValue('') == 'ConfigMap'
+        where: value.?type.orValue('') == 'ConfigMap' && has(value.name)
         name: value.name
       - {apiVersion: v1, kind: ServiceAccount, path: "spec.provider[*].auth[*].serviceAccountRef.name"}
       - {apiVersion: v1, kind: ServiceAccount, path: "spec.provider[*].serviceAccountRef.name"}

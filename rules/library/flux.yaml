@@ -67,6 +67,7 @@ rules:
       - {apiVersion: v1, kind: Secret, path: spec.chart.spec.verify.secretRef.name}
       - {apiVersion: v1, kind: Secret, path: spec.git.commit.signingKey.secretRef.name}
       - {apiVersion: v1, kind: ConfigMap, path: spec.kubeConfig.configMapRef.name}
+      - {apiVersion: v1, kind: Secret, path: spec.verify.trustedRootSecretRef.name}
 
   - name: flux-values
     description: A release's values and a Kustomization's variables come from ConfigMaps and Secrets.

@@ -89,8 +89,8 @@ rules:
         kind: ConfigMap
         path: spec.config
         where: >-
-          value.?kind.orValue('') == 'ConfigMap' && value.?namespace.orValue(object.metadata.namespace) ==
-            object.metadata.namespace
+          value.?kind.orValue('') == 'ConfigMap' && has(value.name) &&
+          value.?namespace.orValue(object.metadata.namespace) == object.metadata.namespace
         name: value.name
       - {apiVersion: v1, kind: Secret, path: spec.tls.secretName}
       - {apiVersion: v1, kind: Secret, path: "spec.net[*][*].secretKeyRef.name"}
@@ -100,3 +100,5 @@ rules:
         path: spec.serviceAccountName
         where: value != 'default'
         name: value
+      - {apiVersion: v1, kind: Secret, path: spec.aws.auth.secret.ref.name}
+      - {apiVersion: v1, kind: Secret, path: "spec.registry.imagePullSecrets[*].name"}

@@ -170,6 +170,8 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.template.spec.volumes[*].configMap.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.template.spec.volumes[*].sysprep.configMap.name"}
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.template.spec.volumes[*].persistentVolumeClaim.claimName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template.spec.volumes[*].sysprep.secret.name"}
+      - {apiVersion: v1, kind: Secret, path: spec.template.spec.domain.firmware.kernelBoot.container.imagePullSecret}
 
   - name: kubevirt-instance-dependencies
     description: A machine does not start without its disks and credentials.
@@ -183,6 +185,8 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.volumes[*].configMap.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.volumes[*].sysprep.configMap.name"}
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.volumes[*].persistentVolumeClaim.claimName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.volumes[*].sysprep.secret.name"}
+      - {apiVersion: v1, kind: Secret, path: spec.domain.firmware.kernelBoot.container.imagePullSecret}
 
   - name: kubevirt-pool-dependencies
     description: A machine does not start without its disks and credentials.
@@ -196,6 +200,10 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.virtualMachineTemplate.spec.template.spec.volumes[*].configMap.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.virtualMachineTemplate.spec.template.spec.volumes[*].sysprep.configMap.name"}
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.virtualMachineTemplate.spec.template.spec.volumes[*].persistentVolumeClaim.claimName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.virtualMachineTemplate.spec.template.spec.volumes[*].sysprep.secret.name"}
+      - {apiVersion: v1, kind: Secret, path: spec.virtualMachineTemplate.spec.template.spec.domain.firmware.kernelBoot.container.imagePullSecret}
+      - {apiVersion: v1, kind: Secret, path: "spec.virtualMachineTemplate.spec.dataVolumeTemplates[*].spec.source[*].secretRef"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.virtualMachineTemplate.spec.dataVolumeTemplates[*].spec.source[*].certConfigMap"}
 
   - name: kubevirt-data-volumes
     description: A machine makes the DataVolumes of its templates, and needs the others.

@@ -107,6 +107,8 @@ rules:
       - {apiVersion: v1, kind: Secret, path: "spec[*][*].tlsConfig.keySecret.name"}
       - {apiVersion: v1, kind: Secret, path: "spec[*][*].tlsConfig[*].secret.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec[*][*].tlsConfig[*].configMap.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: spec.oauth2.clientId.configMap.name}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*][*].oauth2.clientId.configMap.name"}
 
   - name: prometheus-receiver-dependencies
     description: A receiver names its credentials by a name and a key.
@@ -117,3 +119,17 @@ rules:
         path: spec.receivers[*][*][*][*]
         where: value.?name.hasValue() && value.?key.hasValue()
         name: value.name
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.basicAuth[*].name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.bearerTokenSecret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.authorization.credentials.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.oauth2.clientSecret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.oauth2.clientId.secret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.tlsConfig.keySecret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].httpConfig.tlsConfig[*].secret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].tlsConfig.keySecret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].tlsConfig[*].secret.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].sigv4.accessKey.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.receivers[*][*][*].sigv4.secretKey.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.receivers[*][*][*].httpConfig.oauth2.clientId.configMap.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.receivers[*][*][*].httpConfig.tlsConfig[*].configMap.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.receivers[*][*][*].tlsConfig[*].configMap.name"}

@@ -66,6 +66,21 @@ rules:
       - {apiVersion: v1, kind: Secret, path: "spec.gcsFaultToleranceOptions[*].valueFrom.secretKeyRef.name"}
       - {apiVersion: v1, kind: Secret, path: "spec[*].gcsFaultToleranceOptions[*].valueFrom.secretKeyRef.name"}
 
+  - name: ray-cluster-settings
+    description: A Ray cluster may name its token, and its autoscaler may take settings from these.
+    match: {apiGroups: [ray.io], kinds: [RayCluster, RayJob, RayService]}
+    depends:
+      - {apiVersion: v1, kind: Secret, path: spec.authOptions.secretName}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].authOptions.secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.autoscalerOptions.env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.autoscalerOptions.envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.autoscalerOptions.env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.autoscalerOptions.envFrom[*].configMapRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].autoscalerOptions.env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].autoscalerOptions.envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].autoscalerOptions.env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].autoscalerOptions.envFrom[*].configMapRef.name"}
+
   - name: ray-autoscaled-workers
     description: Ray's autoscaler writes how many workers each group has, and which are to go.
     match: *cluster
@@ -75,6 +90,7 @@ rules:
   - name: ray-generation-ignored
     description: KubeRay writes no status when only the generation has changed, so observedGeneration may stay behind for ever.
     match: {apiGroups: [ray.io], kinds: [RayCluster, RayService]}
+    when: observed.kind == 'RayCluster' || variables.conditions == [] # A RayService's conditions name the generation, and so do change.
     stale: deny
 
   - name: ray-cluster-starting
@@ -153,9 +169,7 @@ rules:
   - name: ray-service-invalid
     description: Its spec is invalid, or it did not start in the time that it allows.
     match: *service
-    when: >-
-      variables.conditions.exists(c, c.?reason.orValue('') in ['ValidationFailed', 'InitializingTimeout'] &&
-        c.?observedGeneration.orValue(observed.metadata.generation) >= observed.metadata.generation)
+    when: "!stale && variables.conditions.exists(c, c.?reason.orValue('') in ['ValidationFailed', 'InitializingTimeout'])"
     healthy: deny
     reason: Failed
     message: variables.conditions.filter(c, c.type in ['Ready']).first().?message.orValue('it is not ready')

@@ -46,6 +46,16 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec[*].envFrom[*].configMapRef.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.volumes[*].configMap.name"}
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.volumes[*].persistentVolumeClaim.claimName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.volumes[*].projected.sources[*].secret.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.volumes[*].projected.sources[*].configMap.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].initContainers[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].initContainers[*].envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].initContainers[*].env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].initContainers[*].envFrom[*].configMapRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].sidecars[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].sidecars[*].envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].sidecars[*].env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].sidecars[*].envFrom[*].configMapRef.name"}
 
   - name: spark-scheduled-dependencies
     description: The same for the applications that a schedule makes.
@@ -65,6 +75,16 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].envFrom[*].configMapRef.name"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.template.volumes[*].configMap.name"}
       - {apiVersion: v1, kind: PersistentVolumeClaim, path: "spec.template.volumes[*].persistentVolumeClaim.claimName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template.volumes[*].projected.sources[*].secret.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template.volumes[*].projected.sources[*].configMap.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].initContainers[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].initContainers[*].envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].initContainers[*].env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].initContainers[*].envFrom[*].configMapRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].sidecars[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].sidecars[*].envFrom[*].secretRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].sidecars[*].env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].sidecars[*].envFrom[*].configMapRef.name"}
 
   - name: spark-starting
     description: Its driver is not running yet, or is to be run again.

@@ -111,14 +111,34 @@ rules:
       - {apiVersion: v1, kind: Secret, path: "spec.externalConfiguration.env[*].valueFrom.secretKeyRef.name"}
       - {apiVersion: v1, kind: Secret, path: "spec.externalConfiguration.volumes[*].secret.secretName"}
       - {apiVersion: v1, kind: ConfigMap, path: "spec.externalConfiguration.volumes[*].configMap.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.kafka.listeners[*].authentication.tlsTrustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.kafka.listeners[*].authentication.secrets[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.kafka.authorization.tlsTrustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: spec.cruiseControl.apiUsers.valueFrom.secretKeyRef.name}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.entityOperator[*].logging.valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.externalConfiguration.env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].volumes[*].secret.secretName"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].volumes[*].configMap.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec.template[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec.template[*].env[*].valueFrom.configMapKeyRef.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].template[*].volumes[*].secret.secretName"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].template[*].volumes[*].configMap.name"}
+      - {apiVersion: v1, kind: Secret, path: "spec[*].template[*].env[*].valueFrom.secretKeyRef.name"}
+      - {apiVersion: v1, kind: ConfigMap, path: "spec[*].template[*].env[*].valueFrom.configMapKeyRef.name"}
 
   - name: strimzi-client-dependencies
-    description: A client needs these to reach its brokers.
+    description: A client needs these to reach its brokers. Under authentication, every credential has a secretName.
     match: {apiGroups: [kafka.strimzi.io], kinds: [KafkaConnect, KafkaBridge, KafkaMirrorMaker2]}
     depends:
       - {apiVersion: v1, kind: Secret, path: "spec.tls.trustedCertificates[*].secretName"}
-      - {apiVersion: v1, kind: Secret, path: spec.authentication.passwordSecret.secretName}
-      - {apiVersion: v1, kind: Secret, path: spec.authentication.certificateAndKey.secretName}
+      - {apiVersion: v1, kind: Secret, path: "spec.authentication[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.authentication.tlsTrustedCertificates[*].secretName"}
       - {apiVersion: v1, kind: Secret, path: "spec.clusters[*].tls.trustedCertificates[*].secretName"}
-      - {apiVersion: v1, kind: Secret, path: "spec.clusters[*].authentication.passwordSecret.secretName"}
-      - {apiVersion: v1, kind: Secret, path: "spec.clusters[*].authentication.certificateAndKey.secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.clusters[*].authentication[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.clusters[*].authentication.tlsTrustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.target.tls.trustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.target.authentication[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.target.authentication.tlsTrustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.mirrors[*].source.tls.trustedCertificates[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.mirrors[*].source.authentication[*].secretName"}
+      - {apiVersion: v1, kind: Secret, path: "spec.mirrors[*].source.authentication.tlsTrustedCertificates[*].secretName"}

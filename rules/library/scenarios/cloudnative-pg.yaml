@@ -136,7 +136,7 @@ steps:
     patch:
       - {apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: demo}, status: {phase: Failing over, readyInstances: 2}}
     expect:
-      - object: {apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: demo}, status: {phase: Failing over, readyInstances: 5}}
+      - object: {apiVersion: postgresql.cnpg.io/v1, kind: Cluster, metadata: {name: demo}, status: {phase: Failing over, readyInstances: 2}}
 
   - name: one Backup reports
     cluster: member1
@@ -184,4 +184,19 @@ steps:
     patch:
       - {apiVersion: postgresql.cnpg.io/v1, kind: Pooler, metadata: {name: demo}, status: {instances: 2}}
     expect:
-      - object: {apiVersion: postgresql.cnpg.io/v1, kind: Pooler, metadata: {name: demo}, status: {instances: 4}}
+      - object: {apiVersion: postgresql.cnpg.io/v1, kind: Pooler, metadata: {name: demo}, status: {instances: 2}}
+
+  - name: Pooler is denied by cloudnative-pg-pooler-in-trouble
+    cluster: member1
+    patch:
+      - {apiVersion: postgresql.cnpg.io/v1, kind: Pooler, metadata: {name: demo}, status: {phase: inactive}}
+    expect:
+      - object: {apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {namespace: karmada-es-member1, name: demo-pooler-4ad0620716},
+          status: {manifestStatuses: [{health: Unhealthy}, {status: {healthRules: [cloudnative-pg-pooler-in-trouble]}}]}}
+
+  - name: Pooler is denied by cloudnative-pg-pooler-paused
+    patch:
+      - {apiVersion: postgresql.cnpg.io/v1, kind: Pooler, metadata: {name: demo}, spec: {pgbouncer: {paused: true}}}
+    expect:
+      - object: {apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {namespace: karmada-es-member1, name: demo-pooler-4ad0620716},
+          status: {manifestStatuses: [{health: Unhealthy}, {status: {healthReason: Paused}}]}}

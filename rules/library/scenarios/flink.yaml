@@ -45,6 +45,15 @@ steps:
     expect:
       - object: *flinkDeploymentWork
         that: object.status.manifestStatuses[0].health == 'Unhealthy' && object.status.manifestStatuses[1].status.?healthReason.orValue('') == 'Progressing'
+  - name: its spec asks for that too
+    patch: [{<<: *flinkDeployment, spec: {job: {state: suspended}}}]
+    expect:
+      - object: *flinkDeploymentWork
+        that: object.status.manifestStatuses[0].health == 'Healthy'
+  - name: it is resumed, with five tasks in slots of two
+    patch: [{<<: *flinkDeployment, spec: {job: {state: running, parallelism: 5}, flinkConfiguration: {taskmanager.numberOfTaskSlots: '2'}}}]
+    expect:
+      - object: {apiVersion: work.karmada.io/v1alpha2, kind: ResourceBinding, metadata: {name: clicks-flinkdeployment}, spec: {replicas: 4}}
   - name: the FlinkDeployment finishes
     cluster: member1
     patch: [{<<: *flinkDeployment, status: {jobManagerDeploymentStatus: READY, jobStatus: {state: FINISHED}}}]

@@ -46,6 +46,13 @@ steps:
       - object: *rayClusterWork
         that: object.status.manifestStatuses[0].health == 'Healthy'
       - object: {<<: *rayCluster, status: {state: ready, readyWorkerReplicas: 3}}
+  - name: its generation is behind, as KubeRay leaves it after an edit
+    cluster: member1
+    patch: [{<<: *rayCluster, status: {observedGeneration: 0}}]
+    expect:
+      - object: *rayClusterWork
+        that: object.status.manifestStatuses[0].health == 'Healthy'
+      - object: {apiVersion: work.karmada.io/v1alpha2, kind: ResourceBinding, metadata: {name: pool-raycluster}, spec: {replicas: 2}}
   - name: the RayCluster fails
     cluster: member1
     patch: [{<<: *rayCluster, status: {state: failed}}]
@@ -72,9 +79,15 @@ steps:
       - object: *rayServiceWork
         that: object.status.manifestStatuses[0].health == 'Healthy'
       - object: {<<: *rayService, status: {numServeEndpoints: 2}}
+  - name: KubeRay has not seen its last change
+    cluster: member1
+    patch: [{<<: *rayService, status: {observedGeneration: 0}}]
+    expect:
+      - object: *rayServiceWork
+        that: object.status.manifestStatuses[1].status.?stale.orValue(false)
   - name: the RayService has a sick application
     cluster: member1
-    patch: [{<<: *rayService, status: {activeServiceStatus: {applicationStatuses: {api: {status: UNHEALTHY}}}}}]
+    patch: [{<<: *rayService, status: {observedGeneration: 1, activeServiceStatus: {applicationStatuses: {api: {status: UNHEALTHY}}}}}]
     expect:
       - object: *rayServiceWork
         that: object.status.manifestStatuses[0].health == 'Unhealthy' && object.status.manifestStatuses[1].status.?healthReason.orValue('') == ''
