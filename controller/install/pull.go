@@ -21,7 +21,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/agent"
-	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -204,11 +203,11 @@ func (h *Hub) leavePull(ctx context.Context, member *Cluster, j joinRequest, was
 	err = wait.PollUntilContextTimeout(ctx, pollPeriod, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
 		_, err := h.API.Find(ctx, c)
 		ready := meta.FindStatusCondition(c.Status.Conditions, clusterapi.Ready)
-		if err != nil || ready == nil || strings.Contains(ready.Message, "agent") {
+		if err != nil || ready == nil || ready.ObservedGeneration != c.Generation { // That is still the agent's word.
 			return false, err
 		}
 		trouble = ready.Message
-		if strings.HasPrefix(ready.Message, members.AcceptsToken) {
+		if ready.Status == metav1.ConditionTrue {
 			return true, nil
 		} else if was.Spec.SyncMode != clusterapi.Pull {
 			return false, nil // That trouble may be from the interrupted run.

@@ -18,8 +18,11 @@ import (
 // probeTries is how many failures in a row give a member up.
 const probeTries = 3
 
-// probeResult is what the probes have found: a fault, or else the other fields. It is immutable.
+// probeResult is what the probes have found: a fault, or else the fields after it. It is immutable.
 type probeResult struct {
+	// generation is that of the Cluster which was probed.
+	generation int64
+
 	fault    *members.Fault
 	conn     *members.Connection
 	capacity room
@@ -66,7 +69,9 @@ func (p *prober) run(ctx context.Context) {
 	failures, busy := 0, 0
 	for {
 		began := time.Now()
-		found, err := p.probe(ctx, p.cluster.Load())
+		cluster := p.cluster.Load()
+		found, err := p.probe(ctx, cluster)
+		found.generation = cluster.Generation
 		var f *members.Fault
 		switch {
 		case ctx.Err() != nil:
@@ -82,7 +87,7 @@ func (p *prober) run(ctx context.Context) {
 			if failures < probeTries && f.IsTransient() && p.cluster.Load().Spec.SyncMode != clusterapi.Pull {
 				p.wake()
 			} else {
-				p.publish(ctx, probeResult{fault: f})
+				p.publish(ctx, probeResult{generation: cluster.Generation, fault: f})
 				p.unreserve()
 			}
 			if p.cluster.Load().Spec.SyncMode == clusterapi.Pull {
@@ -216,6 +221,9 @@ func (p *prober) disconnect(ctx context.Context) {
 func (p *prober) publish(ctx context.Context, found probeResult) {
 	last := p.result.Swap(&found)
 	if last != nil && last.conn == found.conn && (found.conn != nil || last.fault.Message == found.fault.Message) {
+		if last.generation != found.generation {
+			p.enqueue(p.name)
+		}
 		return
 	}
 	if last != nil && last.conn != nil {

@@ -151,7 +151,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	}
 	if f := found.fault; f != nil {
 		return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
-			setReady(c, metav1.ConditionFalse, f.Reason, f.Message)
+			found.setReady(c, metav1.ConditionFalse, f.Reason, f.Message)
 		})
 	}
 	// Replicas are divided as soon as a cluster is ready, and stay as they were divided.
@@ -159,7 +159,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	if !known && !found.capacity.overdue() {
 		return nil
 	}
-	summary, message := found.capacity.summary(), members.AcceptsToken
+	summary, message := found.capacity.summary(), "the member is healthy and accepts the token"
 	if found.conn == members.ByAgent {
 		message = "the member is healthy, and its agent reports"
 	} else if found.id == "" {
@@ -169,7 +169,7 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 		message += "; " + warning
 	}
 	return r.edit(ctx, cluster, "status", func(c *clusterapi.Cluster) {
-		setReady(c, metav1.ConditionTrue, members.ReasonReady, message)
+		found.setReady(c, metav1.ConditionTrue, members.ReasonReady, message)
 		c.Status.KubernetesVersion = cmp.Or(found.version, c.Status.KubernetesVersion)
 		if old := c.Status.ResourceSummary; old != nil && summary != nil {
 			summary.AllocatableModelings = old.AllocatableModelings // Karmada's, which Tenure does not compute.
@@ -180,8 +180,10 @@ func (r *reconciler) report(ctx context.Context, cluster *clusterapi.Cluster, fo
 	})
 }
 
-func setReady(c *clusterapi.Cluster, status metav1.ConditionStatus, reason, message string) {
-	meta.SetStatusCondition(&c.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: status, Reason: reason, Message: message})
+func (found *probeResult) setReady(c *clusterapi.Cluster, status metav1.ConditionStatus, reason, message string) {
+	meta.SetStatusCondition(&c.Status.Conditions, metav1.Condition{
+		Type: clusterapi.Ready, Status: status, Reason: reason, Message: message, ObservedGeneration: found.generation,
+	})
 }
 
 // edit sends a change only if the live Cluster needs it too: the cache may not show the last write yet.

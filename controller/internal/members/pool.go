@@ -90,9 +90,6 @@ const (
 	ReasonIdentityMismatch = "IdentityMismatch"
 )
 
-// AcceptsToken begins the Ready message of a member that the controller itself reaches.
-const AcceptsToken = "the member is healthy and accepts the token"
-
 // Fault says why a member cannot be used. Reason and message go into the
 // Cluster's status, so they stay the same while the trouble does. The cause,
 // with its ports and addresses, is only logged.
