@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"tenure.dev/tenure/controller/karmada/companion"
+	"tenure.dev/tenure/controller/timing"
 )
 
 func newCompanionCommand() *cobra.Command {
@@ -36,6 +37,6 @@ prepared. The installed Deployment runs this command.`,
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&options.Address, "webhook-bind-address", companion.DefaultAddress, "`address` of the webhooks")
 	cmd.Flags().StringVar(&options.CertDir, "cert-dir", "", "a `folder` with tls.crt, tls.key and ca.crt (default a generated certificate)")
-	cmd.Flags().DurationVar(&options.Grace, "grace", companion.DefaultGrace, "how long stale marks are left for Karmada to remove")
+	cmd.Flags().DurationVar(&options.Grace, "grace", timing.CompanionGrace, "how long stale marks are left for Karmada to remove")
 	return cmd
 }

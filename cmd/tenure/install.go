@@ -10,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/controller/install"
 	"tenure.dev/tenure/controller/karmada/companion"
+	"tenure.dev/tenure/controller/timing"
 )
 
 func newInstallCommand() *cobra.Command {
@@ -159,5 +160,5 @@ func (f *clusterFlags) open(cmd *cobra.Command, other **rest.Config) (*install.H
 }
 
 func addPatienceFlag(cmd *cobra.Command, patience *time.Duration) {
-	cmd.Flags().DurationVar(patience, "patience", 10*time.Second, "how long the controller may show no progress before going on without it")
+	cmd.Flags().DurationVar(patience, "patience", timing.RemovalPatience, "how long the controller may show no progress before going on without it")
 }

@@ -2,11 +2,11 @@ package main
 
 import (
 	"errors"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/controller/install"
+	"tenure.dev/tenure/controller/timing"
 )
 
 func newJoinCommand() *cobra.Command {
@@ -64,7 +64,7 @@ With --pull, the hub gets no access to the member. An agent runs there, and fetc
 	cmd.Flags().BoolVar(&export, "export", false, "with --pull, print what to apply in the member, with a token, and do not contact it")
 	cmd.Flags().StringVar(&agent.Image, "image", "tenure:"+version, "with --pull, the agent's `image`")
 	cmd.Flags().StringVar(&agent.HubEndpoint, "hub-endpoint", "", "with --pull, the hub's `URL` as the member's pods see it (default the kubeconfig's)")
-	cmd.Flags().DurationVar(&opts.Patience, "patience", 2*time.Minute, "how long a change of mode waits for the new mode to work")
+	cmd.Flags().DurationVar(&opts.Patience, "patience", timing.JoinPatience, "how long a change of mode waits for the new mode to work")
 	for _, pair := range [][]string{{"pull", "push"}, {"pull", "cluster-endpoint"}, {"export", "cluster-context"}, {"export", "cluster-kubeconfig"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/timing"
 )
 
 // poller reads a hub again and again. It outlasts an outage of the hub, and says so once.
@@ -15,7 +16,7 @@ type poller struct {
 	complaint string
 }
 
-func newPoller(cmd *cobra.Command) *poller { return &poller{cmd: cmd, pause: time.Second} }
+func newPoller(cmd *cobra.Command) *poller { return &poller{cmd: cmd, pause: timing.FleetPoll} }
 
 // next pauses and reads. It returns false instead once the command's context has ended.
 func (p *poller) next(read func() error) bool {
@@ -27,7 +28,7 @@ func (p *poller) next(read func() error) bool {
 	}
 	start := time.Now()
 	err := read()
-	p.pause = max(time.Second, 2*time.Since(start)) // A large hub is not to be kept busy.
+	p.pause = max(timing.FleetPoll, 2*time.Since(start)) // A large hub is not to be kept busy.
 	if err == nil {
 		p.complaint = ""
 	} else if ctx.Err() == nil && err.Error() != p.complaint {

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/preview"
 )
@@ -27,7 +28,7 @@ func (o *relocateOptions) addTo(cmd *cobra.Command) {
 	o.output.addTo(cmd, "json", "yaml")
 	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only show what would move")
 	cmd.Flags().BoolVar(&o.wait, "wait", true, "show the progress until everything has moved")
-	cmd.Flags().DurationVar(&o.timeout, "timeout", 15*time.Minute, "how long --wait waits")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", timing.MoveTimeout, "how long --wait waits")
 }
 
 func (o *relocateOptions) open(cmd *cobra.Command) (*hubSource, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/preview"
@@ -51,7 +52,7 @@ with the command that removes it. It reads a live hub, or the files of -f, and w
 	flags.BoolP("all-namespaces", "A", false, "every namespace, which is the default")
 	flags.BoolVarP(&o.watch, "watch", "w", false, "print again whenever something changes")
 	flags.BoolVar(&o.wait, "wait", false, "wait until every copy is healthy, or one has failed for good")
-	flags.DurationVar(&o.timeout, "timeout", 5*time.Minute, "how long --wait waits")
+	flags.DurationVar(&o.timeout, "timeout", timing.StatusTimeout, "how long --wait waits")
 	cmd.Flag("namespace").Usage = "only this namespace; for KIND/NAME, the default is the context's"
 	cmd.MarkFlagsMutuallyExclusive("namespace", "all-namespaces")
 	cmd.MarkFlagsMutuallyExclusive("filename", "watch")

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,14 +20,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/timing"
 )
 
-const (
-	fieldManager   = "tenure-install"
-	requestTimeout = 30 * time.Second
-	pollPeriod     = 100 * time.Millisecond
-	crdTimeout     = time.Minute
-)
+const fieldManager = "tenure-install"
 
 // Cluster is a hub, a host or a member. It reports what is changed there.
 type Cluster struct {
@@ -41,7 +36,7 @@ type Cluster struct {
 func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*Cluster, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
-	config.Timeout = requestTimeout
+	config.Timeout = timing.InstallRequest
 	config.WarningHandler = rest.NewWarningWriter(remarks, rest.WarningWriterOptions{Deduplicate: true})
 	tlsErr := rest.LoadTLSFiles(config)
 	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: fieldManager, Log: klog.Background()})

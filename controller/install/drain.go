@@ -12,14 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
-const (
-	drainPeriod = 250 * time.Millisecond
-	parallelism = 16
-)
+const parallelism = 16
 
 var (
 	clusterKind = clusterapi.GroupVersion.WithKind(clusterapi.Kind)
@@ -83,7 +81,7 @@ func (h *Hub) drain(ctx context.Context, clusters, works selection, patience tim
 // Progress is the only sign of one: it may run anywhere, and hold no Lease.
 func (h *Hub) awaitController(ctx context.Context, clusters, works selection, patience time.Duration) (left int, err error) {
 	fewest, since := -1, time.Now()
-	err = wait.PollUntilContextCancel(ctx, drainPeriod, true, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextCancel(ctx, timing.ListPoll, true, func(ctx context.Context) (bool, error) {
 		waiting, err := h.list(ctx, clusters)
 		if err != nil {
 			return false, err
@@ -102,7 +100,7 @@ func (h *Hub) awaitController(ctx context.Context, clusters, works selection, pa
 // deleteAll deletes objects until none is left. It gives others' finalizers the patience, and then fails.
 func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration) error {
 	var deadline time.Time
-	return wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+	return wait.PollUntilContextCancel(ctx, timing.ObjectPoll, true, func(ctx context.Context) (bool, error) {
 		objects, err := h.list(ctx, s)
 		if err != nil || len(objects) == 0 {
 			return true, err
@@ -118,7 +116,7 @@ func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration
 		}
 		err = group.Wait()
 		if deadline.IsZero() {
-			deadline = time.Now().Add(max(patience, 10*pollPeriod))
+			deadline = time.Now().Add(max(patience, timing.Notice))
 		}
 		return false, err
 	})

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"tenure.dev/tenure/controller/internal/kube"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada"
 )
 
@@ -178,7 +179,7 @@ func (h *Hub) installAPI(ctx context.Context, v values) error {
 		return err
 	}
 	for _, crd := range karmada.CRDs() {
-		err := wait.PollUntilContextTimeout(ctx, pollPeriod, crdTimeout, true, func(context.Context) (bool, error) {
+		err := wait.PollUntilContextTimeout(ctx, timing.ObjectPoll, timing.CRDTimeout, true, func(context.Context) (bool, error) {
 			_, err := h.API.RESTMapper().RESTMapping(karmada.KindOf(crd).GroupKind(), karmada.KindOf(crd).Version)
 			return err == nil, kube.IgnoreNotServed(err)
 		})

@@ -167,7 +167,7 @@ func (h *Hub) awaitAgent(ctx context.Context, j joinRequest, joined *clusterapi.
 	}
 	if j.opts.Agent.Export == nil {
 		h.API.Remark("Waiting up to %s for the agent to report.", j.opts.Patience)
-		if wait.PollUntilContextTimeout(ctx, 5*pollPeriod, j.opts.Patience, false, heard) == nil {
+		if wait.PollUntilContextTimeout(ctx, timing.LeasePoll, j.opts.Patience, false, heard) == nil {
 			return nil
 		}
 	}
@@ -200,7 +200,7 @@ func (h *Hub) leavePull(ctx context.Context, member *Cluster, j joinRequest, was
 		return h.removeAgent(ctx, j.name, member, was)
 	}
 	h.API.Remark("Waiting up to %s for the controller to reach the member.", j.opts.Patience)
-	err = wait.PollUntilContextTimeout(ctx, pollPeriod, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
+	err = wait.PollUntilContextTimeout(ctx, timing.ObjectPoll, j.opts.Patience, false, func(ctx context.Context) (bool, error) {
 		_, err := h.API.Find(ctx, c)
 		ready := meta.FindStatusCondition(c.Status.Conditions, clusterapi.Ready)
 		if err != nil || ready == nil || ready.ObservedGeneration != c.Generation { // That is still the agent's word.

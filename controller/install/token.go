@@ -12,12 +12,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"tenure.dev/tenure/controller/timing"
 )
 
 const (
-	year                = 365 * 24 * time.Hour
-	tokenLife           = 10 * year
-	tokenControllerWait = 10 * time.Second
+	year      = 365 * 24 * time.Hour
+	tokenLife = 10 * year
 )
 
 // token returns a lasting token of a ServiceAccount: the stored one, if that will do.
@@ -65,7 +66,7 @@ func (c *Cluster) secretToken(ctx context.Context, account string) ([]byte, erro
 	if err := c.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
 		return nil, c.Failed(secret, err)
 	}
-	for range tokenControllerWait / pollPeriod {
+	for range timing.TokenTimeout / timing.ObjectPoll {
 		if _, err := c.Find(ctx, secret); err != nil {
 			return nil, err
 		}
@@ -74,7 +75,7 @@ func (c *Cluster) secretToken(ctx context.Context, account string) ([]byte, erro
 				c.role, namespace, secret.Name)
 			return token, nil
 		}
-		time.Sleep(pollPeriod)
+		time.Sleep(timing.ObjectPoll)
 	}
 	return nil, c.Failed(secret, c.Delete(ctx, secret))
 }

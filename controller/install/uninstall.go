@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/agent"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada"
 )
 
@@ -127,8 +128,8 @@ func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResource
 	if err := h.API.Delete(ctx, crd, client.Preconditions{UID: new(crd.UID)}); client.IgnoreNotFound(err) != nil {
 		return h.API.Failed(crd, err)
 	}
-	deadline := time.Now().Add(crdTimeout)
-	return wait.PollUntilContextCancel(ctx, pollPeriod, true, func(ctx context.Context) (bool, error) {
+	deadline := time.Now().Add(timing.CRDTimeout)
+	return wait.PollUntilContextCancel(ctx, timing.ObjectPoll, true, func(ctx context.Context) (bool, error) {
 		switch found, err := h.API.Find(ctx, crd); {
 		case err != nil:
 			return false, err

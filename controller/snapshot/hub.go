@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -23,9 +22,6 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/served"
 )
-
-// requestTimeout is for one page.
-const requestTimeout = time.Minute
 
 // Hub is a live hub.
 type Hub struct {
@@ -48,7 +44,7 @@ type Hub struct {
 func Connect(config *rest.Config) (*Hub, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1
-	config.Timeout = requestTimeout
+	config.Timeout = timing.HubPage
 	config.WarningHandler = rest.NoWarnings{}
 	api, err := kube.New(config, nil, timing.Default())
 	if err != nil {

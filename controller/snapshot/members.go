@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -18,9 +17,6 @@ import (
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/served"
 )
-
-// memberTimeout is for one page. It is short, since a member may be out of reach from where the user sits.
-const memberTimeout = 15 * time.Second
 
 // readCopies reads what a question needs of one member.
 type readCopies func(ctx context.Context, name string, member *kube.API) ([]*unstructured.Unstructured, error)
@@ -68,7 +64,7 @@ func (h *Hub) member(ctx context.Context, object *unstructured.Unstructured, rea
 	if err != nil {
 		return nil, err
 	}
-	connection.Config.Timeout = memberTimeout
+	connection.Config.Timeout = timing.MemberPage
 	api, err := kube.New(connection.Config, connection.HTTP, timing.Default())
 	if err != nil {
 		return nil, err

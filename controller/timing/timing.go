@@ -1,4 +1,4 @@
-// Package timing has every duration that the controller, the agent and the companion go by.
+// Package timing has every duration that the controller, the agent, the companion and the commands go by.
 // Only what a rule waits for is not here.
 package timing
 

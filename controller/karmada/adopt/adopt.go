@@ -26,14 +26,13 @@ import (
 	"tenure.dev/tenure/controller/install"
 	"tenure.dev/tenure/controller/internal/adoption"
 	"tenure.dev/tenure/controller/karmada/companion"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/handover"
 	"tenure.dev/tenure/engine/karmada/workapi"
 )
 
 // Hub is a hub that is, or was, Karmada's.
 type Hub struct{ *install.Hub }
-
-const pollPeriod = 100 * time.Millisecond
 
 //go:embed guard.yaml
 var guardText string
@@ -81,13 +80,13 @@ func (h Hub) Handover(ctx context.Context, undo bool) (Handover, error) {
 func (h Hub) AwaitLeases(ctx context.Context) {
 	renewed, told := map[types.UID]time.Time{}, false
 	// Whatever ends the wait, [Hub.Handover] then tells how things stand.
-	_ = wait.PollUntilContextCancel(ctx, 5*pollPeriod, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextCancel(ctx, timing.LeasePoll, true, func(ctx context.Context) (bool, error) {
 		own, err := adoption.KarmadasLeases(ctx, h.API)
 		agents, agentsErr := adoption.AgentsLeases(ctx, h.API)
 		var longest time.Duration
 		for _, lease := range append(own, agents...) {
 			if left := adoption.Remaining(&lease); left > 0 {
-				if last, seen := renewed[lease.UID]; left > standstillTimeout || seen && !last.Equal(lease.Spec.RenewTime.Time) {
+				if last, seen := renewed[lease.UID]; left > timing.StandstillTimeout || seen && !last.Equal(lease.Spec.RenewTime.Time) {
 					return true, nil
 				}
 				renewed[lease.UID] = lease.Spec.RenewTime.Time
@@ -231,13 +230,10 @@ func (h Hub) removeLeases(ctx context.Context, leases []coordinationv1.Lease) er
 	return nil
 }
 
-// standstillTimeout is longer than a controller's Lease lasts, and than it takes to shut down.
-const standstillTimeout = time.Minute
-
 // awaitStandstill waits until Tenure's controller has seen the record, and has given up its Lease.
 func (h Hub) awaitStandstill(ctx context.Context) error {
 	lease := &coordinationv1.Lease{ObjectMeta: install.Named(install.ControllerName)}
-	err := wait.PollUntilContextTimeout(ctx, pollPeriod, standstillTimeout, true, func(ctx context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(ctx, timing.ObjectPoll, timing.StandstillTimeout, true, func(ctx context.Context) (bool, error) {
 		found, err := h.API.Find(ctx, lease)
 		return !found || adoption.Remaining(lease) <= 0, err
 	})

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -18,6 +17,7 @@ import (
 
 	"tenure.dev/tenure/controller/install"
 	"tenure.dev/tenure/controller/internal/adoption"
+	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/model"
 )
@@ -119,5 +119,6 @@ func (h Hub) setConversions(ctx context.Context, removed adoption.Removed, on bo
 
 // pastWebhooks tries a write again while an API server still calls a webhook that has just been removed.
 func pastWebhooks(write func() error) error {
-	return retry.OnError(wait.Backoff{Duration: 250 * time.Millisecond, Steps: 20}, apierrors.IsInternalError, write)
+	tries := wait.Backoff{Duration: timing.ListPoll, Steps: int(timing.WebhookTimeout / timing.ListPoll)}
+	return retry.OnError(tries, apierrors.IsInternalError, write)
 }

@@ -57,11 +57,8 @@ const (
 	retainPath = "/retain"
 )
 
-// Defaults of the Options.
-const (
-	DefaultAddress = ":9443"
-	DefaultGrace   = 30 * time.Second
-)
+// DefaultAddress is that of the Options.
+const DefaultAddress = ":9443"
 
 // Options configure the companion.
 type Options struct {

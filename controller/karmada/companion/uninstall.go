@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/install"
+	"tenure.dev/tenure/controller/timing"
 )
 
 // Uninstall removes the companion, and leaves whatever else the hub has.
@@ -86,11 +87,11 @@ func Remove(ctx context.Context, h *install.Hub, host *install.Cluster) error {
 
 // restoreWorks pauses for the API servers to drop the webhook, and for Karmada to see the trigger. Neither tells when it has.
 func restoreWorks(ctx context.Context, h *install.Hub, trigger *unstructured.Unstructured) error {
-	time.Sleep(time.Second)
+	time.Sleep(timing.Notice)
 	err := h.API.ApplyAll(ctx, []*unstructured.Unstructured{trigger})
 	if meta.IsNoMatchError(err) {
 		return nil // Karmada has gone first.
 	}
-	time.Sleep(time.Second)
+	time.Sleep(timing.Notice)
 	return err
 }
