@@ -16,7 +16,7 @@ func newRebalanceCommand() *cobra.Command {
 		Short: "Choose clusters and divide replicas again, from scratch",
 		Long: `Place objects as if they were new. Nothing moves back by itself after a failover or a drain, or to a cluster
 that has joined since; this does it. A copy that leaves a cluster keeps running until its replacement is healthy,
-but a copy that only loses replicas is scaled down at once. It exits 1 if a move has not finished in time.`,
+and a share falls only once the others serve as much. It exits 1 if a move has not finished in time.`,
 		Example: `  # What would move in the whole fleet?
   tenure rebalance -A --dry-run
 
