@@ -54,7 +54,9 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 			awaited = awaited || awaits
 		}
 		// Tools take a copy that is neither applied nor of known health for a failure. One that only waits for a change is none.
-		if (awaits || c.Phase == model.PhaseHeld) && c.Cluster.Ready() {
+		suspended := problem != nil && problem.Reason == model.ReasonSuspended
+		waits := awaits || suspended || c.Phase == model.PhaseHeld
+		if waits && c.Cluster.Ready() {
 			entry.Health = ""
 		}
 		if reported := r.Statuses[i].Status; reported != nil && size < maxStatuses {

@@ -48,6 +48,11 @@ func refused(c *model.Copy) {
 	c.Work.Status.Conditions[0].Reason = model.ReasonRefused
 }
 
+func suspended(c *model.Copy) {
+	c.Work.Status.Conditions[0].Status = metav1.ConditionFalse
+	c.Work.Status.Conditions[0].Reason = model.ReasonSuspended
+}
+
 func TestOldGoodNewsDoesNotCount(t *testing.T) {
 	type state struct {
 		applied        bool
@@ -158,6 +163,7 @@ func TestOnlyAFailureLooksLikeOne(t *testing.T) {
 	}{
 		"a change is on its way": {reportOf(copyIn("a", changed)), ""},
 		"a change is held back":  {reportOf(copyIn("a", held)), ""},
+		"it is suspended":        {reportOf(copyIn("a", suspended)), ""},
 		"the member refuses it":  {reportOf(copyIn("a", refused)), workapi.Unknown},
 		"it has failed":          {reportOf(copyIn("a", unhealthy)), workapi.Unhealthy},
 	} {
