@@ -101,7 +101,7 @@ func (o *relocateOptions) await(
 	}
 	waits := func(m preview.Relocation) bool { return m.WaitsFor != "" }
 	for poll := newPoller(cmd); slices.ContainsFunc(moves, waits); {
-		if !poll.next(func() (err error) {
+		inTime := poll.next(func() (err error) {
 			e, err = hub.currentRules(cmd, e)
 			if err != nil {
 				return err
@@ -123,7 +123,8 @@ func (o *relocateOptions) await(
 			}
 			moves = now
 			return nil
-		}) {
+		})
+		if !inTime {
 			for _, m := range slices.DeleteFunc(slices.Clone(moves), func(m preview.Relocation) bool { return !waits(m) }) {
 				progress.Relocation(m)
 			}

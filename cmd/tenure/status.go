@@ -168,7 +168,7 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 		case !o.watch:
 			hub.progress.Show("waiting; not healthy yet: %s", now.worst())
 		}
-		if !poll.next(func() error {
+		inTime := poll.next(func() error {
 			e, err := hub.currentRules(cmd, now.rules)
 			now.rules = e
 			if err != nil {
@@ -179,7 +179,8 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 				now = next
 			}
 			return err
-		}) {
+		})
+		if !inTime {
 			hub.progress.Clear()
 			if !o.wait {
 				return nil

@@ -30,16 +30,6 @@ func (p *step) initialCount() (count int32, at fieldpath.Location) {
 	return count, schedule.WorkloadOf(p.ev.With(p.ev.Object)).Place()
 }
 
-// createScaled sends a first copy with that count, and reports whether it has one.
-func (p *step) createScaled() bool {
-	count, at := p.initialCount()
-	if at == nil || p.plain() {
-		return false
-	}
-	p.sendApply(p.signed(tree.With(p.manifest, at, int64(count))))
-	return true
-}
-
 // raiseCount sends a copy that is in order with the count that a move asks for, and reports whether that takes a request.
 // It does so once. An autoscaler that lowers the count again would do so each time, and take the new pods away.
 func (p *step) raiseCount(want map[string]any) bool {

@@ -40,9 +40,11 @@ func (p *step) dispatch() {
 			"the member has a %s of this name that is not this Work's; conflictResolution: Overwrite takes it over", p.ev.Ref.Kind)})
 	case s.Copy.GetDeletionTimestamp() != nil:
 		p.report(&model.Problem{Reason: model.ReasonTerminating, Message: "the copy is being deleted in the member, and is sent again once it is gone"})
-	case p.handCountOver():
 	default:
-		p.update()
+		handsOver := p.handCountOver()
+		if !handsOver {
+			p.update()
+		}
 	}
 }
 
@@ -65,7 +67,8 @@ func (p *step) update() {
 	current := p.receiptFor(retained)
 
 	if s.applied || len(dropped) == 0 && p.isInOrder(current, want, retained) {
-		if p.raiseCount(want) {
+		raises := p.raiseCount(want)
+		if raises {
 			return
 		}
 		last := p.compare(want)
@@ -82,11 +85,15 @@ func (p *step) update() {
 	if p.plan.Send != nil {
 		return // The member is asked first.
 	}
-	if !p.plain() && p.takeOver(retained) {
-		return
+	if !p.plain() {
+		takesOver := p.takeOver(retained)
+		if takesOver {
+			return
+		}
 	}
 	want = withEmptyLists(want, dropped)
-	if !p.returnToApply(want) {
+	returns := p.returnToApply(want)
+	if !returns {
 		p.send(want)
 	}
 	p.plan.Repairs = current.UID == p.receipt.UID && current.Sent == p.receipt.Sent && model.Answer(s.Work) != nil

@@ -17,10 +17,15 @@ func (p *step) create() {
 	answer := model.Answer(p.state.Work)
 	hadIt := answer != nil && slices.Contains([]string{model.ReasonSuccess, model.ReasonContested, model.ReasonTerminating}, answer.Reason)
 	hadCopy := p.record.UID != "" || record.OfWork(p.state.Work).Finished
-	if hadCopy && !p.recreates(hadIt) {
-		return
+	if hadCopy {
+		again := p.recreates(hadIt)
+		if !again {
+			return
+		}
 	}
-	if p.createScaled() {
+	count, at := p.initialCount()
+	if at != nil && !p.plain() {
+		p.sendApply(p.signed(tree.With(p.manifest, at, int64(count))))
 		return
 	}
 	p.send(encodeStringData(p.ev.Ref, p.manifest))

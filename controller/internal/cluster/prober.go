@@ -243,7 +243,8 @@ func (r *reconciler) track(cluster *clusterapi.Cluster) *prober {
 	if stored, ok := r.probers.Load(cluster.Name); ok {
 		p := stored.(*prober)
 		if p.cluster.Load().UID == cluster.UID {
-			if p.cluster.Swap(cluster).Generation != cluster.Generation {
+			before := p.cluster.Swap(cluster)
+			if before.Generation != cluster.Generation {
 				p.wake()
 			}
 			return p
@@ -261,7 +262,8 @@ func (r *reconciler) track(cluster *clusterapi.Cluster) *prober {
 
 // forget ends a member's probes and its connection.
 func (r *reconciler) forget(cluster string) {
-	if p, ok := r.probers.LoadAndDelete(cluster); ok {
+	p, ok := r.probers.LoadAndDelete(cluster)
+	if ok {
 		p.(*prober).stop()
 		r.events.Forget(p.(*prober).cluster.Load().UID)
 		r.pool.Set(r.ctx, cluster, nil, nil)

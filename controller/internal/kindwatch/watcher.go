@@ -148,7 +148,8 @@ func (w *Watcher) run(ctx context.Context) {
 			w.dropUnused()
 			w.discoveryStale.Store(true)
 		case <-retry:
-			if w.discoveryStale.Swap(false) {
+			stale := w.discoveryStale.Swap(false)
+			if stale {
 				_ = w.hub.API.Refresh() // The next review tries again.
 			}
 		case <-w.wake:

@@ -80,7 +80,8 @@ func (r *registrar) register(ctx context.Context) error {
 	if err := r.activate(ctx, admission, bundle); err != nil {
 		return err
 	}
-	if r.registered.Swap(e) != e || r.pruning != pruning {
+	before := r.registered.Swap(e)
+	if before != e || r.pruning != pruning {
 		r.pruning = pruning
 		r.changed.Fire()
 	}
