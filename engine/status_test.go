@@ -255,3 +255,24 @@ func TestAFailingHealthOrStatusRuleHoldsUpNoManifest(t *testing.T) {
 		})
 	}
 }
+
+func TestACustomKindLooksDoneOnlyWhenItsCopiesAreHealthy(t *testing.T) {
+	const widget = "Widget w"
+	for name, c := range map[string]struct{ status, want string }{
+		"it works":              {"phase: Up", absent},
+		"it is starting":        {"phase: Starting", "Reconciling"},
+		"it has failed":         {"phase: Down, conditions: [{type: Available, status: 'False'}]", "Reconciling Available"},
+		"it is paused":          {"phase: Asleep", absent},
+		"Ready says it already": {"phase: Starting, conditions: [{type: Ready, status: 'False'}]", "Ready"},
+		"so does Stalled":       {"phase: Down, conditions: [{type: Stalled, status: 'True'}]", "Stalled"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			const deny = `{name: %s, match: {kinds: [Widget]}, when: "observed.?status.?phase.orValue('') == '%s'", healthy: deny, reason: %s}`
+			f := newFleet(t, fmt.Sprintf(deny, "starting", "Starting", "Progressing"),
+				fmt.Sprintf(deny, "down", "Down", "Failed"), fmt.Sprintf(deny, "asleep", "Asleep", "Paused"))
+			f.propagate(obj(widget), to("a"))
+			f.report("a", widget, c.status)
+			f.want(hub, widget, "status.conditions[*].type", c.want)
+		})
+	}
+}

@@ -36,9 +36,23 @@ rules:
   # are bad news when True. A copy that is not current counts as Reconciling.
   - name: gather-conditions
     description: One copy that is not ready makes the whole not ready, and the message names its cluster.
+    variables:
+      - name: gathered
+        expression: copies.conditions(object.metadata.generation, ['Stalled', 'Failed', 'Degraded', 'ReplicaFailure', 'Reconciling'])
+      # Helm and Flux read only these three of a custom kind, and would take one that has none of them for done.
+      - name: looksDone
+        expression: >-
+          !variables.gathered.exists(c, c.type == 'Ready' && c.?status.orValue('') != 'True' ||
+            c.type in ['Stalled', 'Reconciling'] && c.?status.orValue('') == 'True')
+      - name: unwell
+        expression: copies.filter(c, c.state in ['Progressing', 'Failed']).map(c, c.cluster.metadata.name)
     status:
       - path: status.conditions
-        to: copies.conditions(object.metadata.generation, ['Stalled', 'Failed', 'Degraded', 'ReplicaFailure', 'Reconciling'])
+        to: >-
+          object.apiVersion.contains('.') && variables.unwell != [] && variables.looksDone
+            ? [{'type': 'Reconciling', 'status': 'True', 'reason': 'CopyNotHealthy', 'message': variables.unwell[0] + ': the copy is not healthy'}] +
+              variables.gathered.filter(c, c.type != 'Reconciling')
+            : variables.gathered
 
   - name: conditions-without-reconciling
     description: Their own conditions say whether they are done, and Reconciling would hide a failure from kstatus.

@@ -42,6 +42,8 @@ var corrections = []exception{
 	inRules("depends", "workload-dependencies"),
 	// They counted the pods of a member that is down.
 	inRules("status", "autoscaler-counts", "budget-counts", "daemonset-counts", "divided-counts", "duplicated-counts", "pod-status"),
+	// It let Helm and Flux take a custom kind for done while a copy was not healthy.
+	inRules("status", "gather-conditions"),
 	// It wrote a condition that a 1.30 hub refuses.
 	inRules("status", "job-status"),
 	// A Deployment whose pods were starting looked like a failure.
