@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"tenure.dev/tenure/engine/preview"
 )
 
 func weighted(weights ...int) string {
@@ -361,6 +363,31 @@ func TestACopyThatExistsTakesOnTheCountThatAMemberChose(t *testing.T) {
 			f.autoscale("a", 30)
 			toB(f)
 			f.wantIn(web, "b=3")
+		},
+	}.run(t)
+}
+
+func TestTheCommandsTellOfAMove(t *testing.T) {
+	asItIs := func(f *fleet) preview.Fleet { return preview.Fleet{Rules: f.engine, Objects: f.list()} }
+	outcomes{
+		"status shows what a leaving copy serves, outside the total": func(f *fleet) {
+			f.apply(policy("p", selecting(web), to("a")), deployment(web, 10))
+			f.serves("a", 9)
+			f.afterFirstReport(func() { f.respec(to("b")) })
+			s := must(asItIs(f).Status(preview.Scope{}))[0]
+			if total, leaving := *s.Ready, s.Copies[1].Ready; total != 0 || leaving == nil || *leaving != 9 {
+				f.t.Fatalf("got %d ready, and the leaving copy %+v", total, s.Copies[1])
+			}
+		},
+		"a rebalance is not over while a share has yet to fall": func(f *fleet) {
+			f.apply(policy("p", selecting(web), weighted(9, 1)), deployment(web, 10))
+			f.serves("a", 8)
+			f.serves("b", 1)
+			f.respec(weighted(1, 9))
+			move := must(asItIs(f).Follow([]preview.Relocation{{Object: refOf(web)}}))[0]
+			if want := "the other clusters to serve as much"; move.WaitsFor != want {
+				f.t.Fatalf("it waits for %q, want %q", move.WaitsFor, want)
+			}
 		},
 	}.run(t)
 }

@@ -145,5 +145,10 @@ func (r Relocation) waitsFor(p dryrun.Planned) string {
 			return "the object to be applied in " + c.Cluster
 		}
 	}
+	for _, c := range p.Plan.Trace.Clusters {
+		if c.ShrinkWaitsFor != "" {
+			return c.ShrinkWaitsFor
+		}
+	}
 	return ""
 }

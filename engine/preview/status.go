@@ -178,7 +178,7 @@ func statusOf(p dryrun.Planned, cluster string) Status {
 		if cluster != "" && c.Cluster != cluster {
 			continue
 		}
-		reported := CopyStatus{CopyStatus: c}
+		reported := CopyStatus{CopyStatus: c, Ready: readyIn(c)}
 		if c.Leaving { // It counts for nothing, but the object is not done until it is replaced.
 			leaving = append(leaving, reported)
 			if in := p.Plan.Trace.Cluster(c.Cluster); in.AwaitsReplacement() {
@@ -190,16 +190,10 @@ func statusOf(p dryrun.Planned, cluster string) Status {
 			message := fmt.Sprintf("%s keeps its replicas, and waits for %s", c.Cluster, waitsFor)
 			s.Problems = append(s.Problems, model.Problem{Reason: reasonMoving, Message: message})
 		}
+		if reported.Ready != nil {
+			s.Ready = new(ptr.Deref(s.Ready, 0) + *reported.Ready)
+		}
 		if c.Replicas != nil {
-			ready, counted := c.Status["readyReplicas"].(int64)
-			if c.Serving > 0 && len(c.Status) > 0 && !counted { // The kind has another word for them.
-				ready = int64(c.Serving)
-				counted = true
-			}
-			if _, has := c.Status["replicas"]; has || counted || c.Status["observedGeneration"] != nil {
-				reported.Ready = &ready
-				s.Ready = new(ptr.Deref(s.Ready, 0) + ready)
-			}
 			s.Replicas = new(ptr.Deref(s.Replicas, 0) + int64(*c.Replicas))
 		}
 		uncounted = uncounted || c.Health == workapi.Healthy && reported.Ready == nil
@@ -230,6 +224,21 @@ func statusOf(p dryrun.Planned, cluster string) Status {
 	s.Copies = append(append(s.Copies, leaving...), notEmpty(p, cluster)...)
 	s.NotSent = notSent(p)
 	return s
+}
+
+// readyIn returns how many of a copy's replicas are ready, or nil if its status does not tell.
+func readyIn(c model.CopyStatus) *int64 {
+	ready, counted := c.Status["readyReplicas"].(int64)
+	_, hasTotal := c.Status["replicas"]
+	switch {
+	case c.Replicas == nil:
+		return nil
+	case !counted && c.Serving > 0 && len(c.Status) > 0: // The kind has another word for them.
+		return new(int64(c.Serving))
+	case counted, hasTotal, c.Status["observedGeneration"] != nil:
+		return &ready
+	}
+	return nil
 }
 
 // notEmpty returns the copies whose removal waits for what is in them. That is no fault of the object.
