@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -28,7 +29,11 @@ func (p *poller) next(read func() error) bool {
 	}
 	start := time.Now()
 	err := read()
-	p.pause = max(timing.FleetPoll, 2*time.Since(start)) // A large hub is not to be kept busy.
+	left := time.Duration(math.MaxInt64)
+	if deadline, limited := ctx.Deadline(); limited {
+		left = time.Until(deadline)
+	}
+	p.pause = pauseAfter(time.Since(start), left)
 	if err == nil {
 		p.complaint = ""
 	} else if ctx.Err() == nil && err.Error() != p.complaint {
@@ -36,4 +41,9 @@ func (p *poller) next(read func() error) bool {
 		report.To(p.cmd.ErrOrStderr()).Note("trying again: %s", p.complaint)
 	}
 	return true
+}
+
+// pauseAfter keeps a large hub from being kept busy, but leaves time for a last read. A timeout would else be told with old news.
+func pauseAfter(read, left time.Duration) time.Duration {
+	return max(timing.FleetPoll, min(2*read, left-2*read))
 }
