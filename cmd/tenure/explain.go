@@ -11,6 +11,7 @@ import (
 	"tenure.dev/tenure/controller/snapshot"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/engine/served"
 )
 
 type explainOptions struct {
@@ -90,9 +91,20 @@ func (h *hubSource) resolve(kind, name string) (model.Ref, error) {
 		ref.Namespace = h.namespace
 	}
 	if err == nil && ref.Reserved() {
-		err = fmt.Errorf("%s is Tenure's or Karmada's own, and never propagates; name a template", ref)
+		err = fmt.Errorf("%s is Tenure's or Karmada's own, and never propagates; name a template%s", ref, h.namesake(k, name))
 	}
 	return ref, err
+}
+
+// namesake points to another project's kind of the same name, such as CloudNativePG's Cluster.
+func (h *hubSource) namesake(kind served.Kind, name string) string {
+	for _, other := range h.kinds {
+		ref := model.Ref{Group: other.Group, Kind: other.Kind}
+		if other.Kind == kind.Kind && !ref.Reserved() {
+			return fmt.Sprintf(", such as %s/%s", strings.ToLower(other.GroupKind.String()), name)
+		}
+	}
+	return ""
 }
 
 // objectArgs checks that each argument is a KIND/NAME.
