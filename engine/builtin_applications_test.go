@@ -60,6 +60,7 @@ var applicationEffects = map[string]effect{
 	"no-address":              judges("Service s", "spec: {type: LoadBalancer}", "loadBalancer: {}"),
 	"claim-not-bound":         judges("PersistentVolumeClaim c", "", "phase: Pending"),
 	"autoscaler-cannot-scale": judges("HorizontalPodAutoscaler h", "", "conditions: [{type: ScalingActive, status: 'False', reason: FailedGetResourceMetric}]"),
+	"autoscaler-not-started":  judges("HorizontalPodAutoscaler h", "", "desiredReplicas: 0"),
 	"deployment-paused":       tells(web, "spec: {replicas: 2, paused: true}", observed+"replicas: 2, availableReplicas: 2", "Paused"),
 	"deployment-stuck":        tells(web, two, observed+"conditions: [{type: Progressing, status: 'False', reason: ProgressDeadlineExceeded}]", "Failed"),
 	"pods-refused":            tells(web, two, observed+"conditions: [{type: ReplicaFailure, status: 'True'}]", "Failed"),

@@ -131,6 +131,15 @@ rules:
     healthy: deny
     reason: Failed
 
+  - name: autoscaler-not-started
+    description: Its controller has not seen it yet.
+    match: {apiGroups: [autoscaling], kinds: [HorizontalPodAutoscaler]}
+    when: >-
+      observed.?status.?conditions.orValue([]) == [] &&
+      !('autoscaling.alpha.kubernetes.io/conditions' in observed.metadata.annotations)
+    healthy: deny
+    reason: Progressing
+
   - name: autoscaler-cannot-scale
     description: It gets no metrics, or cannot reach what it scales.
     match: {apiGroups: [autoscaling], kinds: [HorizontalPodAutoscaler]}
