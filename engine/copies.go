@@ -16,6 +16,9 @@ import (
 func (s subject) newCopy(cluster *model.Cluster, phase model.Phase) *model.Copy {
 	c := &model.Copy{Cluster: cluster, Phase: phase, Stage: s.stages[cluster.Name()], ReadyAt: s.readyAt}
 	c.Work, c.Blocked = s.works.In(cluster.Name())
+	if c.Blocked {
+		c.Retired = s.works.Retired(cluster.Name())
+	}
 	return c
 }
 

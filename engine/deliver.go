@@ -29,6 +29,8 @@ type delivery struct {
 	placement  schedule.Result
 	replicasAt fieldpath.Location
 	drafter    deliver.Drafter
+	// contents are, by cluster, hashes of what the template makes now. There are none under a policy without stages.
+	contents map[string]string
 }
 
 // deliver takes the template's copies through the stages, and returns the writes to the binding, the Works and the statuses.
@@ -51,9 +53,11 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		renderer.render(c)
 		d.drafter.Draft(c)
 	}
+	d.contents = d.contentsOf(present, renderer)
+	needed := d.joinDependants(present)
 	drafted := d.drafted(all)
 	served := shrink.Decide(d.ev, shrink.Request{Set: drafted, Served: d.record.Rollout.Served})
-	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Earlier: d.record.Rollout, Editors: d.editors})
+	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Apps: d.releasedWith(needed, all), Earlier: d.record.Rollout, Editors: d.editors})
 	rollout.Scaled = scaled
 	rollout.Raised = raised
 	refused := d.noteRefusals(present)
@@ -67,6 +71,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		rollout.Served = served
 	}
 	d.trace(trace, all)
+	report.App = d.reportParts(needed, all).Anywhere
 
 	s.record.PreviousKind = claim.KindToRemember(b, s.binding)
 	s.record.Scheduling = d.placement.Notes
@@ -83,6 +88,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		bindingWrites,
 		d.drafter.Writes(d.withWayMade(present, withdrawn)),
 		d.drafter.Writes(waiting),
+		d.takeBack(present),
 		s.discard(withdrawn, "", stored),
 		s.report(stored, report, trace),
 	)
@@ -93,7 +99,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 // drafted returns the copies for the stages that may give one another Body.
 func (d delivery) drafted(copies []*model.Copy) drafts.Set {
 	return drafts.Set{
-		Policy:     d.policy,
+		Policy:     d.governor.View(),
 		Copies:     copies,
 		Met:        d.placement.Problem == nil,
 		Replicas:   d.next.Spec.Replicas,
@@ -137,6 +143,7 @@ func (d delivery) refusalOf(c *model.Copy) string {
 // purge withdraws the leaving copies that may go, and notes the others in the binding.
 func (d delivery) purge(copies []*model.Copy) (wereHealthy []string) {
 	terms := d.terms()
+	app := d.viewOf(d.app, copies)
 	wereHealthy = purge.Decide(d.ev, purge.Request{
 		Policy:      d.holder.View(),
 		Claimed:     d.holder != nil,
@@ -144,6 +151,9 @@ func (d delivery) purge(copies []*model.Copy) (wereHealthy []string) {
 		Failover:    terms.Failover,
 		Suspension:  terms.Suspension,
 		Copies:      copies,
+		App:         app,
+		Alone:       app.Alone(),
+		HasPods:     d.hasPods,
 		WereHealthy: d.record.WereHealthy,
 		Confirmed:   d.Confirmed,
 	})
@@ -199,7 +209,7 @@ func (d delivery) trace(t *model.Trace, copies []*model.Copy) {
 	t.PlacementChanged = d.placement.PlacementChanged
 	t.Affinity = d.placement.Notes.Affinity
 	t.PreferRule = d.placement.PreferRule
-	t.Warnings = slices.Concat(t.Warnings, d.placement.Warnings, d.drafter.Warnings(), dispatch.Warnings(d.policy, d.Clusters))
+	t.Warnings = slices.Concat(t.Warnings, d.placement.Warnings, d.drafter.Warnings(), dispatch.Warnings(d.governor.View(), d.Clusters))
 	t.Clusters = slices.Clone(d.placement.Clusters)
 	byName := model.Traces(t.Clusters)
 	for _, c := range copies {

@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/apply"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -23,6 +24,7 @@ func (s subject) scheduling(b *bindingapi.ResourceBinding) schedule.Request {
 		Terms: b.Spec.Terms, Policy: s.holder.View(), Clusters: s.Clusters, LacksKind: s.lacksKind, HasPriorityClass: s.HasPriorityClass,
 		Current: b.Spec.Clusters, Counted: b.Spec.Replicas, Leaving: b.Spec.GracefulEvictionTasks, Notes: s.record.Scheduling,
 		Holding: s.record.Rollout.Held != nil, Confirmed: s.Confirmed,
+		View:   s.view(s.app, func() []application.Standing { return s.standings(s.earlierCopies(b), nil) }),
 		Copies: func() ([]any, map[string]any) { return s.standing(b) },
 	}
 	if at := b.Spec.RescheduleTriggeredAt; at != nil {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/binding"
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/deliver"
@@ -21,6 +22,7 @@ import (
 	"tenure.dev/tenure/engine/override"
 	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/restore"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/status"
 	"tenure.dev/tenure/engine/tree"
 )
@@ -69,6 +71,8 @@ type State struct {
 	HasPriorityClass func(name string) bool
 	// GettingDefinition are the clusters to which the template's CRD is sent. They are needed only while a member lacks the kind.
 	GettingDefinition []string
+	// Applications tells how the rest of the template's application stands. Without it, each template is one by itself.
+	Applications *application.Ledger
 	// Confirmed reports whether a cluster's readiness, and its Work's report, are known to be true now. An eviction,
 	// a purge or a stage that rests on any others waits, and [ClusterTrace] names them. Nil confirms all.
 	Confirmed func(cluster string) bool
@@ -93,7 +97,9 @@ type Plan struct {
 	Again time.Time
 	// Restored is when the last of the objects that the plan is about came from a backup, or zero.
 	Restored time.Time
-	Trace    model.Trace
+	// Report is for the ledger of applications, which says whether the writes may be made yet.
+	Report application.Report
+	Trace  model.Trace
 }
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*model.RuleError].
@@ -102,25 +108,42 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 	records := restore.Classify(restore.Found{Ref: s.Ref, Template: s.Template, Bindings: s.Bindings, Works: s.Works, Policies: s.Policies})
 
 	// What an earlier template of this name left behind goes first, in a plan of its own.
-	plan := &Plan{Writes: s.discardLeftovers(records)}
-	if len(plan.Writes) == 0 {
+	plan := &Plan{}
+	if s.hasLeftovers(records) {
+		e.discardLeftovers(s, records, plan)
+	} else {
 		var err error
 		plan, err = e.planTemplate(s, records)
 		if err != nil {
 			return nil, err
 		}
+		e.retire(s, plan, leftovers{works: notWrittenBy(plan, records.Orphans)})
 	}
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
 }
 
-// discardLeftovers returns the writes that remove the bindings and Works which are not the template's.
-func (s State) discardLeftovers(records restore.Records) []model.Write {
-	writes := s.discard(records.Orphans, binding.CascadeLeftIn(records.Stale), records.Stale...)
+// hasLeftovers reports whether a binding or a Work that is not the template's has yet to hear so.
+func (s State) hasLeftovers(records restore.Records) bool {
+	unaware := slicesx.Filter(records.Orphans, func(w *workapi.Work) bool { return record.RetirementOf(w) == nil })
+	stays := func(b *bindingapi.ResourceBinding) bool { return len(binding.Discard(b)) > 0 }
+	return len(s.discard(unaware, "")) > 0 || slices.ContainsFunc(records.Stale, stays)
+}
+
+// discardLeftovers removes those bindings, and retires those Works.
+func (e *Engine) discardLeftovers(s State, records restore.Records, plan *Plan) {
+	plan.Report.Stopped = s.Template != nil
+	e.retire(s, plan, leftovers{works: records.Orphans, bindings: records.Stale, cascade: binding.CascadeLeftIn(records.Stale), replaced: s.Template != nil})
 	for _, b := range records.Stale {
-		writes = append(writes, binding.Discard(b)...)
+		plan.Writes = append(plan.Writes, binding.Discard(b)...)
 	}
-	return writes
+}
+
+// notWrittenBy leaves out the Works that a plan has taken back.
+func notWrittenBy(plan *Plan, works []*workapi.Work) []*workapi.Work {
+	return slicesx.Filter(works, func(w *workapi.Work) bool {
+		return !slices.ContainsFunc(plan.Writes, func(write model.Write) bool { return write.Before == model.Object(w) })
+	})
 }
 
 // planTemplate takes the template, if there is one, through the stages. The result may have to wait for a restore.
@@ -128,7 +151,7 @@ func (e *Engine) planTemplate(s State, records restore.Records) (*Plan, error) {
 	plan := &Plan{}
 	var editors claim.Editors
 	if s.Template != nil {
-		template := e.newSubject(s, records)
+		template := e.newSubject(s, records, plan)
 		editors = template.editors
 		plan.Writes = template.propagate(&plan.Trace)
 		if err := template.ev.Err(); err != nil {
@@ -185,6 +208,7 @@ func (s State) awaitRestore(plan *Plan, records restore.Records, editors claim.E
 	waiting := &Plan{
 		Again:    held.Until,
 		Restored: held.Restored,
+		Report:   application.Report{Stopped: true},
 		Trace:    model.Trace{Holder: t.Holder, Previous: t.Previous, Candidates: t.Candidates, Unscheduled: held.Problem},
 	}
 	if records.Binding != nil {
@@ -228,11 +252,12 @@ func removes(w model.Write) bool {
 // discard withdraws Works. Their copies stay if one of the bindings wants that, or a policy for whose objects they were sent.
 // The cascade says how their template was deleted, and is empty if it was not.
 func (s State) discard(works []*workapi.Work, cascade metav1.DeletionPropagation, bindings ...*bindingapi.ResourceBinding) []model.Write {
-	return deliver.Withdraw(works, s.Clusters, cascade, func(w *workapi.Work) bool {
-		under := record.OfWork(w).RequiredUnder
-		return slices.ContainsFunc(bindings, func(b *bindingapi.ResourceBinding) bool { return claim.Preserves(b, s.Policies) }) ||
-			slices.ContainsFunc(under, func(ref model.Ref) bool {
-				return ptr.Deref(claim.OnBehalfOf(ref, s.Policies).Spec.PreserveResourcesOnDeletion, false)
-			})
-	})
+	return deliver.Withdraw(works, s.Clusters, cascade, func(w *workapi.Work) bool { return s.preserves(w, bindings) })
+}
+
+func (s State) preserves(w *workapi.Work, bindings []*bindingapi.ResourceBinding) bool {
+	return slices.ContainsFunc(bindings, func(b *bindingapi.ResourceBinding) bool { return claim.Preserves(b, s.Policies) }) ||
+		slices.ContainsFunc(record.OfWork(w).RequiredUnder, func(ref model.Ref) bool {
+			return ptr.Deref(claim.OnBehalfOf(ref, s.Policies).Spec.PreserveResourcesOnDeletion, false)
+		})
 }

@@ -7,6 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/binding"
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/deliver"
@@ -31,6 +32,8 @@ import (
 // subject is a template that exists. Its methods pass each stage's result to the next and into the trace, and return the writes.
 type subject struct {
 	State
+	engine   *Engine
+	plan     *Plan // whose Report it fills in
 	ev       *eval.Evaluator
 	binding  *bindingapi.ResourceBinding // its own, or nil
 	works    deliver.Works
@@ -46,20 +49,31 @@ type subject struct {
 	marked   claim.Marks
 	required depends.Requirements
 	readyAt  fieldpath.Location // of a copy's count of replicas that work
-	policy   any                // as dispatch rules see it
+	hasPods  bool
+	// governor is the policy whose stages it follows, or nil, and app its place in the holder's application.
+	governor *claim.Claimant
 	stages   dispatch.Stages
+	app      *application.Member
 }
 
-// newSubject prepares a template that exists for the first stage.
-func (e *Engine) newSubject(s State, records restore.Records) subject {
+// evaluator returns one for a template that exists.
+func (e *Engine) evaluator(s State) *eval.Evaluator {
 	ev := e.program.For(s.Ref, claim.View(s.Template.Object)).At(s.Now, s.Since).Among(len(s.Clusters))
 	if e.ReadsNamespace() {
 		ev.Namespace = s.namespaceView()
 	}
+	return ev
+}
+
+// newSubject prepares a template that exists for the first stage.
+func (e *Engine) newSubject(s State, records restore.Records, plan *Plan) subject {
+	ev := e.evaluator(s)
 	editors := claim.EditorsOf(ev, s.Template, e.program.Altered[rules.Edit], s.HashKey)
 	ev.Template = s.Template.Object
 	return subject{
 		State:    s,
+		engine:   e,
+		plan:     plan,
 		ev:       ev,
 		binding:  records.Binding,
 		works:    deliver.NewWorks(s.Template.GetUID(), records),
@@ -79,8 +93,8 @@ func (s subject) propagate(trace *model.Trace) []model.Write {
 		w, _ := s.works.In(cluster)
 		return w != nil
 	})
-	s.policy = s.governing()
-	s.stages = dispatch.StagesOf(s.policy, s.Clusters)
+	s.governor = s.governing()
+	s.stages = dispatch.StagesOf(s.governor.View(), s.Clusters)
 	trace.Previous = claimed.Previous
 	trace.Candidates = claimed.Candidates
 	trace.Cleaned = s.marked.Cleaned
@@ -113,14 +127,30 @@ func (s subject) unbind() (writes []model.Write) {
 	}
 	unwanted := s.holder == nil && s.required.ByCluster == nil && !s.BindingsTerminating
 	switch {
-	case cascade == metav1.DeletePropagationForeground && len(s.works.Own) > 0: // The template waits for the binding.
-		clusters := model.SomeOf(slicesx.Map(s.works.Own, model.ClusterOf))
-		waits := model.Problem{Reason: model.ReasonDeleting, Message: "the object is being deleted, and waits for its copies in " + clusters}
-		return slices.Concat(writes, s.discard(s.works.Own, cascade, s.binding), status.Stopped(s.binding, waits, s.Now))
+	case cascade != "" && !s.NamespaceTerminating:
+		return append(writes, s.unbindDeleted(cascade)...)
+	case cascade == metav1.DeletePropagationForeground && len(s.works.Own) > 0:
+		return slices.Concat(writes, s.discard(s.works.Own, cascade, s.binding), s.awaitCopies())
 	case cascade != "" || unwanted:
 		return slices.Concat(writes, s.discard(s.works.Own, cascade, s.binding), binding.Discard(s.binding))
 	}
+	s.plan.Report.Stopped = true
 	return slices.Concat(writes, s.works.Keep(s.works.Own), binding.Discard(s.binding))
+}
+
+// unbindDeleted retires the copies of a template that is being deleted. The binding stays while some do, or if the template is to wait for them.
+func (s subject) unbindDeleted(cascade metav1.DeletionPropagation) []model.Write {
+	someStay := s.engine.retire(s.State, s.plan, leftovers{works: s.works.Own, bindings: []*bindingapi.ResourceBinding{s.binding}, cascade: cascade})
+	if someStay || cascade == metav1.DeletePropagationForeground && len(s.works.Own) > 0 {
+		return slices.Concat(s.plan.Writes, s.awaitCopies())
+	}
+	return slices.Concat(s.plan.Writes, binding.Discard(s.binding))
+}
+
+func (s subject) awaitCopies() []model.Write {
+	clusters := model.SomeOf(slicesx.Map(s.works.Own, model.ClusterOf))
+	waits := model.Problem{Reason: model.ReasonDeleting, Message: "the object is being deleted, and waits for its copies in " + clusters}
+	return status.Stopped(s.binding, waits, s.Now)
 }
 
 // bind gives a held template's binding the holder's terms, and schedules it.
@@ -141,6 +171,9 @@ func (s subject) bind(trace *model.Trace) []model.Write {
 
 	b, load := s.identified(trace), schedule.WorkloadOf(s.ev)
 	s.readyAt = load.ReadyAt()
+	s.hasPods = load.Rule != nil || len(s.ev.Pods(s.ev.Object)) > 0
+	s.join(active.Terms.Placement, load, trace)
+	trace.Divide = s.askDivide(active.Terms.Placement, load)
 	if load.Counted() {
 		trace.ReplicasRule = load.Rule.Name
 		trace.ReplicasAt = load.At
@@ -152,6 +185,9 @@ func (s subject) bind(trace *model.Trace) []model.Write {
 	request := s.scheduling(b)
 	request.Terms = *active.Terms
 	request.Workload = load
+	request.App = s.app
+	request.Pending = report.Waits
+	request.Undivided = trace.Divide != nil
 	request.Previous = schedule.AppliedPlacement(s.binding)
 	request.Current = s.works.WithShares(b.Spec.Clusters, load.At, load.Count)
 	// A change that waits must neither bring a missing PriorityClass into play, nor lift the stop for one.
@@ -202,6 +238,7 @@ func (s subject) freeze(trace *model.Trace) []model.Write {
 	s.readyAt = schedule.WorkloadOf(s.ev.With(s.ev.Object)).ReadyAt() // Nothing else needs the count here, so a rule that fails stops nothing.
 	s.record.LastEdit = claim.Sealed(s.record.LastEdit, s.Template, s.editors)
 	s.holder = nil // One that waits to be activated has no say yet.
+	s.joinNone()
 	placement := schedule.EvictUnclaimed(s.ev, s.scheduling(b))
 	return s.deliver(b, status.Report{HubVersion: s.HubVersion, Placement: placement}, nil, trace)
 }
@@ -219,9 +256,9 @@ func (s subject) identified(trace *model.Trace) *bindingapi.ResourceBinding {
 }
 
 // governing returns the policy that dispatch rules see: the holder or, for a dependency that has none, a dependant's, one with stages first.
-func (s subject) governing() (view any) {
+func (s subject) governing() (policy *claim.Claimant) {
 	if s.holder != nil {
-		return s.holder.View()
+		return s.holder
 	}
 	seen := sets.New[model.Ref]()
 	for _, cluster := range s.Clusters {
@@ -230,10 +267,11 @@ func (s subject) governing() (view any) {
 				continue
 			}
 			seen.Insert(ref)
-			if other := claim.OnBehalfOf(ref, s.Policies).View(); view == nil || dispatch.Staged(other) && !dispatch.Staged(view) {
-				view = other
+			other := claim.OnBehalfOf(ref, s.Policies)
+			if policy == nil || dispatch.Staged(other.View()) && !dispatch.Staged(policy.View()) {
+				policy = other
 			}
 		}
 	}
-	return view
+	return policy
 }

@@ -9,34 +9,39 @@ type Action string
 
 // The actions.
 const (
-	Claim    Action = "claim"
-	Rank     Action = "rank"
-	Preempt  Action = "preempt"
-	Cleanup  Action = "cleanup"
-	Edit     Action = "edit"
-	Activate Action = "activate"
-	Schedule Action = "schedule"
-	Place    Action = "place"
-	Evict    Action = "evict"
-	Prefer   Action = "prefer"
-	Dispatch Action = "dispatch"
-	Expedite Action = "expedite"
-	Purge    Action = "purge"
-	Shrink   Action = "shrink"
-	Replicas Action = "replicas"
-	Pods     Action = "pods"
-	Override Action = "override"
-	SetField Action = "set"
-	Prune    Action = "prune"
-	Omit     Action = "omit"
-	Depends  Action = "depends"
-	Retain   Action = "retain"
-	Takeover Action = "takeover"
-	Recreate Action = "recreate"
-	Stale    Action = "stale"
-	Healthy  Action = "healthy"
-	Status   Action = "status"
-	Delete   Action = "delete"
+	Claim       Action = "claim"
+	Rank        Action = "rank"
+	Application Action = "application"
+	Bundle      Action = "bundle"
+	Scales      Action = "scales"
+	Divide      Action = "divide"
+	Retire      Action = "retire"
+	Preempt     Action = "preempt"
+	Cleanup     Action = "cleanup"
+	Edit        Action = "edit"
+	Activate    Action = "activate"
+	Schedule    Action = "schedule"
+	Place       Action = "place"
+	Evict       Action = "evict"
+	Prefer      Action = "prefer"
+	Dispatch    Action = "dispatch"
+	Expedite    Action = "expedite"
+	Purge       Action = "purge"
+	Shrink      Action = "shrink"
+	Replicas    Action = "replicas"
+	Pods        Action = "pods"
+	Override    Action = "override"
+	SetField    Action = "set"
+	Prune       Action = "prune"
+	Omit        Action = "omit"
+	Depends     Action = "depends"
+	Retain      Action = "retain"
+	Takeover    Action = "takeover"
+	Recreate    Action = "recreate"
+	Stale       Action = "stale"
+	Healthy     Action = "healthy"
+	Status      Action = "status"
+	Delete      Action = "delete"
 )
 
 // Definition is an action's row in the table of actions. The parser, the CEL environment, the
@@ -61,6 +66,7 @@ type Shape string
 const (
 	ShapeDecision   Shape = "decision"   // allow or deny
 	ShapeKeys       Shape = "keys"       // expressions to sort by
+	ShapeNames      Shape = "names"      // expressions, of which the first that is not empty counts
 	ShapePaths      Shape = "paths"      // paths, each with an optional where
 	ShapeMarks      Shape = "marks"      // the same, of labels and annotations only
 	ShapeReplicas   Shape = "replicas"   // path or count, podSpec, ready and divisible
@@ -73,7 +79,7 @@ const (
 // definitions are in the order in which an object meets the actions.
 var definitions = []Definition{
 	{
-		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, writers, clusterPolicies, previousKind},
+		Action: Claim, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, writers, clusterPolicies, previousKind, appName},
 		Doc:   "May this policy claim the object?",
 		Asked: "For each policy that selects it, and for the claiming policy, whose claim ends if the answer is no",
 	}, {
@@ -96,19 +102,27 @@ var definitions = []Definition{
 		Doc:   "Is the policy applied to the binding now?",
 		Asked: "While the binding differs from the policy, or is missing",
 	}, {
+		Action: Application, Shape: ShapeNames, Variables: []Variable{template, namespaceObject, policy},
+		Doc: "Expressions that name [the object's application](applications.md#what-belongs-to-an-application). The first that is not empty counts, " +
+			"and yours come before the built-in ones. With none, it has the object's own name.",
+	}, {
+		Action: Bundle, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy},
+		Doc:   "Is the object released with its application? If not, it is only placed with it, and goes through the stages by itself.",
+		Asked: "For each object that a policy places",
+	}, {
 		Action: Schedule, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, copies},
 		Doc:   "May the object's clusters change? If not, it stays in those that it has, and goes to no other.",
 		Asked: "For each object that a policy places, before `evict`",
 	}, {
 		Action: Place, Shape: ShapeDecision, Variables: []Variable{
-			template, namespaceObject, policy, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies, pastEviction, elapsed,
+			template, namespaceObject, policy, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies, pastEviction, app, applicationLeftFor, elapsed,
 		},
 		Doc:   "May the object go to this cluster?",
 		Asked: "For each cluster, under the binding's placement",
 	}, {
 		Action: Evict, Shape: ShapeDecision, Variables: []Variable{
 			template, namespaceObject, policyOrNull, cluster, selected, tolerated, ready, readiness, taints, failover, ownCopy, copies,
-			placementChanged, hasDestination, namesUnknown, deniedBy, deniedFor, replaceable, othersReadySince, elapsed,
+			placementChanged, hasDestination, namesUnknown, deniedBy, deniedFor, replaceable, othersReadySince, app, elapsed,
 		},
 		Doc:   "Does the object start to leave a cluster that it is in?",
 		Asked: "Where `place` says no, or the object is unclaimed",
@@ -118,7 +132,8 @@ var definitions = []Definition{
 			"It has no `when`. Yours overrides the built-in one, and at most one of yours may match an object.",
 	}, {
 		Action: Purge, Shape: ShapeDecision, Variables: []Variable{
-			template, namespaceObject, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, suspended, isCustom, elapsed,
+			template, namespaceObject, policyOrNull, cluster, copies, wasHealthy, selected, ready, placementChanged, hasDestination, failover, eviction, suspended, isCustom,
+			app, hasPods, elapsed,
 		},
 		Doc:   "May a leaving copy be removed now? Until then it stays as it is.",
 		Asked: "For each copy that was evicted, or whose cluster is no longer chosen or gets no replicas",
@@ -133,6 +148,13 @@ var definitions = []Definition{
 			"`ready`, the path in a copy's status of how many replicas work; " +
 			"`divisible: false` refuses a Divided placement. At most one may apply to an object, but for a custom kind yours overrides a built-in one. " +
 			"With none, the object is duplicated.",
+	}, {
+		Action: Scales, Shape: ShapeNames, Variables: []Variable{template},
+		Doc: "Expressions that name the workload whose replica count this object manages, as `Kind/name`. They count as in `application`. This decides `autoscaled`.",
+	}, {
+		Action: Divide, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, defaulted, autoscaled},
+		Doc:   "Is the object's replica count divided among its clusters? If not, each gets all of it.",
+		Asked: "For each object with a count, under a Divided placement",
 	}, {
 		Action: Pods, Shape: ShapePods, Variables: []Variable{template}, PathsIn: "object",
 		Doc: "Where a kind keeps its pod specs: each a `path`, and optionally the path of the `count` of such pods. " +
@@ -157,13 +179,17 @@ var definitions = []Definition{
 			"an expression `name` that makes the name from the match, a path `except` of names that are not needed, " +
 			"and a `label`, to select the objects that have the name as that label's value.",
 	}, {
-		Action: Dispatch, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, cluster, copies, stage, failed, elapsed},
+		Action: Dispatch, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, cluster, copies, stage, failed, app, elapsed},
 		Doc:   "May this cluster get a changed manifest now? Until then it keeps the one that it has.",
 		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held-back)",
 	}, {
 		Action: Expedite, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, cluster, replacing, required},
 		Doc:   "Does this cluster get its first copy now, whatever the `dispatch` rules say?",
 		Asked: "Where a first copy would be held back",
+	}, {
+		Action: Retire, Shape: ShapeDecision, Variables: []Variable{manifest, policy, cluster, stage, app, elapsed},
+		Doc:   "May the copy of a deleted object be removed from this cluster now? Until then it stays as it is.",
+		Asked: "For each copy of a deleted object that was released with an application, while its policy exists",
 	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value is kept. The hub's is sent only while the member has none.",
@@ -184,7 +210,7 @@ var definitions = []Definition{
 		Doc:   "Is this copy working? A `reason` [tells progress from failure](status.md#health).",
 		Asked: "Whenever the copy changes",
 	}, {
-		Action: Status, Shape: ShapeStatus, Variables: []Variable{versionedTemplate, namespaceObject, copies, hubVersion, elapsed}, Edited: "gathered",
+		Action: Status, Shape: ShapeStatus, Variables: []Variable{versionedTemplate, namespaceObject, copies, appAnywhere, hubVersion, elapsed}, Edited: "gathered",
 		Doc: "Fields of the template's status: each a `path`, an expression `to`, and optionally `keep`.",
 	}, {
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining, templateDeleted, data, takesAlong},

@@ -17,8 +17,11 @@ rules:
     claim: deny
 
   - name: system-namespaces
-    description: Objects in kube-system and the other system namespaces describe the hub itself.
-    when: object.metadata.namespace.startsWith('kube-')
+    description: Objects in kube-system and the other system namespaces describe the hub itself, unless they are of a release that a cluster-wide policy names.
+    variables:
+      - name: ofNamedRelease
+        expression: policy.kind == 'ClusterPropagationPolicy' && 'tenure.dev/application' in policy.metadata.annotations && app.release
+    when: object.metadata.namespace.startsWith('kube-') && !variables.ofNamedRelease
     claim: deny
 
   - name: system-namespace-objects

@@ -77,13 +77,13 @@ rules:
     reason: Drain
 
   - name: stay-without-a-replacement
-    description: A copy in trouble is better than none.
+    description: A copy in trouble is better than none. One that follows its application needs no other to take its place.
     variables:
       - name: stillWanted
         expression: selected || !placementChanged
       - name: failsOver
         expression: size(failover) > 0 && (!ready || size(deniedBy) > 0)
-    when: "!replaceable && variables.stillWanted && (variables.failsOver || 'Drain' in deniedFor)"
+    when: "!replaceable && variables.stillWanted && (variables.failsOver || 'Drain' in deniedFor) && !('Application' in deniedFor)"
     evict: deny
 
   - name: finished-jobs-stay
@@ -106,7 +106,7 @@ rules:
       - name: isBack
         expression: eviction != null && eviction.leaving && variables.leftForOutage && ready
       - name: failoverHasWorked
-        expression: size(variables.stayingCopies) > 0 && variables.stayingCopies.all(c, c.healthy)
+        expression: size(variables.stayingCopies) > 0 && variables.stayingCopies.all(c, c.healthy) && app.healthy
     when: variables.isBack && (!elapsed(readiness.since, variables.outageTolerance) || variables.failoverHasWorked)
     place: deny
 

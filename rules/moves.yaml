@@ -24,6 +24,11 @@ variables:
       variables.silent.all(c, c.since < eviction.since) && variables.stayingCopies.exists(c, c.reports)
   - name: servesNoLess
     expression: variables.madeUpFor && variables.heardFrom
+  # Nothing of an application goes until all is replaced, and its workloads go before what they use.
+  - name: workloadsHaveGone
+    expression: hasPods || !ready || !app.here.running
+  - name: applicationIsReplaced
+    expression: app.here.replaced && variables.workloadsHaveGone
   - name: clusterPurgeMode
     expression: failover.?cluster.?purgeMode.orValue('Gracefully')
   - name: applicationPurgeMode
@@ -59,8 +64,9 @@ variables:
       size(variables.unapplied) > 0 ? 'the object to be applied in ' + variables.someBehind :
       size(variables.unhealthy) > 0 ? 'the object to be healthy in ' + variables.someBehind :
       !variables.heardFrom ? 'the object to have a status in ' + variables.someBehind :
-      variables.madeUpFor ? '' :
-      size(variables.lowered) > 0 ? variables.lowered[0] : 'the other clusters to serve as much'
+      !variables.madeUpFor ? (variables.lowered + ['the other clusters to serve as much'])[0] :
+      !app.here.replaced ? 'the rest of its application to be replaced' :
+      !variables.workloadsHaveGone ? 'the workloads of its application to go first' : ''
 rules:
   - name: shrink-when-replaced
     description: A share falls once the shares that grow serve what it gives up.
@@ -73,7 +79,7 @@ rules:
     when: >-
       copies.exists(c, !c.leaving && c.applied && (c.healthy || !wasHealthy && c.placed)) &&
       copies.all(c, c.leaving || c.applied && (c.healthy || !wasHealthy || !c.placed)) &&
-      variables.servesNoLess
+      variables.servesNoLess && variables.applicationIsReplaced
     purge: allow
     waitsFor: variables.awaited
 
@@ -100,7 +106,7 @@ rules:
       copies.exists(c, c.held) && copies.exists(c, !c.leaving && c.health == 'Healthy') &&
       copies.all(c, !c.placed || c.health == 'Healthy' || c.held && c.generation == 0 ||
         c.health == 'Unhealthy' && (!wasHealthy || c.since < eviction.since)) &&
-      variables.madeUpFor
+      variables.madeUpFor && variables.applicationIsReplaced
     purge: allow
 
   - name: purge-directly
@@ -132,7 +138,8 @@ rules:
     description: After the grace period a failed copy is deleted, unless it has recovered, serves more than the others make up for, or is the only one within reach.
     when: >-
       variables.leftForHealth && !wasHealthy && variables.servesNoLess &&
-      variables.stayingCopies.exists(c, c.applied && c.reachable) && elapsed(eviction.since, variables.gracePeriod)
+      variables.stayingCopies.exists(c, c.applied && c.reachable) && elapsed(eviction.since, variables.gracePeriod) &&
+      variables.applicationIsReplaced
     purge: allow
 
   - name: never-purge-on-request

@@ -151,8 +151,8 @@ var reasonWord = regexp.MustCompile(`^[A-Z][A-Za-z0-9]{0,62}$`)
 
 // explanation reads a rule's reason, message and waitsFor.
 func (p *parser) explanation(r *Rule, n source.Node) {
-	if slices.Contains(n.Keys(), "waitsFor") && r.Action != Purge && r.Action != Shrink {
-		p.check(n.Field("waitsFor").Errorf("only a %s or a %s rule takes waitsFor; any rule that allows or denies takes a message", Purge, Shrink))
+	if slices.Contains(n.Keys(), "waitsFor") && !slices.Contains([]Action{Purge, Shrink, Dispatch, Retire}, r.Action) {
+		p.check(n.Field("waitsFor").Errorf("only a purge, shrink, dispatch or retire rule takes waitsFor; any rule that allows or denies takes a message"))
 		return
 	}
 	r.WaitsFor = p.optionalExpression(n, "waitsFor")
@@ -182,11 +182,9 @@ func (p *parser) action(r *Rule, n source.Node) {
 		} else if r.When != nil {
 			p.check(n.Errorf("a %s rule orders all the clusters of an object, so it takes no when; use match, or a condition as its first key", r.Action))
 		}
-		for _, item := range p.list(n, string(r.Action)) {
-			if e := p.expression(item, "an item of "+string(r.Action)); e != nil {
-				r.Rank = append(r.Rank, *e)
-			}
-		}
+		r.Keys = p.expressions(n, r.Action)
+	case ShapeNames:
+		r.Keys = p.expressions(n, r.Action)
 	case ShapePaths, ShapeMarks, ShapeValues, ShapeStatus, ShapeReferences:
 		for _, item := range p.list(n, string(r.Action)) {
 			if field, ok := p.field(item, r.Action); ok || field.Where != nil || field.To != nil {
@@ -232,6 +230,15 @@ func (p *parser) match(n source.Node) Match {
 		return names
 	}
 	return Match{APIGroups: names("apiGroups"), Kinds: names("kinds"), Namespaces: names("namespaces"), Pos: n.Pos()}
+}
+
+func (p *parser) expressions(n source.Node, action Action) (all []Expression) {
+	for _, item := range p.list(n, string(action)) {
+		if e := p.expression(item, "an item of "+string(action)); e != nil {
+			all = append(all, *e)
+		}
+	}
+	return all
 }
 
 func (p *parser) optionalExpression(parent source.Node, key string) *Expression {

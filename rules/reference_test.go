@@ -48,6 +48,7 @@ func listOf(definition string) string {
 var shapeSchemas = map[rules.Shape]string{
 	rules.ShapeDecision:   `"enum": ["allow", "deny"]`,
 	rules.ShapeKeys:       listOf("expression"),
+	rules.ShapeNames:      listOf("expression"),
 	rules.ShapePaths:      listOf("field"),
 	rules.ShapeMarks:      listOf("field"),
 	rules.ShapeValues:     listOf("value"),

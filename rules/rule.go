@@ -42,7 +42,7 @@ const (
 	ReasonFailed      = "Failed"
 )
 
-// Rule is one rule as written. Of Effect, Rank, Fields, Replicas and Pods, only the one for its Action is set.
+// Rule is one rule as written. Of Effect, Keys, Fields, Replicas and Pods, only the one for its Action is set.
 type Rule struct {
 	Name        string
 	Description string
@@ -65,7 +65,7 @@ type Rule struct {
 
 	Action   Action
 	Effect   Effect
-	Rank     []Expression
+	Keys     []Expression
 	Fields   []Field
 	Replicas *ReplicaFields
 	Pods     []PodFields
@@ -91,7 +91,7 @@ func (r Rule) Expressions() (all []Expression) {
 			all = append(all, *e)
 		}
 	}
-	return append(all, r.Rank...)
+	return append(all, r.Keys...)
 }
 
 // Reads reports whether the rule is in force, and one of its expressions may read a variable or field of that name.

@@ -17,15 +17,23 @@ variables:
   # A copy that has not reported on the object as it is now counts as Pending.
   - name: phases
     expression: "copies.map(c, c.current ? c.status.?phase.orValue('Pending') : 'Pending')"
+  # A workload that is done itself says so only when its application is. One that has failed says that at once.
+  - name: awaitsApplication
+    expression: >-
+      size(copies) > 0 && copies.all(c, c.current && c.healthy && has(c.status.observedGeneration)) && !(app.applied && app.settled)
+  - name: application
+    expression: >-
+      !variables.awaitsApplication ? [] : [{'type': 'Reconciling', 'status': 'True', 'reason': 'ApplicationNotApplied',
+        'message': 'the rest of the application ' + app.name + ' has yet to be applied'}]
 rules:
   # These two are for every kind. A rule that names the kind outranks them, path by path.
   - name: observed-generation
-    description: The template counts as observed only while every copy is.
+    description: The template counts as observed only while every copy is, and the rest of its application is applied.
     variables:
       - name: counted
         expression: copies.exists(c, type(c.status.?observedGeneration.orValue('')) == int)
       - name: observed
-        expression: copies.all(c, c.current && has(c.status.observedGeneration))
+        expression: copies.all(c, c.current && has(c.status.observedGeneration)) && !variables.awaitsApplication
       - name: generation
         expression: "variables.observed ? object.metadata.generation : object.metadata.generation - 1"
     status:
@@ -49,6 +57,7 @@ rules:
     status:
       - path: status.conditions
         to: >-
+          variables.awaitsApplication ? variables.application + variables.gathered.filter(c, c.type != 'Reconciling') :
           object.apiVersion.contains('.') && variables.unwell != [] && variables.looksDone
             ? [{'type': 'Reconciling', 'status': 'True', 'reason': 'CopyNotHealthy', 'message': variables.unwell[0] + ': the copy is not healthy'}] +
               variables.gathered.filter(c, c.type != 'Reconciling')
@@ -59,7 +68,7 @@ rules:
     match: {apiGroups: [apps, ""], kinds: [Deployment, Pod]}
     status:
       - path: status.conditions
-        to: copies.conditions(object.metadata.generation, ['ReplicaFailure', 'DisruptionTarget'])
+        to: variables.application + copies.conditions(object.metadata.generation, ['ReplicaFailure', 'DisruptionTarget'])
 
   - name: hub-owned-status
     description: The status of these kinds describes the hub's own object, so it is left alone.

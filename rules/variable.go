@@ -20,6 +20,9 @@ const (
 	TypeClock             Type = "clock"          // the function elapsed
 	TypeItemOfCopies      Type = "item of copies" // or null
 	TypeTaints            Type = "taints"
+	TypeApp               Type = "app"
+	TypeAppAnywhere       Type = "app anywhere"
+	TypeAppName           Type = "app name"
 	TypeData              Type = "data"
 	TypeTakenAlong        Type = "taken along"
 	TypeReadiness         Type = "readiness"
@@ -157,6 +160,21 @@ var (
 
 	replacing = Variable{"replacing", TypeBool, "The copy takes the place of one that is leaving, or takes some of its replicas."}
 	required  = Variable{"required", TypeBool, "Another object that has been sent to the cluster depends on this one."}
+)
+
+// What is known of an object's application.
+var (
+	app = Variable{"app", TypeApp, "[The object's application](applications.md#what-rules-see). In `claim` it has only its `name`, its `namespace` and whether it is a `release`. " +
+		"In `status` it has no `here`."}
+	appAnywhere = Variable{Name: "app", Type: TypeAppAnywhere}
+	appName     = Variable{Name: "app", Type: TypeAppName}
+
+	applicationLeftFor = Variable{"applicationLeftFor", TypeNames, "The reasons for which other objects of the application were evicted from the cluster, " +
+		"for as long as their own `place` rules keep them away."}
+
+	hasPods    = Variable{"hasPods", TypeBool, "Some `pods` or `replicas` rule applies to the object."}
+	autoscaled = Variable{"autoscaled", TypeBool, "Another object of the application `scales` this one."}
+	defaulted  = Variable{"defaulted", TypeBool, "The replica count is 1, and in no manifest that was applied. It stays false for an object that an earlier release has placed, until that is edited or placed anew."}
 )
 
 // MatchVariables returns what an expression about one match of a path can read, beside its action's variables.

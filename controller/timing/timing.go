@@ -85,6 +85,13 @@ type Timing struct {
 	// Absent is how long it waits for one that is not there. An optional Secret often does not exist.
 	Absent time.Duration
 
+	// Applications
+
+	// Quiet is how long an application must go without an edit to count as settled.
+	Quiet time.Duration
+	// PerPart is the least time between two rounds of plans for an application, for each of its objects.
+	PerPart time.Duration
+
 	// Members
 
 	// Probe is the time between two probes or heartbeats, and ProbeGap the least if one is asked for.
@@ -147,6 +154,9 @@ func Default() *Timing {
 		Status: time.Second,
 		Order:  30 * time.Second,
 		Absent: 5 * time.Second,
+
+		Quiet:   3 * time.Second,
+		PerPart: time.Millisecond,
 
 		Probe:        5 * time.Second,
 		ProbeGap:     time.Second,

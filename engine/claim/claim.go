@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -143,7 +144,7 @@ func askClusterPolicies(ev *eval.Evaluator, claim Claim, all []*candidate, sende
 		if ref.Namespace != "" || allowed[ref] {
 			continue
 		}
-		if sender := OnBehalfOf(ref, policies); ev.Try(rules.Claim, claim.variables(sender)).Denied == nil {
+		if sender := OnBehalfOf(ref, policies); ev.Try(rules.Claim, claim.variables(ev, sender)).Denied == nil {
 			claim.clusterPolicies = append(claim.clusterPolicies, sender.View())
 		}
 	}
@@ -152,15 +153,18 @@ func askClusterPolicies(ev *eval.Evaluator, claim Claim, all []*candidate, sende
 
 // Ask asks the claim rules about one more policy.
 func (c Claim) Ask(ev *eval.Evaluator, claimant *Claimant) *model.Verdict {
-	return ev.Decide(rules.Claim, c.variables(claimant))
+	return ev.Decide(rules.Claim, c.variables(ev, claimant))
 }
 
-func (c Claim) variables(claimant *Claimant) eval.Variables {
+func (c Claim) variables(ev *eval.Evaluator, claimant *Claimant) eval.Variables {
 	clusterPolicies := c.clusterPolicies
 	if claimant.Ref.Namespace == "" {
 		clusterPolicies = nil
 	}
-	return eval.Variables{"policy": claimant.View(), "clusterPolicies": clusterPolicies, "previousKind": c.previousKind}
+	return eval.Variables{
+		"policy": claimant.View(), "clusterPolicies": clusterPolicies, "previousKind": c.previousKind,
+		"app": func() any { return application.NameView(ev, claimant.Ref, claimant.View()) },
+	}
 }
 
 // candidates returns the policies that select the template, and those that its marks name.

@@ -168,9 +168,9 @@ func ignoredFields(spec policyapi.Spec) (warnings, unimplemented []string) {
 	return warnings, unimplemented
 }
 
-// misspelt returns a warning for each annotation that nearly asks for a staged rollout.
+// misspelt returns a warning for each annotation that is nearly one of Tenure's.
 func misspelt(annotations map[string]string) (warnings []string) {
-	known := []string{model.RolloutByAnnotation, model.SoakAnnotation}
+	known := []string{model.RolloutByAnnotation, model.SoakAnnotation, model.TolerateAnnotation, model.ApproveAnnotation, model.ApplicationAnnotation}
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
 		if hint := source.DidYouMean(key, known); hint != "" && !slices.Contains(known, key) {
 			warnings = append(warnings, fmt.Sprintf("metadata.annotations has %q, which no built-in rule reads%s", key, hint))

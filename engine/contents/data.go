@@ -109,3 +109,10 @@ func (h Holders) sorted() Holders {
 	}
 	return h
 }
+
+// MakesClaims reports whether an object has templates of claims. It has data even before a member has reported any.
+func MakesClaims(object map[string]any) bool {
+	templates, _, _ := unstructured.NestedFieldNoCopy(object, "spec", "volumeClaimTemplates")
+	list, _ := templates.([]any)
+	return len(list) > 0
+}

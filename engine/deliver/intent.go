@@ -38,6 +38,28 @@ func Withdraw(works []*workapi.Work, clusters []*model.Cluster, cascade metav1.D
 	return writes
 }
 
+// Retire returns the write by which the Work of a deleted template stays, although its binding goes. A wish to preserve goes along, as for [Withdraw].
+func Retire(w *workapi.Work, retirement model.Retirement, preserve bool) []model.Write {
+	r := record.OfWork(w)
+	r.Retirement = &retirement
+	r.Anchor = w.UID
+	retired := r.On(w)
+	gainsWish := preserve && !ptr.Deref(w.Spec.PreserveResourcesOnDeletion, false)
+	if gainsWish {
+		retired.Spec.PreserveResourcesOnDeletion = new(true)
+	} else if maps.Equal(w.Annotations, retired.Annotations) {
+		return nil
+	}
+	return []model.Write{{Verb: model.Patch, Before: w, After: retired}}
+}
+
+// TakeBack returns the write that makes a retired Work the present template's.
+func (ws Works) TakeBack(w *workapi.Work) model.Write {
+	r := ws.staying(w, "")
+	r.Template = ws.template
+	return model.Write{Verb: model.Patch, Before: w, After: r.On(w)}
+}
+
 // callOff returns the write that ends a removal which waits for other copies to go, now that its cluster is wanted again.
 // They may never go. The copy is left in place instead, and the next Work takes it up.
 func (ws Works) callOff(cluster string) []model.Write {
@@ -67,6 +89,7 @@ func (ws Works) staying(w *workapi.Work, binding types.UID) record.Work {
 	r := record.OfWork(w)
 	r.Withdrawn = false
 	r.Cascade = ""
+	r.Retirement = nil
 	restored := ws.restored.Has(w)
 	if restored {
 		r.Template = ws.template

@@ -32,6 +32,7 @@ type Works struct {
 type clusterWorks struct {
 	living    *workapi.Work // the template's own, or nil
 	withdrawn bool
+	retired   *workapi.Work // a deleted template's that stays for now, or nil
 	notEmpty  *workapi.Work // one whose removal waits for other copies to go, or nil
 }
 
@@ -53,6 +54,9 @@ func NewWorks(template types.UID, records restore.Records) Works {
 		if record.IsWithdrawn(w) {
 			in.withdrawn = true
 		}
+		if !own.Has(w) && record.RetirementOf(w) != nil {
+			in.retired = w
+		}
 		if model.WaitsUntilEmpty(w) {
 			in.notEmpty = w
 		}
@@ -66,6 +70,9 @@ func (ws Works) In(cluster string) (w *workapi.Work, blocked bool) {
 	in, found := ws.byCluster[cluster]
 	return in.living, found && in.living == nil
 }
+
+// Retired returns the Work of a deleted template that stays in a cluster for now, or nil.
+func (ws Works) Retired(cluster string) *workapi.Work { return ws.byCluster[cluster].retired }
 
 // Withdrawn reports whether a cluster's Work has been told to take its copy away.
 func (ws Works) Withdrawn(cluster string) bool { return ws.byCluster[cluster].withdrawn }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/doubt"
 	"tenure.dev/tenure/engine/drafts"
@@ -23,6 +24,8 @@ import (
 // Request is what to decide.
 type Request struct {
 	drafts.Set
+	// Apps are the applications that the template is released with. There is at least one, and each has to let a change through.
+	Apps []*application.View
 	// Earlier is what the last plan has noted on the binding.
 	Earlier model.Rollout
 	// Editors seals the hash of a manifest, which may be a Secret.
@@ -36,6 +39,8 @@ type dispatcher struct {
 	statuses func() []model.CopyStatus
 	views    func() []any
 	doubts   func() doubt.Copies
+	// appDoubts has one for each of Apps.
+	appDoubts []func() application.Doubt
 }
 
 // Decide asks the dispatch rules of each copy that would change, and returns the note for the binding.
@@ -44,6 +49,9 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 	d.statuses = sync.OnceValue(func() []model.CopyStatus { return status.Of(r.Copies) })
 	d.views = sync.OnceValue(func() []any { return status.Views(r.Copies, d.statuses(), r.Met) })
 	d.doubts = sync.OnceValue(func() doubt.Copies { return r.Confirmed.About(d.views()) })
+	for _, app := range r.Apps {
+		d.appDoubts = append(d.appDoubts, sync.OnceValue(func() application.Doubt { return app.Doubt(r.Confirmed.Lacks) }))
+	}
 	d.keepCounts(r.Earlier.Held)
 
 	// All are asked before any is held, as the rules see the copies as they would be if nothing were.
@@ -64,6 +72,7 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 	for _, c := range held {
 		c.Phase = model.PhaseHeld
 		c.Wait.Since = note.Since
+		c.HasFailed = d.hasFailed(c) && note.Failed[c.Name()] != ""
 		c.Body, _ = d.heldBody(c)
 		d.Draft(c)
 	}
@@ -71,50 +80,72 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 	return note
 }
 
+// answer is what the dispatch rules say of one copy, for one application.
+type answer struct {
+	verdict *model.Verdict
+	// wait is for nothing if the change may go out.
+	wait    model.Wait
+	failure *model.RuleError
+}
+
 // ask fills in a copy's verdicts and, if its change has to wait, what for.
 func (d *dispatcher) ask(c *model.Copy) {
+	var a answer
+	for i := 0; i < len(d.Apps) && a.wait.For == ""; i++ {
+		a = d.askFor(c, i)
+	}
+	if a.wait.For == "" {
+		c.Dispatch = a.verdict
+		return
+	}
+	if _, holdsBack := d.heldBody(c); c.StandIn || !holdsBack {
+		return // A stand-in sends nothing, and a count is no part of a rollout.
+	}
+	c.Failure = a.failure
+	if c.Work == nil && d.expedite(c) {
+		return
+	}
+	c.Wait = a.wait
+	if c.Failure != nil {
+		c.Wait.For = "the rule " + c.Failure.Rule + " to stop failing"
+	} else {
+		c.Dispatch = a.verdict
+	}
+}
+
+func (d *dispatcher) askFor(c *model.Copy, app int) answer {
 	own := d.ev.With(d.ev.Object)
-	readCopies := false
+	readCopies, readApp := false, false
 	variables := eval.Variables{
 		"policy": d.Policy, "cluster": model.ClusterView(c.Cluster), "stage": c.StageNumber(), "failed": d.hasFailed(c),
 		"copies": func() any {
 			readCopies = true
 			return d.views()
 		},
+		"app": sync.OnceValue(func() any {
+			readApp = true
+			return d.Apps[app].In(c.Name())
+		}),
 	}
-	verdict := own.Decide(rules.Dispatch, variables)
-	wait := model.Wait{Due: own.TakeDue()}
-	allowed := own.Failure() == nil && verdict.Yes()
-	if allowed && readCopies && d.restsOnDoubt(variables) {
-		wait.Unconfirmed = d.doubts().Unconfirmed
-	} else if allowed {
-		c.Dispatch = verdict
-		return
-	}
-
-	if _, holdsBack := d.heldBody(c); c.StandIn || !holdsBack {
-		return // A stand-in sends nothing, and a count is no part of a rollout.
-	}
-	c.Failure = own.Failure()
-	if c.Work == nil && d.expedite(c) {
-		return
-	}
+	a := answer{verdict: own.Decide(rules.Dispatch, variables), failure: own.Failure()}
+	a.wait.Due = own.TakeDue()
 	switch {
-	case c.Failure != nil:
-		wait.For = "the rule " + c.Failure.Rule + " to stop failing"
-	case wait.Unconfirmed != nil:
-		c.Dispatch = verdict
-		wait.For = doubt.WaitsFor(wait.Unconfirmed)
-	default:
-		c.Dispatch = verdict
-		wait.For = d.waitsFor(c, !wait.Due.IsZero())
+	case a.failure != nil:
+		a.wait.For = "the rule " + a.failure.Rule + " to stop failing"
+	case !a.verdict.Yes():
+		a.wait.For = d.waitsFor(c, a, d.Apps[app], variables)
+	case d.Confirmed != nil && (readCopies || readApp):
+		doubts := d.doubts()
+		if readApp {
+			doubts = doubts.And(d.appDoubts[app]().Unconfirmed)
+			variables["app"] = d.appDoubts[app]().In(c.Name())
+		}
+		if doubts.Unconfirmed != nil && !doubts.Allow(d.ev, rules.Dispatch, variables) {
+			a.wait.Unconfirmed = doubts.Unconfirmed
+			a.wait.For = doubt.WaitsFor(doubts.Unconfirmed)
+		}
 	}
-	c.Wait = wait
-}
-
-// restsOnDoubt reports whether a yes would not follow with other news from the members that are not confirmed.
-func (d *dispatcher) restsOnDoubt(variables eval.Variables) bool {
-	return d.doubts().Unconfirmed != nil && !d.doubts().Allow(d.ev, rules.Dispatch, variables)
+	return a
 }
 
 // expedite reports whether a first copy goes out all the same.
@@ -132,35 +163,6 @@ func (d *dispatcher) expedite(c *model.Copy) bool {
 		c.Failure = nil
 	}
 	return verdict.Yes()
-}
-
-// waitsFor puts into words why the rules say no. A rule's own message needs no such help.
-func (d *dispatcher) waitsFor(own *model.Copy, timed bool) string {
-	const theRules = "the dispatch rules"
-	if own.Dispatch.Message != "" && !timed {
-		return theRules
-	}
-	var unwell, behind []string
-	for i, c := range d.Copies {
-		earlier := c.Stage == nil || c.StageNumber() < own.StageNumber() || own.StageNumber() == 1
-		switch {
-		case c == own || c.Leaving() || !earlier || d.statuses()[i].Health == workapi.Healthy:
-		case c.Changed:
-			behind = append(behind, c.Name())
-		default:
-			unwell = append(unwell, c.Name())
-		}
-	}
-	onCopies := d.ev.ReadBy(rules.Dispatch, own.Dispatch, "copies")
-	switch {
-	case onCopies && unwell != nil:
-		return "it to be healthy in " + model.SomeOf(unwell)
-	case timed && (behind == nil || own.Stage == nil):
-		return "time to pass"
-	case onCopies && behind != nil:
-		return "it to reach " + model.SomeOf(behind)
-	}
-	return theRules
 }
 
 // note returns what the binding is to say of the copies that are held, while they still have the change in their Body.

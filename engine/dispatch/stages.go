@@ -2,11 +2,9 @@ package dispatch
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
-	"time"
 
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/tree"
@@ -53,25 +51,10 @@ func StagesOf(policy any, clusters []*model.Cluster) Stages {
 			stage = &model.Stage{Number: stage.Number + 1, Name: "no " + label}
 			if value, has := c.Labels()[label]; has {
 				stage.Name = label + "=" + value
+				stage.Value = value
 			}
 		}
 		stages[c.Name()] = stage
 	}
 	return stages
-}
-
-// Warnings says where a policy seems to want stages, and gets none.
-func Warnings(policy any, clusters []*model.Cluster) []string {
-	label := annotation(policy, model.RolloutByAnnotation)
-	labelled := func(c *model.Cluster) bool { _, has := c.Labels()[label]; return has }
-	soak := annotation(policy, model.SoakAnnotation)
-	switch _, err := time.ParseDuration(soak); {
-	case soak != "" && err != nil:
-		return []string{fmt.Sprintf("the policy's %s, %q, is not a duration such as 90s or 24h, so later stages wait forever", model.SoakAnnotation, soak)}
-	case label == "" && soak != "":
-		return []string{fmt.Sprintf("the policy's %s has no effect without %s", model.SoakAnnotation, model.RolloutByAnnotation)}
-	case label != "" && len(clusters) > 1 && !slices.ContainsFunc(clusters, labelled):
-		return []string{fmt.Sprintf("no cluster has the label %q, which the policy's %s names, so a change reaches all at once", label, model.RolloutByAnnotation)}
-	}
-	return nil
 }

@@ -84,6 +84,14 @@ func (c Copies) With(cluster string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(c.Unconfirmed), cluster))))
 }
 
+// And returns the doubts with more clusters in doubt, of which `copies` tells nothing.
+func (c Copies) And(clusters []string) Copies {
+	if clusters != nil {
+		c.Unconfirmed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.Unconfirmed, clusters))))
+	}
+	return c
+}
+
 // Allow reports whether the rules say yes in every case.
 func (c Copies) Allow(ev *eval.Evaluator, action rules.Action, variables eval.Variables) bool {
 	variables = maps.Clone(variables)

@@ -42,6 +42,7 @@ func (w *World) put(cluster string, object *unstructured.Unstructured) error {
 		object = w.withTimes(object)
 	}
 	if cluster == Hub {
+		w.apps.forget()
 		if err := w.index(object); err != nil {
 			return err
 		}
@@ -117,6 +118,7 @@ func (w *World) remove(cluster string, ref model.Ref) {
 	w.inventories[cluster].remove(ref)
 	w.deleted[identity(cluster, ref)]++
 	if cluster == Hub {
+		w.apps.forget()
 		w.policies.Delete(ref)
 		w.bindings.remove(ref)
 		w.works.remove(ref)

@@ -45,16 +45,18 @@ func (w *World) dependants(_ engine.State, met []model.Need) (works []*workapi.W
 	return works, nil
 }
 
-// takeNeeded returns those of the accounts whose templates' dependants have changed since the last call.
-func (w *World) takeNeeded(accounts []*Account) (needed []*Account) {
-	if len(w.needs.changed) == 0 {
+// takeAffected returns those of the accounts whose templates' dependants or applications have changed since the last call.
+func (w *World) takeAffected(accounts []*Account) (needed []*Account) {
+	if len(w.needs.changed)+len(w.apps.woken) == 0 {
 		return nil
 	}
 	for _, a := range accounts {
-		if template := w.objects[Hub][a.Ref]; template != nil && w.needs.changed.HasAny(model.NeedsMetBy(template)...) {
+		template := w.objects[Hub][a.Ref]
+		if w.apps.woken.Has(a.Ref) || template != nil && w.needs.changed.HasAny(model.NeedsMetBy(template)...) {
 			needed = append(needed, a)
 		}
 	}
 	w.needs.changed.Clear()
+	w.apps.woken.Clear()
 	return needed
 }

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -29,6 +28,8 @@ const maxRounds = 100
 func (w *World) Settle() ([]*Account, error) {
 	w.finishDeletions()
 	defer w.finishDeletions()
+	w.apps = applications{settling: true}
+	defer func() { w.apps.settling = false }()
 	var accounts []*Account
 	for _, ref := range w.Subjects() {
 		accounts = append(accounts, &Account{Ref: ref, Before: w.objects[Hub][ref], dispatched: map[string]bool{}, lastTurn: w.now})
@@ -57,27 +58,18 @@ func (w *World) Settle() ([]*Account, error) {
 	return accounts, nil
 }
 
-// settleWithNeeds settles some templates, and then those whose dependants have changed.
+// settleWithNeeds settles some templates, and then those whose dependants or applications have changed.
 func (w *World) settleWithNeeds(worklist, all []*Account) error {
 	for round := 0; len(worklist) > 0; round++ {
 		for _, a := range worklist {
 			// Once time has passed, the account tells of the plan that moves things, if none has before.
-			if !w.settle(a, round == 0 && !a.Changed()) || round == maxRounds {
+			if !w.settle(a, round == 0 && !a.Changed()) || round == maxRounds+3*len(w.clusters) {
 				return fmt.Errorf("%s did not converge in %d rounds; this is a bug in Tenure", a.Ref, maxRounds)
 			}
 		}
-		worklist = w.takeNeeded(all)
+		worklist = w.takeAffected(all)
 	}
 	return nil
-}
-
-// Plan returns the next plan for a template, and changes nothing.
-func (w *World) Plan(ref model.Ref) Planned {
-	state, _ := w.reader().Read(ref, w.now) // Reading memory cannot fail.
-	state.Since = w.since
-	plan, err := w.engine.Plan(state)
-	failure, _ := errors.AsType[*model.RuleError](err)
-	return Planned{state, plan, failure}
 }
 
 // Planned is a template's state, and its plan or else the failure of a rule.
@@ -113,6 +105,7 @@ func (w *World) settle(a *Account, first bool) bool {
 		if !planned && !dispatched && !w.assumeSuccess(a) {
 			a.due = model.Earliest(a.due, a.Trace.Due)
 			a.After = w.objects[Hub][a.Ref]
+			w.apps.woken.Delete(a.Ref)
 			return true
 		}
 	}
@@ -190,6 +183,7 @@ func followMoves(trace *model.Trace, later model.Trace) {
 		}
 		if c.HeldFor != "" || now.HeldFor != "" {
 			c.Dispatch = cmp.Or(now.Dispatch, c.Dispatch)
+			c.Retire = cmp.Or(now.Retire, c.Retire)
 			c.HeldFor = now.HeldFor
 		}
 		c.Since = now.Since

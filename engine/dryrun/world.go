@@ -49,6 +49,7 @@ type World struct {
 	policies  claim.Policies
 	overrides override.Policies
 	needs     needs
+	apps      applications
 	clusters  []*model.Cluster
 	bindings  table[*bindingapi.ResourceBinding]
 	works     table[*workapi.Work]
@@ -118,7 +119,10 @@ type ObjectError struct {
 func (e *ObjectError) Error() string { return fmt.Sprintf("%s: %v", e.Ref, e.Err) }
 
 // SetRules puts other rules in force.
-func (w *World) SetRules(e *engine.Engine) { w.engine = e }
+func (w *World) SetRules(e *engine.Engine) {
+	w.engine = e
+	w.apps.forget()
+}
 
 func (w *World) advancePast(object *unstructured.Unstructured) {
 	times := append(slicesx.Map(owners.Of(object.Object), owners.Entry.Time), w.now, object.GetCreationTimestamp().Time)

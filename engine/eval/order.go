@@ -49,15 +49,15 @@ func (ev *Evaluator) Compare(action rules.Action, a, b *Sortable) (int, string) 
 	}
 	for _, s := range []*Sortable{a, b} {
 		for i := len(s.keys); i < len(rule.keys); i++ {
-			s.keys = append(s.keys, ev.eval(rule, &rule.Rank[i], rule.keys[i], ev.bind(action, s.Variables)))
+			s.keys = append(s.keys, ev.eval(rule, &rule.Keys[i], rule.keys[i], ev.bind(action, s.Variables)))
 		}
 	}
 	for i := 0; i < len(rule.keys) && ev.err == nil; i++ {
 		order, ok := b.keys[i].(traits.Comparer).Compare(a.keys[i]).(types.Int)
 		if !ok {
-			ev.Fail(rule.Rule, rule.Rank[i].Pos(1), fmt.Sprintf("the values for %s and %s cannot be compared", a.Ref, b.Ref))
+			ev.Fail(rule.Rule, rule.Keys[i].Pos(1), fmt.Sprintf("the values for %s and %s cannot be compared", a.Ref, b.Ref))
 		} else if order != 0 {
-			return int(order), rule.Rank[i].Text
+			return int(order), rule.Keys[i].Text
 		}
 	}
 	return model.CompareNames(a.Ref, b.Ref), "name"

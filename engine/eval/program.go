@@ -50,7 +50,7 @@ type compiledRule struct {
 	message   *expr.Expr   // nil for none
 	waitsFor  *expr.Expr   // likewise
 	count     *expr.Expr   // likewise
-	keys      []*expr.Expr // one for each of Rule.Rank
+	keys      []*expr.Expr // one for each of Rule.Keys
 	where     []*expr.Expr // one for each of Rule.Fields, nil for always
 	to        []*expr.Expr // likewise, nil for none
 	reads     []string     // the identifiers in all of them
@@ -125,8 +125,12 @@ func compileRule(rule *rules.Rule) (*compiledRule, error) {
 	if rule.Replicas != nil {
 		c.count = compile("count", rule.Replicas.Count, expr.Count)
 	}
-	for _, key := range rule.Rank {
-		c.keys = append(c.keys, compile(string(rule.Action), &key, expr.Ordered))
+	ofKeys := expr.Ordered
+	if rule.Action.Definition().Shape == rules.ShapeNames {
+		ofKeys = expr.Text
+	}
+	for _, key := range rule.Keys {
+		c.keys = append(c.keys, compile(string(rule.Action), &key, ofKeys))
 	}
 	name, want := "to", expr.Value
 	if rule.Action.Definition().Shape == rules.ShapeReferences {

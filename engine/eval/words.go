@@ -36,6 +36,20 @@ func (ev *Evaluator) WaitsFor(action rules.Action, variables Variables, no *mode
 	return strings.Join(awaited, ", and ")
 }
 
+// Unworded returns a no without the rules that have a waitsFor, or nil if every rule that denied has one.
+func (ev *Evaluator) Unworded(action rules.Action, no *model.Verdict) *model.Verdict {
+	unworded := &model.Verdict{}
+	for _, rule := range ev.rules.of(action) {
+		if rule.waitsFor == nil && slices.Contains(no.Denied, rule.Name) {
+			unworded.Denied = append(unworded.Denied, rule.Name)
+		}
+	}
+	if no.Denied != nil && unworded.Denied == nil {
+		return nil
+	}
+	return unworded
+}
+
 // messageOf returns a rule's message as one line. A decision stands though its message fails, and the message then says so.
 func (ev *Evaluator) messageOf(rule *compiledRule, a *activation) string {
 	if rule.message == nil || ev.err != nil {

@@ -21,6 +21,9 @@ var Types = map[rules.Type]reflect.Type{
 	rules.TypeEvictionOrNull: reflect.TypeFor[Eviction](),
 	rules.TypeData:           reflect.TypeFor[[]Data](),
 	rules.TypeTakenAlong:     reflect.TypeFor[[]Object](),
+	rules.TypeApp:            reflect.TypeFor[AppIn](),
+	rules.TypeAppAnywhere:    reflect.TypeFor[App](),
+	rules.TypeAppName:        reflect.TypeFor[AppName](),
 	rules.TypeNames:          reflect.TypeFor[[]string](),
 }
 

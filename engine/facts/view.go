@@ -42,9 +42,9 @@ func viewOf(v reflect.Value) any {
 		return keys
 	case reflect.Struct:
 		fields := make(map[string]any, v.NumField())
-		for i, name := range Names(v.Type()) {
-			if field := v.Field(i); field.Kind() != reflect.Pointer || !field.IsNil() {
-				fields[name] = viewOf(field)
+		for _, f := range Fields(v.Type()) {
+			if field := v.FieldByIndex(f.Index); field.Kind() != reflect.Pointer || !field.IsNil() {
+				fields[f.Name] = viewOf(field)
 			}
 		}
 		return fields
@@ -52,17 +52,20 @@ func viewOf(v reflect.Value) any {
 	return v.Interface()
 }
 
-var names sync.Map // reflect.Type to []string
+var fieldsOf sync.Map // reflect.Type to []reflect.StructField
 
-// Names returns what CEL calls the fields of a fact, in their order.
-func Names(fact reflect.Type) []string {
-	if known, ok := names.Load(fact); ok {
-		return known.([]string)
+// Fields returns those of a fact, in their order, each named as CEL calls it. Those of an embedded fact are among them.
+func Fields(fact reflect.Type) []reflect.StructField {
+	if known, ok := fieldsOf.Load(fact); ok {
+		return known.([]reflect.StructField)
 	}
-	var all []string
-	for field := range fact.Fields() {
-		all = append(all, field.Tag.Get("cel"))
+	var all []reflect.StructField
+	for _, field := range reflect.VisibleFields(fact) {
+		if !field.Anonymous {
+			field.Name = field.Tag.Get("cel")
+			all = append(all, field)
+		}
 	}
-	names.Store(fact, all)
+	fieldsOf.Store(fact, all)
 	return all
 }

@@ -25,7 +25,7 @@ type ruleReads struct {
 // askedOfCopies are the actions that hear of a cluster only if the object is there, or is going there.
 var askedOfCopies = []rules.Action{
 	rules.Evict, rules.Purge, rules.Prefer, rules.Dispatch, rules.SetField, rules.Prune, rules.Depends, rules.Retain, rules.Healthy, rules.Status, rules.Delete,
-	rules.Schedule, rules.Expedite, rules.Shrink, rules.Override, rules.Omit, rules.Takeover, rules.Recreate, rules.Stale,
+	rules.Schedule, rules.Retire, rules.Expedite, rules.Shrink, rules.Override, rules.Omit, rules.Takeover, rules.Recreate, rules.Stale,
 }
 
 // analysed is the last set that was read. Clusters change far more often than rules do.

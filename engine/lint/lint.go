@@ -149,7 +149,7 @@ func (c *checker) check() {
 	if c.WaitsFor != nil {
 		c.expression("waitsFor", *c.WaitsFor, variables, nil, kinds.Text)
 	}
-	for _, key := range c.Rank {
+	for _, key := range c.Keys {
 		c.expression(string(c.Action), key, variables, nil, kinds.Bool, kinds.Number, kinds.Text)
 	}
 	for _, field := range c.Fields {

@@ -157,6 +157,7 @@ func TestEveryActionIsCheckedForOptionalFields(t *testing.T) {
 		rules.ShapeDecision: "deny", rules.ShapeKeys: "['" + read + "']", rules.ShapePaths: "[spec.a]", rules.ShapeMarks: "[metadata.labels.a]",
 		rules.ShapeReplicas: "{path: spec.a}", rules.ShapeValues: "[{path: spec.a, to: '1'}]", rules.ShapeStatus: "[{path: status.a, to: '1'}]",
 		rules.ShapeReferences: "[{apiVersion: v1, kind: Secret, path: spec.a}]",
+		rules.ShapeNames:      "[\"'a'\"]",
 		rules.ShapePods:       "[{path: spec.a}]",
 	}
 	for _, action := range rules.Actions() {

@@ -145,8 +145,8 @@ func factShapes(fact reflect.Type, object shapes) shapes {
 // structShapes has one shape for each that a field can have, as a status has one for each kind.
 func structShapes(fact reflect.Type, object shapes) shapes {
 	all := shapes{{Form: kinds.Map}}
-	for i, name := range facts.Names(fact) {
-		field := fact.Field(i).Type
+	for _, f := range facts.Fields(fact) {
+		name, field := f.Name, f.Type
 		var grown shapes
 		for _, shape := range factShapes(field, object) {
 			grown = append(grown, all.withFields(map[string]*kinds.Shape{name: shape})...)

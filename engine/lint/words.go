@@ -37,7 +37,8 @@ func vocabularies(set *rules.Set) map[string]*vocabulary {
 	evictedBy, evictedFor := of(rules.Evict, rules.Allow)
 	return map[string]*vocabulary{
 		"deniedBy": deniedBy, "deniedFor": deniedFor,
-		"eviction.rules": evictedBy, "eviction.reasons": evictedFor, "eviction.reason": evictedFor,
+		"applicationLeftFor": evictedFor,
+		"eviction.rules":     evictedBy, "eviction.reasons": evictedFor, "eviction.reason": evictedFor,
 	}
 }
 

@@ -31,6 +31,8 @@ type Copy struct {
 	// Work is as the plan has found it, or nil. Blocked is set while an earlier one has yet to go.
 	Work    *workapi.Work
 	Blocked bool
+	// Retired is that earlier one, if its template was deleted and its stage has yet to get the change.
+	Retired *workapi.Work
 	// Finished is set once the copy must not run again.
 	Finished bool
 
@@ -73,6 +75,10 @@ type Copy struct {
 	// Wait is why it is Held, or still Leaving. Released is set by the plan that ends a hold.
 	Wait     Wait
 	Released bool
+	// HasFailed is set if its change is held back, and has failed in a cluster that the template has left.
+	HasFailed bool
+	// Replaced is set if it is leaving, and the purge rules would let it go but for the rest of its application.
+	Replaced bool
 	// Failure is a rule that has failed on this copy. It holds up no other.
 	Failure *RuleError
 }

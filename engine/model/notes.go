@@ -2,10 +2,13 @@ package model
 
 import "time"
 
-// The annotations of a policy that stages its changes. Only rules act on the second.
+// The annotations of a policy. Only rules act on them, but for the first.
 const (
-	RolloutByAnnotation = "tenure.dev/rollout-by"
-	SoakAnnotation      = "tenure.dev/rollout-soak"
+	RolloutByAnnotation   = "tenure.dev/rollout-by"
+	SoakAnnotation        = "tenure.dev/rollout-soak"
+	TolerateAnnotation    = "tenure.dev/rollout-tolerate"
+	ApproveAnnotation     = "tenure.dev/rollout-approve"
+	ApplicationAnnotation = "tenure.dev/application"
 )
 
 // Scheduling is what a binding's clusters do not tell of how they were chosen.
@@ -18,6 +21,10 @@ type Scheduling struct {
 	Evictions map[string]Eviction `json:"departures,omitempty"`
 	// Stranded are the clusters that the object would leave if another could take it.
 	Stranded []string `json:"stranded,omitempty"`
+	// Choice is the last of the application's that the object has followed, or nil.
+	Choice *Choice `json:"choice,omitempty"`
+	// Defaulted is the value of `defaulted`.
+	Defaulted bool `json:"defaulted,omitempty"`
 }
 
 // Eviction is by which rules an object was evicted from a cluster, and when.

@@ -41,6 +41,7 @@ const (
 	ReasonWriteFailed      = "WriteFailed"
 	ReasonQueued           = "SchedulingSuspended"
 	ReasonDeleting         = "Deleting"
+	ReasonSettling         = "ApplicationNotSettled"
 	ReasonHeld             = "Held"
 	ReasonUnreadable       = "TemplateUnreadable"
 

@@ -62,6 +62,12 @@ type Trace struct {
 	// NoEdits are, while Activate is set, the template's managers that do not count for Edited.
 	NoEdits []NoEdit `json:"noEdits,omitempty"`
 
+	// Application is the template's, if a policy places it. Apart is set if it is released by itself.
+	Application *Application `json:"application,omitempty"`
+	Apart       bool         `json:"apart,omitempty"`
+	// Divide is set if the rules keep its count from being divided.
+	Divide *Verdict `json:"divide,omitempty"`
+
 	// Binding is the binding's name, if there is one.
 	Binding string `json:"binding,omitempty"`
 	// ReplicasRule found the replica count, if there is one, at ReplicasAt. That is nil if the rule computed it.
@@ -166,6 +172,7 @@ const (
 	NoShare       Presence = "no-share"   // place says yes, but none of the divided replicas fall to it
 	NotChosen     Presence = "not-chosen" // place says yes, but affinities or spread constraints take others
 	BeingUnjoined Presence = "leaving"    // the cluster is being unjoined
+	Retired       Presence = "retired"    // it was deleted, and its copy waits for that change to reach the cluster
 	Absent        Presence = "absent"
 )
 
@@ -185,6 +192,8 @@ type ClusterTrace struct {
 	// Dispatch is asked if the manifest would change. While the change is held, HeldFor says for what. Released is set by the plan that ends that.
 	Dispatch *Verdict `json:"dispatch,omitempty"`
 	HeldFor  string   `json:"heldFor,omitempty"`
+	// Retire is asked of the copy of a deleted template. While that stays, HeldFor says for what.
+	Retire *Verdict `json:"retire,omitempty"`
 	// Shrink is asked of a share that falls in a move. While the cluster keeps its count, ShrinkWaitsFor says for what.
 	Shrink         *Verdict `json:"shrink,omitempty"`
 	ShrinkWaitsFor string   `json:"shrinkWaitsFor,omitempty"`
@@ -237,6 +246,9 @@ func (c ClusterTrace) AwaitsReplacement() bool {
 
 // Hold says what a held change waits for, and by which rules.
 func (c ClusterTrace) Hold() string {
+	if c.Retire != nil {
+		return "its removal waits for " + c.HeldFor + c.Until() + " (retire: " + c.Retire.String() + ")"
+	}
 	if c.Dispatch == nil {
 		return "the change waits for " + c.HeldFor
 	}
@@ -332,6 +344,8 @@ func HealthWord(health, state string) string {
 type Stage struct {
 	Number int    `json:"number"`
 	Name   string `json:"name"`
+	// Value is that of the label, or empty.
+	Value string `json:"-"`
 }
 
 // Decision is one rule's say in a plan.
@@ -346,13 +360,14 @@ func (t *Trace) Decisions() []Decision {
 	for _, c := range t.Candidates {
 		all = slices.Concat(all, Decided(rules.Claim, c.Claim), Decided(rules.Preempt, c.Preempt))
 	}
-	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate), Decided(rules.Schedule, t.Schedule))
+	all = slices.Concat(all, Edited(t.Cleaned), Decided(rules.Activate, t.Activate), Decided(rules.Schedule, t.Schedule), Decided(rules.Divide, t.Divide))
 	for _, m := range t.NoEdits {
 		all = append(all, Decided(rules.Edit, &Verdict{Denied: m.Rules})...)
 	}
 	for _, c := range t.Clusters {
 		all = append(all, slices.Concat(Decided(rules.Place, c.Place), Decided(rules.Evict, c.Evict), Decided(rules.Purge, c.Purge), Decided(rules.Shrink, c.Shrink))...)
 		all = append(all, slices.Concat(Edited(c.Pruned), Edited(c.Set), Decided(rules.Dispatch, c.Dispatch), Decided(rules.Expedite, c.Expedite))...)
+		all = append(all, Decided(rules.Retire, c.Retire)...)
 		for _, o := range c.Overrides {
 			all = append(all, Decided(rules.Override, o.Override)...)
 		}

@@ -15,6 +15,7 @@ import (
 // Policy is an override policy of either kind, made ready for planning. It is immutable.
 type Policy struct {
 	ref       model.Ref
+	version   string
 	selectors []selector
 	rules     []rule
 	faults    []error
@@ -59,6 +60,7 @@ func prepare(ref model.Ref, meta metav1.ObjectMeta, spec *policyapi.OverrideSpec
 	meta.Namespace = ref.Namespace
 	meta.ManagedFields = nil
 	p := compile(ref, spec)
+	p.version = meta.ResourceVersion
 	p.view = sync.OnceValue(func() map[string]any {
 		return tree.ViewTyped(policyapi.GroupVersion.WithKind(ref.Kind), &policyapi.OverridePolicy{ObjectMeta: meta, Spec: *spec})
 	})
@@ -76,6 +78,9 @@ func Check(namespace string, spec policyapi.OverrideSpec) []error {
 
 // Ref returns the policy's identity.
 func (p *Policy) Ref() model.Ref { return p.ref }
+
+// Version changes with each write to the policy, and tells nothing of its values.
+func (p *Policy) Version() string { return p.version }
 
 // Warnings returns the policy's faults. While it has any, it fails every object that it selects.
 func (p *Policy) Warnings() []string {

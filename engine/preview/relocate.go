@@ -63,8 +63,8 @@ func (f Fleet) Rebalance(scope Scope) ([]Relocation, error) {
 			return nil, fmt.Errorf("no policy claims %s, so it has no placement to follow", ref)
 		}
 	}
-	// Any time will do that no binding has been given before.
-	trigger := metav1.NewTime(time.Unix(1, 0)).ToUnstructured()
+	// Any time will do that is later than all that a binding has been given.
+	trigger := metav1.NewTime(time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)).ToUnstructured()
 	return relocations(w, scope.subjects(w), func(all []Relocation) (err error) {
 		for _, r := range all {
 			err = cmp.Or(err, patchSpec(w, w.Get(dryrun.Hub, r.Binding), "rescheduleTriggeredAt", trigger))

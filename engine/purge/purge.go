@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/doubt"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -36,6 +37,9 @@ type Request struct {
 	Suspension *bindingapi.Suspension
 	// Copies are all of the template's, the leaving ones too.
 	Copies []*model.Copy
+	// App is the template's application, and Alone that as if it had no other part. HasPods is the value of `hasPods`.
+	App, Alone *application.View
+	HasPods    bool
 	// WereHealthy is the last plan's.
 	WereHealthy []string
 	// Confirmed tells whose readiness and health a purge may rest on.
@@ -48,8 +52,9 @@ type purger struct {
 	ev     *eval.Evaluator
 	placed map[string]*model.ClusterTrace
 	// shared are the variables that are the same for each copy.
-	shared eval.Variables
-	doubts func() doubt.Copies
+	shared   eval.Variables
+	doubts   func() doubt.Copies
+	appDoubt func() application.Doubt
 	// answers are by question. The rules go through all copies, so those that they cannot tell apart share one.
 	answers map[string]answer
 }
@@ -59,6 +64,8 @@ type answer struct {
 	verdict *model.Verdict
 	wait    model.Wait
 	failure *model.RuleError
+	// replaced is set if only the rest of its application keeps it.
+	replaced bool
 }
 
 // Decide asks the purge rules of each leaving copy. Of those that stay, it returns the clusters
@@ -83,6 +90,7 @@ func Decide(ev *eval.Evaluator, r Request) (wereHealthy []string) {
 		a := p.decide(c, health != workapi.Unhealthy)
 		c.Purge = a.verdict
 		c.Failure = a.failure
+		c.Replaced = a.replaced
 		if a.wait.For == "" {
 			c.Phase = model.PhaseWithdrawn
 			continue
@@ -104,8 +112,9 @@ func newPurger(ev *eval.Evaluator, r Request) *purger {
 	})
 	return &purger{
 		Request: r, ev: ev, placed: model.Traces(r.Placement.Clusters), answers: map[string]answer{},
-		shared: eval.Variables{"policy": r.Policy, "copies": views, "failover": schedule.FailoverView(r.Failover), "hasDestination": hasDestination},
-		doubts: sync.OnceValue(func() doubt.Copies { return r.Confirmed.About(views) }),
+		shared:   eval.Variables{"policy": r.Policy, "copies": views, "failover": schedule.FailoverView(r.Failover), "hasDestination": hasDestination, "hasPods": r.HasPods},
+		doubts:   sync.OnceValue(func() doubt.Copies { return r.Confirmed.About(views) }),
+		appDoubt: sync.OnceValue(func() application.Doubt { return r.App.Doubt(r.Confirmed.Lacks) }),
 	}
 }
 
@@ -126,7 +135,7 @@ func (p *purger) decide(c *model.Copy, wasHealthy bool) answer {
 		"eviction":         schedule.EvictionView(p.ev, p.Placement.Notes.Evictions[c.Name()], c.Task),
 	}
 	question := fmt.Sprint(variables, p.Confirmed.Lacks(c.Name()))
-	if p.ev.Reads(rules.Purge, "cluster") {
+	if p.ev.Reads(rules.Purge, "cluster") || p.App.HasCompany() {
 		question = c.Name()
 	}
 	if _, known := p.answers[question]; !known {
@@ -143,33 +152,52 @@ func (p *purger) suspended(c *model.Copy) bool {
 }
 
 func (p *purger) ask(c *model.Copy, variables eval.Variables) answer {
+	app, readApp := p.App, false
+	if c.Task.Reason == bindingapi.NoShare {
+		app = p.Alone // The application stays in the cluster.
+	}
+	variables["app"] = sync.OnceValue(func() any {
+		readApp = app == p.App
+		return app.In(c.Name())
+	})
 	own := p.ev.With(p.ev.Object)
 	verdict := own.Decide(rules.Purge, variables)
 	if failure := own.Failure(); failure != nil {
 		return answer{failure: failure, wait: model.Wait{For: "the rule " + failure.Rule + " to stop failing"}}
 	}
-	a := answer{verdict: verdict}
+	a := answer{verdict: verdict, replaced: verdict.Yes() || readApp && p.goesAlone(c, variables)}
 	if !verdict.Yes() {
 		a.wait.Due = own.TakeDue()
 		a.wait.For = own.WaitsFor(rules.Purge, variables, verdict)
 		return a
 	}
-	if unconfirmed := p.restsOn(c, variables); unconfirmed != nil {
+	if unconfirmed := p.restsOn(c, variables, readApp); unconfirmed != nil {
 		a.wait = model.Wait{For: doubt.WaitsFor(unconfirmed), Unconfirmed: unconfirmed}
 	}
 	return a
 }
 
+// goesAlone reports whether the rules would let a copy go, if its application had no other part.
+func (p *purger) goesAlone(c *model.Copy, variables eval.Variables) bool {
+	variables = maps.Clone(variables)
+	variables["app"] = p.Alone.In(c.Name())
+	return doubt.Suppose(p.ev, rules.Purge, variables).Yes()
+}
+
 // restsOn returns the unconfirmed clusters, if the purge would not follow with other news from them.
-func (p *purger) restsOn(leaving *model.Copy, variables eval.Variables) []string {
+func (p *purger) restsOn(leaving *model.Copy, variables eval.Variables, readApp bool) []string {
 	if p.Confirmed == nil {
 		return nil
 	}
 	doubts := p.doubts()
+	variables = maps.Clone(variables)
+	if readApp {
+		doubts = doubts.And(p.appDoubt().Unconfirmed)
+		variables["app"] = p.appDoubt().In(leaving.Name())
+	}
 	unconfirmed := doubts.Unconfirmed
 	if p.Confirmed.Lacks(leaving.Name()) {
 		unconfirmed = doubts.With(leaving.Name())
-		variables = maps.Clone(variables)
 		variables["ready"] = !leaving.Cluster.Ready()
 		variables["wasHealthy"] = true
 	}

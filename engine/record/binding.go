@@ -19,6 +19,7 @@ const (
 	schedulingKey   = "tenure.dev/scheduling"
 	rolloutKey      = "tenure.dev/rollout"
 	wereHealthyKey  = "tenure.dev/leaving-healthy"
+	membershipKey   = "tenure.dev/member-of"
 	refusedKey      = "tenure.dev/refused"
 )
 
@@ -30,8 +31,10 @@ type Binding struct {
 	Overrides []string
 	// PreviousKind is, while no policy claims the template, the kind of the one that did last.
 	PreviousKind string
-	Scheduling   model.Scheduling
-	Rollout      model.Rollout
+	// Membership is zero for a template that is an application of its own name, or that no policy places.
+	Membership model.Membership
+	Scheduling model.Scheduling
+	Rollout    model.Rollout
 	// WereHealthy are the clusters whose copies have been healthy while they were leaving.
 	WereHealthy []string
 	// Refused are the clusters whose Work the hub has turned down. The binding's status has its words.
@@ -47,6 +50,7 @@ func OfBinding(b *bindingapi.ResourceBinding) Binding {
 		LastEdit:     b.Annotations[lastEditKey],
 		Overrides:    fromWords(b.Annotations[overridesKey]),
 		PreviousKind: b.Annotations[previousKindKey],
+		Membership:   fromJSON[model.Membership](b.Annotations[membershipKey]),
 		Scheduling:   fromJSON[model.Scheduling](b.Annotations[schedulingKey]),
 		Rollout:      fromJSON[model.Rollout](b.Annotations[rolloutKey]),
 		WereHealthy:  fromWords(b.Annotations[wereHealthyKey]),
@@ -60,6 +64,7 @@ func (r Binding) Store(b *bindingapi.ResourceBinding) {
 	annotations.setText(lastEditKey, r.LastEdit)
 	annotations.setWords(overridesKey, r.Overrides)
 	annotations.setText(previousKindKey, r.PreviousKind)
+	annotations.setJSON(membershipKey, r.Membership)
 	annotations.setJSON(schedulingKey, r.Scheduling)
 	annotations.setJSON(rolloutKey, r.Rollout)
 	annotations.setWords(wereHealthyKey, r.WereHealthy)
@@ -68,7 +73,7 @@ func (r Binding) Store(b *bindingapi.ResourceBinding) {
 
 var (
 	// BindingPlaces are where a binding has its record.
-	BindingPlaces = slicesx.Map([]string{lastEditKey, overridesKey, previousKindKey, schedulingKey, rolloutKey, wereHealthyKey, refusedKey}, tree.Annotation)
+	BindingPlaces = slicesx.Map([]string{lastEditKey, overridesKey, previousKindKey, membershipKey, schedulingKey, rolloutKey, wereHealthyKey, refusedKey}, tree.Annotation)
 	// LastEditAt is where a template has the one part that it can have.
 	LastEditAt = tree.Annotation(lastEditKey)
 	// TemplateMarks are all that Tenure puts into a template's metadata.

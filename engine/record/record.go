@@ -27,10 +27,10 @@ func (k keys) setText(key, text string) {
 
 func (k keys) setWords(key string, words []string) { k.setText(key, strings.Join(words, " ")) }
 
-// setJSON stores a struct, a map or a number. An empty one, or 0, leaves no key.
+// setJSON stores a struct, a map or a number. An empty one, nil or 0 leaves no key.
 func (k keys) setJSON(key string, value any) {
 	text := string(tree.Encode(value))
-	if text == "{}" || text == "0" {
+	if text == "{}" || text == "0" || text == "null" {
 		text = ""
 	}
 	k.setText(key, text)

@@ -21,6 +21,7 @@ const (
 	withdrawnKey     = "tenure.dev/withdrawn"
 	cascadeKey       = "tenure.dev/template-deleted"
 	leavingKey       = "tenure.dev/leaving"
+	retirementKey    = "tenure.dev/retired"
 	finishedKey      = "tenure.dev/finished"
 	initialKey       = "tenure.dev/initial-replicas"
 	raisedKey        = "tenure.dev/raised-replicas"
@@ -36,7 +37,7 @@ const (
 type Work struct {
 	// Anchor shows that the Work was made on this hub, as a restore gives every object a new UID. It is that of its binding or, later, its own.
 	Anchor types.UID
-	// Template is set in a restored Work. Its manifest keeps the template's earlier UID, so that the copy need not change.
+	// Template is set in a Work that was restored, or taken back from retirement. Its manifest keeps the template's earlier UID, so that the copy need not change.
 	Template types.UID
 
 	// Withdrawn says that a plan wants the copy gone. Any other deletion of the Work is an accident.
@@ -45,6 +46,8 @@ type Work struct {
 	Cascade metav1.DeletionPropagation
 	// Leaving is the reason for which the copy is on its way out, so that a move outlasts its binding.
 	Leaving string
+	// Retirement is set while its template has been deleted, and the copy is to stay for now.
+	Retirement *model.Retirement
 	// Finished says that the copy must not run again. Unlike the status that showed it, this survives any restore.
 	Finished bool
 	// InitialReplicas is the count with which the first copy starts, if a member had scaled the one that it replaces.
@@ -70,6 +73,7 @@ func OfWork(w *workapi.Work) Work {
 		Template:        types.UID(w.Annotations[templateKey]),
 		Withdrawn:       IsWithdrawn(w),
 		Leaving:         w.Annotations[leavingKey],
+		Retirement:      fromJSON[*model.Retirement](w.Annotations[retirementKey]),
 		Finished:        w.Annotations[finishedKey] != "",
 		InitialReplicas: fromJSON[int32](w.Annotations[initialKey]),
 		RaisedReplicas:  fromJSON[int32](w.Annotations[raisedKey]),
@@ -128,6 +132,7 @@ func (r Work) On(w *workapi.Work) *workapi.Work {
 	annotations.setText(templateKey, string(r.Template))
 	annotations.setText(cascadeKey, string(r.Cascade))
 	annotations.setText(leavingKey, r.Leaving)
+	annotations.setJSON(retirementKey, r.Retirement)
 	annotations.setJSON(initialKey, r.InitialReplicas)
 	annotations.setJSON(raisedKey, r.RaisedReplicas)
 	annotations.setJSON(renderingKey, r.Rendering)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/model"
@@ -20,6 +22,8 @@ type assigner struct {
 	change    difference
 	// strict fails rather than give replicas to a cluster that is only kept.
 	strict bool
+	// within are the clusters that the application has chosen, or nil.
+	within sets.Set[string]
 }
 
 func newAssigner(ev *eval.Evaluator, r Request, change difference) assigner {
@@ -30,6 +34,8 @@ func newAssigner(ev *eval.Evaluator, r Request, change difference) assigner {
 type assignment struct {
 	shares   shares
 	affinity string
+	// choice is the application's, if the shares follow one.
+	choice   *model.Choice
 	problem  *model.Problem
 	warnings []string
 	// retained are those of the spread constraints' choice that have the template already.
@@ -51,19 +57,18 @@ type member struct {
 }
 
 // divides reports whether there are replicas to divide.
-func (a assigner) divides() bool { return Divided(a.placement) && a.r.Workload.At != nil }
-
-// chooses reports whether a cluster that may have the template can go without it, whatever the replicas.
-func (a assigner) chooses() bool {
-	return len(a.placement.ClusterAffinities)+len(a.placement.SpreadConstraints) > 0
+func (a assigner) divides() bool {
+	return Divided(a.placement) && a.r.Workload.At != nil && !a.r.Undivided
 }
 
-// assign passes over the members that lack the kind, or in which replicas would wait for a rollout, if others make up for them.
-func (a assigner) assign(candidates []candidate) assignment {
+func (a assigner) chooses() bool { return Chooses(a.placement) }
+
+// assignAlone passes over the members that lack the kind, or in which replicas would wait for a rollout, if others make up for them.
+func (a assigner) assignAlone(candidates []candidate) assignment {
 	// An eviction that was found to be replaceable must be replaced in that way.
 	if strict := a; !a.strict && slices.ContainsFunc(candidates, candidate.newlyEvicted) {
 		strict.strict = true
-		if assigned := strict.assign(candidates); assigned.problem == nil {
+		if assigned := strict.assignAlone(candidates); assigned.problem == nil {
 			return assigned
 		}
 	}
@@ -154,7 +159,8 @@ func (a assigner) membersOf(t term, inUse bool, candidates []candidate, able fun
 	tierOf := firstOf(t.tiers)
 	for _, c := range candidates {
 		m := member{candidate: c}
-		if !c.present() || !able(c) {
+		unchosen := a.within != nil && !a.within.Has(c.cluster.Name())
+		if !c.present() || !able(c) || unchosen && c.place.Yes() {
 			continue
 		}
 		// A place rule can admit a cluster that nothing selects.
@@ -167,7 +173,7 @@ func (a assigner) membersOf(t term, inUse bool, candidates []candidate, able fun
 			members = append(members, m)
 		}
 	}
-	if len(t.tiers) == 1 || a.divides() || len(members) == 0 {
+	if len(t.tiers) == 1 || a.divides() || a.within != nil || len(members) == 0 {
 		return members
 	}
 	// What has no replicas does not overflow: it stays in its tier, or takes the first.
@@ -180,8 +186,11 @@ func (a assigner) membersOf(t term, inUse bool, candidates []candidate, able fun
 	return slices.DeleteFunc(members, func(m member) bool { return m.place.Yes() && m.otherTier })
 }
 
-// inUse is false, in a rebalancing, of every cluster that can be left.
+// inUse is false, in a rebalancing, of every cluster that can be left. It is true of all that the application has chosen.
 func (a assigner) inUse(m member) bool {
+	if a.within.Has(m.cluster.Name()) {
+		return true
+	}
 	return m.current != nil && (!a.change.afresh || !m.place.Yes())
 }
 
@@ -236,7 +245,8 @@ func (a assigner) replaceable(candidates []candidate, wanting []int) (replaced [
 }
 
 // whyNotChosen says why a placed cluster goes without the template.
-func (a assigner) whyNotChosen(cluster *model.Cluster, affinity string) string {
+func (a assigner) whyNotChosen(cluster *model.Cluster, notes model.Scheduling) string {
+	affinity := notes.Affinity
 	inUse := slicesx.Find(a.terms, func(t term) bool { return t.name == affinity })
 	switch tier := slices.IndexFunc(inUse.tiers, func(tier *policyapi.ClusterAffinity) bool { return model.Selects(tier, cluster) }); {
 	case a.r.LacksKind(cluster):
@@ -245,6 +255,8 @@ func (a assigner) whyNotChosen(cluster *model.Cluster, affinity string) string {
 		return "a change is being held back, and replicas would wait here"
 	case tier < 0 && affinity != "":
 		return "the affinity in use is " + affinity
+	case notes.Choice != nil && !notes.Choice.Has(cluster.Name()):
+		return "its application is in other clusters"
 	case tier > 0 && !a.divides():
 		return "only divided replicas overflow"
 	}

@@ -85,3 +85,9 @@ func (c difference) slip(candidates []candidate) *model.Problem {
 	problem.Message += fmt.Sprintf("; it stays on %s (evict: %s)", strings.Join(kept, ", "), verdict)
 	return problem
 }
+
+// StartsOver reports whether a request has another placement than the last, or asks for a rebalancing.
+func StartsOver(r Request) bool {
+	change := differenceOf(r)
+	return change.changed || change.afresh
+}

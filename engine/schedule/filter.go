@@ -38,6 +38,7 @@ func newFilter(ev *eval.Evaluator, r Request, change difference, claimed bool) *
 		"policy": r.Policy, "placementChanged": change.changed, "namesUnknown": change.unknown != nil, "failover": FailoverView(r.Terms.Failover),
 		"copies":    func() any { all, _ := f.copies(); return all },
 		"copy":      func() any { _, byCluster := f.copies(); return byCluster[f.asked.cluster.Name()] },
+		"app":       func() any { return r.View.In(f.asked.cluster.Name()) },
 		"taints":    func() any { return taintsView(f.asked.cluster, placement.ClusterTolerations, ev.Now()) },
 		"readiness": func() any { return readinessView(f.asked.cluster, placement.ClusterTolerations) },
 		"eviction": func() any {
@@ -63,6 +64,14 @@ func (f *filter) turnTo(c *candidate) {
 	f.variables["ready"] = c.cluster.Ready()
 	f.variables["selected"] = c.selected
 	f.variables["tolerated"] = c.tolerated
+	f.variables["applicationLeftFor"] = f.leftFor(c)
+}
+
+func (f *filter) leftFor(c *candidate) []string {
+	if f.r.App == nil {
+		return nil
+	}
+	return f.r.App.LeftFor(c.cluster.Name())
 }
 
 func (f *filter) ask(action rules.Action, c *candidate) *model.Verdict {
@@ -78,11 +87,21 @@ func (f *filter) place() {
 		c := &f.candidates[i]
 		if !model.Unjoining(c.cluster) {
 			c.place = f.ask(rules.Place, c)
+			c.ownPlace = f.ownPlace(c)
 		}
 		if c.leaving != nil && !passedOver(c.leaving) && c.place.Yes() { // The eviction is called off.
 			c.current = &bindingapi.TargetCluster{Name: c.cluster.Name(), Replicas: c.leaving.Replicas}
 		}
 	}
+}
+
+// ownPlace keeps two parts from holding each other away from a cluster, once the cause has gone for both.
+func (f *filter) ownPlace(c *candidate) *model.Verdict {
+	if len(f.leftFor(c)) == 0 {
+		return c.place
+	}
+	f.variables["applicationLeftFor"] = []string(nil)
+	return f.ev.Try(rules.Place, f.variables)
 }
 
 // evict is asked where the template is present and not placed. Whether a cluster can be replaced depends on which others

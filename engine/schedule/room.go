@@ -46,7 +46,7 @@ func room(c *model.Cluster, requests corev1.ResourceList) int64 {
 		free = free.DeepCopy()
 		free.Sub(summary.Allocated[name])
 		free.Sub(summary.Allocating[name])
-		if name == corev1.ResourceCPU {
+		if name == corev1.ResourceCPU || request.Value() < 1000 { // An average pod can ask for part of a GPU.
 			room = min(room, free.MilliValue()/max(request.MilliValue(), 1))
 		} else {
 			room = min(room, free.Value()/max(request.Value(), 1))

@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/doubt"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -37,6 +38,14 @@ type Request struct {
 	Notes   model.Scheduling
 	// Reschedule is the binding's rescheduleTriggeredAt, or zero.
 	Reschedule time.Time
+
+	// App is the template in its application, or nil, and View gives the value of `app`.
+	App  *application.Member
+	View *application.View
+	// Pending is set while the terms are not yet the policy's. They then leave the template to choose by itself.
+	Pending bool
+	// Undivided is set if the divide rules say no.
+	Undivided bool
 
 	Clusters []*model.Cluster
 	// Copies returns the value of `copies`, and its items by cluster.
@@ -69,6 +78,10 @@ type Result struct {
 	// Pinned is set if the schedule rules keep the template where it is.
 	Pinned *model.Verdict
 
+	// LeftFor are, by cluster, the reasons of the evictions whose cause lasts. Barred are the selected clusters that cannot have the template.
+	LeftFor map[string][]string
+	Barred  []string
+
 	PlacementChanged bool
 	// PreferRule orders the clusters, if not all are taken.
 	PreferRule string
@@ -83,6 +96,8 @@ type candidate struct {
 	leaving             *bindingapi.EvictionTask  // nil if no earlier plan has evicted it
 	selected, tolerated bool
 	place, evict        *model.Verdict
+	// ownPlace is what place says, or would if no other part of the application had left the cluster.
+	ownPlace *model.Verdict
 	// stranded is set if only the lack of a replacement keeps evict from saying yes, and due is when time may change an answer.
 	stranded bool
 	due      time.Time
@@ -130,6 +145,9 @@ func schedule(ev *eval.Evaluator, r Request) (Result, *filter) {
 	} else {
 		result = resultOf(f.candidates, assigned.shares, change.changed)
 		notes.Affinity = assigned.affinity
+		if !r.Pending {
+			notes.Choice = assigned.choice
+		}
 		notes.Rescheduled = r.Reschedule
 		result.Problem = slip
 		if slip == nil {
@@ -141,11 +159,12 @@ func schedule(ev *eval.Evaluator, r Request) (Result, *filter) {
 		}
 	}
 	result.Notes = f.noted(notes, result)
+	result.LeftFor, result.Barred = f.obstacles(result.Notes)
 	result.PlacementChanged = change.changed
 	result.Warnings = assigned.warnings
 	for i, c := range result.Clusters {
 		if c.Presence == model.NotChosen {
-			result.Clusters[i].NotChosen = a.whyNotChosen(r.Clusters[i], notes.Affinity)
+			result.Clusters[i].NotChosen = a.whyNotChosen(r.Clusters[i], notes)
 		}
 	}
 	if len(placement.SpreadConstraints) > 0 {

@@ -21,6 +21,8 @@ type Workload struct {
 	Rule  *rules.Rule        // nil if none applies
 	At    fieldpath.Location // nil if no field of the template holds a count
 	Count int32
+	// needs are those of one replica, for a workload that has no template.
+	needs corev1.ResourceList
 }
 
 // Counted reports whether the template has a count, in a field or by computation.
@@ -105,6 +107,9 @@ func undivided(ev *eval.Evaluator, load Workload, clusters int) string {
 
 // requests returns what one replica needs: a pod of each sort whose count is the replica count, or is not given.
 func requests(ev *eval.Evaluator, load Workload) corev1.ResourceList {
+	if load.needs != nil {
+		return load.needs
+	}
 	if load.computed() {
 		return largestRequests(ev)
 	}

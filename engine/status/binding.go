@@ -30,6 +30,8 @@ type Report struct {
 	Statuses []model.CopyStatus
 	Now      time.Time
 	// HubVersion is the value of `hubVersion`.
+	// App gives the value of `app`.
+	App        func() any
 	HubVersion string
 }
 

@@ -24,6 +24,8 @@ func delivery(c *model.Copy) (problem *model.Problem, awaited bool) {
 	switch {
 	case c.Unrendered != nil:
 		return c.Unrendered, false
+	case c.Retired != nil:
+		return &model.Problem{Reason: model.ReasonHeld, Message: "it replaces a deleted object, whose copy stays until its stage is reached"}, false
 	case c.Blocked:
 		return &model.Problem{Reason: model.ReasonNotApplied, Message: "an earlier Work is still being deleted"}, false
 	case c.Outdated:

@@ -43,7 +43,7 @@ func OfTemplate(ev *eval.Evaluator, template *unstructured.Unstructured, schema 
 	object := tree.VersionedView(fieldpath.Remove(template.Object, append(slices.Clone(record.TemplateMarks), fieldpath.At("status"))...))
 	old := map[string]any{"apiVersion": template.GetAPIVersion(), "kind": template.GetKind(), "status": template.Object["status"]}
 	ev = ev.With(object)
-	asked := ev.Values(rules.Status, eval.Variables{"copies": copies, "hubVersion": r.HubVersion}, old)
+	asked := ev.Values(rules.Status, eval.Variables{"copies": copies, "app": r.App, "hubVersion": r.HubVersion}, old)
 	values := withoutKept(slices.Clone(asked), old)
 	g.Failure = ev.Failure()
 	if g.Failure != nil {

@@ -38,6 +38,7 @@ func (r *reconciler) templateChanged(ref model.Ref, before, after *kube.Item, in
 	onlyStatus := both && before.SameButStatus(after)
 	if !initial && !relisted && !marksChanged && !onlyStatus {
 		r.queue.Raise(ref)
+		r.ledger.Touch(ref)
 	}
 	r.queue.Enqueue(ref)
 }
@@ -106,6 +107,7 @@ func (r *reconciler) overrideChanged(before, after *override.Policy, initial boo
 
 func (r *reconciler) enqueueTogether(refs []model.Ref) {
 	slices.SortFunc(refs, model.Ref.Compare)
+	r.ledger.Touch(refs...)
 	r.queue.EnqueueTogether(slices.Compact(refs))
 }
 
@@ -149,7 +151,10 @@ func (r *reconciler) clusterChanged(before, after *clusterapi.Cluster, initial b
 }
 
 // bindingChanged and workChanged also enqueue the template that the object was for before an edit.
-func (r *reconciler) bindingChanged(before, after client.Object, _ bool) {
+func (r *reconciler) bindingChanged(before, after client.Object, initial bool) {
+	if ref, ok := hub.SubjectOf(cmp.Or(after, before)); ok && before == nil && !initial {
+		r.expect(ref) // The ledger knows it already, unless it comes from a backup.
+	}
 	r.enqueueSubjects(cmp.Or(before, after), cmp.Or(after, before))
 }
 
@@ -190,6 +195,12 @@ func (r *reconciler) enqueueSubjects(objects ...client.Object) {
 			r.queue.Enqueue(ref)
 		}
 	}
+}
+
+// rulesChanged keeps a change of manifests from passing a stage in some of an application's objects before it has reached the others.
+func (r *reconciler) rulesChanged() {
+	r.ledger.Touch(r.hub.Subjects()...)
+	r.enqueueAll()
 }
 
 func (r *reconciler) enqueueAll() {

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -20,15 +21,22 @@ type inquiry struct {
 	began time.Time
 	// asked is when a plan first named each cluster.
 	asked map[string]time.Time
+	// awaitsPeers are the clusters that have confirmed the template, but not yet the rest of its application.
+	awaitsPeers sets.Set[string]
 }
 
 // confirmed returns the value of [engine.State.Confirmed]. It is fixed now, so that a live read is newer than all that it confirms.
-func (r *reconciler) confirmed(state engine.State) func(cluster string) bool {
+func (r *reconciler) confirmed(ctx context.Context, state engine.State) func(cluster string) bool {
 	confirmed := sets.New[string]()
 	if open := r.inquiries.Get(state.Ref); open != nil {
+		open.awaitsPeers = sets.New[string]()
 		for _, q := range open.questions(state, r.timing.OldNews) {
-			if r.members.Evidence.Confirms(q) {
+			switch {
+			case !r.members.Evidence.Confirms(q):
+			case r.peersConfirm(ctx, state, q):
 				confirmed.Insert(q.Cluster)
+			default:
+				open.awaitsPeers.Insert(q.Cluster)
 			}
 		}
 	}
@@ -86,6 +94,10 @@ func (r *reconciler) ask(state engine.State, unconfirmed sets.Set[string]) time.
 	}
 	for _, q := range open.questions(state, r.timing.OldNews) {
 		if !unconfirmed.Has(q.Cluster) {
+			continue
+		}
+		if open.awaitsPeers.Has(q.Cluster) { // No event tells of those.
+			time.AfterFunc(r.timing.CatchUp, func() { r.queue.Enqueue(ref) })
 			continue
 		}
 		asked := open.asked[q.Cluster]

@@ -54,5 +54,7 @@ func (r *reconciler) namespaceChanged(before, after *kube.Item) {
 	}
 	r.epoch.Add(1)
 	within := model.Ref{Group: model.AnyKind.Group, Kind: model.AnyKind.Kind, Namespace: after.Name}
-	r.queue.Put(queue.Backlog, r.kinds.Find(within)...)
+	refs := r.kinds.Find(within)
+	r.ledger.Touch(refs...)
+	r.queue.Put(queue.Backlog, refs...)
 }

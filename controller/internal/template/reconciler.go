@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -25,6 +26,7 @@ import (
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -55,6 +57,15 @@ type reconciler struct {
 	inquiries      queue.PerKey[model.Ref, *inquiry]
 	ruleRetries    workqueue.TypedRateLimiter[model.Ref]
 
+	ledger *application.Ledger
+	// seed fills the ledger from the caches, before the first plan.
+	seed func()
+	// stirred are the applications to wake, and urgent those of them that a user is waiting for.
+	stirred    queue.Queue[model.Application]
+	urgent     queue.PerKey[model.Application, bool]
+	peerChecks queue.PerKey[peersIn, *peerCheck]
+	peerReads  queue.SharedReads[*peerCheck]
+
 	// epoch advances before templates are enqueued for what is not in their own objects: policies,
 	// clusters, rules. What was settled before is so no longer.
 	epoch atomic.Int64
@@ -68,6 +79,9 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 	r.expectations.Timeout = h.Timing.Expectation
 	r.statuses.Period = h.Timing.Status
 	r.ruleRetries = timing.PerKey[model.Ref](h.Timing.SlowRetry)
+	r.ledger = &application.Ledger{Quiet: h.Timing.Quiet, Pace: h.Timing.PerPart}
+	r.seed = sync.OnceFunc(r.expectStored)
+	r.stirred = queue.New[model.Application]("application", h.Timing).Isolating(func(model.Application) model.Ref { return model.Ref{} })
 	key, err := loadHashKey(ctx, mgr)
 	if err != nil {
 		return err
@@ -89,8 +103,15 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 	if err != nil {
 		return err
 	}
+	approvals, err := r.approvalSource(ctx, mgr)
+	if err != nil {
+		return err
+	}
+	if err := mgr.Add(r.stirred.Controller(mgr.GetLogger().WithValues("controller", "application"), "application", 1, r.wake)); err != nil {
+		return err
+	}
 	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile,
-		r.kinds, overrides,
+		r.kinds, overrides, approvals,
 		hub.PolicySource[model.Ref](h, func(before, after *claim.Policy, object client.Object, initial bool) {
 			r.policyChanged(before, after, initial)
 			r.warnOfPolicy(ctx, object, after)
@@ -99,15 +120,22 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 		hub.BindingSource[model.Ref](h, r.bindingChanged),
 		hub.WorkSource[model.Ref](h, r.workChanged),
 		hub.PriorityClassSource[model.Ref](h, func(_, _ client.Object, _ bool) { r.enqueueAll() }),
-		queue.SignalSource[model.Ref](&rules.Changed, r.enqueueAll),
+		queue.SignalSource[model.Ref](&rules.Changed, r.rulesChanged),
 	))
 }
 
 // Reconcile brings one template's marks, binding and Works into line.
 func (r *reconciler) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Result, error) {
-	epoch := r.epoch.Load() // Before the state, so that a change in between is planned for again.
+	r.seed()
+	// Both before the state, so that a change in between is planned for again.
+	epoch := r.epoch.Load()
+	ticket := r.ledger.Ticket()
 	rules := r.rules.Engine()
 	state, err := r.cachedState(ctx, rules, ref)
+	stillLoading := errors.Is(err, errUnknown) && r.kinds.Trouble(ref.GroupKind()) == nil
+	if err != nil && !stillLoading && !errors.Is(err, errChanged) {
+		r.recordStop(ref, ticket)
+	}
 	if errors.Is(err, errUnknown) {
 		if err := r.reportUnreadable(ctx, state); err != nil {
 			return reconcile.Result{}, err
@@ -122,18 +150,24 @@ func (r *reconciler) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Re
 	case queue.Behind:
 		return reconcile.Result{RequeueAfter: r.timing.CatchUp, Priority: new(queue.Backlog)}, nil
 	case queue.Settled:
-		return reconcile.Result{}, nil
+		if !r.ledger.Due(ref) {
+			return reconcile.Result{}, nil
+		}
 	}
 	state.Refusals = r.refusals.Get(ref)
 	state.LastRestored = time.Unix(r.lastRestored.Load(), 0)
-	state.Confirmed = r.confirmed(state)
+	state.Confirmed = r.confirmed(ctx, state)
 	state.HashKey = r.hashKey
-	return r.converge(ctx, rules, state, epoch)
+	state.Applications = r.ledger
+	return r.converge(ctx, rules, state, epoch, ticket)
 }
 
 // converge makes a plan, and carries it out.
-func (r *reconciler) converge(ctx context.Context, rules *engine.Engine, cached engine.State, epoch int64) (reconcile.Result, error) {
-	state, plan, err := r.plan(ctx, rules, cached)
+func (r *reconciler) converge(ctx context.Context, rules *engine.Engine, cached engine.State, epoch int64, ticket application.Ticket) (reconcile.Result, error) {
+	state, plan, err := r.plan(ctx, rules, cached, ticket)
+	if errors.Is(err, errOthersFirst) {
+		return reconcile.Result{}, nil
+	}
 	if err == nil {
 		err = r.confirmVersions(state, plan)
 	}
@@ -151,6 +185,7 @@ func (r *reconciler) converge(ctx context.Context, rules *engine.Engine, cached 
 		r.events.RuleError(ctx, state.Template, ruleErr)
 	}
 	if ruleFailed {
+		r.recordStop(state.Ref, ticket)
 		if err := r.reportStopped(ctx, state, model.ReasonRuleFailed, ruleErr); err != nil {
 			return reconcile.Result{}, err
 		}
@@ -224,10 +259,13 @@ func onlyStatuses(plan *engine.Plan) bool {
 }
 
 // plan also returns the state that it has planned from.
-func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engine.State) (engine.State, *engine.Plan, error) {
+func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engine.State, ticket application.Ticket) (engine.State, *engine.Plan, error) {
 	planned := queue.MayStall(ctx) // Objects that use up their budget must not keep all workers.
 	plan, err := rules.Plan(cached)
 	planned()
+	if err == nil {
+		err = r.record(cached.Ref, plan.Report, ticket)
+	}
 	if err != nil {
 		return cached, nil, err
 	}
@@ -250,6 +288,10 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	state.LastRestored = cached.LastRestored
 	state.Confirmed = cached.Confirmed
 	state.HashKey = cached.HashKey
+	state.Applications = cached.Applications
 	plan, err = liveRules.Plan(state)
+	if err == nil {
+		err = r.record(state.Ref, plan.Report, ticket)
+	}
 	return state, plan, err
 }

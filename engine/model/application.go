@@ -1,0 +1,107 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Application identifies the objects that are placed, moved and released as one: those of one name that one policy claims.
+type Application struct {
+	Policy Ref `json:"policy"`
+	// Namespace is empty for one that is not bound to any.
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+func (a Application) String() string {
+	if a.Namespace == "" {
+		return a.Name
+	}
+	return a.Namespace + "/" + a.Name
+}
+
+// Compare orders applications by namespace, name and policy.
+func (a Application) Compare(other Application) int {
+	return cmp.Or(cmp.Compare(a.Namespace, other.Namespace), cmp.Compare(a.Name, other.Name), a.Policy.Compare(other.Policy))
+}
+
+// Membership is the application that the rules give for a template, under some policy.
+type Membership struct {
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`
+	// Apart is set if the template is only placed with the application, and released by itself.
+	Apart bool `json:"apart,omitempty"`
+}
+
+// OwnMembership is that of a template which the rules put into no application but the one of its name.
+func OwnMembership(template Ref) Membership {
+	return Membership{Namespace: template.Namespace, Name: template.Name}
+}
+
+// Under returns the application as a policy has it.
+func (m Membership) Under(policy Ref) Application {
+	return Application{Policy: policy, Namespace: m.Namespace, Name: m.Name}
+}
+
+// Choice is the clusters that an application has taken of those which its placement offers.
+type Choice struct {
+	// Round counts the application's choices, so that the latest is known. It is 0 for where one object has gone by itself.
+	Round    int64    `json:"round"`
+	Clusters []string `json:"clusters"`
+	Affinity string   `json:"affinity,omitempty"`
+	// Rescheduled is the last rescheduleTriggeredAt of any of its objects that was acted on.
+	Rescheduled time.Time `json:"rescheduled,omitzero"`
+}
+
+// Has reports whether a cluster is among those chosen, which are in order.
+func (c Choice) Has(cluster string) bool {
+	_, found := slices.BinarySearch(c.Clusters, cluster)
+	return found
+}
+
+// Demand is the room that some pods take.
+type Demand struct {
+	Pods int64
+	// Requests are those of all the pods, in thousandths. No integer holds that many of a fleet's bytes.
+	Requests map[corev1.ResourceName]float64
+}
+
+// Plus returns the sum of two demands or, with a sign of -1, their difference.
+func (d Demand) Plus(other Demand, sign int) Demand {
+	if other.Pods == 0 {
+		return d
+	}
+	sum := Demand{Pods: d.Pods + int64(sign)*other.Pods, Requests: map[corev1.ResourceName]float64{}}
+	for name, amount := range d.Requests {
+		sum.Requests[name] = amount
+	}
+	for name, amount := range other.Requests {
+		sum.Requests[name] += float64(sign) * amount
+	}
+	return sum
+}
+
+// Retirement is kept on the Work of a deleted template, while its stage has yet to get that change.
+type Retirement struct {
+	Application Application `json:"application"`
+	// Cascade is how the template was deleted.
+	Cascade metav1.DeletionPropagation `json:"cascade"`
+	// From is a cluster of the last stage that has got the change, and Since is when.
+	From  string    `json:"from,omitempty"`
+	Since time.Time `json:"since,omitzero"`
+}
+
+// Approval lets one version of an application into one stage.
+type Approval struct {
+	Application Application `json:"application"`
+	// Stage is a [Stage.Name].
+	Stage   string `json:"stage"`
+	Version string `json:"version"`
+	// Urgent is set if the version is not to wait for earlier stages either.
+	Urgent bool      `json:"urgent,omitempty"`
+	At     time.Time `json:"at"`
+}
