@@ -70,17 +70,19 @@ rules:
 
   - name: stay-with-the-data
     description: A drain leaves the rest of an application with the part that has data.
+    variables:
+      - name: onlyDrained
+        expression: selected && ready && deniedFor == ['Drain']
     when: >-
-      'Drain' in deniedFor && selected && !taints.exists(t, t.key == 'tenure.dev/drain' && t.value == 'without-data') &&
-      !deniedFor.exists(reason, reason in ['Tainted', 'Application']) && ready && app.here.data
+      variables.onlyDrained && !taints.exists(t, t.key == 'tenure.dev/drain' && t.value == 'without-data') && app.here.data
     evict: deny
     message: "'another object of its application has data there'"
 
   - name: autoscalers
     description: An autoscaler manages the count of its target.
-    match: {apiGroups: [autoscaling, keda.sh], kinds: [HorizontalPodAutoscaler, ScaledObject]}
+    match: {apiGroups: [autoscaling], kinds: [HorizontalPodAutoscaler]}
     scales:
-      - object.?spec.?scaleTargetRef.optMap(target, target.?kind.orValue('Deployment') + '/' + target.name).orValue('')
+      - object.?spec.?scaleTargetRef.optMap(target, target.?kind.orValue('') + '/' + target.?name.orValue('')).orValue('')
 
   - name: divide-counts
     description: A Divided placement shares a workload's replicas out.

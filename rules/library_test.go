@@ -36,7 +36,7 @@ func TestTheLibraryKeepsToItsConventions(t *testing.T) {
 				t.Errorf("%s: %s must match groups of CRDs, written as apiGroups: [a.io, b.io]", r.Pos, r.Name)
 			}
 			// What these cost, or set off, is worked out from the rules that are always loaded.
-			if r.Reads(NamespaceObject) || !slices.Contains([]Action{Stale, Healthy, Status, Pods, Replicas, Depends, Retain, Prune, Recreate, Schedule}, r.Action) {
+			if r.Reads(NamespaceObject) || !slices.Contains([]Action{Stale, Healthy, Status, Pods, Replicas, Scales, Depends, Retain, Prune, Recreate, Schedule}, r.Action) {
 				t.Errorf("%s: %s must only describe its kind", r.Pos, r.Name)
 			}
 			if r.Description == "" {

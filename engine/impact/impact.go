@@ -120,6 +120,8 @@ func (c *Change) Affects(ref model.Ref, bindings []*bindingapi.ResourceBinding, 
 	switch {
 	case c.other:
 		return true
+	case c.labels && slices.ContainsFunc(works, func(w *workapi.Work) bool { return record.RetirementOf(w) != nil }):
+		return true // A label may give the stage.
 	case len(bindings) == 0: // A rule may have failed, and kept it from getting one.
 		return anyFor(ref, c.reading, true) || fits(&c.placed, ref) || fits(&c.overridden, ref)
 	}

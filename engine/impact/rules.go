@@ -82,8 +82,8 @@ func analyse(rule rules.Rule) ruleReads {
 		}
 	}
 	reads.paths = r.paths
-	// A copy's stage comes from a label. Dispatch rules are asked again anyway while they hold something back.
-	if rule.Action != rules.Dispatch && rule.Reads("stage") {
+	// A copy's stage comes from a label. Dispatch and retire rules are asked again anyway while they hold something back.
+	if rule.Action != rules.Dispatch && rule.Action != rules.Retire && rule.Reads("stage") {
 		reads.paths = append(reads.paths, []string{"metadata", "labels"})
 	}
 	return reads

@@ -97,3 +97,9 @@ rules:
       - {apiVersion: v1, kind: ConfigMap, path: "spec.configMapTargetRef[*].name"}
       - {apiVersion: v1, kind: Secret, path: "spec[*].credentials[*].valueFrom.secretKeyRef.name"}
       - {apiVersion: v1, kind: ServiceAccount, path: "spec.boundServiceAccountToken[*].serviceAccountName"}
+
+  - name: keda-scales
+    description: It manages the count of its target, which is a Deployment unless it says otherwise.
+    match: {apiGroups: [keda.sh], kinds: [ScaledObject]}
+    scales:
+      - object.?spec.?scaleTargetRef.optMap(target, target.?kind.orValue('Deployment') + '/' + target.?name.orValue('')).orValue('')
