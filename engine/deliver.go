@@ -143,7 +143,6 @@ func (d delivery) refusalOf(c *model.Copy) string {
 // purge withdraws the leaving copies that may go, and notes the others in the binding.
 func (d delivery) purge(copies []*model.Copy) (wereHealthy []string) {
 	terms := d.terms()
-	app := d.viewOf(d.app, copies)
 	wereHealthy = purge.Decide(d.ev, purge.Request{
 		Policy:      d.holder.View(),
 		Claimed:     d.holder != nil,
@@ -151,8 +150,7 @@ func (d delivery) purge(copies []*model.Copy) (wereHealthy []string) {
 		Failover:    terms.Failover,
 		Suspension:  terms.Suspension,
 		Copies:      copies,
-		App:         app,
-		Alone:       app.Alone(),
+		App:         d.viewOf(d.app, copies),
 		HasPods:     d.hasPods,
 		WereHealthy: d.record.WereHealthy,
 		Confirmed:   d.Confirmed,

@@ -65,9 +65,14 @@ func (m *Member) wholeWith(own Part) whole {
 	return w
 }
 
+// Lone returns an application that has only one part.
+func Lone(fleet Fleet, only Part) *View {
+	return new(Ledger).Join(model.Ref{}, only).View(fleet, func() Part { return only })
+}
+
 // Alone returns the view as it would be without the other parts.
 func (v *View) Alone() *View {
-	return new(Ledger).Join(v.member.template, v.member.Part).View(v.fleet, v.own)
+	return Lone(v.fleet, v.own())
 }
 
 // HasCompany reports whether the application has other parts.

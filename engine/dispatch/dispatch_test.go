@@ -11,12 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/dispatch"
 	"tenure.dev/tenure/engine/drafts"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/stagetest"
+	"tenure.dev/tenure/engine/status"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -92,7 +94,7 @@ func (r rollout) run(t *testing.T) (a, b *model.Copy, note model.Rollout) {
 		Confirmed: func(cluster string) bool { return cluster != r.unconfirmed },
 		Draft:     func(c *model.Copy) { drafted[c] = c.Body.Manifest },
 	}
-	note = dispatch.Decide(ev, dispatch.Request{Set: set, Earlier: r.earlier})
+	note = dispatch.Decide(ev, dispatch.Request{Set: set, Apps: []*application.View{aloneWith(set.Copies, stages)}, Earlier: r.earlier})
 	if ev.Err() != nil {
 		t.Fatal(ev.Err())
 	}
@@ -105,6 +107,22 @@ func (r rollout) run(t *testing.T) (a, b *model.Copy, note model.Rollout) {
 		}
 	}
 	return a, b, note
+}
+
+// aloneWith returns an application whose only part has these copies.
+func aloneWith(copies []*model.Copy, stages dispatch.Stages) *application.View {
+	fleet := application.Fleet{Stages: stages}
+	var part application.Part
+	for i, reported := range status.Of(copies) {
+		standing := application.Standing{Cluster: reported.Cluster, Since: reported.Since, Tally: application.Tally{Copies: 1, Members: 1}}
+		if reported.Health == workapi.Healthy {
+			standing.Applied = 1
+			standing.Healthy = 1
+		}
+		fleet.Clusters = append(fleet.Clusters, copies[i].Cluster)
+		part.Standings = append(part.Standings, standing)
+	}
+	return application.Lone(fleet, part)
 }
 
 // gets returns the image and replicas in a copy's Body, and what it waits for.
@@ -184,8 +202,8 @@ func TestWhatIsNotedOfAHold(t *testing.T) {
 func TestStagesAreNumbersThenTextThenTheUnlabelled(t *testing.T) {
 	clusters := []*model.Cluster{stagetest.Cluster("a"), inWave("b", "inf"), inWave("c", "10"), inWave("d", "9"), inWave("e", "9"), inWave("f", "eu")}
 	want := dispatch.Stages{
-		"d": {Number: 1, Name: "wave=9"}, "e": {Number: 1, Name: "wave=9"}, "c": {Number: 2, Name: "wave=10"},
-		"f": {Number: 3, Name: "wave=eu"}, "b": {Number: 4, Name: "wave=inf"}, "a": {Number: 5, Name: "no wave"},
+		"d": {Number: 1, Name: "wave=9", Value: "9"}, "e": {Number: 1, Name: "wave=9", Value: "9"}, "c": {Number: 2, Name: "wave=10", Value: "10"},
+		"f": {Number: 3, Name: "wave=eu", Value: "eu"}, "b": {Number: 4, Name: "wave=inf", Value: "inf"}, "a": {Number: 5, Name: "no wave"},
 	}
 	if diff := cmp.Diff(want, dispatch.StagesOf(policy(staged), clusters)); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
@@ -198,9 +216,11 @@ func TestWarnsOfStagesThatCannotWork(t *testing.T) {
 		t.Errorf("a sound policy has the warnings %q", got)
 	}
 	for annotations, want := range map[string]string{
-		staged + ", tenure.dev/rollout-soak: 1d": "is not a duration",
-		"tenure.dev/rollout-soak: 1h":            "has no effect without",
-		"tenure.dev/rollout-by: ring":            `no cluster has the label "ring"`,
+		staged + ", tenure.dev/rollout-soak: 1d":      "is not a duration",
+		"tenure.dev/rollout-soak: 1h":                 "has no effect without",
+		staged + ", tenure.dev/rollout-tolerate: one": "is neither a number nor a percentage",
+		staged + ", tenure.dev/rollout-approve: prod": "no cluster has wave=prod",
+		"tenure.dev/rollout-by: ring":                 `no cluster has the label "ring"`,
 	} {
 		if got := strings.Join(dispatch.Warnings(policy(annotations), clusters), "\n"); !strings.Contains(got, want) {
 			t.Errorf("with %s, got %q, want %q", annotations, got, want)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/doubt"
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/facts"
@@ -30,6 +31,19 @@ func stored() []any {
 		{Cluster: in("b"), Stage: 2, Applied: true, Current: true, Healthy: true, Health: workapi.Healthy, Status: status},
 		{Cluster: in("c"), Stage: 2, Health: workapi.Unknown},
 	})
+}
+
+// storedApplication has only the object with those copies.
+func storedApplication() *application.View {
+	first, second := &model.Stage{Number: 1}, &model.Stage{Number: 2}
+	fleet := application.Fleet{
+		Clusters: []*model.Cluster{stagetest.Cluster("a"), stagetest.Cluster("b"), stagetest.Cluster("c")},
+		Stages:   map[string]*model.Stage{"a": first, "b": second, "c": second},
+	}
+	healthy := application.Tally{Copies: 1, Members: 1, Applied: 1, Healthy: 1}
+	return application.Lone(fleet, application.Part{Standings: []application.Standing{
+		{Cluster: "a", Tally: healthy}, {Cluster: "b", Tally: healthy}, {Cluster: "c", Tally: application.Tally{Copies: 1, Members: 1}},
+	}})
 }
 
 func TestWhoIsInDoubt(t *testing.T) {
@@ -97,11 +111,13 @@ func TestWhetherAYesStands(t *testing.T) {
 				"policy":  tree.View(*stagetest.Decode[map[string]any]("metadata: {name: p}")),
 				"cluster": model.ClusterView(stagetest.Cluster("c")),
 				"stage":   int64(2), "failed": false, "copies": stored(),
+				"app": storedApplication().Doubt(only(c.confirmed).Lacks).In("c"),
 			}
 			got := only(c.confirmed).About(stored()).Allow(ev, rules.Dispatch, variables)
 			if got != c.want {
 				t.Errorf("got %t, want %t", got, c.want)
 			}
+			variables["app"] = storedApplication().In("c")
 			if verdict := ev.Decide(rules.Dispatch, variables); !verdict.Yes() || ev.Err() != nil {
 				t.Errorf("with what is stored, it is %s, and the error is %v", verdict, ev.Err())
 			}

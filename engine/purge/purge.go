@@ -37,9 +37,9 @@ type Request struct {
 	Suspension *bindingapi.Suspension
 	// Copies are all of the template's, the leaving ones too.
 	Copies []*model.Copy
-	// App is the template's application, and Alone that as if it had no other part. HasPods is the value of `hasPods`.
-	App, Alone *application.View
-	HasPods    bool
+	// App is the template's application, and HasPods the value of `hasPods`.
+	App     *application.View
+	HasPods bool
 	// WereHealthy is the last plan's.
 	WereHealthy []string
 	// Confirmed tells whose readiness and health a purge may rest on.
@@ -51,6 +51,8 @@ type purger struct {
 	Request
 	ev     *eval.Evaluator
 	placed map[string]*model.ClusterTrace
+	// alone is the application as if it had no other part.
+	alone *application.View
 	// shared are the variables that are the same for each copy.
 	shared   eval.Variables
 	doubts   func() doubt.Copies
@@ -111,7 +113,7 @@ func newPurger(ev *eval.Evaluator, r Request) *purger {
 		return schedule.IsDestination(c.Selected, c.Place) && leaving[c.Name] == nil
 	})
 	return &purger{
-		Request: r, ev: ev, placed: model.Traces(r.Placement.Clusters), answers: map[string]answer{},
+		Request: r, ev: ev, alone: r.App.Alone(), placed: model.Traces(r.Placement.Clusters), answers: map[string]answer{},
 		shared:   eval.Variables{"policy": r.Policy, "copies": views, "failover": schedule.FailoverView(r.Failover), "hasDestination": hasDestination, "hasPods": r.HasPods},
 		doubts:   sync.OnceValue(func() doubt.Copies { return r.Confirmed.About(views) }),
 		appDoubt: sync.OnceValue(func() application.Doubt { return r.App.Doubt(r.Confirmed.Lacks) }),
@@ -154,7 +156,7 @@ func (p *purger) suspended(c *model.Copy) bool {
 func (p *purger) ask(c *model.Copy, variables eval.Variables) answer {
 	app, readApp := p.App, false
 	if c.Task.Reason == bindingapi.NoShare {
-		app = p.Alone // The application stays in the cluster.
+		app = p.alone // The application stays in the cluster.
 	}
 	variables["app"] = sync.OnceValue(func() any {
 		readApp = app == p.App
@@ -180,7 +182,7 @@ func (p *purger) ask(c *model.Copy, variables eval.Variables) answer {
 // goesAlone reports whether the rules would let a copy go, if its application had no other part.
 func (p *purger) goesAlone(c *model.Copy, variables eval.Variables) bool {
 	variables = maps.Clone(variables)
-	variables["app"] = p.Alone.In(c.Name())
+	variables["app"] = p.alone.In(c.Name())
 	return doubt.Suppose(p.ev, rules.Purge, variables).Yes()
 }
 

@@ -6,6 +6,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/doubt"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
@@ -44,6 +45,7 @@ func finishedMove() *move {
 	m.Request = Request{
 		Policy:  map[string]any{},
 		Claimed: true,
+		App:     application.Lone(application.Fleet{}, application.Part{}),
 		Copies:  []*model.Copy{m.new, m.old},
 		Placement: schedule.Result{
 			Leaving:  []bindingapi.EvictionTask{*m.old.Task},
