@@ -78,6 +78,9 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 		plan.Writes = append(plan.Writes, deliver.Retire(w, retirement, s.preserves(w, old.bindings))...)
 	}
 	plan.Writes = append(plan.Writes, s.discard(going, retirement.Cascade, old.bindings...)...)
+	if staying != nil {
+		plan.Trace.Application = cmp.Or(plan.Trace.Application, &retirement.Application)
+	}
 	plan.Trace.At = s.Now
 	plan.Trace.Due = model.Earliest(plan.Trace.Due, ev.Due())
 	plan.Again = model.Earliest(plan.Again, ev.Due())

@@ -42,6 +42,9 @@ const (
 	ReasonFailed      = "Failed"
 )
 
+// ReasonApproval is that of a dispatch or retire rule whose no tenure approve can end.
+const ReasonApproval = "Approval"
+
 // Rule is one rule as written. Of Effect, Keys, Fields, Replicas and Pods, only the one for its Action is set.
 type Rule struct {
 	Name        string

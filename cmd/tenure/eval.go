@@ -11,6 +11,7 @@ import (
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/preview"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -74,8 +75,11 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	if slices.ContainsFunc(accounts, func(a *dryrun.Account) bool { return a.Trace.Unmanaged }) {
 		stderr.Note("an object has no managedFields, so all its fields count as written by a user; dump with kubectl get --show-managed-fields")
 	}
+	apps := preview.ApplicationsIn(world, accounts)
+	incomplete := report.To(cmd.OutOrStdout())
 	switch {
 	case o.output.format != "":
+		incomplete = stderr
 		stderr.Problems(accounts)
 		err = report.List(cmd.OutOrStdout(), o.output.format, world.List(o.cluster))
 	case o.all:
@@ -83,6 +87,7 @@ func (o *evalOptions) run(cmd *cobra.Command) error {
 	default:
 		err = report.Digest(cmd.OutOrStdout(), accounts)
 	}
+	incomplete.Incomplete(apps)
 	return cmp.Or(err, failedRules(accounts))
 }
 

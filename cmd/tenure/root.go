@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newExplainCommand(),
 		newDiffCommand(),
+		newApproveCommand(),
 		newDrainCommand(),
 		newRebalanceCommand(),
 		newAuditCommand(),

@@ -31,8 +31,9 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [KIND/NAME...]",
 		Short: "Show what runs where, and whether it is healthy",
 		Long: `Show the health of every copy: of some objects, of a namespace, of a cluster or, by default, of the
-fleet. What is wrong comes first, with the rule or message that says so. A copy counts only if it was
-made from the object as it is now. Copies that are in a member without a Work are listed last, each
+fleet. It opens with the applications, and what each lacks. Then comes what is wrong, with the rule or
+message that says so. A copy counts only if it was made from the object as it is now.
+Copies that are in a member without a Work are listed last, each
 with the command that removes it. It reads a live hub, or the files of -f, and writes nothing.`,
 		Example: `  # The fleet, a namespace, and a cluster
   tenure status
@@ -96,14 +97,15 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 
 // fleetStatus is one reading of the hub.
 type fleetStatus struct {
-	objects []preview.Status
-	strays  report.Strays
-	rules   *engine.Engine
-	gaps    []string
+	applications []preview.Application
+	objects      []preview.Status
+	strays       report.Strays
+	rules        *engine.Engine
+	gaps         []string
 }
 
 func (s fleetStatus) print(w io.Writer, format string) error {
-	return report.Status(w, format, s.objects, s.strays, s.rules.Rules(), s.gaps)
+	return report.Status(w, format, preview.Overview{Applications: s.applications, Objects: s.objects}, s.strays, s.rules.Rules(), s.gaps)
 }
 
 func (s fleetStatus) missing() bool {
@@ -130,8 +132,8 @@ func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope prev
 	if err != nil {
 		return fleetStatus{}, err
 	}
-	objects, err := fleet.Status(scope)
-	return fleetStatus{objects, hub.strays(cmd, fleet, scope), e, gaps}, err
+	overview, err := fleet.Status(scope)
+	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, gaps}, err
 }
 
 // follow prints the status as it changes, or once it is healthy.

@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -65,7 +66,7 @@ func Of(configMaps []corev1.ConfigMap) *Store {
 	for _, configMap := range slices.SortedFunc(slices.Values(configMaps), byName) {
 		if configMap.Name == StatusName {
 			store.Own = &configMap
-		} else if configMap.Labels[rules.Label] == "true" {
+		} else if configMap.Labels[rules.Label] == "true" && configMap.Name != record.Approvals.Name { // To approve must not be to write rules.
 			store.Sources = append(store.Sources, configMap)
 		}
 	}

@@ -102,6 +102,7 @@ func (h *Hub) Status(ctx context.Context, namespace string, refs ...model.Ref) (
 	r := &reading{Hub: h, onlyPropagated: true}
 	if refs == nil {
 		r.namespace(ctx, namespace)
+		r.unclaimedOfReleases(ctx)
 	} else {
 		r.only(ctx, refs...)
 	}

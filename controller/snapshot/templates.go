@@ -54,6 +54,10 @@ func (r *reading) namespace(ctx context.Context, namespace string, manifests ...
 		}
 	}
 	r.labelled(ctx, namespace, all, kinds)
+	if namespace != "" {
+		r.restOfApplications(ctx, namespace)
+	}
+	r.approvals(ctx)
 	r.priorityClasses(ctx, manifests...)
 	r.namespacesOfObjects(ctx, manifests...)
 }
@@ -65,13 +69,24 @@ func subjectIn(object *unstructured.Unstructured, namespace string) bool {
 
 // policies reads the clusters, and the policies of both sorts that can reach a namespace or, for "", any.
 func (r *reading) policies(ctx context.Context, namespace string) {
-	r.own(ctx, query{namespace: namespace}, policyKind)
+	r.namespacedPolicies(ctx, namespace)
 	r.own(ctx, query{}, clusterPolicyKind, clusterKind)
-	// A hub that an earlier Tenure installed has no overrides.
-	if _, err := r.ownKind(overrideKind); err == nil {
-		r.own(ctx, query{namespace: namespace}, overrideKind)
+	if r.hasOverrides() {
 		r.own(ctx, query{}, clusterOverrideKind)
 	}
+}
+
+func (r *reading) namespacedPolicies(ctx context.Context, namespace string) {
+	r.own(ctx, query{namespace: namespace}, policyKind)
+	if r.hasOverrides() {
+		r.own(ctx, query{namespace: namespace}, overrideKind)
+	}
+}
+
+// hasOverrides is false of a hub that an earlier Tenure installed.
+func (r *reading) hasOverrides() bool {
+	_, err := r.ownKind(overrideKind)
+	return err == nil
 }
 
 func policySpecs(objects []*unstructured.Unstructured) (specs []policyapi.Spec) {
@@ -140,16 +155,18 @@ func (r *reading) only(ctx context.Context, refs ...model.Ref) {
 		works.labels = worksSelector(refs[0], r.objects)
 	}
 	r.own(ctx, works, workKind)
+	policiesOf := ""
 	if namespaces.Len() == 1 {
-		r.policies(ctx, sets.List(namespaces)[0])
-	} else {
-		r.policies(ctx, "")
+		policiesOf = sets.List(namespaces)[0]
 	}
+	r.policies(ctx, policiesOf)
 	for _, ref := range slices.SortedFunc(maps.Keys(subjects), model.Ref.Compare) {
 		if r.err == nil {
 			r.err = r.one(ctx, ref)
 		}
 	}
+	r.restOfApplications(ctx, policiesOf)
+	r.approvals(ctx)
 	r.priorityClasses(ctx)
 	r.namespacesOfObjects(ctx)
 }

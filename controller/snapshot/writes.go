@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,6 +14,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
 )
 
 // SetDrain starts or ends the drain of a cluster.
@@ -35,6 +38,21 @@ func (h *Hub) Reschedule(ctx context.Context, binding model.Ref) error {
 		}
 		spec.RescheduleTriggeredAt = &at
 	}))
+}
+
+// Approve stores approvals. If their ConfigMap was deleted since the controller started, it takes the right to create one.
+func (h *Hub) Approve(ctx context.Context, approvals ...model.Approval) error {
+	stored := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: record.Approvals.Namespace, Name: record.Approvals.Name}}
+	add := func() { stored.Data = record.WithApprovals(stored.Data, approvals...) }
+	err := h.edit(ctx, client.ObjectKeyFromObject(stored), stored, add)
+	if apierrors.IsNotFound(err) {
+		add()
+		err = h.client.Create(ctx, stored)
+	}
+	if apierrors.IsForbidden(err) {
+		return fmt.Errorf("approving takes the Role tenure-approver in %s: %w", stored.Namespace, err)
+	}
+	return err
 }
 
 func (h *Hub) edit(ctx context.Context, key client.ObjectKey, object client.Object, change func()) error {

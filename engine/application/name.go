@@ -19,19 +19,28 @@ import (
 // Name returns the application that a template has under a policy, and whether the rules name it as a release.
 // A release has a namespace of its own, or none. Any other name counts within the template's.
 func Name(ev *eval.Evaluator, policy model.Ref, view any) (_ model.Membership, release bool) {
-	m := model.OwnMembership(ev.Ref)
-	text := ev.FirstName(rules.Application, eval.Variables{"policy": view})
-	namespace, name, release := strings.Cut(text, "/")
-	switch {
-	case release && name != "":
-		m = model.Membership{Namespace: namespace, Name: name}
-	case text != "" && !release:
-		m.Name = text
+	m, release := given(ev, view)
+	if m.Name == "" {
+		return model.OwnMembership(ev.Ref), false
 	}
 	if policy.Namespace != "" {
 		m.Namespace = policy.Namespace // It reaches no other.
 	}
 	return m, release
+}
+
+// Marked returns the application that the rules give an object which no policy claims, if they give one.
+func Marked(ev *eval.Evaluator, anyPolicy any) (_ model.Membership, named bool) {
+	m, _ := given(ev, anyPolicy)
+	return m, m.Name != ""
+}
+
+func given(ev *eval.Evaluator, policy any) (_ model.Membership, release bool) {
+	text := ev.FirstName(rules.Application, eval.Variables{"policy": policy})
+	if namespace, name, release := strings.Cut(text, "/"); release {
+		return model.Membership{Namespace: namespace, Name: name}, true
+	}
+	return model.Membership{Namespace: ev.Ref.Namespace, Name: text}, false
 }
 
 // NameView returns the value of `app` in claim, where nothing else is known of it yet.

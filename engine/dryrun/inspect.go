@@ -50,6 +50,9 @@ func (w *World) Clusters() []string {
 	return slicesx.Map(w.clusters, (*model.Cluster).Name)
 }
 
+// Cluster returns the one of a name, or nil.
+func (w *World) Cluster(name string) *model.Cluster { return model.FindCluster(w.clusters, name) }
+
 // Works returns a template's Works.
 func (w *World) Works(template model.Ref) []*workapi.Work { return w.works.of(template) }
 

@@ -208,6 +208,15 @@ func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
 	}
 }
 
+// TrustAllBut takes the Works of all other templates at their word, as the members were read only for this one.
+func (w *World) TrustAllBut(template model.Ref) {
+	for ref, work := range w.works.items {
+		if w.works.subjects[ref] != template && model.Answer(work) != nil {
+			w.trusted[ref] = true
+		}
+	}
+}
+
 // conflictingObject stands for a member's own object. A conflict tells only its name, so it is taken to be like the hub's.
 func (w *World) conflictingObject(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{Object: model.Content(model.Unowned(manifest))}

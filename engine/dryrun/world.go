@@ -118,6 +118,9 @@ type ObjectError struct {
 
 func (e *ObjectError) Error() string { return fmt.Sprintf("%s: %v", e.Ref, e.Err) }
 
+// Rules returns those in force.
+func (w *World) Rules() *engine.Engine { return w.engine }
+
 // SetRules puts other rules in force.
 func (w *World) SetRules(e *engine.Engine) {
 	w.engine = e

@@ -190,6 +190,9 @@ func (c *Copy) Trace(t ClusterTrace) ClusterTrace {
 	t.Dispatch = c.Dispatch
 	t.Expedite = c.Expedite
 	t.Released = c.Released
+	if c.Phase == PhaseHeld || c.Retired != nil {
+		t.Held = c.Edits.Manifest
+	}
 	if c.Phase == PhaseHeld {
 		t.HeldFor = c.Wait.For
 		t.Unconfirmed = append(t.Unconfirmed, c.Wait.Unconfirmed...)

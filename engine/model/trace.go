@@ -192,6 +192,8 @@ type ClusterTrace struct {
 	// Dispatch is asked if the manifest would change. While the change is held, HeldFor says for what. Released is set by the plan that ends that.
 	Dispatch *Verdict `json:"dispatch,omitempty"`
 	HeldFor  string   `json:"heldFor,omitempty"`
+	// Held is the manifest that is held back, or nil.
+	Held map[string]any `json:"-"`
 	// Retire is asked of the copy of a deleted template. While that stays, HeldFor says for what.
 	Retire *Verdict `json:"retire,omitempty"`
 	// Shrink is asked of a share that falls in a move. While the cluster keeps its count, ShrinkWaitsFor says for what.
@@ -246,13 +248,18 @@ func (c ClusterTrace) AwaitsReplacement() bool {
 
 // Hold says what a held change waits for, and by which rules.
 func (c ClusterTrace) Hold() string {
-	if c.Retire != nil {
-		return "its removal waits for " + c.HeldFor + c.Until() + " (retire: " + c.Retire.String() + ")"
-	}
-	if c.Dispatch == nil {
+	if c.Dispatch == nil && c.Retire == nil {
 		return "the change waits for " + c.HeldFor
 	}
-	return "the change waits for " + c.HeldFor + c.Until() + " (dispatch: " + c.Dispatch.String() + ")"
+	return "the change waits for " + c.HeldFor + c.Until() + " (" + c.HeldBy() + ")"
+}
+
+// HeldBy gives the action that holds a change back, and its verdict.
+func (c ClusterTrace) HeldBy() string {
+	if c.Retire != nil {
+		return "retire: " + c.Retire.String()
+	}
+	return "dispatch: " + c.Dispatch.String()
 }
 
 // Until is a clause about Due, or empty.

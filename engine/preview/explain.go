@@ -59,6 +59,9 @@ func (f Fleet) Explain(ref model.Ref) (*Explanation, error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.Served != nil {
+		w.TrustAllBut(ref)
+	}
 	reported := byCluster(w.Works(ref))
 	accounts, err := w.Settle()
 	if err != nil {

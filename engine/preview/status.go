@@ -18,6 +18,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules"
 )
@@ -94,9 +95,22 @@ func (s Scope) subjects(w *dryrun.World) []model.Ref {
 	if s.Objects != nil {
 		return s.Objects
 	}
-	return slices.DeleteFunc(w.Subjects(), func(ref model.Ref) bool {
-		return ref.Reserved() || s.Namespace != "" && ref.Namespace != s.Namespace
-	})
+	return slices.DeleteFunc(w.Subjects(), func(ref model.Ref) bool { return !s.has(ref) })
+}
+
+func (s Scope) has(ref model.Ref) bool {
+	return !ref.Reserved() && (s.Namespace == "" || ref.Namespace == s.Namespace)
+}
+
+// withApplications returns the subjects and, for a namespace, those elsewhere too, as an application can reach beyond it.
+func (s Scope) withApplications(w *dryrun.World) []model.Ref {
+	s.Namespace = ""
+	return s.subjects(w)
+}
+
+func (s Scope) hasApplication(w *dryrun.World, app Application) bool {
+	parts := slices.Collect(maps.Keys(w.Ledger().Parts(app.Application)))
+	return slices.ContainsFunc(parts, s.has) && (s.Cluster == "" || slices.Contains(app.Clusters, s.Cluster))
 }
 
 // The reasons of a Status's own problems, beside those of the engine.
@@ -108,24 +122,39 @@ const (
 	reasonMoving    = "Moving"
 )
 
-// Status reports on the hub as it is, the worst first. It plans each template once and makes no
+// Overview is how a hub's applications and objects are doing, the worst first.
+type Overview struct {
+	Applications []Application
+	Objects      []Status
+}
+
+// Status reports on the hub as it is. It plans each template once and makes no
 // write, so a copy counts only if its Work holds what the template, overrides and rules now ask for.
-func (f Fleet) Status(scope Scope) ([]Status, error) {
+func (f Fleet) Status(scope Scope) (Overview, error) {
 	w, err := f.hubWorld(scope.Cluster)
 	if err != nil {
-		return nil, err
+		return Overview{}, err
 	}
 	all := []Status{}
-	for _, ref := range scope.subjects(w) {
+	var seen []sighting
+	for _, ref := range scope.withApplications(w) {
 		planned := w.Plan(ref)
 		s := statusOf(planned, scope.Cluster)
+		if planned.Plan != nil {
+			seen = append(seen, sighting{ref: ref, template: planned.State.Template, trace: &planned.Plan.Trace, status: &s})
+		}
 		s.Unjudged = s.Health == workapi.Healthy && !hasOpinion(f.Rules.Program(), ref, s.Copies)
-		if scope.Objects != nil || propagated(planned) && (scope.Cluster == "" || len(s.Copies) > 0) {
+		if scope.Objects != nil || scope.has(ref) && propagated(planned) && (scope.Cluster == "" || len(s.Copies) > 0) {
 			all = append(all, s)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b Status) int { return badness[b.Word()] - badness[a.Word()] })
-	return all, nil
+	if scope.Objects != nil {
+		return Overview{Objects: all}, nil
+	}
+	apps := applicationsOf(w, seen)
+	apps = slices.DeleteFunc(apps, func(app Application) bool { return !scope.hasApplication(w, app) })
+	return Overview{Applications: apps, Objects: all}, nil
 }
 
 // Settled returns the hub once nothing is left to do.
@@ -282,6 +311,8 @@ func copiesOf(p dryrun.Planned) (copies []model.CopyStatus) {
 	return copies
 }
 
+func isHeld(c model.ClusterTrace) bool { return c.HeldFor != "" }
+
 func problemsOf(p dryrun.Planned) (problems []model.Problem) {
 	add := func(reason, message string) {
 		problems = append(problems, model.Problem{Reason: reason, Message: message})
@@ -292,6 +323,8 @@ func problemsOf(p dryrun.Planned) (problems []model.Problem) {
 	}
 	t := &p.Plan.Trace
 	switch {
+	case p.State.Template == nil && t.Application != nil:
+		add(model.ReasonHeld, "it was deleted, and "+slicesx.Find(t.Clusters, isHeld).Hold())
 	case p.State.Template == nil && t.Unscheduled == nil:
 		add(reasonNotFound, "it is not on the hub")
 	case p.State.Template != nil && p.State.Template.GetDeletionTimestamp() != nil:

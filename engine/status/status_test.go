@@ -154,7 +154,7 @@ func TestOnlyTheFirstStatusWaitsForAnswers(t *testing.T) {
 	}
 }
 
-// Argo CD, for one, takes Unhealthy for a failure, and so it does Unknown of a copy that is not applied.
+// A tool that reads bindings may take Unhealthy for a failure, and Unknown of a copy that is not applied too.
 func TestOnlyAFailureLooksLikeOne(t *testing.T) {
 	applied := written(t, OfBinding(newBinding(), reportOf(copyIn("a"))))
 	for name, c := range map[string]struct {

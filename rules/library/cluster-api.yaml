@@ -38,7 +38,7 @@ variables:
       observed.kind in ['Cluster', 'Machine', 'KubeadmConfig', 'ClusterResourceSet'] || observed.kind.endsWith('ControlPlane')
   - name: changing
     expression: >-
-      variables.phase in ['Pending', 'Provisioning', 'ScalingUp', 'ScalingDown', 'Scaling', 'Updating', 'Deleting', 'Unknown']
+      variables.phase in ['Pending', 'Provisioning', 'ScalingUp', 'ScalingDown', 'Updating', 'Deleting', 'Unknown']
         ||
         variables.isTrue.exists(t, t.matches('^(RollingOut|ScalingUp|ScalingDown|Deleting)$|(Creating|Updating)$'))
   - name: works
@@ -81,11 +81,13 @@ rules:
     message: variables.readyMessage
 
   - name: cluster-api-machines-not-ready
-    description: Fewer machines are ready than it asks for.
+    description: Fewer machines are ready than it asks for. The phase Scaling says that an external autoscaler is at work, which is no fault of a pool that is Ready.
     match: &pools
       apiGroups: [cluster.x-k8s.io, "*.cluster.x-k8s.io"]
       kinds: [MachineDeployment, MachineSet, MachinePool, KubeadmControlPlane]
-    when: type(variables.wanted) == int && variables.numbers.?readyReplicas.orValue(0) < variables.wanted
+    when: >-
+      type(variables.wanted) == int && variables.numbers.?readyReplicas.orValue(0) < variables.wanted &&
+      !(variables.phase == 'Scaling' && 'Ready' in variables.isTrue)
     healthy: deny
     reason: Progressing
 

@@ -73,7 +73,7 @@ metadata:
   name: tenure
   namespace: tenure-system
 rules:
-  # The last good rule set.
+  # The last good rule set, and the approvals.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [create, update, delete]
@@ -94,3 +94,15 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tenure}
 subjects:
   - {kind: ServiceAccount, name: tenure, namespace: tenure-system}
+---
+# Bind this to those who may run tenure approve.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tenure-approver
+  namespace: tenure-system
+rules:
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [tenure-approvals]
+    verbs: [get, patch]

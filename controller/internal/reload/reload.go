@@ -34,6 +34,7 @@ import (
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
@@ -118,6 +119,7 @@ func (r *Rules) look(ctx context.Context) (*engine.Engine, error) {
 	for _, item := range list.Items {
 		versions[item.Name] = item.ResourceVersion
 	}
+	delete(versions, record.Approvals.Name)
 	if seen := r.seen.Load(); seen == nil || !maps.Equal(*seen, versions) {
 		if err := r.load(ctx); err != nil {
 			return nil, err

@@ -6,9 +6,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -85,6 +88,7 @@ func (r *reconciler) wake(_ context.Context, app model.Application) (reconcile.R
 
 // approvalSource keeps the ledger's approvals in step with their ConfigMap. The manager's cache has only those with rules.
 func (r *reconciler) approvalSource(ctx context.Context, mgr manager.Manager) (source.TypedSource[model.Ref], error) {
+	ensureApprovals(ctx, mgr)
 	only, err := cache.New(mgr.GetConfig(), cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultNamespaces:    map[string]cache.Config{record.Approvals.Namespace: {}},
@@ -108,4 +112,16 @@ func (r *reconciler) approvalSource(ctx context.Context, mgr manager.Manager) (s
 		}
 	})
 	return queue.InformerSource[model.Ref](changed.Events(), informer.(toolscache.SharedIndexInformer)), mgr.Add(only)
+}
+
+// ensureApprovals creates their ConfigMap, as a right to create one cannot be limited to a name.
+func ensureApprovals(ctx context.Context, mgr manager.Manager) {
+	approvals := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: record.Approvals.Namespace, Name: record.Approvals.Name}}
+	err := mgr.GetAPIReader().Get(ctx, client.ObjectKeyFromObject(approvals), approvals)
+	if apierrors.IsNotFound(err) {
+		err = client.IgnoreAlreadyExists(mgr.GetClient().Create(ctx, approvals))
+	}
+	if err != nil {
+		mgr.GetLogger().Error(err, "Could not create the ConfigMap of approvals, so the first tenure approve has to")
+	}
 }

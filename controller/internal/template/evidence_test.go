@@ -13,6 +13,7 @@ import (
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/model"
 )
@@ -30,7 +31,7 @@ func TestALongWaitConfirmsNothingByOldNews(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := &reconciler{members: members.NewPool(), queue: q, timing: timing.Default()}
+				r := &reconciler{members: members.NewPool(), queue: q, timing: timing.Default(), ledger: &application.Ledger{}}
 				state := engine.State{Clusters: []*model.Cluster{connected(t.Context(), r.members, "silent"), connected(t.Context(), r.members, "b")}}
 				answer := func() {
 					time.Sleep(time.Second)
@@ -39,14 +40,14 @@ func TestALongWaitConfirmsNothingByOldNews(t *testing.T) {
 				r.ask(state, test.first)
 				answer()
 				time.Sleep(test.age)
-				if r.confirmed(state)("b") {
+				if r.confirmed(t.Context(), state)("b") {
 					t.Error("an answer from before the step confirms it")
 				}
 				r.ask(state, sets.New("silent", "b"))
 				answer()
 				r.ask(state, sets.New("silent", "b")) // A late answer has all asked again.
 				answer()
-				if !r.confirmed(state)("b") {
+				if !r.confirmed(t.Context(), state)("b") {
 					t.Error("a new answer does not confirm it")
 				}
 			})

@@ -92,6 +92,14 @@ steps:
           status: {manifestStatuses: [{health: Unhealthy}, {status: {healthReason: Progressing}}]}}
         that: "'cluster-api-machines-not-ready' in object.status.manifestStatuses[1].status.healthRules"
 
+  - name: MachineDeployment is healthy while an external autoscaler adds machines
+    cluster: member1
+    patch:
+      - {apiVersion: cluster.x-k8s.io/v1beta1, kind: MachineDeployment, metadata: {name: demo}, status: {phase: Scaling, conditions: [{type: Ready, status: 'True'}]}}
+    expect:
+      - object: {apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {namespace: karmada-es-member1, name: demo-machinedeployment-8576ded657},
+          status: {manifestStatuses: [{health: Healthy}, {}]}}
+
   - name: MachineHealthCheck is denied by cluster-api-machines-unhealthy
     cluster: member1
     patch:

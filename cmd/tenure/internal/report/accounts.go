@@ -105,6 +105,7 @@ func (p *Printer) account(a *dryrun.Account) {
 	if a.Trace.Waits() {
 		p.because(yellow, "the policy is not activated: "+whyInactive(&a.Trace))
 	}
+	p.undivided(&a.Trace)
 	p.dependants(&a.Trace)
 	p.pruned(a)
 	diffs := map[string]string{}

@@ -15,7 +15,7 @@ import (
 func clustersOf(a *dryrun.Account) []string {
 	var names []string
 	for _, c := range a.Trace.Clusters {
-		if c.Present() || c.Presence == model.Evicted || c.WaitsFor != "" || c.Selected && c.Place != nil && !c.Place.Yes() {
+		if c.Present() || c.Presence == model.Evicted || c.Presence == model.Retired || c.WaitsFor != "" || c.Selected && c.Place != nil && !c.Place.Yes() {
 			names = append(names, c.Name)
 		}
 	}

@@ -26,11 +26,15 @@ func diffLines(before, after *unstructured.Unstructured) []string {
 }
 
 func (p *Printer) diff(lines []string) {
-	for i, line := range lines {
+	p.wholeDiff(lines[:min(len(lines), maxDiffLines)])
+	if len(lines) > maxDiffLines {
+		p.because(faint, "  … and "+count(len(lines)-maxDiffLines, "more line")+"; -o yaml --cluster NAME prints it all")
+	}
+}
+
+func (p *Printer) wholeDiff(lines []string) {
+	for _, line := range lines {
 		switch {
-		case i == maxDiffLines:
-			p.because(faint, "  … and "+count(len(lines)-i, "more line")+"; -o yaml --cluster NAME prints it all")
-			return
 		case strings.HasPrefix(line, "@@"):
 			p.because(faint, "    …")
 		case strings.HasPrefix(line, "-"):

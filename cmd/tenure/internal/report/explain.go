@@ -24,6 +24,7 @@ func Explanation(w io.Writer, format string, x *preview.Explanation, gaps []stri
 		p.because(red, fmt.Sprintf("left as it is, because a rule failed at %s: %s", err.Pos, err.Cause), err.Rule)
 	}
 	p.holder(x)
+	p.application(x)
 	for _, c := range x.Candidates {
 		if x.Holder == nil || c.Policy != *x.Holder {
 			p.loser(c)
@@ -77,6 +78,24 @@ func (p *Printer) holder(x *preview.Explanation) {
 		p.because(plain, "unclaimed: no policy selects it")
 	default:
 		p.because(plain, "unclaimed")
+	}
+}
+
+// application is silent about an object whose application has only its own name.
+func (p *Printer) application(x *preview.Explanation) {
+	switch app := x.Application; {
+	case app == nil:
+	case x.Apart:
+		p.because(plain, "placed with the application "+app.String()+", and released by itself")
+	case *app != model.OwnMembership(x.Object).Under(app.Policy):
+		p.because(plain, "part of the application "+app.String())
+	}
+	p.undivided(&x.Trace)
+}
+
+func (p *Printer) undivided(t *model.Trace) {
+	if t.Divide != nil {
+		p.decided(plain, "its replicas are not divided", t.Divide)
 	}
 }
 
@@ -161,6 +180,8 @@ func presence(x *preview.Explanation, c model.ClusterTrace) (string, []string) {
 		return "placed" + messageOf(c.Place), c.Place.Rules()
 	case c.Presence == model.Required:
 		return "there as a dependency", nil
+	case c.Presence == model.Retired:
+		return "still there", nil
 	case c.Presence == model.BeingUnjoined:
 		return "not there, as the cluster is being unjoined", nil
 	case c.Presence == model.NoShare:

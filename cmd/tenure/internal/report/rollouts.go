@@ -57,6 +57,8 @@ func (p *Printer) held(c model.ClusterTrace, now time.Time) {
 		p.decided(yellow, "  it keeps its replicas, and waits for "+c.ShrinkWaitsFor, c.Shrink)
 	}
 	switch {
+	case c.Retire != nil && c.HeldFor != "":
+		p.decided(yellow, "  the deleted object's copy stays, and waits for "+c.HeldFor+c.Until(), c.Retire)
 	case c.HeldFor != "" && wait != "":
 		p.decided(yellow, "  the change is held back, and waits for "+c.HeldFor+"; "+wait, c.Dispatch)
 	case c.HeldFor != "":

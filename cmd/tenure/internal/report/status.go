@@ -15,8 +15,9 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// Status prints what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
-func Status(w io.Writer, format string, all []preview.Status, strays Strays, set *rules.Set, gaps []string) error {
+// Status prints the applications, what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
+func Status(w io.Writer, format string, overview preview.Overview, strays Strays, set *rules.Set, gaps []string) error {
+	all := overview.Objects
 	counts := map[string]int{}
 	for _, s := range all {
 		counts[s.Word()]++
@@ -24,13 +25,15 @@ func Status(w io.Writer, format string, all []preview.Status, strays Strays, set
 	wrong := len(all) - counts["healthy"] - counts["applied"]
 	if format != "" {
 		return Data(w, format, struct {
-			Healthy bool             `json:"healthy"`
-			Objects []preview.Status `json:"objects"`
-			Gaps    []string         `json:"gaps,omitempty"`
+			Healthy      bool                  `json:"healthy"`
+			Applications []preview.Application `json:"applications,omitempty"`
+			Objects      []preview.Status      `json:"objects"`
+			Gaps         []string              `json:"gaps,omitempty"`
 			straysData
-		}{len(all) > 0 && wrong == 0 && gaps == nil, all, gaps, strays.data()})
+		}{len(all) > 0 && wrong == 0 && gaps == nil, overview.Applications, all, gaps, strays.data()})
 	}
 	p, table := To(w), tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	p.applications(overview.Applications)
 	for _, s := range all[:wrong] {
 		p.trouble(s, set)
 	}

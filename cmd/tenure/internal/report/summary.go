@@ -85,7 +85,7 @@ func standing(t *model.Trace) []string {
 			reasons = append(reasons, fmt.Sprintf("staying in %s although %s", c.Name, reason))
 		}
 		if c.HeldFor != "" {
-			reasons = append(reasons, fmt.Sprintf("with a change for %s that waits for %s (dispatch: %s)", c.Name, c.HeldFor, c.Dispatch))
+			reasons = append(reasons, fmt.Sprintf("with a change for %s that waits for %s (%s)", c.Name, c.HeldFor, c.HeldBy()))
 		}
 	}
 	return reasons

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/engine/slicesx"
+)
+
+type approveOptions struct {
+	hub         hubFlags
+	request     preview.ApprovalRequest
+	yes, dryRun bool
+}
+
+func newApproveCommand() *cobra.Command {
+	var o approveOptions
+	cmd := &cobra.Command{
+		Use:   "approve APPLICATION",
+		Short: "Let one version of an application into a stage",
+		Long: `Show the changes that wait for the next stage in the policy's tenure.dev/rollout-approve, and ask whether
+to let them through. The approval is for exactly that content, so any further edit needs another. It takes
+the right to patch the ConfigMap tenure-approvals in tenure-system, which the Role tenure-approver gives.`,
+		Example: `  # Look, and then say yes
+  tenure approve shop
+
+  # Only look
+  tenure approve shop -n shop --dry-run
+
+  # An urgent fix, to every stage at once
+  tenure approve shop --now --yes`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              o.run,
+	}
+	o.hub.addTo(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&o.request.Stage, "stage", "", "the stage, as the `value` of its label; the default is the first that waits")
+	flags.StringVar(&o.request.Policy, "policy", "", "the policy of this `name`, if several have such an application")
+	flags.BoolVar(&o.request.Urgent, "now", false, "do not wait for earlier stages either")
+	flags.BoolVarP(&o.yes, "yes", "y", false, "do not ask")
+	flags.BoolVar(&o.dryRun, "dry-run", false, "only show what would be approved")
+	cmd.Flag("namespace").Usage = "the application's namespace, if several have one of that name"
+	return cmd
+}
+
+func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
+	if len(o.hub.input.files) > 0 && !o.dryRun {
+		return errors.New("-f needs --dry-run, as nothing can be approved in files")
+	}
+	hub, err := o.hub.open(cmd)
+	if err != nil {
+		return err
+	}
+	e, err := hub.rules(cmd, ruleFlags{})
+	if err != nil {
+		return err
+	}
+	fleet, _, err := hub.works(cmd, e, preview.Scope{})
+	if err != nil {
+		return err
+	}
+	o.request.Name = args[0]
+	o.request.Namespace = o.hub.input.namespace
+	if namespace, name, qualified := strings.Cut(args[0], "/"); qualified {
+		o.request.Namespace = namespace
+		o.request.Name = name
+	}
+	releases, err := fleet.Releases(o.request)
+	if err != nil {
+		return err
+	}
+
+	out := report.To(cmd.OutOrStdout())
+	out.Releases(releases)
+	if o.dryRun {
+		return nil
+	}
+	if !o.yes && !confirm(cmd, "Approve this?") {
+		return errors.New("nothing was approved; --yes approves without asking")
+	}
+	if err := hub.live.Approve(cmd.Context(), slicesx.Map(releases, func(r preview.Release) model.Approval { return r.Approval })...); err != nil {
+		return err
+	}
+	out.Line("Approved. tenure status shows the progress.")
+	return nil
+}
+
+func confirm(cmd *cobra.Command, question string) bool {
+	fmt.Fprint(cmd.ErrOrStderr(), question+" [y/N] ")
+	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // The end of the input is a no.
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
