@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -89,18 +89,14 @@ func (r *reconciler) wake(_ context.Context, app model.Application) (reconcile.R
 // approvalSource keeps the ledger's approvals in step with their ConfigMap. The manager's cache has only those with rules.
 func (r *reconciler) approvalSource(ctx context.Context, mgr manager.Manager) (source.TypedSource[model.Ref], error) {
 	ensureApprovals(ctx, mgr)
-	only, err := cache.New(mgr.GetConfig(), cache.Options{
-		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultNamespaces:    map[string]cache.Config{record.Approvals.Namespace: {}},
-		DefaultFieldSelector: fields.OneTermEqualSelector("metadata.name", record.Approvals.Name),
-	})
+	core, err := corev1client.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
 		return nil, err
 	}
-	informer, err := only.GetInformer(ctx, &corev1.ConfigMap{}, cache.BlockUntilSynced(false))
-	if err != nil {
-		return nil, err
-	}
+	byName := fields.OneTermEqualSelector("metadata.name", record.Approvals.Name)
+	only := toolscache.NewListWatchFromClient(core.RESTClient(), "configmaps", record.Approvals.Namespace, byName)
+	noticedElsewhere := func() {} // The manager's caches tell of a restore.
+	informer := r.hub.API.NewInformer(only, noticedElsewhere, &corev1.ConfigMap{}, toolscache.SharedIndexInformerOptions{})
 	changed := kube.Handler[*corev1.ConfigMap](func(_, after *corev1.ConfigMap, _ bool) {
 		var approvals []model.Approval
 		if after != nil {
@@ -111,7 +107,11 @@ func (r *reconciler) approvalSource(ctx context.Context, mgr manager.Manager) (s
 			r.stirred.Put(queue.Now, app)
 		}
 	})
-	return queue.InformerSource[model.Ref](changed.Events(), informer.(toolscache.SharedIndexInformer)), mgr.Add(only)
+	run := func(ctx context.Context) error {
+		informer.RunWithContext(ctx)
+		return nil
+	}
+	return queue.InformerSource[model.Ref](changed.Events(), informer), mgr.Add(manager.RunnableFunc(run))
 }
 
 // ensureApprovals creates their ConfigMap, as a right to create one cannot be limited to a name.
