@@ -183,6 +183,7 @@ var builtinEffects = map[string]effect{
 func TestEveryBuiltinRuleHasItsEffect(t *testing.T) {
 	maps.Copy(builtinEffects, applicationEffects)
 	maps.Copy(builtinEffects, conventionEffects)
+	maps.Copy(builtinEffects, togetherEffects)
 	maps.Copy(builtinEffects, copyEffects)
 	maps.Copy(builtinEffects, dataEffects)
 	maps.Copy(builtinEffects, failoverEffects)

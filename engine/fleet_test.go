@@ -154,6 +154,8 @@ type fleet struct {
 	accounts []*dryrun.Account
 	// paused holds back settling, and mayFail lets rules fail.
 	paused, mayFail bool
+	// controller, if there is one, settles in place of the dry run.
+	controller *controller
 }
 
 var members = []string{"a", "b", "c"}
@@ -245,14 +247,17 @@ func (f *fleet) restart(edits ...func(hub []object) []object) {
 		objects[hub] = edit(objects[hub])
 	}
 	now := f.now()
-	if f.load(objects); now.After(f.now()) {
+	f.load(objects)
+	if now.After(f.now()) {
 		f.world.SetTime(now)
+	}
+	if f.controller != nil {
+		f.controller.start()
 	}
 	f.settle()
 }
 
-// now reads the time off the cheapest plan there is.
-func (f *fleet) now() time.Time { return f.world.Plan(refOf("ConfigMap nonexistent")).State.Now }
+func (f *fleet) now() time.Time { return f.world.Now() }
 
 func (f *fleet) list() map[string][]object {
 	all := map[string][]object{hub: f.world.List(hub)}
@@ -294,6 +299,10 @@ func (f *fleet) sameInMembers(before map[string][]object) {
 func (f *fleet) settle() {
 	f.t.Helper()
 	if f.paused {
+		return
+	}
+	if f.controller != nil {
+		f.controller.run(2 * quiet)
 		return
 	}
 	input := f.list()

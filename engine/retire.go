@@ -31,13 +31,18 @@ type leftovers struct {
 // retire adds to a plan the withdrawal of a deleted template's Works. It reports whether the retire rules keep some for now.
 func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 	retirement, known := s.retirementOf(old)
-	var asked []*workapi.Work
+	// A stage has got a deletion only when its copy has gone. The ending Works have yet to see to that.
+	var asked, ending []*workapi.Work
 	for _, w := range old.works {
 		cluster := model.FindCluster(s.Clusters, model.ClusterOf(w))
-		if known && cluster != nil && !model.Unjoining(cluster) && w.DeletionTimestamp == nil && !record.IsWithdrawn(w) {
+		inFleet := cluster != nil && !model.Unjoining(cluster)
+		if known && inFleet && w.DeletionTimestamp == nil && !record.IsWithdrawn(w) {
 			asked = append(asked, w)
-		} else {
-			plan.Writes = append(plan.Writes, s.discard([]*workapi.Work{w}, retirement.Cascade, old.bindings...)...)
+			continue
+		}
+		plan.Writes = append(plan.Writes, s.discard([]*workapi.Work{w}, retirement.Cascade, old.bindings...)...)
+		if inFleet && !model.WaitsUntilEmpty(w) && !model.KeepsRunning(w) {
+			ending = append(ending, w)
 		}
 	}
 	if asked == nil {
@@ -53,7 +58,7 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 	}
 	before := member.Part
 	before.Retires = slices.ContainsFunc(asked, func(w *workapi.Work) bool { return record.RetirementOf(w) == nil })
-	before.Standings = slices.Concat(before.Standings, retiredStandings(asked, retirement, old.replaced))
+	before.Standings = slices.Concat(before.Standings, retiredStandings(slices.Concat(asked, ending), retirement, old.replaced))
 	ev := e.program.For(s.Ref, nil).At(s.Now, s.Since).Among(len(s.Clusters))
 	answers := retire.Decide(ev, retire.Request{
 		Policy: policy, Fleet: fleet, Works: asked, Confirmed: s.Confirmed,
@@ -89,7 +94,9 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 	}
 
 	member.Retires = before.Retires && staying != nil
-	member.Standings = slices.Concat(member.Standings, retiredStandings(staying, retirement, old.replaced))
+	if staying != nil {
+		member.Standings = slices.Concat(member.Standings, retiredStandings(slices.Concat(asked, ending), retirement, old.replaced))
+	}
 	for _, w := range going {
 		member.Standings = append(member.Standings, application.Standing{Cluster: model.ClusterOf(w), Released: record.RetirementOf(w) != nil})
 	}
@@ -129,7 +136,7 @@ func (s State) lastApplication(old leftovers) (_ model.Application, found bool) 
 	return model.Application{}, false
 }
 
-// retiredStandings counts the Works that stay. A template that replaces theirs is taken to go where they are.
+// retiredStandings counts the Works that are left. A template that replaces theirs is taken to go where they are.
 func retiredStandings(works []*workapi.Work, retirement model.Retirement, replaced bool) []application.Standing {
 	standings := slicesx.Map(works, func(w *workapi.Work) application.Standing {
 		return application.Standing{Cluster: model.ClusterOf(w), Tally: application.Tally{Retired: 1, Copies: one(replaced), Members: one(replaced)}}

@@ -53,6 +53,10 @@ func (f *fleet) wantBound(want string) {
 
 func (f *fleet) wait(d time.Duration) {
 	f.t.Helper()
+	if f.controller != nil {
+		f.controller.run(d)
+		return
+	}
 	f.world.Wait(d)
 	f.settle()
 }

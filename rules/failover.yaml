@@ -105,8 +105,11 @@ rules:
     variables:
       - name: isBack
         expression: eviction != null && eviction.leaving && variables.leftForOutage && ready
+      # The part that has failed elsewhere is the first to return, and the rest then looks healthy.
+      - name: applicationHasMoved
+        expression: app.healthy && !app.clusters.exists(c, c.name == cluster.metadata.name)
       - name: failoverHasWorked
-        expression: size(variables.stayingCopies) > 0 && variables.stayingCopies.all(c, c.healthy) && app.healthy
+        expression: size(variables.stayingCopies) > 0 && variables.stayingCopies.all(c, c.healthy) && variables.applicationHasMoved
     when: variables.isBack && (!elapsed(readiness.since, variables.outageTolerance) || variables.failoverHasWorked)
     place: deny
 

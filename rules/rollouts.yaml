@@ -54,7 +54,10 @@ rules:
 
   - name: stop-what-has-failed
     description: A change that failed in a stage stays held back with all of its release, even if that stage no longer has a copy.
-    when: stage > 0 && (failed || app.here.failed) && size(variables.earlierStages) == 0 && !variables.goesAhead
+    variables:
+      - name: failedAndLeft
+        expression: failed && !copies.exists(c, !c.leaving && c.stage < stage)
+    when: stage > 0 && (variables.failedAndLeft || app.here.failed) && !variables.goesAhead
     dispatch: deny
     message: "'it has failed in a cluster that the object has left, and needs a fix'"
 

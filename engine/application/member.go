@@ -24,10 +24,12 @@ type Member struct {
 // others is an application without one of its templates, at one moment.
 type others struct {
 	sums
-	at, revision            Ticket
-	alone, pending, settled bool
-	choice                  model.Choice
-	approvals               []model.Approval
+	at, revision   Ticket
+	alone, settled bool
+	// pending and unplanned are set if any of the others is.
+	pending, unplanned bool
+	choice             model.Choice
+	approvals          []model.Approval
 	// earlier is the template's own last part, or nil, and unknown is set if the ledger has never heard of the template.
 	earlier *Part
 	unknown bool
@@ -59,12 +61,13 @@ func (m *Member) others() *others {
 	if m.seen.alone {
 		return m.seen
 	}
-	m.seen.sums = a.clone()
-	m.seen.pending = a.pending > 0
+	rest := account{sums: a.clone(), pending: a.pending, unplanned: a.unplanned}
 	if own != nil {
-		m.seen.add(&own.Part, -1)
-		m.seen.pending = a.pending > 1 || a.pending == 1 && !own.pending
+		rest.count(own, -1)
 	}
+	m.seen.sums = rest.sums
+	m.seen.pending = rest.pending > 0
+	m.seen.unplanned = rest.unplanned > 0
 	return m.seen
 }
 

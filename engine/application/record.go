@@ -150,12 +150,24 @@ func (r recording) replace(app model.Application, m *Member) {
 	}
 
 	othersPending := a.pending > 1 || a.pending == 1 && !next.pending
-	waits := a.unplanned > 0 || othersPending && m.read
+	waits := a.unplanned > 0 || othersPending && m.read || m.sawTooLittle(before.revision)
 	r.outcome.Wait = r.outcome.Wait || waits
 	news := a.revision != before.revision || summons || before.pending && a.pending == 0
 	if !alone && news || waits || next.read && next.saw != a.revision || before.settled && !a.settled {
 		r.outcome.Stirred = append(r.outcome.Stirred, app)
 	}
+}
+
+// sawTooLittle reports whether a plan rests on a view that lacked something, even if other workers have since filled that in.
+// An outdated view will do, but not to begin a release: the next version could follow that into the stage.
+func (m *Member) sawTooLittle(revision Ticket) bool {
+	switch {
+	case m.seen == nil:
+		return false
+	case m.seen.unplanned, m.read && m.seen.pending:
+		return true
+	}
+	return m.read && m.seen.revision != revision && slices.ContainsFunc(m.Standings, func(s Standing) bool { return s.Released })
 }
 
 // close follows a template's leaving. An application without parts is kept for a moment if it has chosen clusters, as a hook is followed by its release.

@@ -3,6 +3,7 @@
 package dispatch
 
 import (
+	"math"
 	"slices"
 	"sync"
 
@@ -69,10 +70,11 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 		}
 	}
 	note := d.note(held)
+	first := sync.OnceValue(d.firstStage)
 	for _, c := range held {
 		c.Phase = model.PhaseHeld
 		c.Wait.Since = note.Since
-		c.HasFailed = d.hasFailed(c) && note.Failed[c.Name()] != ""
+		c.HasFailed = c.StageNumber() == first() && note.Failed[c.Name()] != "" && d.hasFailed(c)
 		c.Body, _ = d.heldBody(c)
 		d.Draft(c)
 	}
@@ -197,6 +199,17 @@ func (d *dispatcher) healthOfChange() string {
 		}
 	}
 	return workapi.Unknown
+}
+
+// firstStage returns the earliest in which the template stays.
+func (d *dispatcher) firstStage() int64 {
+	first := int64(math.MaxInt64)
+	for _, c := range d.Copies {
+		if !c.Leaving() {
+			first = min(first, c.StageNumber())
+		}
+	}
+	return first
 }
 
 // hasFailed returns the value of `failed`.

@@ -79,8 +79,7 @@ func (w *World) Plan(ref model.Ref) Planned {
 func (w *World) report(ref model.Ref) (Planned, application.Outcome) {
 	ledger := w.Ledger()
 	ticket := ledger.Ticket()
-	state, _ := w.reader().Read(ref, w.now) // Reading memory cannot fail.
-	state.Since = w.since
+	state := w.State(ref)
 	state.Applications = ledger
 	plan, err := w.engine.Plan(state)
 	failure, _ := errors.AsType[*model.RuleError](err)

@@ -27,6 +27,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 		return false
 	}
 	state := w.checkVersion(name, w.workState(name, work))
+	state.AssumeHealthy = !a.judged
 	state.Problem = cmp.Or(state.Problem, w.standingRefusal(a.Ref, work))
 	i, found := slices.BinarySearchFunc(a.Copies, name, func(c *Copy, name string) int { return cmp.Compare(c.Cluster, name) })
 	if !found {

@@ -103,3 +103,19 @@ steps:
       - {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: demo}, status: {conditions: null, hpaName: keda-hpa-demo}}
     expect:
       - object: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: demo}, status: {hpaName: keda-hpa-demo}}
+
+  - name: by keda-scales, a Deployment that leaves its count to a ScaledObject is not divided
+    apply:
+      - {apiVersion: apps/v1, kind: Deployment, metadata: {name: worker}, spec: {template: {spec: {containers: [{name: app, image: app}]}}}}
+      - {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, metadata: {name: worker}, spec: {scaleTargetRef: {name: worker}}}
+      - apiVersion: policy.karmada.io/v1alpha1
+        kind: PropagationPolicy
+        metadata: {name: worker}
+        spec:
+          placement: {replicaScheduling: {replicaSchedulingType: Divided}}
+          resourceSelectors:
+            - {apiVersion: apps/v1, kind: Deployment, name: worker}
+            - {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: worker}
+    expect:
+      - {cluster: member1, object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: worker}}}
+      - {cluster: member2, object: {apiVersion: apps/v1, kind: Deployment, metadata: {name: worker}}}
