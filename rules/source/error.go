@@ -68,10 +68,19 @@ func Errors(err error) []*Error {
 func DidYouMean(word string, known []string) string {
 	hint, limit := "", max(2, len(word)/4)
 	for _, candidate := range known {
-		if distance := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(candidate)); distance <= limit {
+		if distance := distanceOf(strings.ToLower(word), strings.ToLower(candidate)); distance <= limit {
 			hint = fmt.Sprintf("; did you mean %q?", candidate)
 			limit = distance - 1
 		}
 	}
 	return hint
+}
+
+// distanceOf counts two swapped letters as one slip.
+func distanceOf(a, b string) int {
+	distance := levenshtein.ComputeDistance(a, b)
+	if distance == 2 && slices.Equal(slices.Sorted(slices.Values([]rune(a))), slices.Sorted(slices.Values([]rune(b)))) {
+		return 1
+	}
+	return distance
 }

@@ -21,7 +21,7 @@ var (
 func TestGuides(t *testing.T) {
 	export := startDemo(t)
 	for _, pages := range [][]string{
-		{"applications"}, {"overrides"}, {"rollouts"}, {"failover"}, {"drain"}, {"changing-a-rule"}, {"troubleshooting"},
+		{"charts"}, {"overrides"}, {"rollouts"}, {"failover"}, {"drain"}, {"changing-a-rule"}, {"troubleshooting"},
 		{"new-fleet", "recovery", "upgrading"},
 	} {
 		t.Run(strings.Join(pages, "-"), func(t *testing.T) {
