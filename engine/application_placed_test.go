@@ -144,6 +144,20 @@ func TestAnApplicationIsPlacedAsOne(t *testing.T) {
 			f.apply(withCPUs("b", 40), deployment(cache, 1, "labels: {team: x, app.kubernetes.io/instance: other}"))
 			f.wantIn(cache, "a=1")
 		},
+		"a release goes where its hook has just run": func(f *fleet) {
+			f.apply(withCPUs("a", 30), withCPUs("b", 20), shopPolicy("", inOne), hook("v1"))
+			f.wantIn("Deployment migrate", "a=1")
+			f.unseen(func() { f.delete(hub, "Deployment migrate") })
+			f.wait(time.Second)
+			f.unseen(func() { f.apply(withCPUs("b", 90)) })
+			f.ship(firstChart)
+			f.wantAllIn("a", firstChart)
+		},
+		"when its cluster leaves the fleet, all goes to one other": func(f *fleet) {
+			f.inA(inOne)
+			f.delete(hub, "Cluster a")
+			f.wantCharts(firstChart, firstChart, "")
+		},
 		"a hook goes where its release is": func(f *fleet) {
 			f.inA(inOne)
 			f.apply(withCPUs("b", 90), hook("v1"))

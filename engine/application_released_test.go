@@ -168,6 +168,12 @@ func TestAnApplicationIsReleasedAsOne(t *testing.T) {
 			f.apply(chartObject("cache=2"))
 			f.wantIn("Secret s", "")
 		},
+		"a workload without replicas holds nothing up": func(f *fleet) {
+			f.inStages()
+			f.apply(shopPolicy(byWave, placedBy(evenly)), deployment(cache, 0, ofRelease("shop")))
+			f.apply(chartObject("settings=2"))
+			f.want("c", settings, "metadata.annotations.version", "2")
+		},
 		"a hook that fails holds up no release": func(f *fleet) {
 			f.inStages()
 			f.apply(hook("bad"))
@@ -212,6 +218,39 @@ func TestAnApplicationIsReleasedAsOne(t *testing.T) {
 			f.wantIn(cache, "a=1 b=1")
 		},
 	}.runControlled(t)
+}
+
+// The dry run has no controller, and must come to the same ends.
+func TestApplicationsInADryRun(t *testing.T) {
+	outcomes{
+		"a release soaks as one": func(f *fleet) {
+			f.inStages("tenure.dev/rollout-soak: 1h")
+			f.ship(fixedChart)
+			f.wantCharts(fixedChart, firstChart, firstChart)
+			f.wait(time.Hour)
+			f.wantCharts(fixedChart, fixedChart, firstChart)
+			f.ship(firstChart)
+			f.wait(3 * time.Hour)
+			f.wantCharts(firstChart, firstChart, firstChart)
+			f.ship("")
+			f.wantCharts("", "", "")
+		},
+		"a preview finishes it": func(f *fleet) {
+			f.inStages("tenure.dev/rollout-soak: 1h")
+			f.world.FinishRollouts()
+			f.ship(fixedChart)
+			f.wantCharts(fixedChart, fixedChart, fixedChart)
+		},
+		"a drain and a failover take all": func(f *fleet) {
+			f.inA(inOne, onOutage)
+			f.drain("a")
+			f.wantAllIn("b", firstChart)
+			f.down("b")
+			f.wait(time.Hour)
+			f.up("b")
+			f.wantAllIn("c", firstChart)
+		},
+	}.run(t)
 }
 
 func TestAStageToleratesClustersThatAreDown(t *testing.T) {
@@ -281,6 +320,14 @@ func TestApprovals(t *testing.T) {
 			f.restart()
 			f.wait(3 * time.Hour)
 			f.wantCharts(fixedChart, fixedChart, fixedChart)
+		},
+		"one that was given while the controller was down counts": func(f *fleet) {
+			const less = "front=1 settings=1 web=1"
+			f.inStages(approveB)
+			f.ship(less)
+			f.unseen(func() { f.approve("b", false) })
+			f.restart()
+			f.wantCharts(less, less, less)
 		},
 		"an install needs one too": func(f *fleet) {
 			f.apply(inWave("a", "1"), inWave("b", "2"), shopPolicy(join(byWave, approveB)))

@@ -308,7 +308,9 @@ func (c *controller) runPods(ref model.Ref, member string) {
 // mend lets the pods of a Deployment that was broken start.
 func (f *fleet) mend(member, id string) {
 	f.controller.broken = func(string, string) bool { return false }
-	f.check(f.world.Patch(member, obj(id, "status: {observedGeneration: 0}"), "controller"))
+	if f.world.Get(member, refOf(id)) != nil {
+		f.check(f.world.Patch(member, obj(id, "status: {observedGeneration: 0}"), "controller"))
+	}
 	f.controller.add(task{template: refOf(id), member: member, pods: true})
 	f.settle()
 }

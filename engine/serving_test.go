@@ -374,7 +374,7 @@ func TestTheCommandsTellOfAMove(t *testing.T) {
 			f.apply(policy("p", selecting(web), to("a")), deployment(web, 10))
 			f.serves("a", 9)
 			f.afterFirstReport(func() { f.respec(to("b")) })
-			s := must(asItIs(f).Status(preview.Scope{}))[0]
+			s := must(asItIs(f).Status(preview.Scope{})).Objects[0]
 			if total, leaving := *s.Ready, s.Copies[1].Ready; total != 0 || leaving == nil || *leaving != 9 {
 				f.t.Fatalf("got %d ready, and the leaving copy %+v", total, s.Copies[1])
 			}

@@ -14,7 +14,7 @@ const quiet = 10 * time.Second
 
 var (
 	shop  = model.Application{Namespace: "default", Name: "shop"}
-	fleet = application.Fleet{Clusters: []*model.Cluster{stagetest.Cluster("a")}}
+	fleet = application.Fleet{Clusters: []*model.Cluster{stagetest.Cluster("a")}, Stages: map[string]*model.Stage{"a": {Number: 1, Name: "wave=1"}}}
 
 	healthy = application.Tally{Copies: 1, Members: 1, Applied: 1, Healthy: 1}
 	failing = application.Tally{Copies: 1, Members: 1, Applied: 1}
@@ -106,6 +106,14 @@ func TestLedger(t *testing.T) {
 			b.want(y.app["healthy"] == false && y.record().Stirred == nil, "y sees the failure, and stirs nothing")
 			b.wantWoken()
 		},
+		"of two that recover at once, neither misses that all is well": func(b *books) {
+			b.plan("x", part("1", failing)).record()
+			b.plan("y", part("1", failing)).record()
+			x, y := b.plan("x", part("1", healthy)), b.plan("y", part("1", healthy))
+			x.record()
+			y.record()
+			b.wantWoken("x", "y")
+		},
 		"it is settled after the last edit, and not the first": func(b *books) {
 			x := b.plan("x", part("2", held))
 			b.want(x.app["settled"] == false, "the edit's own plan sees it")
@@ -193,6 +201,13 @@ func TestLedger(t *testing.T) {
 			approvals := []model.Approval{{Application: shop, Version: b.Version(shop, []string{"a"})}}
 			b.want(b.Approve(approvals) != nil && b.Approve(approvals) == nil, "it stirs once")
 			b.wantWoken("x", "y")
+		},
+		"a deleted part sees it in its first plan after a start": func(b *books) {
+			b.Approve([]model.Approval{{Application: shop, Stage: "wave=1", Version: b.Version(shop, []string{"a"})}})
+			deleted := application.Part{Application: shop, Deleted: true}
+			b.Expect(ref("z"), deleted)
+			stages := b.plan("z", deleted).app["stages"].([]any)
+			b.want(stages[0].(map[string]any)["approved"] == true, "it is approved")
 		},
 		"the version follows the content alone": func(b *books) {
 			version := b.Version(shop, []string{"a"})

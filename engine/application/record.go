@@ -119,7 +119,7 @@ func (r recording) replace(app model.Application, m *Member) {
 		a.leave(r.template)
 	}
 	if m == nil {
-		r.close(app, a, before)
+		r.close(app, a, before, old)
 		return
 	}
 
@@ -142,8 +142,8 @@ func (r recording) replace(app model.Application, m *Member) {
 	if before.differsFrom(a) || old == nil || old.Scales != m.Scales {
 		a.revision = r.tick()
 	}
-	if m.seen != nil && m.seen.revision == before.revision {
-		next.saw = a.revision // It has seen its own part as it is now.
+	if m.read && m.seen.revision == before.revision && m.sawTheSum(a) {
+		next.saw = a.revision
 	}
 	if !maps.Equal(m.contents(), old.planned().contents()) {
 		r.forgetVersions(app, a)
@@ -156,6 +156,22 @@ func (r recording) replace(app model.Application, m *Member) {
 	if !alone && news || waits || next.read && next.saw != a.revision || before.settled && !a.settled {
 		r.outcome.Stirred = append(r.outcome.Stirred, app)
 	}
+}
+
+// sawTheSum reports whether the others as a plan saw them, with its new part, come to what the account has.
+// Of two parts that turn healthy at once, the first changes no outline, and the second has not seen the first.
+func (m *Member) sawTheSum(a *account) bool {
+	if m.seen.alone {
+		return true
+	}
+	saw := m.seen.clone()
+	saw.add(&m.Part, 1)
+	for cluster, t := range a.clusters {
+		if t.outline() != saw.clusters[cluster].outline() {
+			return false
+		}
+	}
+	return min(saw.stopped, 1) == min(a.stopped, 1)
 }
 
 // sawTooLittle reports whether a plan rests on a view that lacked something, even if other workers have since filled that in.
@@ -171,7 +187,12 @@ func (m *Member) sawTooLittle(revision Ticket) bool {
 }
 
 // close follows a template's leaving. An application without parts is kept for a moment if it has chosen clusters, as a hook is followed by its release.
-func (r recording) close(app model.Application, a *account, before snapshot) {
+func (r recording) close(app model.Application, a *account, before snapshot, old *slot) {
+	hookWasAlone := len(a.slots) == 0 && old.Role == Apart && len(old.Choice.Clusters) > 0
+	if hookWasAlone && a.choice.Round == 0 {
+		a.choice = old.Choice
+		a.choice.Round = 1
+	}
 	a.versions = nil
 	a.revision = r.tick()
 	switch {

@@ -59,7 +59,7 @@ func (m *Member) wholeWith(own Part) whole {
 	w.add(&own, 1)
 	w.settled = m.settled(&own)
 	w.continues = !o.unknown && !own.rewrites(o.earlier)
-	if o.earlier != nil && maps.Equal(o.earlier.contents(), own.contents()) {
+	if maps.Equal(o.earlier.contents(), own.contents()) {
 		w.approvals = o.approvals
 	}
 	return w
