@@ -29,17 +29,17 @@ func (e *Engine) Expected(s State) (_ application.Part, claimed bool) {
 	if holder == nil {
 		return application.Part{}, false
 	}
-	m := application.Of(ev, holder.Ref, holder.View())
-	return application.Part{Application: m.Under(holder.Ref), Role: application.RoleOf(m)}, ev.Err() == nil
+	named, _ := application.Of(ev, holder.Ref, holder.View())
+	return application.Part{Application: named.Under(holder.Ref), Role: application.RoleOf(named.Membership)}, ev.Err() == nil
 }
 
 // join makes the template a member of the application that it has under its holder.
 func (s *subject) join(placement *policyapi.Placement, load schedule.Workload, trace *model.Trace) {
-	m := application.Of(s.ev, s.holder.Ref, s.holder.View())
+	named, bundle := application.Of(s.ev, s.holder.Ref, s.holder.View())
+	m := named.Membership
 	own := model.OwnMembership(s.Ref)
-	part := application.Part{
-		Application: m.Under(s.holder.Ref), Role: application.RoleOf(m), Chooses: schedule.Chooses(placement), Scales: application.Scaled(s.ev),
-	}
+	part := application.Part{Application: m.Under(s.holder.Ref), Role: application.RoleOf(m), Chooses: schedule.Chooses(placement)}
+	part.Scales, trace.ScalesRule = application.Scaled(s.ev)
 	// A workload with no other name is most likely all there is. What only serves one is not.
 	part.Gathers = m != own && (s.stages != nil || part.Chooses) || part.Chooses && !s.hasPods
 	if part.Chooses {
@@ -54,7 +54,10 @@ func (s *subject) join(placement *policyapi.Placement, load schedule.Workload, t
 	}
 	s.app = s.Applications.Join(s.Ref, part)
 	trace.Application = &part.Application
-	trace.Apart = m.Apart
+	trace.ApplicationRule = named.Rule
+	if m.Apart {
+		trace.Bundle = bundle
+	}
 }
 
 // joinNone has the rules see a template that no policy places as an application by itself.

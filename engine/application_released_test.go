@@ -3,6 +3,8 @@ package engine_test
 import (
 	"testing"
 	"time"
+
+	"tenure.dev/tenure/engine/model"
 )
 
 // wantDone checks whether web's status on the hub would end a helm --wait.
@@ -356,6 +358,16 @@ func TestApprovals(t *testing.T) {
 			f.wantCharts(badChart, firstChart, badChart)
 			f.keeps(badChart, "c")
 			f.ship("flags=3 front=1 settings=2 web=bad")
+		},
+		"a hook needs an approval of its own, which lets nothing else through": func(f *fleet) {
+			f.inStages("tenure.dev/rollout-approve: '3'")
+			f.apply(hook("v1"))
+			f.approve("c", false)
+			f.wantIn("Deployment migrate", "a=1 b=1")
+			f.keeps(firstChart, "c")
+			f.ship(fixedChart)
+			f.approveAs(model.Approval{Apart: true}, "c")
+			f.wantIn("Deployment migrate", "a=1 b=1 c=1")
 		},
 		"a typo in the list holds every stage": func(f *fleet) {
 			f.inStages("tenure.dev/rollout-approve: '2, 33'")

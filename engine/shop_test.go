@@ -192,9 +192,16 @@ var theShop = model.Application{Policy: refOf("PropagationPolicy p"), Namespace:
 // approve lets the version that the shop has now into a member's stage.
 func (f *fleet) approve(member string, urgent bool) {
 	f.t.Helper()
+	f.approveAs(model.Approval{Urgent: urgent}, member)
+}
+
+func (f *fleet) approveAs(approval model.Approval, member string) {
+	f.t.Helper()
 	ledger := f.controller.ledger
-	stage := "wave=" + f.value(hub, "Cluster "+member, "metadata.labels.wave")
-	approval := model.Approval{Application: theShop, Stage: stage, Version: ledger.Version(theShop, []string{member}), Urgent: urgent, At: f.now()}
+	approval.Application = theShop
+	approval.Stage = "wave=" + f.value(hub, "Cluster "+member, "metadata.labels.wave")
+	approval.Version = ledger.Version(theShop, approval.Apart, []string{member})
+	approval.At = f.now()
 	id := "ConfigMap " + record.Approvals.Namespace + "/" + record.Approvals.Name
 	var data map[string]string
 	if stored := f.world.Get(hub, record.Approvals); stored != nil {

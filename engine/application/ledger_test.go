@@ -198,23 +198,23 @@ func TestLedger(t *testing.T) {
 			b.want(x.record().Wait && !b.plan("y", part("3", held)).begun(), "nothing has begun")
 		},
 		"an approval wakes all, and only if it is new": func(b *books) {
-			approvals := []model.Approval{{Application: shop, Version: b.Version(shop, []string{"a"})}}
+			approvals := []model.Approval{{Application: shop, Version: b.Version(shop, false, []string{"a"})}}
 			b.want(b.Approve(approvals) != nil && b.Approve(approvals) == nil, "it stirs once")
 			b.wantWoken("x", "y")
 		},
 		"a deleted part sees it in its first plan after a start": func(b *books) {
-			b.Approve([]model.Approval{{Application: shop, Stage: "wave=1", Version: b.Version(shop, []string{"a"})}})
+			b.Approve([]model.Approval{{Application: shop, Stage: "wave=1", Version: b.Version(shop, false, []string{"a"})}})
 			deleted := application.Part{Application: shop, Deleted: true}
 			b.Expect(ref("z"), deleted)
 			stages := b.plan("z", deleted).app["stages"].([]any)
 			b.want(stages[0].(map[string]any)["approved"] == true, "it is approved")
 		},
 		"the version follows the content alone": func(b *books) {
-			version := b.Version(shop, []string{"a"})
+			version := b.Version(shop, false, []string{"a"})
 			b.plan("x", part("1", failing)).record()
-			b.want(b.Version(shop, []string{"a"}) == version, "health is no part of it")
+			b.want(b.Version(shop, false, []string{"a"}) == version, "health is no part of it")
 			b.plan("x", part("2", failing)).record()
-			b.want(b.Version(shop, []string{"a"}) != version, "an edit changes it")
+			b.want(b.Version(shop, false, []string{"a"}) != version, "an edit changes it")
 		},
 		"wakings are paced": func(b *books) {
 			b.Pace = time.Second

@@ -2,8 +2,8 @@ package application
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -146,14 +146,15 @@ func (m *Member) IsScaled() bool {
 
 // Version returns a hash of what an application is to have in a stage, whose clusters are given in order.
 // One more cluster with the same manifests does not change it. Dependencies count wherever they are, as they reach a stage only after what needs them.
-func (l *Ledger) Version(app model.Application, clusters []string) string {
+// The objects that are released apart have a version of their own.
+func (l *Ledger) Version(app model.Application, apart bool, clusters []string) string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	a := l.accounts[app]
 	if a == nil {
 		return ""
 	}
-	key := strings.Join(clusters, " ")
+	key := fmt.Sprint(apart, clusters)
 	if version, known := a.versions[key]; known {
 		return version
 	}
@@ -161,7 +162,7 @@ func (l *Ledger) Version(app model.Application, clusters []string) string {
 	for template, s := range a.slots {
 		for _, standing := range s.Standings {
 			_, inStage := slices.BinarySearch(clusters, standing.Cluster)
-			if standing.Content != "" && (inStage && s.Role == Bundled || s.Role == Needed) {
+			if standing.Content != "" && (s.Role == Apart) == apart && (inStage || s.Role == Needed) {
 				contents.Insert(template.Group + " " + template.String() + " " + standing.Content)
 			}
 		}

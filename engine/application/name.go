@@ -16,53 +16,54 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// Name returns the application that a template has under a policy, and whether the rules name it as a release.
-// A release has a namespace of its own, or none. Any other name counts within the template's.
-func Name(ev *eval.Evaluator, policy model.Ref, view any) (_ model.Membership, release bool) {
-	m, release := given(ev, view)
-	if m.Name == "" {
-		return model.OwnMembership(ev.Ref), false
+// Naming is what the application rules say of a template.
+type Naming struct {
+	model.Membership
+	// Release is set if the name came with a namespace of its own, or with none. Any other counts within the template's.
+	Release bool
+	// Rule is empty if none gives a name. The template then has its own.
+	Rule string
+}
+
+// Name returns the application that a template has under a policy.
+func Name(ev *eval.Evaluator, policy model.Ref, view any) Naming {
+	text, rule := ev.FirstName(rules.Application, eval.Variables{"policy": view})
+	n := Naming{Membership: model.Membership{Namespace: ev.Ref.Namespace, Name: text}, Rule: rule}
+	if namespace, name, release := strings.Cut(text, "/"); release {
+		n.Membership = model.Membership{Namespace: namespace, Name: name}
+		n.Release = true
+	}
+	if n.Name == "" {
+		return Naming{Membership: model.OwnMembership(ev.Ref)}
 	}
 	if policy.Namespace != "" {
-		m.Namespace = policy.Namespace // It reaches no other.
+		n.Namespace = policy.Namespace // It reaches no other.
 	}
-	return m, release
-}
-
-// Marked returns the application that the rules give an object which no policy claims, if they give one.
-func Marked(ev *eval.Evaluator, anyPolicy any) (_ model.Membership, named bool) {
-	m, _ := given(ev, anyPolicy)
-	return m, m.Name != ""
-}
-
-func given(ev *eval.Evaluator, policy any) (_ model.Membership, release bool) {
-	text := ev.FirstName(rules.Application, eval.Variables{"policy": policy})
-	if namespace, name, release := strings.Cut(text, "/"); release {
-		return model.Membership{Namespace: namespace, Name: name}, true
-	}
-	return model.Membership{Namespace: ev.Ref.Namespace, Name: text}, false
+	return n
 }
 
 // NameView returns the value of `app` in claim, where nothing else is known of it yet.
 func NameView(ev *eval.Evaluator, policy model.Ref, view any) map[string]any {
-	m, release := Name(ev, policy, view)
-	return facts.View(facts.AppName{Name: m.Name, Namespace: m.Namespace, Release: release})
+	n := Name(ev, policy, view)
+	return facts.View(facts.AppName{Name: n.Name, Namespace: n.Namespace, Release: n.Release})
 }
 
 // Of is [Name] for the policy that holds the template. It also asks whether the template is released with the application.
-func Of(ev *eval.Evaluator, policy model.Ref, view any) model.Membership {
-	m, _ := Name(ev, policy, view)
-	m.Apart = !ev.Decide(rules.Bundle, eval.Variables{"policy": view}).Yes()
-	return m
+func Of(ev *eval.Evaluator, policy model.Ref, view any) (_ Naming, bundle *model.Verdict) {
+	n := Name(ev, policy, view)
+	bundle = ev.Decide(rules.Bundle, eval.Variables{"policy": view})
+	n.Apart = !bundle.Yes()
+	return n, bundle
 }
 
-// Scaled returns the workload whose count a template manages, as its kind, namespace and name, or "".
-func Scaled(ev *eval.Evaluator) string {
-	kind, name, found := strings.Cut(ev.FirstName(rules.Scales, nil), "/")
+// Scaled returns the workload whose count a template manages, as its kind, namespace and name, and the rule that says so. Both may be empty.
+func Scaled(ev *eval.Evaluator) (workload, rule string) {
+	text, rule := ev.FirstName(rules.Scales, nil)
+	kind, name, found := strings.Cut(text, "/")
 	if !found {
-		return ""
+		return "", ""
 	}
-	return scaledKey(model.Ref{Kind: kind, Namespace: ev.Ref.Namespace, Name: name})
+	return scaledKey(model.Ref{Kind: kind, Namespace: ev.Ref.Namespace, Name: name}), rule
 }
 
 func scaledKey(workload model.Ref) string {

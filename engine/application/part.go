@@ -47,7 +47,7 @@ type Part struct {
 	Chooses bool
 	Choice  model.Choice
 	Demand  model.Demand
-	// Scales is what [Scaled] has returned.
+	// Scales is the workload that [Scaled] has returned.
 	Scales string
 }
 

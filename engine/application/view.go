@@ -8,6 +8,7 @@ import (
 
 	"tenure.dev/tenure/engine/facts"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/slicesx"
 )
 
 // Fleet is the clusters, in order, and their stages under the application's policy.
@@ -47,21 +48,21 @@ func (m *Member) View(fleet Fleet, own func() Part) *View {
 func (m *Member) wholeWith(own Part) whole {
 	own.Stopped = false // What stops the template itself is for its own plan to say.
 	w := whole{settled: true}
+	m.read = true
+	o := m.others()
+	if maps.Equal(o.earlier.contents(), own.contents()) {
+		w.approvals = slicesx.Filter(o.approvals, func(a model.Approval) bool { return a.Apart == (own.Role == Apart) })
+	}
 	if own.Role == Apart {
 		own.Role = Bundled
 		w.add(&own, 1)
 		return w
 	}
-	m.read = true
-	o := m.others()
 	w.rest = o.sums
 	w.sums = o.clone()
 	w.add(&own, 1)
 	w.settled = m.settled(&own)
 	w.continues = !o.unknown && !own.rewrites(o.earlier)
-	if maps.Equal(o.earlier.contents(), own.contents()) {
-		w.approvals = o.approvals
-	}
 	return w
 }
 
@@ -141,7 +142,7 @@ func (v *View) stages(clusters []facts.AppCluster) (stages []facts.AppStage) {
 	for stage, names := range v.fleet.ByStage() {
 		fact := facts.AppStage{Number: int64(stage.Number), Name: stage.Value, Healthy: true}
 		for _, approval := range v.whole().approvals {
-			if approval.Stage == stage.Name && approval.Version == v.member.ledger.Version(v.member.Application, names) {
+			if approval.Stage == stage.Name && approval.Version == v.member.ledger.Version(v.member.Application, approval.Apart, names) {
 				fact.Approved = true
 				fact.Urgent = approval.Urgent
 			}

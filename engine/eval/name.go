@@ -8,16 +8,15 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// FirstName returns the first text that is not empty, of those that an action's rules give, or "".
+// FirstName returns the first text that is not empty, of those that an action's rules give, and its rule. Both are "" if there is none.
 // An operator's rules come before the built-in ones. Two of them that give different names are a failure, so their order cannot matter.
-func (ev *Evaluator) FirstName(action rules.Action, variables Variables) string {
+func (ev *Evaluator) FirstName(action rules.Action, variables Variables) (name, byRule string) {
 	if !ev.Has(action) {
-		return ""
+		return "", ""
 	}
 	a := ev.bind(action, variables)
 	for _, shipped := range []bool{false, true} {
 		var first *compiledRule
-		var name string
 		for _, rule := range ev.rules.of(action) {
 			if (rule.Builtin || rule.Replaces) != shipped || !ev.applies(rule, a) {
 				continue
@@ -32,10 +31,10 @@ func (ev *Evaluator) FirstName(action rules.Action, variables Variables) string 
 			}
 		}
 		if first != nil {
-			return name
+			return name, first.Name
 		}
 	}
-	return ""
+	return "", ""
 }
 
 func (ev *Evaluator) firstText(rule *compiledRule, a *activation) string {

@@ -43,6 +43,10 @@ rules:
   - {name: no-overrides-of-access, disabled: true}
   - {name: no-overrides-of-limits, disabled: true}
 
+  # It knows no applications.
+  - {name: name-applications, application: ["object.kind + '.' + object.metadata.name"]}
+  - {name: only-the-named-application, disabled: true}
+
   # It does not know this kind, so each cluster runs all the replicas.
   - {name: argo-rollout-replicas, disabled: true}
 

@@ -99,7 +99,9 @@ type Retirement struct {
 type Approval struct {
 	Application Application `json:"application"`
 	// Stage is a [Stage.Name].
-	Stage   string `json:"stage"`
+	Stage string `json:"stage"`
+	// Apart is set if it is for the objects that are released by themselves, such as hooks, and not for the others.
+	Apart   bool   `json:"apart,omitempty"`
 	Version string `json:"version"`
 	// Urgent is set if the version is not to wait for earlier stages either.
 	Urgent bool      `json:"urgent,omitempty"`

@@ -62,9 +62,13 @@ type Trace struct {
 	// NoEdits are, while Activate is set, the template's managers that do not count for Edited.
 	NoEdits []NoEdit `json:"noEdits,omitempty"`
 
-	// Application is the template's, if a policy places it. Apart is set if it is released by itself.
-	Application *Application `json:"application,omitempty"`
-	Apart       bool         `json:"apart,omitempty"`
+	// Application is the template's, if a policy places it. ApplicationRule has named it, unless it has the template's own name.
+	Application     *Application `json:"application,omitempty"`
+	ApplicationRule string       `json:"applicationRule,omitempty"`
+	// Bundle is set if the rules have the template released by itself.
+	Bundle *Verdict `json:"bundle,omitempty"`
+	// ScalesRule has found a workload whose count the template manages.
+	ScalesRule string `json:"scalesRule,omitempty"`
 	// Divide is set if the rules keep its count from being divided.
 	Divide *Verdict `json:"divide,omitempty"`
 
@@ -122,6 +126,9 @@ func (t *Trace) StopsRendering(failure *RuleError) bool {
 
 // Waits reports whether the holder's terms have yet to reach the binding.
 func (t *Trace) Waits() bool { return t.Activate != nil && !t.Activate.Yes() }
+
+// Apart reports whether the template is released by itself, and not with its application.
+func (t *Trace) Apart() bool { return t.Bundle != nil }
 
 // Pinned reports whether the schedule rules keep the template in the clusters that it has.
 func (t *Trace) Pinned() bool { return t.Schedule != nil }
@@ -379,10 +386,12 @@ func (t *Trace) Decisions() []Decision {
 			all = append(all, Decided(rules.Override, o.Override)...)
 		}
 	}
-	if t.PreferRule != "" {
-		all = append(all, Decision{rules.Prefer, t.PreferRule})
+	for _, d := range []Decision{{rules.Prefer, t.PreferRule}, {rules.Application, t.ApplicationRule}, {rules.Scales, t.ScalesRule}} {
+		if d.Rule != "" {
+			all = append(all, d)
+		}
 	}
-	return append(all, Edited(t.Gathered)...)
+	return slices.Concat(all, Decided(rules.Bundle, t.Bundle), Edited(t.Gathered))
 }
 
 // Decided returns the decisions behind a verdict.

@@ -150,8 +150,8 @@ func unclaimedByName(program *eval.Program, seen []sighting) map[string][]leftOu
 		if s.template == nil || s.trace.Holder != nil || isSent || metav1.GetControllerOfNoCopy(s.template) != nil {
 			continue
 		}
-		m, named := application.Marked(program.For(s.ref, claim.View(s.template.Object)), anyPolicy.View())
-		if !named {
+		m := application.Name(program.For(s.ref, claim.View(s.template.Object)), anyPolicy.Ref, anyPolicy.View())
+		if m.Rule == "" {
 			continue
 		}
 		u := leftOut{Unclaimed: Unclaimed{Object: s.ref}, namespace: m.Namespace}

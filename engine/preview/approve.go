@@ -40,7 +40,7 @@ type HeldChange struct {
 	Cluster       string
 	Before, After *unstructured.Unstructured
 
-	awaitsApproval bool
+	apart, awaitsApproval bool
 }
 
 // Releases returns the approvals that a request comes to, each with what it lets through.
@@ -74,12 +74,18 @@ func (f Fleet) Releases(r ApprovalRequest) ([]Release, error) {
 	var names []string
 	for stage, clusters := range fleet.ByStage() {
 		names = append(names, stage.Value)
-		release := Release{Approval: model.Approval{Application: app, Stage: stage.Name, Version: w.Ledger().Version(app, clusters), Urgent: r.Urgent, At: f.Now}}
-		for _, cluster := range clusters {
-			release.Changes = append(release.Changes, held[cluster]...)
+		if releases != nil && !r.Urgent {
+			continue
 		}
-		if r.wants(stage, release.Changes) && (r.Urgent || releases == nil) {
-			releases = append(releases, release)
+		for _, apart := range []bool{true, false} {
+			release := Release{Approval: model.Approval{Application: app, Stage: stage.Name, Apart: apart, Urgent: r.Urgent, At: f.Now}}
+			for _, cluster := range clusters {
+				release.Changes = append(release.Changes, slicesx.Filter(held[cluster], func(c HeldChange) bool { return c.apart == apart })...)
+			}
+			if r.wants(stage, release.Changes) {
+				release.Version = w.Ledger().Version(app, apart, clusters)
+				releases = append(releases, release)
+			}
 		}
 	}
 	switch {
@@ -126,7 +132,7 @@ func heldChanges(p dryrun.Planned) (changes []HeldChange) {
 		if c.HeldFor == "" {
 			continue
 		}
-		change := HeldChange{Object: p.State.Ref, Cluster: c.Name, awaitsApproval: awaitsApproval(c)}
+		change := HeldChange{Object: p.State.Ref, Cluster: c.Name, apart: p.Plan.Trace.Apart(), awaitsApproval: awaitsApproval(c)}
 		if work := works[c.Name]; work != nil {
 			if sent, err := model.Manifest(work); err == nil {
 				change.Before = model.Unowned(sent)

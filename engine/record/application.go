@@ -59,7 +59,7 @@ func WithApprovals(data map[string]string, more ...model.Approval) map[string]st
 	all = append(all, more...)
 	updated := map[string]string{}
 	for _, approval := range all[max(len(all)-maxApprovals, 0):] {
-		updated[tree.Hash(approval.Application, approval.Stage)] = string(tree.Encode(approval))
+		updated[tree.Hash(approval.Application, approval.Stage, approval.Apart)] = string(tree.Encode(approval))
 	}
 	return updated
 }

@@ -46,6 +46,11 @@ var corrections = []exception{
 	inRules("status", "gather-conditions"),
 	// It wrote a condition that a 1.30 hub refuses.
 	inRules("status", "job-status"),
+	// They let the objects of one release pass a stage, or say done, each by itself.
+	inRules("when", "wait-for-earlier-stages", "stop-what-has-failed"),
+	inRules("status", "conditions-without-reconciling"),
+	// It left out what a release has in kube-system.
+	inRules("when", "system-namespaces"),
 	// A Deployment whose pods were starting looked like a failure.
 	{path: regexp.MustCompile(`^\[ResourceBinding [^]]*-deployment\]\.status\.(aggregatedStatus\[\d+\]\.health|conditions\[Healthy\]\.(reason|message))$`)},
 	// The hash of a Secret in its binding had no key, so a weak value could be guessed.

@@ -81,14 +81,14 @@ func (p *Printer) holder(x *preview.Explanation) {
 	}
 }
 
-// application is silent about an object whose application has only its own name.
+// application is silent about an object that no rule has put into one.
 func (p *Printer) application(x *preview.Explanation) {
 	switch app := x.Application; {
 	case app == nil:
-	case x.Apart:
-		p.because(plain, "placed with the application "+app.String()+", and released by itself")
-	case *app != model.OwnMembership(x.Object).Under(app.Policy):
-		p.because(plain, "part of the application "+app.String())
+	case x.Apart():
+		p.decided(plain, "placed with the application "+app.String()+", and released by itself", x.Bundle)
+	case x.ApplicationRule != "":
+		p.because(plain, "part of the application "+app.String(), x.ApplicationRule)
 	}
 	p.undivided(&x.Trace)
 }
