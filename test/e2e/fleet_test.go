@@ -28,7 +28,7 @@ import (
 var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for a condition")
 
 // timing shortens the waits that tests would only sit through. Those that tell a slow server from a dead one stay, as the machine is busy.
-const timing = "Load=20s Poll=4s Pods=5s Retry.Last=8s"
+const timing = "Load=20s Poll=4s Pods=5s Quiet=2s Retry.Last=8s"
 
 var (
 	shared      = &fleet{}
