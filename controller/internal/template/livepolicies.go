@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync/atomic"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -15,7 +16,9 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/karmada/policyapi"
+	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
 )
 
 // livePolicies reads policies as they are on the hub. Each answer rests on requests that started after it was asked for.
@@ -33,8 +36,9 @@ type policyList struct {
 }
 
 // read gets the policies that marks name. Unless the template is gone, any other could claim it, so all are listed.
+// They are also for Works whose deletion may be staged by a policy that no mark names.
 func (l *livePolicies) read(ctx context.Context, state engine.State) (_ *claim.Policies, propagatesDeps bool, _ error) {
-	if state.Template == nil {
+	if state.Template == nil && !slices.ContainsFunc(state.Works, hasUnnamedPolicy) {
 		named, _, err := l.hub.Live.Holders(ctx, markedOf(state)...)
 		return named, false, err
 	}
@@ -50,6 +54,11 @@ func (l *livePolicies) read(ctx context.Context, state engine.State) (_ *claim.P
 		}
 	}
 	return policies, propagatesDeps, nil
+}
+
+// hasUnnamedPolicy is true of a retired Work, whose binding is gone, and of one that is only a dependency.
+func hasUnnamedPolicy(w *workapi.Work) bool {
+	return record.RetirementOf(w) != nil || record.OfWork(w).RequiredBy != model.Ref{}
 }
 
 // reaching returns the lists that bear on a namespace. They were true at the
