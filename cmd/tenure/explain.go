@@ -101,7 +101,7 @@ func (h *hubSource) namesake(kind served.Kind, name string) string {
 	for _, other := range h.kinds {
 		ref := model.Ref{Group: other.Group, Kind: other.Kind}
 		if other.Kind == kind.Kind && !ref.Reserved() {
-			return fmt.Sprintf(", such as %s/%s", strings.ToLower(other.GroupKind.String()), name)
+			return fmt.Sprintf(", such as %s/%s", strings.ToLower(other.String()), name)
 		}
 	}
 	return ""
