@@ -14,9 +14,10 @@ unit: ## the tests that need no server
 	GOGC=400 go test -vet=off ./rules/... ./engine/... ./controller/... ./cmd/...
 
 # Go's test cache cannot see the binary that the end-to-end tests run. They go first, as they take longest.
-# GOGC reaches the API servers too, and saves time at the price of memory. make lint runs go vet.
+# On Linux, a millisecond of timer slack spares dozens of processes many of their wake-ups. make lint runs go vet.
 test: ## every test, on real API servers too
-	GOGC=250 go test -count=1 -vet=off -timeout=50m ./test/e2e ./...
+	echo 1000000 2>/dev/null >/proc/self/timerslack_ns; \
+		GOGC=250 go test -count=1 -vet=off -timeout=50m ./test/e2e ./...
 
 compat: ## what is released keeps working, and what it stored opens whole
 	go test -count=1 -timeout=30m -tags=compat ./test/compat $(ARGS)

@@ -15,6 +15,7 @@ import (
 func (s *sandbox) metric(name string, labels ...string) (sum float64, err error) {
 	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, s.metricsURL, nil)
 	must(s.t, err)
+	request.Header.Set("Accept-Encoding", "identity") // Compressing the page costs more than making it.
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return 0, errors.Join(err, s.controller.Check())

@@ -52,11 +52,11 @@ func (b *Bed) Command(name, path string, args ...string) *Process {
 }
 
 // kubernetesCommand is Command for etcd and Kubernetes' programs. Tests run dozens of them at once,
-// so there each gets one thread, and none spins on a core that the others need.
+// so there each gets one thread, and none spins on a core that the others need. Their heaps stay small enough to fit.
 func (b *Bed) kubernetesCommand(name, path string, args ...string) *Process {
 	p := b.Command(name, path, args...)
 	if testing.Testing() {
-		p.env = append(os.Environ(), "GOMAXPROCS=1")
+		p.env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=150")
 	}
 	return p
 }

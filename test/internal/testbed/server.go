@@ -5,11 +5,16 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"errors"
 	"fmt"
+	"net"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -37,6 +42,9 @@ const (
 )
 
 const etcdServersFlag = "--etcd-servers="
+
+// starting limits how many new servers start at once. Each keeps a core busy for seconds, and many would starve those that run.
+var starting = make(chan struct{}, 4)
 
 // ErrNoControllerManager means that [Binaries] has no kube-controller-manager.
 var ErrNoControllerManager = errors.New("kube-controller-manager is not among the binaries")
@@ -88,7 +96,7 @@ func (b *Bed) startServer(ctx context.Context, name, serviceCIDR string, onlySto
 			return nil, err
 		}
 	}
-	s.process = b.kubernetesCommand(name, s.binaries.APIServer, append(slices.Clone(flags),
+	s.process = b.kubernetesCommand(name, s.binaries.APIServer, append(slices.Concat(flags, thriftyFlags()),
 		"--bind-address="+address.Addr().String(),
 		"--advertise-address="+address.Addr().String(),
 		fmt.Sprint("--secure-port=", address.Port()),
@@ -119,11 +127,13 @@ func (b *Bed) startServer(ctx context.Context, name, serviceCIDR string, onlySto
 	if s.Kubeconfig, err = s.Admin.Kubeconfig(); err != nil {
 		return nil, err
 	}
+	starting <- struct{}{}
+	defer func() { <-starting }()
 	return s, s.Start(ctx)
 }
 
 func (s *Server) makeCredentials(url string) error {
-	chain, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	certificate, key, err := selfSigned(s.Name, x509.ExtKeyUsageServerAuth)
 	if err != nil {
 		return err
 	}
@@ -131,7 +141,7 @@ func (s *Server) makeCredentials(url string) error {
 	if err != nil {
 		return err
 	}
-	proxyCert, proxyKey, err := selfSignedClient("front-proxy")
+	proxyCert, proxyKey, err := selfSigned("front-proxy", x509.ExtKeyUsageClientAuth)
 	if err != nil {
 		return err
 	}
@@ -139,11 +149,11 @@ func (s *Server) makeCredentials(url string) error {
 	superuser := func(user string) Access {
 		token := rand.Text()
 		tokens = fmt.Appendf(tokens, "%s,%s,%[2]s,system:masters\n", token, user)
-		return Access{URL: url, CA: chain, User: user, Token: token, bed: s.bed}
+		return Access{URL: url, CA: certificate, User: user, Token: token, bed: s.bed}
 	}
 	s.Admin, s.controllerManager, s.kubelet = superuser(AdminUser), superuser(ControllerManagerUser), superuser(KubeletUser)
 	s.dir, err = s.bed.writeFiles(s.Name, map[string][]byte{
-		certFile:        chain,
+		certFile:        certificate,
 		keyFile:         key,
 		signingKeyFile:  signingKey,
 		proxyCertFile:   proxyCert,
@@ -154,19 +164,28 @@ func (s *Server) makeCredentials(url string) error {
 	return err
 }
 
-// selfSignedClient returns, as PEM, a client certificate that is its own authority.
-func selfSignedClient(name string) (certificate, key []byte, err error) {
+// selfSigned returns, as PEM, a certificate for loopback that is its own authority. Its key is ECDSA, as one of RSA is slow to make.
+func selfSigned(name string, usage x509.ExtKeyUsage) (certificate, key []byte, err error) {
 	private, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
 	}
-	signed, err := cert.NewSelfSignedCACert(cert.Config{CommonName: name}, private)
+	template := &x509.Certificate{
+		Subject:               pkix.Name{CommonName: name},
+		IPAddresses:           []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore:             time.Now().Add(-time.Hour),
+		NotAfter:              time.Now().AddDate(1, 0, 0),
+		KeyUsage:              x509.KeyUsageDigitalSignature | x509.KeyUsageCertSign,
+		ExtKeyUsage:           []x509.ExtKeyUsage{usage},
+		BasicConstraintsValid: true,
+		IsCA:                  true,
+	}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, private.Public(), private)
 	if err != nil {
 		return nil, nil, err
 	}
-	certificate, encodeErr := cert.EncodeCertificates(signed)
 	key, err = keyutil.MarshalPrivateKeyToPEM(private)
-	return certificate, key, errors.Join(encodeErr, err)
+	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: signed}), key, err
 }
 
 func (s *Server) file(name string) string { return filepath.Join(s.dir, name) }
