@@ -145,7 +145,7 @@ func TestLostRecordsCostNoCopy(t *testing.T) {
 }
 
 func TestCachedWorkBringsNoCopyBack(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.awaitReady("member1")
 	s.hub.apply(handWrittenWork("ended"), handWrittenWork("witness"))
 	for _, name := range []string{"ended", "witness"} {

@@ -46,8 +46,7 @@ func (b *adoptionBed) failingOver(from, to *cluster) {
 
 func TestAdoptionOfAReleasedKarmada(t *testing.T) {
 	t.Parallel()
-	f := &fleet{ordinaryHub: true}
-	t.Cleanup(func() { must(t, f.stop()) })
+	f := (&fleet{ordinaryHub: true}).ownedBy(t)
 	must(t, f.startServers(t.Context(), "member1", "member2"))
 	b := &adoptionBed{f.view(t, "shop")}
 	b.installAPI(releasedCRDs())

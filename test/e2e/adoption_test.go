@@ -18,12 +18,11 @@ import (
 // TestAdoption takes one hub from Karmada to Tenure and back, so each step needs those before it.
 func TestAdoption(t *testing.T) {
 	t.Parallel()
-	f, b := &fleet{ordinaryHub: true}, &adoptionBed{}
+	f, b := (&fleet{ordinaryHub: true}).ownedBy(t), &adoptionBed{}
 	t.Cleanup(func() {
 		if t.Failed() && f.controller != nil {
 			t.Log(f.view(t, "").logTail(20))
 		}
-		must(t, f.stop())
 	})
 	must(t, f.startServers(t.Context(), "member1", "member2"))
 	for _, step := range []struct {

@@ -186,7 +186,7 @@ var arrivals = map[string]func(s *sandbox) string{
 }
 
 func TestWhatKubernetesAcceptsArrives(t *testing.T) {
-	whole := newSandbox(t)
+	whole := borrowFleet(t).sandbox(t)
 	var templates []model.Ref
 	for name, story := range arrivals {
 		s := whole.sandbox(t) // Its objects outlast the story, for the restart.

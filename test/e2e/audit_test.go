@@ -11,7 +11,7 @@ import (
 )
 
 func TestAuditFindsAndFixes(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("sound", "1"), configMapYAML("dropped", "2"), deploymentYAML("web", 1))
 	s.policy("sound", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: sound}, {apiVersion: apps/v1, kind: Deployment}], "+toBoth)
 	s.policy("moving", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: dropped}], "+toMember1)

@@ -7,7 +7,7 @@ import (
 
 // member3 has no nodes, and so gets nothing.
 func TestDynamicWeight(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	for member, cpu := range map[*cluster]int{s.member1: 8, s.member2: 4} {
 		member.apply("{apiVersion: v1, kind: Node, metadata: {name: node}}")
 		member.patchStatus("node/node", fmt.Sprintf(`status: {allocatable: {cpu: "%d", pods: "100"}, conditions: [{type: Ready, status: "True"}]}`, cpu))

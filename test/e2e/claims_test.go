@@ -80,7 +80,7 @@ func TestUnservedKindBlocksOnlyItself(t *testing.T) {
 }
 
 func TestWhatHappensWhileTheControllerIsDown(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const idle, edited, quota, reborn, gone = "configmap/idle", "configmap/edited", "limitrange/quota", "secret/reborn", "secret/gone"
 	secret := "{apiVersion: v1, kind: Secret, metadata: {name: %s, labels: {life: %s}}}"
 	s.hub.apply(configMapYAML("idle", "1"), configMapYAML("edited", "1"), fmt.Sprintf(secret, "reborn", "first"), fmt.Sprintf(secret, "gone", "first"),
@@ -150,7 +150,7 @@ func TestNamesThatNoBindingCanHave(t *testing.T) {
 }
 
 func TestEmptyIDsAreRepaired(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-%s, labels: {team: $NS}}}"
 	s.hub.apply(configMapYAML("a", "1"), configMapYAML("b", "1"), fmt.Sprintf(role, "a"), fmt.Sprintf(role, "b"))
 	s.policy("app", selectConfigMaps+toBoth)

@@ -45,12 +45,11 @@ type companionBed struct {
 // TestCompanion follows one hub through its life, so each step needs those before it.
 func TestCompanion(t *testing.T) {
 	t.Parallel()
-	f, b := &fleet{ordinaryHub: true}, &companionBed{}
+	f, b := (&fleet{ordinaryHub: true}).ownedBy(t), &companionBed{}
 	t.Cleanup(func() {
 		if t.Failed() && b.first != nil {
 			t.Log(b.first.Tail(30))
 		}
-		must(t, f.stop())
 	})
 	must(t, f.startServers(t.Context(), "host"))
 	for _, step := range []struct {

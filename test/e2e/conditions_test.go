@@ -13,7 +13,7 @@ import (
 )
 
 func TestWorkThatIsTooLargeIsACondition(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"), `{apiVersion: policy.karmada.io/v1alpha1, kind: OverridePolicy, metadata: {name: small}, spec: {`+selectConfigMaps+`
   overrideRules: [{targetCluster: {clusterNames: [member2]}, overriders: {plaintext: [{path: /data/key, operator: replace, value: small}]}}]}}`)
 	s.policy("app", selectConfigMaps+toBoth)
@@ -36,7 +36,7 @@ func TestWorkThatIsTooLargeIsACondition(t *testing.T) {
 }
 
 func TestScriptWaitsForThisEdit(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
 	s.runOK("status", app, "-n", s.ns, "--wait")
@@ -51,7 +51,7 @@ func TestScriptWaitsForThisEdit(t *testing.T) {
 }
 
 func TestKeptClustersAreNamed(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toBoth)
 	s.awaitApplied(app)
@@ -66,7 +66,7 @@ func TestKeptClustersAreNamed(t *testing.T) {
 }
 
 func TestDeletingACopyAgainAndAgainIsAFight(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
 	s.awaitApplied(app)

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/test/internal/testbed"
@@ -51,29 +52,36 @@ func (s *sandbox) settle() {
 
 func (s *sandbox) awaitIdle() {
 	s.t.Helper()
-	// A pass goes from one of these to the next, so they are read together.
+	s.eventually(func() error { return s.wantMetricOfAll(0, s.passes()) })
+}
+
+// passes is the sum of metrics that counts those which run or are about to. A pass goes from one to the next, so they are read together.
+func (s *sandbox) passes() string {
 	passes := "workqueue_depth + controller_runtime_active_workers"
 	if !s.hub.proxy.HoldsWatches() { // A cache that is held back is waited for without end.
 		passes += " + tenure_due_passes"
 	}
-	s.eventually(func() error { return s.wantMetricOfAll(0, passes) })
+	return passes
 }
 
 // awaitRest settles until a whole round passes without a write. The test must run alone.
 func (s *sandbox) awaitRest() {
 	s.t.Helper()
-	s.eventually(func() error {
-		s.awaitIdle()
-		writes := s.writes()
-		if err := s.wantMetricOfAll(0, "tenure_waiting_statuses"); err != nil {
-			return err
-		}
+	for deadline := time.Now().Add(*patience); ; {
+		var writes func() []testbed.Write
+		s.eventually(func() error {
+			writes = s.writes()
+			return s.wantMetricOfAll(0, s.passes()+" + tenure_waiting_statuses")
+		})
 		s.settle()
-		if got := writes(); len(got) > 0 {
-			return fmt.Errorf("the controller goes on writing: %v", got)
+		got := writes()
+		if len(got) == 0 {
+			return
 		}
-		return nil
-	})
+		if time.Now().After(deadline) {
+			s.t.Fatalf("the controller goes on writing: %v", got)
+		}
+	}
 }
 
 func (s *sandbox) awaitReady(clusters ...string) {

@@ -7,7 +7,7 @@ import (
 )
 
 func TestTokenRotation(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
 	s.awaitApplied(app)

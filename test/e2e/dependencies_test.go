@@ -33,11 +33,12 @@ func expectOrder(t *testing.T, writes []testbed.Write, resources ...string) {
 }
 
 func TestDependencies(t *testing.T) {
+	f := borrowFleet(t)
 	const settings, account = "configmap/settings", "serviceaccount/app"
 	const accountYAML = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: app}}"
 
 	t.Run("they go ahead of the workload, and follow their edits", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		writes := s.member1.writes()
 		s.hub.apply(configMapYAML("settings", "1"), configMapYAML("unrelated", "1"), accountYAML, consumerYAML("web"))
 		s.withDependencies("web", toMember1)
@@ -57,7 +58,7 @@ func TestDependencies(t *testing.T) {
 	})
 
 	t.Run("a shared one stays while either needs it, also across a restart and while the rules load", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.hub.apply(configMapYAML("settings", "1"), consumerYAML("web"), consumerYAML("api"))
 		s.withDependencies("web", toBoth)
 		s.withDependencies("api", toMember1)
@@ -81,7 +82,7 @@ func TestDependencies(t *testing.T) {
 	})
 
 	t.Run("one that comes later, or that only an override names, arrives", func(t *testing.T) {
-		s, other := newSandbox(t), newSandbox(t)
+		s, other := f.sandbox(t), f.sandbox(t)
 		other.hub.apply(configMapYAML("settings", "theirs"), configMapYAML("local", "theirs"))
 		s.hub.apply(consumerYAML("web"))
 		s.withDependencies("web", toBoth)

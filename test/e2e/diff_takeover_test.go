@@ -9,7 +9,7 @@ import (
 
 // A real member has filled in defaults, under the name of whoever made the object. They are no edits.
 func TestDiffOfATakeoverHasOnlyRealEdits(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.member1.createNamespace()
 	create := func(manifest string) { s.member1.kubectl("apply", "-f", s.tempFile(manifest)) }
 	create(deploymentYAML("plain", 2))

@@ -116,7 +116,7 @@ func effects(changes []preview.Change) (all []string) {
 }
 
 func TestDiffPredictsARuleChange(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const ours = "object.metadata.namespace == '$NS'"
 	s.setRules(`{name: local-scale, match: {kinds: [Deployment]}, when: "` + ours + `", retain: [spec.replicas]}`)
 	templates := []string{"configmap/drop", "configmap/drop-but-keep", "configmap/stay", "deployment/web"}
@@ -140,7 +140,7 @@ func TestDiffPredictsARuleChange(t *testing.T) {
 }
 
 func TestDiffPredictsAPolicy(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	templates := []string{"deployment/web", "deployment/db"}
 	s.hub.apply(deploymentYAML("web", 2), deploymentYAML("db", 1))
 	s.policy("all", selectDeployments+toBoth)
@@ -162,7 +162,7 @@ spec:
 }
 
 func TestDiffGoesOnPastWhatItCannotRead(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("settings", "1"))
 	s.policy("all", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap}, {apiVersion: example.com/v1, kind: Unserved}], "+toMember1)
 	s.awaitApplied("configmap/settings")

@@ -16,7 +16,7 @@ import (
 
 // Each story is told once of member1, in push mode, and once of member2, in pull mode. No controllers run in them.
 func TestOnlyFreshNewsCounts(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	f := newFleet(t, "member1", "member2")
 	first := f.sandbox(t)
 	first.awaitReady("member1", "member2") // The join goes by the id.

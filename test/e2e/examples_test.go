@@ -25,7 +25,7 @@ var pulled = flag.Int("pull", 2, "the number of the member that an agent serves 
 
 // TestExamples runs the files that tenure test runs in memory.
 func TestExamples(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	scenarios, err := scenario.Load([]string{"../../examples"}, nil)
 	must(t, err)
 	// Minutes can pass only in memory. TestMovesAndRollouts has the timers on real servers.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestExplainAndRulesOnALiveHub(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.setRules(`{name: local-scale, when: "object.metadata.namespace == '$NS'", retain: [spec.replicas]}`)
 	s.member2.apply("{apiVersion: v1, kind: Namespace, metadata: {name: $NS}}", deploymentYAML("web", 1))
 	s.hub.apply(deploymentYAML("web", 2))

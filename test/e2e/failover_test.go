@@ -32,7 +32,7 @@ func bearingOutagesFor(seconds int) string {
 
 // The stories share three members that complete their rollouts, and each leaves them ready and untainted.
 func TestMovesAndRollouts(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	f := newFleet(t, "member1", "member2", "member3")
 	for _, member := range f.servers[1:] {
 		var err error
@@ -45,6 +45,7 @@ func TestMovesAndRollouts(t *testing.T) {
 	}{
 		{"a bad change stops at the first stage", badChangesStop},
 		{"a failover during a held rollout finishes", failoverDuringARollout},
+		{"a move waits for health", moveWaitsForHealth},
 		{"a drain has no gap", drainWithoutAGap},
 		{"a taint's toleration outlasts a restart", taintRunsOut},
 		{"what fails everywhere tries each cluster once", failsEverywhere},

@@ -15,6 +15,7 @@ const (
 
 // The timing of fights is tested in package work, on a fake clock.
 func TestOneEditEndsAFight(t *testing.T) {
+	f := borrowFleet(t)
 	for name, cure := range map[string]func(*sandbox){
 		"the rule that explain suggests": func(s *sandbox) {
 			explanation := s.runOK("explain", "deploy/web", "-n", s.ns)
@@ -30,7 +31,7 @@ func TestOneEditEndsAFight(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			s.startFight()
 
 			t.Log("a repair waits, and the hub's edit does not wait with it")

@@ -1,8 +1,12 @@
 // Package e2e tests the tenure binary on real API servers.
 //
-// Most tests share one fleet, and work in a sandbox: a namespace of their own.
-// A test that changes what all share (rules, clusters, proxies, the controller's
-// process) or counts all writes does not call t.Parallel, and so runs alone.
+// A test works in a sandbox: a namespace of its own. It gets one in the first of these ways that will do:
+//
+//   - t.Parallel and newSandbox, in the fleet that many tests share at once.
+//   - borrowFleet, if it changes what all share (rules, clusters, proxies, the controller's process) or counts all writes.
+//   - t.Parallel and newFleet, if it cannot leave the fleet as it was.
+//
+// A test that calls neither t.Parallel nor borrowFleet runs alone, and holds up all others.
 package e2e
 
 import (
@@ -11,7 +15,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"sync"
 	"testing"
 	"time"
 
@@ -28,19 +31,16 @@ import (
 var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for a condition")
 
 // timing shortens the waits that tests would only sit through. Those that tell a slow server from a dead one stay, as the machine is busy.
+// Probe must stay above Answer, or with an agent a pass would always be due.
 const timing = "Load=20s Poll=4s Pods=5s Retry.Last=8s"
 
-var (
-	shared      = &fleet{}
-	startShared = sync.OnceValue(func() error { return shared.start("member1", "member2", "member3") })
-)
-
 func TestMain(m *testing.M) {
-	_ = flag.Set("test.parallel", "5") // Enough to fill two cores, and a fleet that waits still costs CPU. The command line still overrides this.
+	flag.Parse()
+	_ = flag.Set("test.parallel", "65536") // The rooms set the limits. Under this one, a test that waits for its turn would keep out the one before it.
 	_ = os.Setenv("TENURE_TIMING", timing)
 	log.SetLogger(logr.Discard())
 	code := m.Run()
-	if err := shared.stop(); err != nil {
+	if err := stopLazyFleets(); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		code = 1
 	}
@@ -60,6 +60,8 @@ type fleet struct {
 	ordinaryHub bool
 	// hubVersion, likewise, gives an ordinary hub of that version of Kubernetes.
 	hubVersion string
+	// verbose, likewise, has the controller log all that it can, for the tests that search its log for secrets.
+	verbose bool
 }
 
 type server struct {
@@ -119,8 +121,8 @@ func (f *fleet) startController(access testbed.Access, args ...string) error {
 	}
 	f.metricsURL = "http://" + address.String() + "/metrics"
 	verbosity := "-v=1"
-	if f == shared {
-		verbosity = "-v=10" // Its log is searched for secrets.
+	if f.verbose {
+		verbosity = "-v=10"
 	}
 	f.controller, err = f.tenure.StartController(access, append(args, "--metrics-bind-address="+address.String(), verbosity)...)
 	return err

@@ -39,7 +39,7 @@ func (s *sandbox) propagateBystanders() {
 }
 
 func TestAClusterLabelPlansOnlyWhatItAffects(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.propagateBystanders()
 	s.hub.apply(deploymentYAML("web", 1))
 	s.policy("web", selectDeployments+"placement: {clusterAffinity: {labelSelector: {matchLabels: {growth: here}}}}")
@@ -60,7 +60,7 @@ func TestAClusterLabelPlansOnlyWhatItAffects(t *testing.T) {
 }
 
 func TestNodesAndPodsAreListedInPages(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	var mu sync.Mutex
 	lists := map[string]string{}
 	s.member1.faulty().Before(func(r *http.Request) {

@@ -19,7 +19,7 @@ import (
 )
 
 func TestFailingRuleLeavesItsObjectAlone(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const good, bad = "configmap/good", "configmap/bad"
 	s.hub.apply(configMapYAML("good", "1"), configMapYAML("bad", "no number"))
 	s.policy("app", selectConfigMaps+toMember1)
@@ -45,7 +45,7 @@ func TestFailingRuleLeavesItsObjectAlone(t *testing.T) {
 }
 
 func TestNothingIsWrittenWithoutRules(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const damaged = "configmap/damaged"
 	s.hub.apply(configMapYAML("damaged", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
@@ -73,6 +73,7 @@ func TestNothingIsWrittenWithoutRules(t *testing.T) {
 
 // In each case the controller's cache says that the copy must go, and the hub that it must not.
 func TestNothingLeavesOnACachedView(t *testing.T) {
+	f := borrowFleet(t)
 	const (
 		selectWeb = "resourceSelectors: [{apiVersion: apps/v1, kind: Deployment, name: web}], "
 		follow    = "metadata: {annotations: {tenure.dev/placement: follow}}"
@@ -157,7 +158,7 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 		},
 	}} {
 		t.Run(test.name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			s.hub.patch("cluster/member1", "metadata: {labels: {a: x}}")
 			t.Cleanup(func() { s.hub.patch("cluster/member1", "metadata: {labels: null}") })
 			s.hub.apply(deploymentYAML("web", 1))
@@ -196,7 +197,7 @@ func TestNothingLeavesOnACachedView(t *testing.T) {
 }
 
 func TestReplacedCopyIsNotOurs(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const edited, deleted = "configmap/edited", "configmap/deleted"
 	s.hub.apply(configMapYAML("edited", "1"), configMapYAML("deleted", "1"))
 	s.policy("app", selectConfigMaps+toMember1)
@@ -217,6 +218,7 @@ func TestReplacedCopyIsNotOurs(t *testing.T) {
 
 // The copy changes after the controller's last read of it, so only the request itself can be careful.
 func TestCopyChangesJustBeforeItsDeletion(t *testing.T) {
+	f := borrowFleet(t)
 	for name, test := range map[string]struct {
 		replaced bool
 		answer   int
@@ -226,7 +228,7 @@ func TestCopyChangesJustBeforeItsDeletion(t *testing.T) {
 		"not found is done":      {answer: http.StatusNotFound},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			s.hub.apply(configMapYAML("app", "ours"))
 			s.policy("app", selectConfigMaps+toMember1)
 			s.awaitApplied(app)
@@ -323,7 +325,7 @@ func TestBindingReachesOnlyItsOwnNamespace(t *testing.T) {
 }
 
 func TestNoRuleReachesWhatIsReserved(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.setRules(`{name: anything, when: "policy.specificity > 0", claim: allow}`,
 		`{name: strip, match: {apiGroups: [""], kinds: [ConfigMap]}, prune: ["metadata.labels[*]", "metadata.annotations[*]"]}`)
 	s.hub.apply(configMapYAML("app", "1"))
@@ -339,7 +341,7 @@ func TestNoRuleReachesWhatIsReserved(t *testing.T) {
 }
 
 func TestSecretValuesStayHidden(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const value = "correct-horse-battery-staple"
 	encoded := base64.StdEncoding.EncodeToString([]byte(value))
 	rule := `{name: %[1]s, match: {apiGroups: [""], kinds: [Secret]}, when: "object.metadata.name == '%[1]s' && {'a': true}[object.data.key]", %s}`
@@ -383,7 +385,7 @@ func TestSecretValuesStayHidden(t *testing.T) {
 }
 
 func TestNoWritesAtRestOrOnARestart(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.member1.runControllers()
 	s.member1.createNamespace()
 	s.member1.apply(configMapYAML("taken", "theirs"),

@@ -116,8 +116,7 @@ func TestHubOnlyStores(t *testing.T) {
 
 func TestRecipeKeepsWebhooksOffAnOrdinaryHub(t *testing.T) {
 	t.Parallel()
-	f := &fleet{ordinaryHub: true}
-	t.Cleanup(func() { must(t, f.stop()) })
+	f := (&fleet{ordinaryHub: true}).ownedBy(t)
 	must(t, f.start("member1"))
 	s := f.sandbox(t)
 	recipe, err := os.ReadFile("../../examples/recipes/webhooks-only-in-members/rules.yaml")

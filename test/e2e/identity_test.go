@@ -350,6 +350,7 @@ func (h twoHubs) restore() {
 
 func TestTwoHubs(t *testing.T) {
 	t.Parallel()
+	ownFleets.enter(t)
 	bed, err := testbed.Start(t.Context(), "hub", "other-hub", "one")
 	must(t, err)
 	t.Cleanup(func() { must(t, bed.Stop()) })

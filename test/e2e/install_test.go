@@ -32,6 +32,7 @@ const installImage = "example.com/tenure:v1"
 // TestInstall follows one hub through its life, so each step needs those before it.
 func TestInstall(t *testing.T) {
 	t.Parallel()
+	ownFleets.enter(t)
 	bed, err := testbed.Start(t.Context(), "hub", "one", "two")
 	must(t, err)
 	t.Cleanup(func() { must(t, bed.Stop()) })

@@ -56,7 +56,7 @@ func awaitUnusedKindsDropped(s *sandbox) {
 }
 
 func TestOneRuleChangesThePodsOfEveryKind(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const pod = "{restartPolicy: OnFailure, containers: [{name: app, image: app}]}"
 	for _, c := range append([]*cluster{s.hub}, s.members...) {
 		c.apply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: crews.example.com}, spec: {

@@ -57,7 +57,7 @@ func TestTakeoverFromHelm(t *testing.T) {
 }
 
 func TestPlaceholderIsPruned(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.setRules(`{name: hub-only, match: {kinds: [Namespace]}, prune: ['metadata.labels["billing"]']}`)
 	s.hub.patch("namespace/$NS", "metadata: {labels: {billing: hub}}")
 	s.hub.apply(configMapYAML("settings", "1"))

@@ -36,7 +36,7 @@ func TestLifecycle(t *testing.T) {
 }
 
 func TestStandbyTakesOver(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	replica := func() *testbed.Process {
 		process, err := s.tenure.StartController(s.tenure.Access, "--leader-elect=true")
 		must(t, err)
@@ -65,7 +65,7 @@ func TestStandbyTakesOver(t *testing.T) {
 
 // An object that goes while a write to it is on its way is no failure.
 func TestTemplateGoesBeforeItsClaim(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"), configMapYAML("other", "1"))
 	s.policy("other", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: other}], "+toMember1)
 	s.awaitApplied("configmap/other")

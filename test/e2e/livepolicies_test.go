@@ -10,6 +10,7 @@ import (
 )
 
 func TestRemovalSeesAPolicyThatIsNewerThanTheLastList(t *testing.T) {
+	f := borrowFleet(t)
 	const (
 		first, second = "configmap/first", "configmap/second"
 		selectSecond  = "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: second}], "
@@ -20,7 +21,7 @@ func TestRemovalSeesAPolicyThatIsNewerThanTheLastList(t *testing.T) {
 		"an edited policy": func(s *sandbox) { s.policy("idle", selectSecond+keep) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			s.hub.patch("cluster/member1", "metadata: {labels: {a: x}}")
 			t.Cleanup(func() { s.hub.patch("cluster/member1", "metadata: {labels: null}") })
 			s.policy("idle", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: none}], "+toMember2)

@@ -130,7 +130,7 @@ func TestWhatTheHubGeneratesStaysThere(t *testing.T) {
 }
 
 func TestRulesOnEditsAndOnPrunedFields(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	setRules := func(rules string) {
 		must(t, realTarget{s}.SetRules([]source.File{{Data: []byte("apiVersion: tenure.dev/v1alpha1\nkind: RuleSet\nrules: [" + rules + "]")}}))
 	}

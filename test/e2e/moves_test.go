@@ -76,9 +76,7 @@ func TestMoveWaitsForTheNewCopy(t *testing.T) {
 	}
 }
 
-func TestMoveWaitsForHealth(t *testing.T) {
-	t.Parallel()
-	s := newWorkingFleet(t).sandbox(t)
+func moveWaitsForHealth(s *sandbox) {
 	s.hub.apply(deploymentYAML("web", 2))
 	s.policy("web", selectDeployments+toMember1)
 	s.hub.awaitCondition(s.bindingOf(web), "Healthy=True")
@@ -93,7 +91,7 @@ func TestMoveWaitsForHealth(t *testing.T) {
 }
 
 func TestNoPurgeOnTheWordOfACachedWork(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toBoth)
 	s.awaitApplied(app)
@@ -109,7 +107,7 @@ func TestNoPurgeOnTheWordOfACachedWork(t *testing.T) {
 }
 
 func TestEvictionInAnOutageIsCalledOff(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.setRules(`{name: impatient, when: "!ready", evict: allow}`)
 	s.hub.apply(configMapYAML("app", "1"), deploymentYAML("web", 3))
 	s.policy("app", selectConfigMaps+"placement: {}")
@@ -161,6 +159,7 @@ func TestUnrelatedEditMovesNoReplica(t *testing.T) {
 }
 
 func TestEvictionsOfReleasedRulesEndInADeletion(t *testing.T) {
+	f := borrowFleet(t)
 	for name, evict := range map[string]func(*sandbox){
 		"removing what is unclaimed": func(s *sandbox) {
 			recipe, err := os.ReadFile("../../examples/recipes/remove-unclaimed/rules.yaml")
@@ -178,7 +177,7 @@ func TestEvictionsOfReleasedRulesEndInADeletion(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			s.hub.patch("cluster/member1", "metadata: {labels: {$NS: wanted}}")
 			t.Cleanup(func() { s.hub.patch("cluster/member1", "metadata: {labels: {$NS: null}}") })
 			s.hub.apply(configMapYAML("app", "1"))

@@ -18,8 +18,7 @@ import (
 )
 
 func TestMemberOutage(t *testing.T) {
-	t.Parallel()
-	f := newFleet(t, "member1", "member2")
+	f := borrowFleet(t)
 	for name, fault := range map[string]func(*testbed.Proxy){"stalled": (*testbed.Proxy).Stall, "dead": (*testbed.Proxy).Refuse} {
 		t.Run(name, func(t *testing.T) {
 			s := f.sandbox(t)
@@ -51,7 +50,7 @@ func TestMemberOutage(t *testing.T) {
 
 // The member stays Ready here, so nothing frees the workers that wait for it.
 func TestSlowMemberDelaysNoOther(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	var waiting, abandoned atomic.Int32
 	answer := make(chan struct{})
 	webhook := httptest.NewTLSServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -101,7 +100,7 @@ func TestSlowMemberDelaysNoOther(t *testing.T) {
 }
 
 func TestClusterListFailsToLoad(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.hub.apply(configMapYAML("app", "1"))
 	s.policy("app", selectConfigMaps+toBoth)
 	s.awaitApplied(app)

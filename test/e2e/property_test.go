@@ -47,9 +47,10 @@ type subject struct {
 // For random valid objects, edits on the hub and meddling in the member, each copy ends with all that the user wrote and
 // stays at rest, unless the member would refuse a plain update too. A copy that nobody meddled with has nothing that the hub dropped.
 func TestRandomObjectsArrive(t *testing.T) {
+	f := borrowFleet(t)
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			s := newSandbox(t)
+			s := f.sandbox(t)
 			subjects := s.randomSubjects(seed)
 			var edits, meddlings int
 			for range rounds {

@@ -26,7 +26,7 @@ const (
 
 // TestPullMode follows member2 into pull mode and out of it, so each step needs those before it.
 func TestPullMode(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	s := newFleet(t, "member1", "member2").sandbox(t)
 	for _, step := range []struct {
 		name string

@@ -16,7 +16,7 @@ import (
 
 // Applied means that the member has the values, whatever has happened to it or to the controller.
 func TestMembersHaveTheHubsValues(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	s := newPushedAndPulled(t)
 	s.step("values that a member stores otherwise cost no write", storedOtherwise)
 	s.step("a namespace that was made for copies follows the hub's labels", placeholdersFollow)

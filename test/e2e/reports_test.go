@@ -12,7 +12,7 @@ import (
 )
 
 func TestCopyIsRepairedWhileItsReportWaits(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const deleted, changed, labelled = "configmap/deleted", "configmap/changed", "configmap/labelled"
 	s.hub.faulty().Answer(testbed.RefuseReports)
 	allWrites := s.member1.writes()

@@ -75,7 +75,7 @@ func (s *sandbox) restore(saved unstructured.Unstructured) {
 }
 
 func TestDisasterRecovery(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	s := newFleet(t, "member1", "member2").sandbox(t)
 	const needed, frozen, waiting, service = "configmap/needed", "configmap/frozen", "configmap/waiting", "service/web"
 	s.setRules("{name: region, match: {kinds: [Deployment]}, set: [{path: metadata.labels.cluster, to: cluster.metadata.name}]}")

@@ -35,7 +35,7 @@ func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
 }
 
 func TestMemberIsReachedUnencryptedOnlyOnRequest(t *testing.T) {
-	s, address := newSandbox(t), &front{}
+	s, address := borrowFleet(t).sandbox(t), &front{}
 	address.leadTo(s.member1)
 	var requests atomic.Int32
 	plain := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -57,7 +57,7 @@ func TestMemberIsReachedUnencryptedOnlyOnRequest(t *testing.T) {
 }
 
 func TestProxyGetsItsHeader(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	member := strings.TrimPrefix(s.member1.proxy.URL, "https://")
 	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Proxy-Authorization") != "Basic right" {
@@ -91,7 +91,7 @@ func TestProxyGetsItsHeader(t *testing.T) {
 }
 
 func TestBusyMemberStaysReady(t *testing.T) {
-	s, g := newSandbox(t), newGate()
+	s, g := borrowFleet(t).sandbox(t), newGate()
 	defer g.open()
 	s.awaitReady("member1")
 	writes := s.hub.writesTo("cluster/member1")

@@ -6,7 +6,7 @@ import (
 )
 
 func TestRuleEdits(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	const dropLabel = `{name: drop-label, prune: [metadata.labels.internal, metadata.labels.shared]}`
 	s.hub.apply("{apiVersion: v1, kind: ConfigMap, metadata: {name: app, labels: {internal: x, shared: x}}}")
 	s.policy("app", selectApp+toMember1)

@@ -32,18 +32,22 @@ var sandboxes atomic.Int32
 // newSandbox returns a sandbox in the shared fleet, whose members are member1 to member3.
 func newSandbox(t *testing.T) *sandbox {
 	t.Helper()
-	if err := startShared(); err != nil {
-		t.Fatal(err)
-	}
-	return shared.sandbox(t)
+	sandboxed.enter(t)
+	return shared.get(t).sandbox(t)
 }
 
 // newFleet is for a test that the others must not notice. It costs an API server for each name, and a hub.
 func newFleet(t *testing.T, members ...string) *fleet {
 	t.Helper()
-	f := &fleet{}
-	t.Cleanup(func() { must(t, f.stop()) })
+	f := (&fleet{}).ownedBy(t)
 	must(t, f.start(members...))
+	return f
+}
+
+// ownedBy waits until there is room for a fleet that is yet to be started, and stops it after the test.
+func (f *fleet) ownedBy(t *testing.T) *fleet {
+	ownFleets.enter(t)
+	t.Cleanup(func() { must(t, f.stop()) })
 	return f
 }
 

@@ -21,7 +21,7 @@ import (
 
 // TestSnapshotsAndStrays restores the servers of one fleet, so each step needs those before it.
 func TestSnapshotsAndStrays(t *testing.T) {
-	t.Parallel()
+	startFirst(t)
 	s := newPushedAndPulled(t)
 	s.step("a controller and an agent that keep running through a restore of the hub go on", restoreHubUnderWay)
 	s.step("a template that was created anew since is taken up", takesUpNamesakes)

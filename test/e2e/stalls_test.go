@@ -72,6 +72,7 @@ func (c *cluster) hangWebhook(g *gate, probe string) {
 }
 
 func TestHungRequestsHoldUpNoOtherNamespace(t *testing.T) {
+	f := borrowFleet(t)
 	const (
 		configMap   = "{apiVersion: v1, kind: ConfigMap, metadata: {name: $NS-%v, labels: {team: $NS}}}"
 		clusterRole = "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS-%v, labels: {team: $NS}}}"
@@ -86,7 +87,7 @@ func TestHungRequestsHoldUpNoOtherNamespace(t *testing.T) {
 		"a namespace on the hub":            {"configmap", configMap, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s, other, g := newSandbox(t), newSandbox(t), newGate()
+			s, other, g := f.sandbox(t), f.sandbox(t), newGate()
 			defer g.open()
 			other.hub.apply(configMapYAML("app", "1"))
 			other.policy("app", selectConfigMaps+toMember1)
@@ -128,7 +129,7 @@ func TestHungRequestsHoldUpNoOtherNamespace(t *testing.T) {
 
 // Each Work of a kind that the member lacks waits for a discovery.
 func TestHungDiscoveryHoldsUpNoKnownKind(t *testing.T) {
-	s, g := newSandbox(t), newGate()
+	s, g := borrowFleet(t).sandbox(t), newGate()
 	defer g.open()
 	const widgets = 2 * controller.DefaultWorkers
 	s.hub.apply(configMapYAML("app", "1"))

@@ -35,7 +35,7 @@ func (s *sandbox) spreadGadget() {
 }
 
 func TestAKindWithoutRulesReportsByConvention(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.spreadGadget()
 	s.member1.patchStatus(gadget, readyYAML("True", "fine", 1))
 	s.member2.patchStatus(gadget, readyYAML("False", "no disk", 1))
@@ -61,7 +61,7 @@ func TestAKindWithoutRulesReportsByConvention(t *testing.T) {
 }
 
 func TestFailingStatusRulesHoldUpNoManifest(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.spreadGadget()
 	s.member1.patchStatus(gadget, readyYAML("True", "fine", 1))
 	s.setRules(
@@ -83,7 +83,7 @@ func TestFailingStatusRulesHoldUpNoManifest(t *testing.T) {
 
 // The bound follows from the time that the changes took, so a slow machine does not fail it.
 func TestARestlessStatusIsPaced(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.spreadGadget()
 	s.member2.patchStatus(gadget, readyYAML("True", "fine", 1))
 	s.awaitRest()

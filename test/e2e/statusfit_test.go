@@ -46,7 +46,7 @@ const strictSchema = `required: [ready], properties: {ready: {type: integer}, mo
 
 // It restarts the controller, so it runs alone.
 func TestAStatusFitsAStrictSchema(t *testing.T) {
-	s := newSandbox(t)
+	s := borrowFleet(t).sandbox(t)
 	s.spreadGadgetOf(gadgetCRDWith(strictSchema, ""))
 	toGadget := s.hub.writesTo(gadget)
 	s.reportInBoth(gadget, strictStatus(3, "True"))

@@ -10,8 +10,7 @@ import (
 // TestSharedHub has a hub that is an ordinary cluster with tenants, one member in push mode and one in pull mode.
 func TestSharedHub(t *testing.T) {
 	t.Parallel()
-	f := &fleet{ordinaryHub: true}
-	t.Cleanup(func() { must(t, f.stop()) })
+	f := (&fleet{ordinaryHub: true}).ownedBy(t)
 	must(t, f.start("member1", "member2"))
 	hub := f.servers[0]
 	first := f.sandbox(t)

@@ -10,9 +10,10 @@ func (s *sandbox) override(name, path, value string) {
 }
 
 func TestValuesForEachCluster(t *testing.T) {
+	f := borrowFleet(t)
 	const settings = "configmap/settings"
 	start := func(t *testing.T) *sandbox {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.hub.apply(configMapYAML("settings", "hub"))
 		s.policy("app", selectConfigMaps+toBoth)
 		s.awaitApplied(settings)
@@ -49,7 +50,7 @@ func TestValuesForEachCluster(t *testing.T) {
 	})
 
 	t.Run("a tenant's policies reach nothing in another namespace", func(t *testing.T) {
-		s, tenant := start(t), newSandbox(t)
+		s, tenant := start(t), f.sandbox(t)
 		s.hub.apply("{apiVersion: v1, kind: Secret, metadata: {name: private, labels: {app: " + tenant.ns + "}}}")
 		writes := s.member1.writesTo(settings)
 		tenant.hub.apply(configMapYAML("settings", "hub"), "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: $NS, labels: {app: $NS}}}")

@@ -49,8 +49,9 @@ func (c *cluster) expectEvents(ref, prefix string, want int) {
 }
 
 func TestLastingWarningsAreRenewed(t *testing.T) {
+	f := borrowFleet(t)
 	unscheduled := func(t *testing.T) *sandbox {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.hub.apply(configMapYAML("app", "1"))
 		s.policy("app", selectConfigMaps+toNowhere)
 		s.hub.awaitEvent(app, "NotScheduled")
@@ -92,7 +93,7 @@ func TestLastingWarningsAreRenewed(t *testing.T) {
 	})
 
 	t.Run("not for an object that has gone", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.applyRules("{name: broken, when: objet, claim: deny}")
 		s.hub.awaitEvent(rulesRef, "RulesRefused")
 		s.hub.delete(rulesRef)
@@ -103,7 +104,7 @@ func TestLastingWarningsAreRenewed(t *testing.T) {
 	})
 
 	t.Run("not over and over in a namespace that is being deleted", func(t *testing.T) {
-		s, other := unscheduled(t), newSandbox(t)
+		s, other := unscheduled(t), f.sandbox(t)
 		s.hub.delete("namespace/$NS")
 		s.eventually(func() error {
 			if s.hub.trySecret() == nil {
@@ -124,6 +125,7 @@ func TestLastingWarningsAreRenewed(t *testing.T) {
 }
 
 func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
+	f := borrowFleet(t)
 	const (
 		policy    = "clusterpropagationpolicy/$NS"
 		system    = `ClaimDenied: Rule "system-namespaces"`
@@ -135,7 +137,7 @@ func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
 	}
 
 	t.Run("once for each rule, until its last object goes", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.hub.apply(configMap("kube-system", "$NS-a", ""), configMap("kube-system", "$NS-b", ""),
 			configMap("$NS", "app", "resourcetemplate.karmada.io/claimed-by: other"))
 		s.clusterPolicy(selectors + toMember1)
@@ -165,7 +167,7 @@ func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
 	})
 
 	t.Run("not again if its objects went while the controller was down", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.hub.apply(configMap("kube-system", "$NS", ""))
 		s.clusterPolicy(selectors + toMember1)
 		s.hub.awaitEvent(policy, system)
@@ -180,7 +182,7 @@ func TestPolicyIsToldOfDeniedClaims(t *testing.T) {
 	})
 
 	t.Run("not if another policy holds the object, nor while it is being deleted", func(t *testing.T) {
-		s := newSandbox(t)
+		s := f.sandbox(t)
 		s.setRules(`{name: not-that-one, when: "policy.metadata.name == 'denied'", claim: deny}`)
 		s.policy("app", selectConfigMaps+toMember1)
 		s.hub.patch("propagationpolicy/app", "metadata: {finalizers: [example.com/hold]}")

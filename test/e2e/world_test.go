@@ -15,8 +15,7 @@ import (
 // Its stories count all writes, so they take turns.
 func TestOtherToolsAndVersions(t *testing.T) {
 	t.Parallel()
-	f := &fleet{hubVersion: "1.30"}
-	t.Cleanup(func() { must(t, f.stop()) })
+	f := (&fleet{hubVersion: "1.30"}).ownedBy(t)
 	must(t, f.start("member1", "member2"))
 	s := f.sandbox(t)
 	s.awaitReady("member2") // Until then join cannot tell that it is the same member.
