@@ -186,7 +186,7 @@ func TestAnApplicationMovesAsOne(t *testing.T) {
 			f.drain("a")
 			f.wait(time.Hour)
 			f.wantCharts(thirty, thirty, "")
-			f.mend("b", cache)
+			f.mendCache("b")
 			f.wantAllIn("b", thirty)
 		},
 		"a failover ends when the cluster is back, and all is replaced": func(f *fleet) {
@@ -242,7 +242,7 @@ func TestAnApplicationMovesAsOne(t *testing.T) {
 			f.respec(to("b"))
 			f.restart()
 			f.wantCharts(firstChart, firstChart, "")
-			f.mend("b", cache)
+			f.mendCache("b")
 			f.wantAllIn("b", firstChart)
 		},
 		"workloads go before what they use": func(f *fleet) {
@@ -298,7 +298,7 @@ func TestAnApplicationMovesAsOne(t *testing.T) {
 			f.drain("a")
 			f.ship(firstChart + " web2=1")
 			f.wantIn("Deployment web2", "b=2")
-			f.mend("b", cache)
+			f.mendCache("b")
 			f.wantAllIn("b", firstChart+" web2=1")
 		},
 		"dependencies move with it": func(f *fleet) {
@@ -308,7 +308,7 @@ func TestAnApplicationMovesAsOne(t *testing.T) {
 			f.breaks("b", cache)
 			f.drain("a")
 			f.wantIn("Secret pull", "a b")
-			f.mend("b", cache)
+			f.mendCache("b")
 			f.wantIn("Secret pull", "b")
 		},
 	}.runControlled(t)

@@ -172,7 +172,7 @@ func TestAnApplicationIsReleasedAsOne(t *testing.T) {
 		},
 		"a workload without replicas holds nothing up": func(f *fleet) {
 			f.inStages()
-			f.apply(shopPolicy(byWave, placedBy(evenly)), deployment(cache, 0, ofRelease("shop")))
+			f.apply(shopPolicy(byWave, placedBy(evenly)), deployment(cache, 0, ofShop()))
 			f.apply(chartObject("settings=2"))
 			f.want("c", settings, "metadata.annotations.version", "2")
 		},

@@ -9,7 +9,7 @@ const (
 )
 
 func hook(image string) object {
-	return obj("Deployment migrate", "metadata: {"+ofRelease("shop", "helm.sh/hook: pre-upgrade")+"}",
+	return obj("Deployment migrate", "metadata: {"+ofShop("helm.sh/hook: pre-upgrade")+"}",
 		"spec: {replicas: 1, template: {spec: {containers: [{name: app, image: "+image+"}]}}}")
 }
 
@@ -21,15 +21,16 @@ func controlled(story func(*fleet) string, with, without string) effect {
 	}, with, without}
 }
 
-// shipping tells what b has after another chart.
-func shipping(chart, with, without string, annotations ...string) effect {
+// shipping tells what b has after another chart. With the rule, that is still the old one.
+func shipping(chart, without string, annotations ...string) effect {
+	const old = "settings=1 web=1"
 	return controlled(func(f *fleet) string {
 		f.apply(inWave("a", "1"), inWave("b", "2"), shopPolicy(byWave))
-		f.ship("settings=1 web=1")
+		f.ship(old)
 		f.apply(shopPolicy(join(append(annotations, byWave)...)))
 		f.ship(chart)
 		return f.chartIn("b")
-	}, with, without)
+	}, old, without)
 }
 
 // justEdited tells what a has a moment after an edit.
@@ -54,7 +55,7 @@ var failingWeb = controlled(func(f *fleet) string {
 
 // autoscaled sends web, whose chart leaves its count to an autoscaler, under a Divided placement.
 func autoscaled(f *fleet) {
-	template := deployment(web, 1, ofRelease("shop"), managedFields(wrote("helm", "Apply", "apps/v1", "'f:spec': {'f:template': {}}")))
+	template := deployment(web, 1, ofShop(), managedFields(wrote("helm", "Apply", "apps/v1", "'f:spec': {'f:template': {}}")))
 	f.load(map[string][]object{hub: {obj("Cluster a"), obj("Cluster b"), template, inShop(scaler, scalingWeb)}})
 	f.apply(shopPolicy("", even))
 }
@@ -66,8 +67,8 @@ var leavesTheCount = effect{func(f *fleet) string {
 
 // togetherEffects are those of the rules for applications.
 var togetherEffects = map[string]effect{
-	"name-applications": shipping("settings=2 web=bad", "settings=1 web=1", "settings=2 web=1"),
-	"bundle-objects":    shipping("settings=2 web=bad", "settings=1 web=1", "settings=2 web=1"),
+	"name-applications": shipping("settings=2 web=bad", "settings=2 web=1"),
+	"bundle-objects":    shipping("settings=2 web=bad", "settings=2 web=1"),
 	"only-the-named-application": {func(f *fleet) string {
 		f.apply(shopPolicy("tenure.dev/application: blog"), inShop(settings))
 		return f.holder(settings)
@@ -91,8 +92,8 @@ var togetherEffects = map[string]effect{
 
 	"wait-for-more-edits":    justEdited(func(f *fleet) { f.apply(chartObject("settings=2")) }, "flags=1 settings=1", "flags=1 settings=2"),
 	"retire-after-the-edits": justEdited(deleting(settings), "flags=1 settings=1", "flags=1"),
-	"wait-for-approval":      shipping("settings=2 web=1", "settings=1 web=1", "settings=2 web=1", approveB),
+	"wait-for-approval":      shipping("settings=2 web=1", "settings=2 web=1", approveB),
 	"retire-copies":          moves("", deleting(web), "", "a=2 b=2"),
-	"retire-stage-by-stage":  shipping("web=bad", "settings=1 web=1", "web=1"),
-	"retire-on-approval":     shipping("web=1", "settings=1 web=1", "web=1", approveB),
+	"retire-stage-by-stage":  shipping("web=bad", "web=1"),
+	"retire-on-approval":     shipping("web=1", "web=1", approveB),
 }

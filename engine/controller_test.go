@@ -29,7 +29,6 @@ type controller struct {
 	broken func(member, name string) bool
 	// watch is called after each step of a member, and after each plan that writes.
 	watch func()
-	plans int
 
 	ledger *application.Ledger
 	queue  []task
@@ -208,7 +207,6 @@ func (c *controller) wake(t task) {
 
 // plan lets another worker come in between a plan and its report, if it is overtaken.
 func (c *controller) plan(ref model.Ref, overtaken bool) {
-	c.plans++
 	ticket := c.ledger.Ticket()
 	state := c.f.world.State(ref)
 	state.Applications = c.ledger
@@ -305,13 +303,13 @@ func (c *controller) runPods(ref model.Ref, member string) {
 	c.watch()
 }
 
-// mend lets the pods of a Deployment that was broken start.
-func (f *fleet) mend(member, id string) {
+// mendCache lets its pods start in a member where it was broken.
+func (f *fleet) mendCache(member string) {
 	f.controller.broken = func(string, string) bool { return false }
-	if f.world.Get(member, refOf(id)) != nil {
-		f.check(f.world.Patch(member, obj(id, "status: {observedGeneration: 0}"), "controller"))
+	if f.world.Get(member, refOf(cache)) != nil {
+		f.check(f.world.Patch(member, obj(cache, "status: {observedGeneration: 0}"), "controller"))
 	}
-	f.controller.add(task{template: refOf(id), member: member, pods: true})
+	f.controller.add(task{template: refOf(cache), member: member, pods: true})
 	f.settle()
 }
 

@@ -137,7 +137,7 @@ func TestSomeClusterServesAllOfAnApplicationUnderAnyHistory(t *testing.T) {
 		// With all troubles over, it ends up whole in one cluster.
 		f.up(members...)
 		f.taintAll(members)
-		f.mend(broken, cache)
+		f.mendCache(broken)
 		f.wait(time.Hour)
 		f.wantWhole(chart)
 	})

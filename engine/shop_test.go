@@ -36,13 +36,13 @@ var (
 	orders = flag.Uint64("orders", 1, "in how many random orders to run each story about applications")
 )
 
-func ofRelease(name string, annotations ...string) string {
-	return byHelm + ", annotations: {" + join(append(annotations, "meta.helm.sh/release-namespace: default, meta.helm.sh/release-name: "+name)...) + "}"
+func ofShop(annotations ...string) string {
+	return byHelm + ", annotations: {" + join(append(annotations, "meta.helm.sh/release-namespace: default, meta.helm.sh/release-name: shop")...) + "}"
 }
 
 // inShop returns any object as a part of the release.
 func inShop(id string, fields ...string) object {
-	return obj(id, append(fields, "metadata: {"+ofRelease("shop")+"}")...)
+	return obj(id, append(fields, "metadata: {"+ofShop()+"}")...)
 }
 
 func idInShop(entry string) string {
@@ -53,7 +53,7 @@ func idInShop(entry string) string {
 func chartObject(entry string) object {
 	id := idInShop(entry)
 	_, version, _ := strings.Cut(entry, "=")
-	metadata := "metadata: {" + ofRelease("shop", "version: '"+version+"'") + "}"
+	metadata := "metadata: {" + ofShop("version: '"+version+"'") + "}"
 	if refOf(id).Kind != "Deployment" {
 		return obj(id, metadata)
 	}

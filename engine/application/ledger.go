@@ -294,14 +294,7 @@ func (a *account) count(s *slot, sign int) {
 	if s.Choice.Round > 0 {
 		a.choosing += sign
 	}
-	if s.Scales == "" {
-		return
-	}
-	if a.scaled == nil {
-		a.scaled = map[string]int{}
-	}
-	a.scaled[s.Scales] += sign
-	if a.scaled[s.Scales] == 0 {
-		delete(a.scaled, s.Scales)
+	if s.Scales != "" {
+		tally(&a.scaled, s.Scales, sign)
 	}
 }

@@ -22,8 +22,8 @@ type total struct {
 	Tally
 	// since never goes back, as a maximum cannot be subtracted from.
 	since time.Time
-	// leftFor has a reason once for each part that gives it. It is in order, and never changed in place.
-	leftFor []string
+	// leftFor counts the parts that give each reason. Clones share it, so it is never changed in place.
+	leftFor map[string]int
 	// begun is set while a release has reached some of the parts there, and not all.
 	begun bool
 }
@@ -58,18 +58,32 @@ func (t total) plus(s Standing, sign int) total {
 	if s.Since.After(t.since) {
 		t.since = s.Since
 	}
+	if len(s.LeftFor) > 0 {
+		t.leftFor = maps.Clone(t.leftFor)
+	}
 	for _, reason := range s.LeftFor {
-		at, _ := slices.BinarySearch(t.leftFor, reason)
-		if sign > 0 {
-			t.leftFor = slices.Concat(t.leftFor[:at], []string{reason}, t.leftFor[at:])
-		} else {
-			t.leftFor = slices.Concat(t.leftFor[:at], t.leftFor[at+1:])
-		}
+		tally(&t.leftFor, reason, sign)
 	}
 	return t
 }
 
-func (t total) reasons() []string { return slices.Compact(slices.Clone(t.leftFor)) }
+// tally counts a key in or out, and keeps none whose count is 0.
+func tally(counts *map[string]int, key string, sign int) {
+	if *counts == nil {
+		*counts = map[string]int{}
+	}
+	(*counts)[key] += sign
+	if (*counts)[key] == 0 {
+		delete(*counts, key)
+	}
+}
+
+func (t total) reasons() []string {
+	if len(t.leftFor) == 0 {
+		return nil
+	}
+	return slices.Sorted(maps.Keys(t.leftFor))
+}
 
 // outline is all that rules can learn of a total. While it stays the same, no other part has to be planned again.
 type outline struct {

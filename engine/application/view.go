@@ -63,6 +63,9 @@ func (m *Member) wholeWith(own Part) whole {
 	w.add(&own, 1)
 	w.settled = m.settled(&own)
 	w.continues = !o.unknown && !own.rewrites(o.earlier)
+	if !w.settled || o.pending {
+		w.approvals = nil // A version takes all parts to work out, so that is not done after each edit of a release.
+	}
 	return w
 }
 
