@@ -126,6 +126,14 @@ func TestLedger(t *testing.T) {
 			b.now = b.now.Add(quiet - time.Second)
 			b.want(b.wantWoken("x", "y") == 0 && b.plan("x", part("2", held)).app["settled"] == true, "it is settled")
 		},
+		"after a start, only a release that is under way waits for more": func(b *books) {
+			b.Expect(ref("done"), application.Part{Application: shop})
+			b.plan("done", part("1", healthy)).record()
+			b.want(b.plan("x", part("1", healthy)).app["settled"] == true, "it is settled")
+			b.Expect(ref("held"), application.Part{Application: shop})
+			b.plan("held", part("2", held)).record()
+			b.want(b.plan("x", part("1", healthy)).app["settled"] == false, "it is not")
+		},
 		"an object by itself waits for no more edits": func(b *books) {
 			b.Record(ref("y"), application.Report{}, b.Ticket(), b.now)
 			b.want(b.plan("x", part("2", held)).app["settled"] == true, "it is settled")

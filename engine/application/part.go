@@ -141,6 +141,13 @@ func (p *Part) unsettles(earlier *Part, unknown, alone bool) bool {
 		return true
 	case unknown && p.Role != Needed && !p.Deleted:
 		return p.Gathers || !alone
+	case earlier == nil && p.Role == Bundled && p.isUnderWay():
+		return p.Gathers || !alone // After a start, the rest of its release may not have a binding yet, or may still be coming.
 	}
 	return !alone && p.Role != Apart && p.rewrites(earlier)
+}
+
+// isUnderWay reports whether some stage has yet to get the part, or its deletion.
+func (p *Part) isUnderWay() bool {
+	return slices.ContainsFunc(p.Standings, func(s Standing) bool { return s.Content != "" && s.Applied < s.Copies || s.Retired > 0 })
 }
