@@ -94,6 +94,6 @@ var togetherEffects = map[string]effect{
 	"retire-after-the-edits": justEdited(deleting(settings), "flags=1 settings=1", "flags=1"),
 	"wait-for-approval":      shipping("settings=2 web=1", "settings=2 web=1", approveB),
 	"retire-copies":          moves("", deleting(web), "", "a=2 b=2"),
-	"retire-stage-by-stage":  shipping("web=bad", "web=1"),
+	"retire-stage-by-stage":  shipping("web=1", "web=1", "tenure.dev/rollout-soak: 1h"),
 	"retire-on-approval":     shipping("web=1", "web=1", approveB),
 }

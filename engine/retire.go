@@ -41,11 +41,12 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 			continue
 		}
 		plan.Writes = append(plan.Writes, s.discard([]*workapi.Work{w}, retirement.Cascade, old.bindings...)...)
-		if inFleet && !model.WaitsUntilEmpty(w) && !model.KeepsRunning(w) {
+		if inFleet && cluster.Ready() && !model.WaitsUntilEmpty(w) && !model.KeepsRunning(w) {
 			ending = append(ending, w)
 		}
 	}
 	if asked == nil {
+		s.awaitEnding(plan, ending)
 		return false
 	}
 
@@ -94,9 +95,7 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 	}
 
 	member.Retires = before.Retires && staying != nil
-	if staying != nil {
-		member.Standings = slices.Concat(member.Standings, retiredStandings(slices.Concat(asked, ending), retirement, old.replaced))
-	}
+	member.Standings = slices.Concat(member.Standings, retiredStandings(slices.Concat(asked, ending), retirement, old.replaced))
 	for _, w := range going {
 		member.Standings = append(member.Standings, application.Standing{Cluster: model.ClusterOf(w), Released: record.RetirementOf(w) != nil})
 	}
@@ -104,6 +103,18 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 		plan.Report.Members = append(plan.Report.Members, member)
 	}
 	return staying != nil
+}
+
+// awaitEnding keeps a deleted template in its application until its last copies have gone, as later stages may wait with other changes.
+func (s State) awaitEnding(plan *Plan, ending []*workapi.Work) {
+	if ending == nil || s.Template != nil {
+		return
+	}
+	app, found := s.Applications.ApplicationOf(s.Ref)
+	if found && dispatch.Staged(claim.OnBehalfOf(app.Policy, s.Policies).View()) {
+		part := application.Part{Application: app, Deleted: true, Standings: retiredStandings(ending, model.Retirement{}, false)}
+		plan.Report.Members = append(plan.Report.Members, s.Applications.Join(s.Ref, part))
+	}
 }
 
 // retirementOf returns how a template was deleted, and whether it was released with an application whose policy still exists.
