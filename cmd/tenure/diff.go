@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
 	"tenure.dev/tenure/controller/rulestore"
@@ -14,16 +16,17 @@ import (
 	"tenure.dev/tenure/engine/manifest"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
 )
 
 type diffOptions struct {
-	hub       hubFlags
-	rules     ruleFlags
-	manifests []string
-	output    outputFlag
-	all       bool
+	hub                  hubFlags
+	rules                ruleFlags
+	manifests            []string
+	output               outputFlag
+	all, prune, detailed bool
 }
 
 func newDiffCommand() *cobra.Command {
@@ -44,21 +47,29 @@ A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet repl
   tenure diff --apply-file policy.yaml
 
   # The same against a dump
-  tenure diff -f hub.yaml --rules my-rules/`,
+  tenure diff -f hub.yaml --rules my-rules/
+
+  # All that a pull request does, as a comment
+  tenure diff -f old/ --apply-file new/ --prune -o markdown`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd) },
 	}
 	o.hub.addTo(cmd)
 	o.rules.addTo(cmd)
-	o.output.addTo(cmd, "json", "yaml")
+	o.output.addTo(cmd, "json", "yaml", "markdown")
 	cmd.Flags().StringArrayVar(&o.manifests, "apply-file", nil, "file or folder of manifests, to preview a kubectl apply of them; repeatable")
 	cmd.Flags().BoolVar(&o.all, "all", false, "list every line of a long group")
+	cmd.Flags().BoolVar(&o.prune, "prune", false, "also delete what -f has and --apply-file lacks")
+	cmd.Flags().BoolVar(&o.detailed, "detailed-exit-code", false, "exit 3, not 1, if a rule or an override would newly fail")
 	_ = cmd.MarkFlagFilename("apply-file", "yaml", "yml", "json")
 	cmd.MarkFlagsOneRequired("rules", "apply-file")
 	return cmd
 }
 
 func (o *diffOptions) run(cmd *cobra.Command) error {
+	if o.prune && (len(o.hub.input.files) == 0 || len(o.manifests) == 0) {
+		return errors.New("--prune needs the old manifests in -f, and the new ones in --apply-file")
+	}
 	hub, err := o.hub.open(cmd, slices.Concat(o.rules.paths, o.manifests)...)
 	if err != nil {
 		return err
@@ -95,6 +106,9 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || diff.Changed == 0 {
 		return err
 	}
+	if o.detailed && diff.Fails() {
+		return wouldFail{}
+	}
 	return findings{}
 }
 
@@ -108,8 +122,11 @@ func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engi
 	}
 	p := preview.Proposal{Rules: inForce, Manifests: applied.onHub()}
 	replaced, plain := ruleConfigMaps(files)
-	for _, object := range p.Manifests {
-		if ref := model.RefOf(object); ref.Kind == "ConfigMap" && ref.Namespace == rules.Namespace {
+	if o.prune {
+		p.Deleted = preview.Dropped(hub.files.onHub(), p.Manifests, hub.isOwnRecord)
+	}
+	for _, ref := range append(slicesx.Map(p.Manifests, func(o *unstructured.Unstructured) model.Ref { return model.RefOf(o) }), p.Deleted...) {
+		if ref.Kind == "ConfigMap" && ref.Namespace == rules.Namespace {
 			replaced = append(replaced, ref.Name)
 		}
 	}
@@ -127,6 +144,12 @@ func (o *diffOptions) proposal(cmd *cobra.Command, hub *hubSource, inForce *engi
 	var err error
 	p.Rules, err = new(ruleFlags).compile(cmd, append(files, appliedRules.Files()...)...)
 	return p, err
+}
+
+// isOwnRecord reports whether an object in Tenure's namespace is anything but a ConfigMap of rules.
+func (h *hubSource) isOwnRecord(ref model.Ref) bool {
+	hasRules := slices.ContainsFunc(h.store.Sources, func(c corev1.ConfigMap) bool { return ref.Kind == "ConfigMap" && c.Name == ref.Name })
+	return ref.Namespace == rules.Namespace && !hasRules
 }
 
 // ruleConfigMaps returns the names of the ConfigMaps in rule files, and whether there is a plain RuleSet too.
@@ -153,7 +176,7 @@ func (o *diffOptions) readManifests(cmd *cobra.Command, hub *hubSource) (input, 
 	objects, err := reader.Read(files...)
 	report.To(cmd.ErrOrStderr()).Warnings(reader.Warnings)
 	err = errors.Join(readErr, err)
-	if err == nil && len(paths) > 0 && len(objects) == 0 {
+	if err == nil && len(paths) > 0 && len(objects) == 0 && !o.prune {
 		err = errors.New("--apply-file: there is no object in the input")
 	}
 	return input{dryrun.Hub: objects}, err

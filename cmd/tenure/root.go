@@ -35,6 +35,7 @@ func newRootCommand() *cobra.Command {
 		newStatusCommand(),
 		newExplainCommand(),
 		newDiffCommand(),
+		newDumpCommand(),
 		newApproveCommand(),
 		newDrainCommand(),
 		newRebalanceCommand(),

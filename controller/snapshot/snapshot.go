@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -24,6 +25,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/served"
+	"tenure.dev/tenure/rules"
 )
 
 // Snapshot is what was read.
@@ -54,6 +56,27 @@ func ownGroup(group string) bool {
 // Fleet reads all that bears on propagation, also once the manifests are applied.
 func (h *Hub) Fleet(ctx context.Context, manifests ...*unstructured.Unstructured) (*Snapshot, error) {
 	return (&reading{Hub: h}).fleet(ctx, manifests...)
+}
+
+// Dump reads all that a dry run needs of the hub, whatever rules it is given later. It reads no member.
+func (h *Hub) Dump(ctx context.Context) (*Snapshot, error) {
+	r := &reading{Hub: new(*h), onlyPropagated: true}
+	r.namespaces = false // All are read below.
+	r.namespace(ctx, "")
+	r.definitions(ctx)
+	known := sets.New[model.Ref]()
+	for _, object := range r.objects {
+		known.Insert(model.RefOf(object))
+	}
+	isNew := func(object *unstructured.Unstructured) bool { return !known.Has(model.RefOf(object)) }
+	r.own(ctx, query{keep: isNew}, corev1.SchemeGroupVersion.WithKind("Namespace"))
+	r.own(ctx, query{namespace: rules.Namespace, labels: rules.Label, keep: isNew}, corev1.SchemeGroupVersion.WithKind("ConfigMap"))
+	// The members' credentials are among the Secrets, and no dry run needs them.
+	r.objects = slices.DeleteFunc(r.objects, func(object *unstructured.Unstructured) bool {
+		ref := model.RefOf(object)
+		return ref.IsSecret() && ref.Reserved()
+	})
+	return r.snapshot()
 }
 
 // FleetWith is [Hub.Fleet] with all namespaces, and all objects of some further kinds.

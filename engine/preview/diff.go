@@ -6,9 +6,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
+	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/model"
 )
 
@@ -18,6 +21,8 @@ type Proposal struct {
 	Rules *engine.Engine
 	// Manifests are applied, as kubectl apply would.
 	Manifests []*unstructured.Unstructured
+	// Deleted are objects that the hub has, and loses.
+	Deleted []model.Ref
 }
 
 // Diff is how the fleet ends up with a proposal, against how it ends up without. Each list is by object.
@@ -107,6 +112,34 @@ type Move struct {
 	From   *model.Ref `json:"from"`
 	To     *model.Ref `json:"to"`
 	Rules  []string   `json:"rules,omitempty"`
+}
+
+// Fails reports whether a rule or an override would fail that does not without the proposal.
+func (d *Diff) Fails() bool {
+	byOverride := func(c Change) bool {
+		return c.Effect == Blocked && c.Problem != nil && c.Problem.Reason == model.ReasonOverrideFailed
+	}
+	return len(d.Failures) > 0 || slices.ContainsFunc(slices.Concat(d.Outlook, d.Removals), byOverride)
+}
+
+// Dropped returns what old manifests have and new ones lack. It passes over what Tenure writes itself, and what is spared.
+// Clusters are seldom kept with the manifests, so they count only if the new ones have some.
+func Dropped(old, updated []*unstructured.Unstructured, spared func(model.Ref) bool) (dropped []model.Ref) {
+	stays := sets.New[model.Ref]()
+	withClusters := false
+	for _, object := range updated {
+		stays.Insert(model.RefOf(object))
+		withClusters = withClusters || object.GroupVersionKind().Group == clusterapi.GroupVersion.Group
+	}
+	for _, object := range old {
+		ref := model.RefOf(object)
+		isRecord := ref.Group == bindingapi.GroupVersion.Group || ref.Group == clusterapi.GroupVersion.Group && !withClusters
+		if !stays.Has(ref) && !isRecord && !spared(ref) {
+			stays.Insert(ref) // The old ones may have it twice.
+			dropped = append(dropped, ref)
+		}
+	}
+	return dropped
 }
 
 func (d *Diff) size() int {

@@ -15,7 +15,7 @@ import (
 func Differences(a, b map[string]any) []fieldpath.Location { return otherDifferences(a, b, nil) }
 
 // otherDifferences leaves out the places that are told of already, the maps that only they had filled,
-// and the empty values that an API server does not tell from none.
+// and the values that an API server does not tell apart: an empty one and none, or 0.5 and 500m.
 func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpath.Location {
 	a = fieldpath.Remove(a, told...)
 	b = fieldpath.Remove(b, told...)
@@ -28,14 +28,19 @@ func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpat
 		}
 	}
 	return slices.DeleteFunc(tree.Differences(a, b), func(at fieldpath.Location) bool {
-		if !hollow(valueAt(first, at)) || !hollow(valueAt(second, at)) {
+		was, is := valueAt(first, at), valueAt(second, at)
+		if hollow(was) && hollow(is) {
+			return aroundTold[at.String()] || reflect.DeepEqual(valueAt(firstStored(), at), valueAt(secondStored(), at))
+		}
+		if was == nil || is == nil {
 			return false
 		}
-		return aroundTold[at.String()] || reflect.DeepEqual(valueAt(firstStored(), at), valueAt(secondStored(), at))
+		stored := valueAt(firstStored(), at) // A field that the Go type lacks is in neither.
+		return stored != nil && reflect.DeepEqual(stored, valueAt(secondStored(), at))
 	})
 }
 
-// storedReader converts the object only if it is read, which is seldom.
+// storedReader converts the object only if it is read.
 func storedReader(object map[string]any) func() fieldpath.Reader {
 	return sync.OnceValue(func() fieldpath.Reader { return fieldpath.NewReader(kinds.AsStored(object)) })
 }

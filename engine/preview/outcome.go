@@ -36,6 +36,11 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 	if err != nil {
 		return err
 	}
+	for _, ref := range p.Deleted {
+		if err := o.world.Delete(dryrun.Hub, ref); err != nil {
+			return err
+		}
+	}
 	o.world.OutwaitOutages()
 	o.world.FinishRollouts()
 	accounts, err := o.world.Settle()

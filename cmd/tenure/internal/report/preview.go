@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/preview"
 )
@@ -71,7 +69,9 @@ func fieldGroups(changes []preview.FieldChange) []fieldGroup {
 // Print writes the preview as text, the gravest first, or in a format.
 func (v Preview) Print(w io.Writer, format string) error {
 	groups := fieldGroups(v.Fields)
-	if format != "" {
+	if format == "markdown" {
+		return v.printMarkdown(w, v.sections(groups))
+	} else if format != "" {
 		return Data(w, format, struct {
 			Preview
 			Fields []fieldGroup `json:"fields,omitempty"`
@@ -79,31 +79,53 @@ func (v Preview) Print(w io.Writer, format string) error {
 	}
 	p, buffered := To(w), bufio.NewWriter(w)
 	p.w = buffered
+	for _, s := range v.sections(groups) {
+		p.section(s.style, s.title, s.entries, s.limit)
+	}
+	p.styled(bold, "%s", v.conclusion())
+	return buffered.Flush()
+}
+
+// previewSection is one sort of effect. A limit of 0 shows all of it.
+type previewSection struct {
+	style   style
+	title   string
+	entries []entry
+	limit   int
+}
+
+func (v Preview) sections(groups []fieldGroup) (all []previewSection) {
 	limit := maxInGroup
 	if v.All {
 		limit = 0
 	}
-	p.section(red, fmt.Sprintf("Removed from members (%d)", len(v.Removals)), changeLines(v.Removals), 0)
-	p.section(yellow, fmt.Sprintf("Claims that move (%d)", len(v.Claims)), moveLines(v.Claims), limit)
-	p.section(green, fmt.Sprintf("Added to members (%d)", len(v.Additions)), changeLines(v.Additions), limit)
-	for _, g := range groups {
-		p.section(plain, g.title(), g.lines(), limit)
+	add := func(s style, title string, entries []entry, limit int) {
+		if len(entries) > 0 {
+			all = append(all, previewSection{s, fmt.Sprintf("%s (%d)", title, len(entries)), entries, limit})
+		}
 	}
-	p.section(plain, fmt.Sprintf("Order of clusters, if the change is healthy in each (%d)", len(v.Rollouts)), rolloutLines(v.Rollouts), limit)
-	outlook, failures := v.outlook(), v.presentFailures()
-	p.section(yellow, fmt.Sprintf("Later effects (%d)", len(outlook)), changeLines(outlook), limit)
-	p.section(red, fmt.Sprintf("Rules that would fail, and leave the object as it is (%d)", len(failures)), failureLines(failures), limit)
-	p.section(red, fmt.Sprintf("What if: rules that do not fail now, but would later (%d)", len(v.WhatIfs)), whatIfLines(v.WhatIfs), limit)
-	p.section(yellow, fmt.Sprintf("New allow rules that have no effect, because another rule denies (%d)", len(v.Outvoted)), outvotedLines(v.Outvoted), limit)
+	add(red, "Removed from members", changeLines(v.Removals), 0)
+	add(yellow, "Claims that move", moveLines(v.Claims), limit)
+	add(green, "Added to members", changeLines(v.Additions), limit)
+	for _, g := range groups {
+		all = append(all, previewSection{plain, g.title(), g.lines(), limit})
+	}
+	add(plain, "Order of clusters, if the change is healthy in each", rolloutLines(v.Rollouts), limit)
+	add(yellow, "Later effects", changeLines(v.outlook()), limit)
+	add(red, "Rules that would fail, and leave the object as it is", failureLines(v.presentFailures()), limit)
+	add(red, "What if: rules that do not fail now, but would later", whatIfLines(v.WhatIfs), limit)
+	add(yellow, "New allow rules that have no effect, because another rule denies", outvotedLines(v.Outvoted), limit)
+	return all
+}
+
+func (v Preview) conclusion() string {
 	switch {
 	case v.Changed > 0:
-		p.styled(bold, "%d of %s would change.", v.Changed, count(v.Objects, "object"))
+		return fmt.Sprintf("%d of %s would change.", v.Changed, count(v.Objects, "object"))
 	case len(v.Outvoted) > 0:
-		p.styled(bold, "No differences in %s. To lift a deny, narrow or disable its rule.", count(v.Objects, "object"))
-	default:
-		p.styled(bold, "No differences in %s.", count(v.Objects, "object"))
+		return fmt.Sprintf("No differences in %s. To lift a deny, narrow or disable its rule.", count(v.Objects, "object"))
 	}
-	return buffered.Flush()
+	return fmt.Sprintf("No differences in %s.", count(v.Objects, "object"))
 }
 
 // outlook leaves out that a takeover ends a conflict, which goes without saying.
@@ -227,15 +249,10 @@ func (g fieldGroup) lines() (entries []entry) {
 	var r readers
 	for _, values := range g.Changes {
 		c := values.change
-		show := func(object *unstructured.Unstructured) string {
-			if text, ok := r.valueAt(object, c.Location); ok {
-				return text
-			}
-			return "(none)"
-		}
-		text := fmt.Sprintf("%s: %s -> %s", c.Path, show(c.Before), show(c.After))
+		was, is := r.valuesAt(c.Before, c.After, c.Location)
+		text := fmt.Sprintf("%s: %s -> %s", c.Path, was, is)
 		if r.same(c.Before, c.After, c.Location) {
-			text = fmt.Sprintf("%s: stays %s", c.Path, show(c.After))
+			text = fmt.Sprintf("%s: stays %s", c.Path, is)
 		}
 		entries = append(entries, entry{object: c.Object, cluster: c.Cluster, text: text})
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,6 +54,41 @@ func (r *readers) same(a, b *unstructured.Unstructured, l fieldpath.Location) bo
 
 // valueAt returns a short form of a field's value, or false if the object lacks it.
 func (r *readers) valueAt(object *unstructured.Unstructured, l fieldpath.Location) (string, bool) {
+	text, ok := r.textAt(object, l)
+	return excerpt([]rune(text), 0), ok
+}
+
+// valuesAt is [readers.valueAt] for two versions of an object. Long values are shown from just before where they differ.
+func (r *readers) valuesAt(before, after *unstructured.Unstructured, l fieldpath.Location) (was, is string) {
+	const none, lead = "(none)", maxValue / 4
+	texts := [2][]rune{[]rune(none), []rune(none)}
+	for i, object := range []*unstructured.Unstructured{before, after} {
+		if text, ok := r.textAt(object, l); ok {
+			texts[i] = []rune(text)
+		}
+	}
+	common := 0
+	for common < min(len(texts[0]), len(texts[1])) && texts[0][common] == texts[1][common] {
+		common++
+	}
+	from := 0
+	if common > maxValue-lead && max(len(texts[0]), len(texts[1])) > maxValue && !slices.Equal(texts[0], texts[1]) {
+		from = common - lead
+	}
+	return excerpt(texts[0], from), excerpt(texts[1], from)
+}
+
+func excerpt(text []rune, from int) string {
+	if from > 0 {
+		text = append([]rune{'…'}, text[from:]...)
+	}
+	if len(text) > maxValue {
+		return string(text[:maxValue-1]) + "…"
+	}
+	return string(text)
+}
+
+func (r *readers) textAt(object *unstructured.Unstructured, l fieldpath.Location) (string, bool) {
 	if object == nil {
 		return "", false
 	}
@@ -64,11 +100,7 @@ func (r *readers) valueAt(object *unstructured.Unstructured, l fieldpath.Locatio
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(value)
-	text := []rune(strings.TrimSpace(b.String()))
-	if len(text) > maxValue {
-		text = append(text[:maxValue-1], '…')
-	}
-	return string(text), true
+	return strings.TrimSpace(b.String()), true
 }
 
 // mask hides a Secret's values, and still shows which of them differ from the other version's.
