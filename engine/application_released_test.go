@@ -176,6 +176,23 @@ func TestAnApplicationIsReleasedAsOne(t *testing.T) {
 			f.apply(chartObject("settings=2"))
 			f.want("c", settings, "metadata.annotations.version", "2")
 		},
+		"what an operator's rules let through takes nothing else along": func(f *fleet) {
+			f.inStages()
+			f.setRules("{name: retire-stage-by-stage, disabled: true}",
+				`{name: wait-for-earlier-stages, when: "stage > 1 && !app.here.begun && !app.stages[0].healthy && object.kind != 'ConfigMap'", dispatch: deny}`)
+			f.ship(badChart)
+			f.want("b", settings, "metadata.annotations.version", "2")
+			f.want("b", web, imagePath, "1")
+		},
+		"a claim that nothing mounts yet holds up no release": func(f *fleet) {
+			const unused = "PersistentVolumeClaim unused"
+			f.inStages()
+			f.apply(inShop(unused, "spec: {storageClassName: local}"))
+			f.patchAs("a", "binder", unused, "status: {phase: Pending}")
+			f.wantStates(unused, "a=Paused b=Healthy c=Healthy")
+			f.ship(fixedChart)
+			f.wantCharts(fixedChart, fixedChart, fixedChart)
+		},
 		"a hook that fails holds up no release": func(f *fleet) {
 			f.inStages()
 			f.apply(hook("bad"))

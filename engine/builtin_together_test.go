@@ -1,6 +1,15 @@
 package engine_test
 
-import "time"
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/model"
+)
 
 const (
 	scaler     = "HorizontalPodAutoscaler web"
@@ -95,5 +104,22 @@ var togetherEffects = map[string]effect{
 	"wait-for-approval":      shipping("settings=2 web=1", "settings=2 web=1", approveB),
 	"retire-copies":          moves("", deleting(web), "", "a=2 b=2"),
 	"retire-stage-by-stage":  shipping("web=1", "web=1", "tenure.dev/rollout-soak: 1h"),
-	"retire-on-approval":     shipping("web=1", "web=1", approveB),
+	"begin-when-passed": controlled(func(f *fleet) string {
+		f.apply(inWave("a", "1"), inWave("b", "2"), shopPolicy(byWave))
+		f.ship("flags=1 front=1 settings=1")
+		f.unseen(func() { f.ship("flags=2 front=2 settings=2") })
+		hasBegun := func(work object) bool {
+			manifest := must(model.Manifest(typed[workapi.Work](work)))
+			return work.GetNamespace() == karmada.WorkNamespace("b") && manifest.GetAnnotations()["version"] == "2"
+		}
+		f.controller.notice()
+		for !slices.ContainsFunc(f.works(), hasBegun) {
+			if !f.controller.step() && !f.controller.fire(f.now().Add(time.Minute)) {
+				f.t.Fatal("the release never reaches b")
+			}
+		}
+		f.down("a")
+		return fmt.Sprint(strings.Count(f.chartIn("b"), "=2"), " of 3")
+	}, "3 of 3", "1 of 3"),
+	"retire-on-approval": shipping("web=1", "web=1", approveB),
 }

@@ -67,6 +67,7 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 	})
 
 	var staying, going []*workapi.Work
+	var begun []application.Standing
 	for i, w := range asked {
 		traceRetirement(&plan.Trace, model.ClusterOf(w), answers[i])
 		if answers[i].Wait.For != "" {
@@ -74,6 +75,7 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 			continue
 		}
 		going = append(going, w)
+		begun = append(begun, application.Standing{Cluster: model.ClusterOf(w), Begins: answers[i].Begins})
 		if model.FindCluster(s.Clusters, model.ClusterOf(w)).Ready() {
 			retirement.From = model.ClusterOf(w)
 			retirement.Since = ev.Now()
@@ -96,9 +98,7 @@ func (e *Engine) retire(s State, plan *Plan, old leftovers) (someStay bool) {
 
 	member.Retires = before.Retires && staying != nil
 	member.Standings = slices.Concat(member.Standings, retiredStandings(slices.Concat(asked, ending), retirement, old.replaced))
-	for _, w := range going {
-		member.Standings = append(member.Standings, application.Standing{Cluster: model.ClusterOf(w), Released: record.RetirementOf(w) != nil})
-	}
+	member.Standings = append(member.Standings, begun...)
 	if !isListed {
 		plan.Report.Members = append(plan.Report.Members, member)
 	}

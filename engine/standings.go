@@ -13,6 +13,7 @@ import (
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/status"
 	"tenure.dev/tenure/engine/tree"
+	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -38,18 +39,23 @@ func (s subject) standings(copies []*model.Copy, hashes map[string]string) []app
 		case c.Finished && !c.Placed: // It is only the record of a run, and must not keep its application there.
 		default:
 			standing.Tally = application.Tally{
-				Copies: 1, Members: 1, Applied: one(reported.Applied), Healthy: one(reported.Health == workapi.Healthy),
+				Copies: 1, Members: 1, Applied: one(reported.Applied), Healthy: one(reported.Health == workapi.Healthy || s.waitsByDesign(reported)),
 				Held: one(c.Phase == model.PhaseHeld), Failed: one(c.HasFailed),
 				Data:  one(len(reported.Data) > 0 || reported.DataUnknown || makesClaims),
 				Bound: one(c.Bound), Pods: ptr.Deref(c.Share, 0),
 			}
 			standing.Since = reported.Since
 			standing.Content = hashes[c.Name()]
-			standing.Released = c.Released
+			standing.Begins = c.Begins
 		}
 		all[i] = standing
 	}
 	return all
+}
+
+// waitsByDesign is true of a paused copy without pods, such as a claim that nothing mounts yet. It runs nothing that could fail.
+func (s subject) waitsByDesign(c model.CopyStatus) bool {
+	return !s.hasPods && c.Health == workapi.Unhealthy && c.State == rules.ReasonPaused
 }
 
 // allStandings adds what the placement knows, also of clusters without a copy.

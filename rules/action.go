@@ -16,6 +16,7 @@ const (
 	Scales      Action = "scales"
 	Divide      Action = "divide"
 	Retire      Action = "retire"
+	Begin       Action = "begin"
 	Preempt     Action = "preempt"
 	Cleanup     Action = "cleanup"
 	Edit        Action = "edit"
@@ -190,6 +191,10 @@ var definitions = []Definition{
 		Action: Retire, Shape: ShapeDecision, Variables: []Variable{manifest, policy, cluster, stage, app, elapsed},
 		Doc:   "May the copy of a deleted object be removed from this cluster now? Until then it stays as it is.",
 		Asked: "For each copy of a deleted object that was released with an application, while its policy exists",
+	}, {
+		Action: Begin, Shape: ShapeDecision, Variables: []Variable{template, policy, cluster, stage, app, elapsed},
+		Doc:   "Has the whole application been let into this cluster? This decides `app.here.begun`. A rule that fails says no.",
+		Asked: "When a change or a deletion that was held back goes out, and the application has other objects",
 	}, {
 		Action: Retain, Shape: ShapePaths, Variables: []Variable{manifest, cluster, observed}, PathsIn: "observed", Edited: "retained",
 		Doc: "Paths where the member's value is kept. The hub's is sent only while the member has none.",

@@ -85,6 +85,12 @@ rules:
     reason: Approval
     waitsFor: *approval
 
+  # `begin` is evaluated when one object gets past the rules above. One that a rule of yours exempts must not take the others along.
+  - name: begin-when-passed
+    description: Once an application has passed the earlier stages, all of it gets into the cluster, even if they fail meanwhile.
+    when: stage > 0 && app.settled && !variables.lacksApproval && (variables.goesAhead || variables.earlierStagesHavePassed)
+    begin: allow
+
   # `expedite` is evaluated where the dispatch rules would hold a first copy back.
   - name: expedite-replacements
     description: The copy that it replaces is leaving, and the cluster has no older version to keep.

@@ -32,7 +32,7 @@ func part(content string, tally application.Tally) application.Part {
 
 func released(content string) application.Part {
 	p := part(content, failing)
-	p.Standings[0].Released = true
+	p.Standings[0].Begins = true
 	return p
 }
 

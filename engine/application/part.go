@@ -61,8 +61,8 @@ type Standing struct {
 	LeftFor []string
 	// Content is a hash of what it is to have there. It is empty under a policy without stages.
 	Content string
-	// Released is set by the plan that lets a change through which was held back.
-	Released bool
+	// Begins is set by a plan that lets a change through which was held back, if the begin rules have the other parts follow.
+	Begins bool
 }
 
 // Tally counts copies in one cluster. That of a part has 0 or 1 in each field but Pods.

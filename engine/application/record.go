@@ -183,7 +183,7 @@ func (m *Member) sawTooLittle(revision Ticket) bool {
 	case m.seen.unplanned, m.read && m.seen.pending:
 		return true
 	}
-	return m.read && m.seen.revision != revision && slices.ContainsFunc(m.Standings, func(s Standing) bool { return s.Released })
+	return m.read && m.seen.revision != revision && slices.ContainsFunc(m.Standings, func(s Standing) bool { return s.Begins })
 }
 
 // close follows a template's leaving. An application without parts is kept for a moment if it has chosen clusters, as a hook is followed by its release.
@@ -252,8 +252,8 @@ func (a *account) carryOut(template model.Ref, waits bool) {
 	s.waits = waits
 	for _, standing := range s.Standings {
 		t := a.clusters[standing.Cluster]
-		released := !waits && standing.as(s.Role).Released
-		t.begun = (t.begun || released) && t.Held+t.Retired > 0
+		begins := !waits && standing.as(s.Role).Begins
+		t.begun = (t.begun || begins) && t.Held+t.Retired > 0
 		a.clusters[standing.Cluster] = t
 	}
 }

@@ -62,11 +62,9 @@ func Decide(ev *eval.Evaluator, r Request) model.Rollout {
 		if !c.Changed || c.Leaving() {
 			continue
 		}
-		d.ask(c)
+		d.ask(c, wereHeld.Has(c.Name()))
 		if c.Wait.For != "" {
 			held = append(held, c)
-		} else {
-			c.Released = c.Dispatch != nil && wereHeld.Has(c.Name())
 		}
 	}
 	note := d.note(held)
@@ -88,23 +86,32 @@ type answer struct {
 	// wait is for nothing if the change may go out.
 	wait    model.Wait
 	failure *model.RuleError
+	// variables are those that a yes has stood under.
+	variables eval.Variables
 }
 
 // ask fills in a copy's verdicts and, if its change has to wait, what for.
-func (d *dispatcher) ask(c *model.Copy) {
+func (d *dispatcher) ask(c *model.Copy, wasHeld bool) {
 	var a answer
+	// A dependency of several applications is no reason for any of them to follow.
+	leads := wasHeld && len(d.Apps) == 1 && d.Apps[0].HasCompany()
 	for i := 0; i < len(d.Apps) && a.wait.For == ""; i++ {
 		a = d.askFor(c, i)
 	}
 	if a.wait.For == "" {
 		c.Dispatch = a.verdict
+		c.Released = wasHeld
+		c.Begins = leads && doubt.Suppose(d.ev, rules.Begin, a.variables).Yes()
 		return
 	}
 	if _, holdsBack := d.heldBody(c); c.StandIn || !holdsBack {
 		return // A stand-in sends nothing, and a count is no part of a rollout.
 	}
 	c.Failure = a.failure
-	if c.Work == nil && d.expedite(c) {
+	if c.Work == nil {
+		d.expedite(c)
+	}
+	if c.Expedite != nil {
 		return
 	}
 	c.Wait = a.wait
@@ -129,7 +136,7 @@ func (d *dispatcher) askFor(c *model.Copy, app int) answer {
 			return d.Apps[app].In(c.Name())
 		}),
 	}
-	a := answer{verdict: own.Decide(rules.Dispatch, variables), failure: own.Failure()}
+	a := answer{verdict: own.Decide(rules.Dispatch, variables), failure: own.Failure(), variables: variables}
 	a.wait.Due = own.TakeDue()
 	switch {
 	case a.failure != nil:
@@ -150,21 +157,20 @@ func (d *dispatcher) askFor(c *model.Copy, app int) answer {
 	return a
 }
 
-// expedite reports whether a first copy goes out all the same.
-func (d *dispatcher) expedite(c *model.Copy) bool {
+// expedite notes whether a first copy goes out all the same.
+func (d *dispatcher) expedite(c *model.Copy) {
 	own := d.ev.With(d.ev.Object)
 	verdict := own.Decide(rules.Expedite, eval.Variables{
 		"policy": d.Policy, "cluster": model.ClusterView(c.Cluster), "replacing": c.Replacing, "required": c.Required,
 	})
 	if failure := own.Failure(); failure != nil {
 		c.Failure = failure
-		return false
+		return
 	}
 	if verdict.Yes() {
 		c.Expedite = verdict
 		c.Failure = nil
 	}
-	return verdict.Yes()
 }
 
 // note returns what the binding is to say of the copies that are held, while they still have the change in their Body.

@@ -25,7 +25,7 @@ type ruleReads struct {
 // askedOfCopies are the actions that hear of a cluster only if the object is there, or is going there.
 var askedOfCopies = []rules.Action{
 	rules.Evict, rules.Purge, rules.Prefer, rules.Dispatch, rules.SetField, rules.Prune, rules.Depends, rules.Retain, rules.Healthy, rules.Status, rules.Delete,
-	rules.Schedule, rules.Retire, rules.Expedite, rules.Shrink, rules.Override, rules.Omit, rules.Takeover, rules.Recreate, rules.Stale,
+	rules.Schedule, rules.Retire, rules.Begin, rules.Expedite, rules.Shrink, rules.Override, rules.Omit, rules.Takeover, rules.Recreate, rules.Stale,
 }
 
 // analysed is the last set that was read. Clusters change far more often than rules do.
@@ -83,7 +83,7 @@ func analyse(rule rules.Rule) ruleReads {
 	}
 	reads.paths = r.paths
 	// A copy's stage comes from a label. Dispatch and retire rules are asked again anyway while they hold something back.
-	if rule.Action != rules.Dispatch && rule.Action != rules.Retire && rule.Reads("stage") {
+	if !slices.Contains([]rules.Action{rules.Dispatch, rules.Retire, rules.Begin}, rule.Action) && rule.Reads("stage") {
 		reads.paths = append(reads.paths, []string{"metadata", "labels"})
 	}
 	return reads

@@ -75,6 +75,8 @@ type Copy struct {
 	// Wait is why it is Held, or still Leaving. Released is set by the plan that ends a hold.
 	Wait     Wait
 	Released bool
+	// Begins is set if it is Released, and the rest of its application is to follow it into the cluster.
+	Begins bool
 	// HasFailed is set if its change is held back, and has failed in a cluster that the template has left.
 	HasFailed bool
 	// Replaced is set if it is leaving, and the purge rules would let it go but for the rest of its application.

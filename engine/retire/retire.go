@@ -10,6 +10,7 @@ import (
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules"
 )
@@ -31,6 +32,8 @@ type Answer struct {
 	Verdict *model.Verdict
 	Wait    model.Wait
 	Failure *model.RuleError
+	// Begins is set if it goes after a wait, and the rest of the release is to follow.
+	Begins bool
 }
 
 // Decide asks the retire rules of each Work.
@@ -72,6 +75,7 @@ func (r Request) ask(ev *eval.Evaluator, w *workapi.Work, doubts func() applicat
 			a.Wait = model.Wait{For: doubt.WaitsFor(doubts().Unconfirmed), Unconfirmed: doubts().Unconfirmed}
 		}
 	}
+	a.Begins = a.Wait.For == "" && record.RetirementOf(w) != nil && doubt.Suppose(ev, rules.Begin, variables).Yes()
 	return a
 }
 

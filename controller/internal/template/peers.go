@@ -9,6 +9,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/rules"
 )
 
 // A step can rest on the health of a whole application. A cluster is then confirmed only if all of the application's Works there are.
@@ -80,5 +81,5 @@ func (r *reconciler) isStillHealthy(ctx context.Context, w *workapi.Work, q memb
 		return false
 	}
 	reported, _ := record.Reported(live)
-	return reported.Health == workapi.Healthy
+	return reported.Health == workapi.Healthy || reported.Reason == rules.ReasonPaused
 }
