@@ -105,12 +105,18 @@ func (d delivery) joinDependants(present []*model.Copy) (needed []*application.M
 	held := sets.New(d.record.Rollout.Held...)
 	d.app.Changed = slices.ContainsFunc(present, func(c *model.Copy) bool { return c.Changed && c.Work != nil && !held.Has(c.Name()) })
 	joined := sets.New(d.app.Application)
-	for _, dependant := range d.required.Dependants {
-		app, found := d.Applications.ApplicationOf(dependant.Object)
-		if found && dependant.Denied == nil && !joined.Has(app) {
-			joined.Insert(app)
-			needed = append(needed, d.Applications.Join(d.Ref, application.Part{Application: app, Role: application.Needed, Changed: d.app.Changed}))
+	join := func(ofDependant, own application.Role) {
+		for _, dependant := range d.required.Dependants {
+			app, found := d.Applications.ApplicationOf(dependant.Object, ofDependant)
+			if found && dependant.Denied == nil && !joined.Has(app) {
+				joined.Insert(app)
+				needed = append(needed, d.Applications.Join(d.Ref, application.Part{Application: app, Role: own, Changed: d.app.Changed}))
+			}
 		}
+	}
+	join(application.Bundled, application.Needed)
+	if d.holder == nil {
+		join(application.Apart, application.Apart)
 	}
 	return needed
 }

@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -188,10 +189,39 @@ func TestAnApplicationIsReleasedAsOne(t *testing.T) {
 			const unused = "PersistentVolumeClaim unused"
 			f.inStages()
 			f.apply(inShop(unused, "spec: {storageClassName: local}"))
-			f.patchAs("a", "binder", unused, "status: {phase: Pending}")
-			f.wantStates(unused, "a=Paused b=Healthy c=Healthy")
+			for _, member := range members {
+				f.patchAs(member, "binder", unused, "status: {phase: Pending}")
+				f.controller.add(task{template: refOf(unused), member: member})
+				f.settle()
+			}
+			f.wantStates(unused, "Paused Paused Paused")
 			f.ship(fixedChart)
 			f.wantCharts(fixedChart, fixedChart, fixedChart)
+		},
+		"a release stays held if it breaks what it has not edited, and that stage is drained": func(f *fleet) {
+			f.inStages()
+			f.apply(shopPolicy(join(byWave, "tenure.dev/rollout-soak: 1h"), placedBy(evenly)))
+			f.patch(web, "spec: {replicas: 3}")
+			f.apply(chartObject("settings=2"))
+			f.patchAs("a", "controller", web, "status: {readyReplicas: 0, availableReplicas: 0}")
+			f.controller.add(task{template: refOf(web), member: "a"})
+			f.settle()
+			f.drain("a")
+			f.want("b", settings, "metadata.annotations.version", "1")
+		},
+		"a Work that was restored while it was retired holds up no release": func(f *fleet) {
+			f.inStages()
+			f.ship(badChart)
+			f.restart(func(objects []object) []object {
+				for _, work := range worksAmong(objects) {
+					if strings.HasPrefix(work.GetName(), "cache-") {
+						work.SetUID("restored-" + work.GetUID())
+					}
+				}
+				return objects
+			})
+			f.ship(fixedChart)
+			f.want("c", web, imagePath, "2")
 		},
 		"a hook that fails holds up no release": func(f *fleet) {
 			f.inStages()
@@ -385,6 +415,27 @@ func TestApprovals(t *testing.T) {
 			f.ship(fixedChart)
 			f.approveAs(model.Approval{Apart: true}, "c")
 			f.wantIn("Deployment migrate", "a=1 b=1 c=1")
+		},
+		"an approval for one cluster's override is none for another's": func(f *fleet) {
+			f.inStages("tenure.dev/rollout-approve: '3'")
+			f.apply(inWave("b", "3"))
+			version := func(cluster string) string {
+				f.apply(overrideFor(cluster, "{path: /metadata/annotations/version, operator: replace, value: '9'}"))
+				return f.controller.ledger.Version(theShop, false, []string{"b", "c"})
+			}
+			if version("b") == version("c") {
+				f.t.Fatal("both have the same version")
+			}
+		},
+		"what only a hook needs is approved with the hooks": func(f *fleet) {
+			f.inStages("tenure.dev/rollout-approve: '3'")
+			f.apply(shopPolicy(join(byWave, "tenure.dev/rollout-approve: '3'"), "propagateDeps: true"), hook("v1"), obj("Secret db"))
+			f.patch("Deployment migrate", "spec: {template: {spec: {imagePullSecrets: [{name: db}]}}}")
+			f.approveAs(model.Approval{Apart: true}, "c")
+			f.patch("Secret db", "data: {key: bmV3}")
+			f.want("c", "Secret db", "data.key", absent)
+			f.approveAs(model.Approval{Apart: true}, "c")
+			f.want("c", "Secret db", "data.key", "bmV3")
 		},
 		"a typo in the list holds every stage": func(f *fleet) {
 			f.inStages("tenure.dev/rollout-approve: '2, 33'")

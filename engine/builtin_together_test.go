@@ -42,6 +42,22 @@ func shipping(chart, without string, annotations ...string) effect {
 	}, old, without)
 }
 
+func overrideFor(cluster, plaintext string) object {
+	return obj("OverridePolicy o", "spec: {"+selecting(web)+", overrideRules: [{targetCluster: {clusterNames: ["+cluster+"]}, overriders: {plaintext: ["+plaintext+"]}}]}")
+}
+
+// halfRendered tells what b has after another chart, while an override of its Deployment fails there. With the rule, that is still the old one.
+func halfRendered(chart, without string) effect {
+	const old = "flags=1 settings=1 web=1"
+	return controlled(func(f *fleet) string {
+		f.apply(inWave("a", "1"), inWave("b", "2"), shopPolicy(byWave))
+		f.ship(old)
+		f.apply(overrideFor("b", "{path: /spec/missing/deeper, operator: replace, value: 1}"))
+		f.ship(chart)
+		return f.chartIn("b")
+	}, old, without)
+}
+
 // justEdited tells what a has a moment after an edit.
 func justEdited(edit func(*fleet), with, without string) effect {
 	return controlled(func(f *fleet) string {
@@ -121,5 +137,13 @@ var togetherEffects = map[string]effect{
 		f.down("a")
 		return fmt.Sprint(strings.Count(f.chartIn("b"), "=2"), " of 3")
 	}, "3 of 3", "1 of 3"),
+	"wait-for-every-manifest":    halfRendered("flags=1 settings=2 web=2", "flags=1 settings=2 web=1"),
+	"retire-with-every-manifest": halfRendered("settings=1 web=1", "settings=1 web=1"),
+	"expedite-nothing-unseen": controlled(func(f *fleet) string {
+		f.apply(inWave("a", "1"), shopPolicy(join(byWave, "tenure.dev/rollout-approve: '1'"), "propagateDeps: true"), obj("Secret db"))
+		f.apply(inShop(web, "spec: {template: {spec: {imagePullSecrets: [{name: db}], containers: [{name: app, image: v1}]}}}"))
+		f.approve("a", false)
+		return f.where("Secret db")
+	}, "", "a b"),
 	"retire-on-approval": shipping("web=1", "web=1", approveB),
 }

@@ -208,7 +208,7 @@ func (s State) awaitRestore(plan *Plan, records restore.Records, editors claim.E
 	waiting := &Plan{
 		Again:    held.Until,
 		Restored: held.Restored,
-		Report:   application.Report{Stopped: true},
+		Report:   application.Report{Stopped: s.Template != nil || records.Binding != nil}, // Works alone may wait for ever.
 		Trace:    model.Trace{Holder: t.Holder, Previous: t.Previous, Candidates: t.Candidates, Unscheduled: held.Problem},
 	}
 	if records.Binding != nil {

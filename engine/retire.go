@@ -110,7 +110,7 @@ func (s State) awaitEnding(plan *Plan, ending []*workapi.Work) {
 	if ending == nil || s.Template != nil {
 		return
 	}
-	app, found := s.Applications.ApplicationOf(s.Ref)
+	app, found := s.Applications.ApplicationOf(s.Ref, application.Bundled)
 	if found && dispatch.Staged(claim.OnBehalfOf(app.Policy, s.Policies).View()) {
 		part := application.Part{Application: app, Deleted: true, Standings: retiredStandings(ending, model.Retirement{}, false)}
 		plan.Report.Members = append(plan.Report.Members, s.Applications.Join(s.Ref, part))
@@ -140,7 +140,7 @@ func (s State) lastApplication(old leftovers) (_ model.Application, found bool) 
 		}
 	}
 	for _, w := range old.works {
-		if app, found := s.Applications.ApplicationOf(record.OfWork(w).RequiredBy); found {
+		if app, found := s.Applications.ApplicationOf(record.OfWork(w).RequiredBy, application.Bundled); found {
 			return app, true
 		}
 	}

@@ -41,6 +41,7 @@ func (s subject) standings(copies []*model.Copy, hashes map[string]string) []app
 			standing.Tally = application.Tally{
 				Copies: 1, Members: 1, Applied: one(reported.Applied), Healthy: one(reported.Health == workapi.Healthy || s.waitsByDesign(reported)),
 				Held: one(c.Phase == model.PhaseHeld), Failed: one(c.HasFailed),
+				Unhealthy: one(reported.Health == workapi.Unhealthy && !s.waitsByDesign(reported)), Unrendered: one(c.Unrendered != nil),
 				Data:  one(len(reported.Data) > 0 || reported.DataUnknown || makesClaims),
 				Bound: one(c.Bound), Pods: ptr.Deref(c.Share, 0),
 			}

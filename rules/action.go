@@ -184,7 +184,7 @@ var definitions = []Definition{
 		Doc:   "May this cluster get a changed manifest now? Until then it keeps the one that it has.",
 		Asked: "Wherever a manifest would change or be sent for the first time, [with exceptions](rollouts.md#what-is-never-held-back)",
 	}, {
-		Action: Expedite, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, cluster, replacing, required},
+		Action: Expedite, Shape: ShapeDecision, Variables: []Variable{template, namespaceObject, policy, cluster, copies, replacing, required, deniedFor},
 		Doc:   "Does this cluster get its first copy now, whatever the `dispatch` rules say?",
 		Asked: "Where a first copy would be held back",
 	}, {

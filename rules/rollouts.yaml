@@ -52,6 +52,12 @@ rules:
     reason: Approval
     waitsFor: &approval "'tenure approve ' + app.name"
 
+  - name: wait-for-every-manifest
+    description: A cluster for which one object of a release cannot be made keeps all of the old version.
+    when: stage > 0 && app.here.unrendered && !app.here.begun
+    dispatch: deny
+    waitsFor: &rendered "'another object of its application to have a manifest for the cluster'"
+
   - name: stop-what-has-failed
     description: A change that failed in a stage stays held back with all of its release, even if that stage no longer has a copy.
     variables:
@@ -78,6 +84,12 @@ rules:
     retire: deny
     waitsFor: "'its application to pass the earlier stages'"
 
+  - name: retire-with-every-manifest
+    description: The old version of that object may still need this one.
+    when: stage > 0 && app.here.unrendered && !app.here.begun
+    retire: deny
+    waitsFor: *rendered
+
   - name: retire-on-approval
     description: A deletion is part of the version that is approved.
     when: stage > 0 && app.here.present && variables.lacksApproval
@@ -88,7 +100,7 @@ rules:
   # `begin` is evaluated when one object gets past the rules above. One that a rule of yours exempts must not take the others along.
   - name: begin-when-passed
     description: Once an application has passed the earlier stages, all of it gets into the cluster, even if they fail meanwhile.
-    when: stage > 0 && app.settled && !variables.lacksApproval && (variables.goesAhead || variables.earlierStagesHavePassed)
+    when: stage > 0 && app.settled && !app.here.unrendered && !variables.lacksApproval && (variables.goesAhead || variables.earlierStagesHavePassed)
     begin: allow
 
   # `expedite` is evaluated where the dispatch rules would hold a first copy back.
@@ -101,3 +113,8 @@ rules:
     description: What needs it has been let through, and cannot run without it.
     when: required
     expedite: allow
+
+  - name: expedite-nothing-unseen
+    description: A dependency that no cluster has yet was no part of any approval, so it needs one of its own.
+    when: required && 'Approval' in deniedFor && !copies.exists(c, c.applied)
+    expedite: deny

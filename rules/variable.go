@@ -146,7 +146,7 @@ var (
 	eviction = Variable{Name: "eviction", Type: TypeEviction}
 
 	deniedBy         = Variable{"deniedBy", TypeNames, "The `place` rules that deny the cluster."}
-	deniedFor        = Variable{"deniedFor", TypeNames, "The [reasons](#reasons-and-messages) of those rules."}
+	deniedFor        = Variable{"deniedFor", TypeNames, "The [reasons](#reasons-and-messages) of those rules. In `expedite`, those of the `dispatch` rules that deny."}
 	replaceable      = Variable{"replaceable", TypeBool, "Other clusters would take this one's place, or its replicas."}
 	othersReadySince = Variable{"othersReadySince", TypeTime, "Since when some cluster that `place` allows has been ready. If there is none, it is far in the past."}
 

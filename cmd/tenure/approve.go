@@ -63,9 +63,12 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	fleet, _, err := hub.works(cmd, e, preview.Scope{})
+	fleet, gaps, err := hub.works(cmd, e, preview.Scope{})
 	if err != nil {
 		return err
+	}
+	if gaps != nil && !o.dryRun {
+		return errors.New("not everything could be read, so the version is not known")
 	}
 	o.request.Name = args[0]
 	o.request.Namespace = o.hub.input.namespace

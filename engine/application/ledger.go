@@ -21,6 +21,8 @@ type Ledger struct {
 	Quiet time.Duration
 	// Pace is the least time between two wakings of an application, for each of its parts.
 	Pace time.Duration
+	// ApprovesAll has every version count as approved, for a look at how a change ends.
+	ApprovesAll bool
 
 	mu        sync.Mutex
 	clock     Ticket
@@ -209,15 +211,15 @@ func (l *Ledger) Approve(all []model.Approval) (stirred []model.Application) {
 	return stirred
 }
 
-// ApplicationOf returns the application that a template is released with, if it has one. The ledger may be nil.
-func (l *Ledger) ApplicationOf(template model.Ref) (_ model.Application, found bool) {
+// ApplicationOf returns the application in which a template has a role, if there is one. The ledger may be nil.
+func (l *Ledger) ApplicationOf(template model.Ref, role Role) (_ model.Application, found bool) {
 	if l == nil {
 		return model.Application{}, false
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, app := range l.templates[template] {
-		if l.accounts[app].slots[template].Role == Bundled {
+		if l.accounts[app].slots[template].Role == role {
 			return app, true
 		}
 	}

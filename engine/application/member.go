@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/tree"
 )
 
@@ -145,7 +146,7 @@ func (m *Member) IsScaled() bool {
 }
 
 // Version returns a hash of what an application is to have in a stage, whose clusters are given in order.
-// One more cluster with the same manifests does not change it. Dependencies count wherever they are, as they reach a stage only after what needs them.
+// Where all clusters get the same, one more does not change it. Dependencies count wherever they are, as they reach a stage only after what needs them.
 // The objects that are released apart have a version of their own.
 func (l *Ledger) Version(app model.Application, apart bool, clusters []string) string {
 	l.mu.Lock()
@@ -160,11 +161,16 @@ func (l *Ledger) Version(app model.Application, apart bool, clusters []string) s
 	}
 	contents := sets.New[string]()
 	for template, s := range a.slots {
-		for _, standing := range s.Standings {
+		counted := slicesx.Filter(s.Standings, func(standing Standing) bool {
 			_, inStage := slices.BinarySearch(clusters, standing.Cluster)
-			if standing.Content != "" && (s.Role == Apart) == apart && (inStage || s.Role == Needed) {
-				contents.Insert(template.Group + " " + template.String() + " " + standing.Content)
+			return standing.Content != "" && (s.Role == Apart) == apart && (inStage || s.Role == Needed)
+		})
+		varies := slices.ContainsFunc(counted, func(standing Standing) bool { return standing.Content != counted[0].Content })
+		for _, standing := range counted {
+			if !varies {
+				standing.Cluster = ""
 			}
+			contents.Insert(fmt.Sprint(template.Group, " ", template, " ", standing.Cluster, " ", standing.Content))
 		}
 	}
 	model.SetKey(&a.versions, key, tree.Hash(app, sets.List(contents)))

@@ -14,7 +14,7 @@ type Role int
 const (
 	// Bundled templates are placed, moved and released with it.
 	Bundled Role = iota
-	// Apart templates are placed with it, and released by themselves.
+	// Apart templates are placed with it, and released by themselves. So is what only they need.
 	Apart
 	// Needed templates are dependencies of its objects. They go where those do, and are released with it.
 	Needed
@@ -71,6 +71,8 @@ type Tally struct {
 	Copies, Members int32
 	// Applied, Healthy and Held are among Copies, and so are those that have Data, and those whose change has Failed elsewhere.
 	Applied, Healthy, Held, Data, Failed int32
+	// Unhealthy copies have said so, and for Unrendered ones no manifest can be made or stored.
+	Unhealthy, Unrendered int32
 	// Retired copies are of deleted templates, and wait for their stage.
 	Retired int32
 	// Leaving copies wait to be withdrawn. Those that are Replaced would be, but for the application.
@@ -87,6 +89,7 @@ func (t Tally) plus(o Tally, sign int32) Tally {
 		Copies: t.Copies + sign*o.Copies, Members: t.Members + sign*o.Members,
 		Applied: t.Applied + sign*o.Applied, Healthy: t.Healthy + sign*o.Healthy, Held: t.Held + sign*o.Held,
 		Data: t.Data + sign*o.Data, Failed: t.Failed + sign*o.Failed, Retired: t.Retired + sign*o.Retired,
+		Unhealthy: t.Unhealthy + sign*o.Unhealthy, Unrendered: t.Unrendered + sign*o.Unrendered,
 		Leaving: t.Leaving + sign*o.Leaving, Replaced: t.Replaced + sign*o.Replaced,
 		Stuck: t.Stuck + sign*o.Stuck, Running: t.Running + sign*o.Running,
 		Bound: t.Bound + sign*o.Bound, Barred: t.Barred + sign*o.Barred, Pods: t.Pods + sign*o.Pods,
@@ -99,7 +102,10 @@ func (s Standing) as(role Role) Standing {
 	case Apart:
 		return Standing{Cluster: s.Cluster, Tally: Tally{Bound: s.Bound, Barred: s.Barred, Pods: s.Pods}}
 	case Needed:
-		s.Tally = Tally{Copies: s.Copies, Applied: s.Applied, Healthy: s.Healthy, Held: s.Held, Failed: s.Failed, Retired: s.Retired}
+		s.Tally = Tally{
+			Copies: s.Copies, Applied: s.Applied, Healthy: s.Healthy, Unhealthy: s.Unhealthy,
+			Unrendered: s.Unrendered, Held: s.Held, Failed: s.Failed, Retired: s.Retired,
+		}
 		s.LeftFor = nil
 	}
 	return s

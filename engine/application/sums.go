@@ -91,6 +91,7 @@ type outline struct {
 	applied, healthy       bool
 	since                  time.Time
 	retired, begun         bool
+	unhealthy, unrendered  bool
 	failed, data           bool
 	replaced, stillRunning bool
 }
@@ -103,6 +104,8 @@ func (t total) outline() outline {
 		healthy:      t.Healthy == t.Copies && t.Retired == 0,
 		retired:      t.Retired > 0,
 		begun:        t.begun,
+		unhealthy:    t.Unhealthy > 0,
+		unrendered:   t.Unrendered > 0,
 		failed:       t.Failed > 0,
 		data:         t.Data > 0,
 		replaced:     t.Replaced == t.Leaving && t.Stuck == 0,

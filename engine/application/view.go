@@ -82,6 +82,11 @@ func (v *View) Alone() *View {
 // HasCompany reports whether the application has other parts.
 func (v *View) HasCompany() bool { return !v.member.others().alone }
 
+// FailsIn reports whether another part is unhealthy in a cluster.
+func (v *View) FailsIn(cluster string) bool {
+	return v.whole().rest.clusters[cluster].outline().unhealthy
+}
+
 // Anywhere returns the value of `app` for a question that is about no one cluster.
 func (v *View) Anywhere() any { return v.value() }
 
@@ -98,12 +103,13 @@ func (v *View) here(cluster string) facts.AppHere {
 	w := v.whole()
 	all, rest := w.clusters[cluster].outline(), w.rest.clusters[cluster].outline()
 	return facts.AppHere{
-		Present:  all.present || all.leaving,
-		Begun:    rest.begun && w.continues,
-		Failed:   rest.failed,
-		Data:     rest.data,
-		Replaced: rest.replaced && w.rest.stopped == 0,
-		Running:  rest.stillRunning,
+		Present:    all.present || all.leaving,
+		Begun:      rest.begun && w.continues,
+		Failed:     rest.failed,
+		Unrendered: rest.unrendered,
+		Data:       rest.data,
+		Replaced:   rest.replaced && w.rest.stopped == 0,
+		Running:    rest.stillRunning,
 	}
 }
 
@@ -143,7 +149,7 @@ func (v *View) fact(inDoubt func(cluster string) bool) facts.App {
 // stages returns all of the fleet's, also those in which the application has nothing.
 func (v *View) stages(clusters []facts.AppCluster) (stages []facts.AppStage) {
 	for stage, names := range v.fleet.ByStage() {
-		fact := facts.AppStage{Number: int64(stage.Number), Name: stage.Value, Healthy: true}
+		fact := facts.AppStage{Number: int64(stage.Number), Name: stage.Value, Healthy: true, Approved: v.member.ledger.ApprovesAll}
 		for _, approval := range v.whole().approvals {
 			if approval.Stage == stage.Name && approval.Version == v.member.ledger.Version(v.member.Application, approval.Apart, names) {
 				fact.Approved = true

@@ -109,7 +109,7 @@ func (d *dispatcher) ask(c *model.Copy, wasHeld bool) {
 	}
 	c.Failure = a.failure
 	if c.Work == nil {
-		d.expedite(c)
+		d.expedite(c, a.verdict)
 	}
 	if c.Expedite != nil {
 		return
@@ -158,10 +158,11 @@ func (d *dispatcher) askFor(c *model.Copy, app int) answer {
 }
 
 // expedite notes whether a first copy goes out all the same.
-func (d *dispatcher) expedite(c *model.Copy) {
+func (d *dispatcher) expedite(c *model.Copy, no *model.Verdict) {
 	own := d.ev.With(d.ev.Object)
 	verdict := own.Decide(rules.Expedite, eval.Variables{
 		"policy": d.Policy, "cluster": model.ClusterView(c.Cluster), "replacing": c.Replacing, "required": c.Required,
+		"deniedFor": no.Reasons, "copies": func() any { return d.views() },
 	})
 	if failure := own.Failure(); failure != nil {
 		c.Failure = failure
@@ -197,8 +198,14 @@ func (d *dispatcher) note(held []*model.Copy) (note model.Rollout) {
 	return note
 }
 
-// healthOfChange is Unhealthy if it is so anywhere that it has arrived, and Unknown if no copy tells.
+// healthOfChange is Unhealthy if it, or the rest of its application, is so anywhere that it has arrived. It is Unknown if no copy tells.
 func (d *dispatcher) healthOfChange() string {
+	for _, s := range d.statuses() {
+		fails := func(app *application.View) bool { return app.HasCompany() && app.FailsIn(s.Cluster) }
+		if !s.Leaving && s.Applied && slices.ContainsFunc(d.Apps, fails) {
+			return workapi.Unhealthy
+		}
+	}
 	for _, health := range []string{workapi.Unhealthy, workapi.Healthy} {
 		if slices.ContainsFunc(d.statuses(), func(s model.CopyStatus) bool { return !s.Leaving && s.Health == health }) {
 			return health

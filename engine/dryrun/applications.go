@@ -35,7 +35,7 @@ func (w *World) Ledger() *application.Ledger {
 	if w.apps.ledger != nil {
 		return w.apps.ledger
 	}
-	w.apps.ledger = &application.Ledger{}
+	w.apps.ledger = &application.Ledger{ApprovesAll: w.finishRollouts}
 	w.apps.woken = sets.New[model.Ref]()
 	if approvals := w.objects[Hub][record.Approvals]; approvals != nil {
 		data, _, _ := unstructured.NestedStringMap(approvals.Object, "data")

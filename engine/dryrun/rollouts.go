@@ -18,7 +18,7 @@ type Turn struct {
 	AfterSeconds int64 `json:"afterSeconds,omitempty"`
 }
 
-// FinishRollouts makes [World.Settle] take each change that a held cluster waits for to turn out healthy, and let the soak times pass.
+// FinishRollouts makes [World.Settle] take each change that a held cluster waits for to turn out healthy and be approved, and let the soak times pass.
 func (w *World) FinishRollouts() {
 	w.finishRollouts = true
 	w.tick() // A soak that starts now must not pass for one from the input.

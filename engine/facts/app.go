@@ -53,10 +53,11 @@ type AppStage struct {
 
 // AppHere is `app.here`.
 type AppHere struct {
-	Present  bool `cel:"present"`
-	Begun    bool `cel:"begun"`
-	Failed   bool `cel:"failed"`
-	Data     bool `cel:"data"`
-	Replaced bool `cel:"replaced"`
-	Running  bool `cel:"running"`
+	Present    bool `cel:"present"`
+	Begun      bool `cel:"begun"`
+	Failed     bool `cel:"failed"`
+	Unrendered bool `cel:"unrendered"`
+	Data       bool `cel:"data"`
+	Replaced   bool `cel:"replaced"`
+	Running    bool `cel:"running"`
 }

@@ -34,6 +34,8 @@ func vocabularies(set *rules.Set) map[string]*vocabulary {
 		return names, reasons
 	}
 	deniedBy, deniedFor := of(rules.Place, rules.Deny)
+	_, heldFor := of(rules.Dispatch, rules.Deny)
+	deniedFor.words = append(deniedFor.words, heldFor.words...)
 	evictedBy, evictedFor := of(rules.Evict, rules.Allow)
 	return map[string]*vocabulary{
 		"deniedBy": deniedBy, "deniedFor": deniedFor,

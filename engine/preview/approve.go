@@ -41,6 +41,7 @@ type HeldChange struct {
 	Before, After *unstructured.Unstructured
 
 	apart, awaitsApproval bool
+	needs                 []model.Need
 }
 
 // Releases returns the approvals that a request comes to, each with what it lets through.
@@ -60,9 +61,14 @@ func (f Fleet) Releases(r ApprovalRequest) ([]Release, error) {
 		if state.Failure != nil {
 			return nil, state.Failure
 		}
+		_, apart := w.Ledger().ApplicationOf(ref, application.Apart)
 		for _, change := range heldChanges(state) {
+			change.apart = apart
 			held[change.Cluster] = append(held[change.Cluster], change)
 		}
+	}
+	for cluster, changes := range held {
+		held[cluster] = append(changes, newDependencies(w, changes)...)
 	}
 	policy := claim.OnBehalfOf(app.Policy, state.State.Policies).View()
 	fleet := application.Fleet{Clusters: state.State.Clusters, Stages: dispatch.StagesOf(policy, state.State.Clusters)}
@@ -132,7 +138,7 @@ func heldChanges(p dryrun.Planned) (changes []HeldChange) {
 		if c.HeldFor == "" {
 			continue
 		}
-		change := HeldChange{Object: p.State.Ref, Cluster: c.Name, apart: p.Plan.Trace.Apart(), awaitsApproval: awaitsApproval(c)}
+		change := HeldChange{Object: p.State.Ref, Cluster: c.Name, needs: c.Needs, awaitsApproval: awaitsApproval(c)}
 		if work := works[c.Name]; work != nil {
 			if sent, err := model.Manifest(work); err == nil {
 				change.Before = model.Unowned(sent)
@@ -144,4 +150,22 @@ func heldChanges(p dryrun.Planned) (changes []HeldChange) {
 		changes = append(changes, change)
 	}
 	return changes
+}
+
+// newDependencies returns what the changes for one cluster would bring along, as some other cluster has it.
+func newDependencies(w *dryrun.World, changes []HeldChange) (more []HeldChange) {
+	shown := sets.New(slicesx.Map(changes, func(c HeldChange) model.Ref { return c.Object })...)
+	for _, change := range changes {
+		for _, need := range change.needs {
+			works := w.Works(need.Ref)
+			if shown.Has(need.Ref) || len(works) == 0 || byCluster(works)[change.Cluster] != nil {
+				continue
+			}
+			shown.Insert(need.Ref)
+			if sent, err := model.Manifest(works[0]); err == nil {
+				more = append(more, HeldChange{Object: need.Ref, Cluster: change.Cluster, After: model.Unowned(sent), apart: change.apart})
+			}
+		}
+	}
+	return more
 }
