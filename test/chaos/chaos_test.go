@@ -60,6 +60,9 @@ func TestChaos(t *testing.T) {
 			if seen := u.diary.counts[stagesSeen]; seen[ahead] > 0 || seen[behind] == 0 {
 				t.Errorf("the second stage must often be behind the first, and never ahead: %v\n%s", seen, strings.Join(u.diary.lines, "\n"))
 			}
+			if seen := u.diary.counts[badReleasesSeen]; seen[escaped] > 0 {
+				t.Errorf("no part of a bad release may reach the second stage: %v\n%s", seen, strings.Join(u.diary.lines, "\n"))
+			}
 			if n := u.diary.counts["failed requests"]["409, 429 or 500"]; n < enoughFailures {
 				t.Errorf("only %d requests were made to fail", n)
 			}

@@ -38,6 +38,7 @@ var edits = []edit{
 	{"rename a cluster label", (*user).renameTier},
 	{"taint or untaint a cluster", (*user).toggleTaint},
 	{"release by stages", (*user).release},
+	{"release an application", (*user).releaseApplication},
 	{"preserve, then delete", (*user).rescue},
 	{"deny by rule, then delete", (*user).spare},
 	{"change the rules", (*user).changeRules},
@@ -45,7 +46,7 @@ var edits = []edit{
 }
 
 // editUntil makes every kind of edit once in each round, until the faults are over and each has been made.
-// It then takes out the rules that fail, as they hold objects up.
+// It then takes out the rules and the release that fail, as they hold objects up.
 func (u *user) editUntil(ctx context.Context, stream uint64, over <-chan struct{}) error {
 	made, deadline := map[string]bool{}, time.Time{}
 	for round := uint64(0); ; round++ {
@@ -68,7 +69,7 @@ func (u *user) editUntil(ctx context.Context, stream uint64, over <-chan struct{
 		select {
 		case <-over:
 			if len(made) == len(edits) {
-				return u.mendRules(ctx)
+				return errors.Join(u.mendRules(ctx), u.mendRelease(ctx))
 			}
 			deadline = cmp.Or(deadline, time.Now().Add(patience))
 			if time.Now().After(deadline) {
@@ -97,7 +98,9 @@ func (u *user) lastEdit(ctx context.Context) error {
 }
 
 func (u *user) editContent(ctx context.Context, random *rand.Rand) error {
-	scripted := func(t *template) bool { return slices.Contains([]team{rescued, spared, rotated, bulk}, t.team) }
+	scripted := func(t *template) bool {
+		return slices.Contains([]team{rescued, spared, rotated, released, bulk}, t.team)
+	}
 	t := pick(random, slices.DeleteFunc(slices.Clone(u.templates), scripted))
 	t.revision++
 	t.exists = true

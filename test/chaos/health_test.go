@@ -17,8 +17,9 @@ import (
 // Of the others only overridden does, and only in the first member.
 func (u *user) runPods(ctx context.Context) {
 	for ; ctx.Err() == nil; pause(ctx, 500*time.Millisecond) {
-		teams := []team{roaming, refused, moved, following, preserved, guarded, staged, failing, mounting}
+		teams := []team{roaming, refused, moved, following, preserved, guarded, staged, failing, mounting, released, together}
 		u.checkStages(ctx)
+		u.checkRelease(ctx)
 		u.members[0].startPods(ctx, u.namespace, append(teams, overridden))
 		u.members[1].startPods(ctx, u.namespace, teams)
 		for _, m := range u.members {
@@ -30,7 +31,7 @@ func (u *user) runPods(ctx context.Context) {
 func (m *member) startPods(ctx context.Context, namespace string, teams []team) {
 	copies, _ := list(ctx, m.Server, []kind{deployment}, client.InNamespace(namespace))
 	for _, o := range copies {
-		if slices.Contains(teams, team(o.GetLabels()["team"])) && !works(o) {
+		if slices.Contains(teams, team(o.GetLabels()["team"])) && !works(o) && !isBad(o) {
 			replicas, _, _ := unstructured.NestedInt64(o.Object, "spec", "replicas")
 			_ = m.Client.Status().Patch(ctx, o, client.RawPatch(types.MergePatchType, fmt.Appendf(nil,
 				`{"status": {"observedGeneration": %d, "replicas": %d, "updatedReplicas": %[2]d, "readyReplicas": %[2]d, "availableReplicas": %[2]d}}`,

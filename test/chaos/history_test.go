@@ -60,6 +60,7 @@ func (b *baseline) audit(u *user) error {
 			errs = append(errs, fmt.Errorf("%s %s: nothing that the user did justifies %s", clock(c.Time), c.id.cluster, c.Write))
 			continue
 		}
+		errs = append(errs, u.leavesWhole(c, present))
 		u.diary.count("justified deletions", c.id.cluster, 1)
 		if c.Resource == volumeClaim.resource {
 			u.diary.count("claims deleted with their templates", c.id.cluster, 1)

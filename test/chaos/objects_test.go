@@ -64,10 +64,10 @@ kind: %s
 metadata:
   name: %s
   namespace: %q
-  labels: {%s: %s, team: %s, colour: %q}
+  labels: {%s: %s, team: %s, colour: %q%s}
   annotations: {note: "%d"}
-%s`, t.kind.apiVersion, t.kind.name, t.name, t.stub().GetNamespace(), seedLabel, t.namespace, t.team, t.colour, t.revision,
-		body.Replace(t.kind.body))
+%s`, t.kind.apiVersion, t.kind.name, t.name, t.stub().GetNamespace(), seedLabel, t.namespace, t.team, t.colour,
+		when(t.team.isApplication(), ", app.kubernetes.io/instance: "+string(t.team)), t.revision, body.Replace(t.kind.body))
 }
 
 func (t *template) stub() *unstructured.Unstructured {

@@ -103,7 +103,7 @@ func (u *user) checkCopies(ctx context.Context) (*view, error) {
 		return nil, err
 	}
 	return s, errors.Join(u.replicas.awaitLeader(ctx), u.rulesStored(ctx), s.unready(), s.leftovers(), s.undelivered(),
-		s.staleMarks(u), s.misplaced(u), s.wrongValues(u), s.misoverridden(u), s.misreported(u))
+		s.staleMarks(u), s.misplaced(u), s.split(u), s.wrongValues(u), s.misoverridden(u), s.misreported(u))
 }
 
 // unready guards the other checks: nothing is planned for a member that is down.

@@ -171,7 +171,7 @@ func (u *user) awaitResumed(ctx context.Context, overtaken objects) error {
 				overtaken = slices.DeleteFunc(overtaken, func(o *unstructured.Unstructured) bool { return identify(o) == identify(b) })
 				u.diary.note("  %s waits: %s", t, why)
 				u.diary.count("edits", "end a wait for the restore", 1)
-				t.revision++
+				t.revision += 2 // An odd one would be a bad release.
 				errs = append(errs, u.writeTemplates(ctx, t))
 			}
 		}

@@ -168,9 +168,9 @@ func (u *user) rewind(ctx context.Context, then moment, proxies []*testbed.Proxy
 	}
 	account(s)
 	u.loseWorks(s.partedWorks())
-	// The ledger takes the restore for an edit. The rules may be back to some that fail.
+	// The ledger takes the restore for an edit. The rules and the release may be back to some that fail.
 	err = u.send(ctx, "RESTORED", func(context.Context) error { return heal(proxies) })
-	return errors.Join(err, u.mendRules(ctx), u.rest(ctx))
+	return errors.Join(err, u.mendRules(ctx), u.mendRelease(ctx), u.rest(ctx))
 }
 
 // partedWorks returns the Works that copies name, and that the hub lacks or has for another template of that name.

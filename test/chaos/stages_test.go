@@ -3,8 +3,6 @@ package chaos
 import (
 	"context"
 	"math/rand/v2"
-	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -13,7 +11,7 @@ import (
 const (
 	// canaryLabel makes the first member the first stage.
 	canaryLabel = "canary"
-	// fireTaint is tolerated by every policy but those of the team failing.
+	// fireTaint is tolerated by every policy but those of the teams failing and together.
 	fireTaint = "fire"
 )
 
@@ -55,9 +53,7 @@ func (u *user) checkStages(ctx context.Context) {
 		if len(copies) == 0 {
 			return -1
 		}
-		_, tag, _ := strings.Cut(text(items(copies[0], "spec", "template", "spec", "containers")[0], "image"), ":")
-		number, _ := strconv.Atoi(tag)
-		return number
+		return revisionOf(copies[0])
 	}
 	switch second, first := revision(u.members[1]), revision(u.members[0]); {
 	case first < 0 || second < 0:

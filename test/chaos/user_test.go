@@ -36,6 +36,7 @@ const (
 	overridden team = "overridden" // has a value of its own in each member
 	needed     team = "needed"     // has no policy, and is a dependency of overridden
 	staged     team = "staged"     // changes in the first member before the second
+	released   team = "released"   // an application that does so as one, and whose odd revisions never start
 	rotated    team = "rotated"    // changes only just after a snapshot
 
 	stored  team = "stored"  // a claim, and an object that owns one in each member; placed on other clusters
@@ -52,6 +53,7 @@ const (
 	carried   team = "carried"   // has no policy, and is a dependency of roaming
 	refused   team = "refused"   // moved to a member that turns it down
 	failing   team = "failing"   // is in one member, and fails over at an outage or a taint
+	together  team = "together"  // an application that does so as one
 	mounting  team = "mounting"  // mounts a claim; replaced, moved, scaled to one replica, and sent without its dependencies
 	dropped   team = "dropped"   // a claim that is deleted and moved, of which only the first is a reason
 	bulk      team = "bulk"      // enough objects for a backlog
@@ -85,6 +87,7 @@ type memory struct {
 	brokenFor int               // edits until the rules may be mended
 
 	overrideRevision int
+	releasedAt       time.Time
 	onFire           string // the member with the taint, if any
 
 	// aboutToBreak holds sound edits of the rules back, so that the controller can store the last.
@@ -129,6 +132,8 @@ func (u *user) addTeams() {
 	u.addDependency(carried, secret, u.addPair(policy{team: roaming, affinity: everywhere, dependencies: true}))
 	u.addPair(policy{team: staged, affinity: everywhere, stages: true})
 	u.addDependency(mounted, volumeClaim, u.addPair(policy{team: failing, affinity: everywhere, failover: true, dependencies: true}))
+	u.addApplication(policy{team: released, affinity: everywhere, stages: true})
+	u.addApplication(policy{team: together, affinity: everywhere, failover: true})
 	u.addClaims()
 	u.addLoner(rotated, secret)
 	u.addRivals()
@@ -211,8 +216,10 @@ func (u *user) tierLabel() string { return fmt.Sprint("tier-", u.tier) }
 
 // mortal reports whether any edit can make a team's copies unwanted.
 func (t team) mortal() bool {
-	return slices.Contains([]team{deleted, moved, following, clashing, roaming, carried, refused, failing, mounting, dropped, bulk}, t)
+	return slices.Contains([]team{deleted, moved, following, clashing, roaming, carried, refused, failing, together, mounting, dropped, bulk}, t)
 }
+
+func (t team) failsOver() bool { return t == failing || t == together }
 
 // foreign reports whether a member has an object of its own by a template's name.
 func (t *template) foreign(cluster string) bool {
@@ -243,7 +250,7 @@ func (u *user) inAnyOne(t *template) bool {
 	if t.team == mounting {
 		return t.exists && t.replicas < len(u.placed[mounting])
 	}
-	return t.team == failing
+	return t.team.failsOver()
 }
 
 // wantedNowhere reports whether a template may be without any copy. No move gives that right.

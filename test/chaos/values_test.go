@@ -68,7 +68,7 @@ func (s *view) inJustOne(u *user, t *template) error {
 	case !u.inAnyOne(t):
 	case len(in) != 1:
 		return fmt.Errorf("%s is in %v, want one member", t, in)
-	case t.team == failing && in[0] == u.onFire:
+	case t.team.failsOver() && in[0] == u.onFire:
 		return fmt.Errorf("%s is in %s, which is on fire", t, in[0])
 	}
 	return nil
