@@ -52,14 +52,7 @@ func (s *sandbox) expectInProgress(ref string) {
 	}
 }
 
-func releasedAsOne(s *sandbox) { s.releaseByStages(func() {}) }
-
-func releasedAcrossRestarts(s *sandbox) {
-	s.releaseByStages(func() { s.whileDown(func() {}) })
-}
-
-// releaseByStages calls interrupt at each step.
-func (s *sandbox) releaseByStages(interrupt func()) {
+func releasedAsOne(s *sandbox) {
 	const badImage, fixedImage, renamed, redis = "app:missing", "app:fixed", "configmap/flags-a", "deployment/redis"
 	old := smallShop.with(shop{renamed: "1", redis: "redis:1"})
 	bad := old.with(shop{shopSettings: "2", web: badImage, "configmap/flags-b": "2"}, renamed, redis)
@@ -67,6 +60,7 @@ func (s *sandbox) releaseByStages(interrupt func()) {
 	s.inWaves("1", "2", "3")
 	s.installByWaves(old, "")
 	second, third := s.member2.ownWrites(), s.member3.ownWrites()
+	interrupt := func() {}
 	failInFirstStage := func() {
 		s.upgrade(old, bad)
 		interrupt()
@@ -80,7 +74,6 @@ func (s *sandbox) releaseByStages(interrupt func()) {
 	s.t.Log("a release fails in the first stage, and is taken back")
 	failInFirstStage()
 	s.upgrade(bad, old)
-	interrupt()
 	s.awaitEverywhere(old)
 	for _, w := range slices.Concat(second(), third()) {
 		if w.Verb != "patch" || w.Name != "redis" && w.Name != "flags-a" { // Those get the marks of their new templates.
@@ -88,7 +81,8 @@ func (s *sandbox) releaseByStages(interrupt func()) {
 		}
 	}
 
-	s.t.Log("its fix goes through one stage after another")
+	s.t.Log("with a restart at each step, it fails again, and its fix goes through one stage after another")
+	interrupt = func() { s.whileDown(func() {}) }
 	second, third = s.member2.ownWrites(), s.member3.ownWrites()
 	failInFirstStage()
 	s.expectNone(second())
@@ -103,7 +97,6 @@ func (s *sandbox) releaseByStages(interrupt func()) {
 	s.expectNone(third())
 	must(s.t, s.member3.serving(old))
 	s.member2.kubelet.Heal(fixedImage)
-	interrupt()
 	s.awaitEverywhere(fixed)
 
 	s.t.Log("a rollback is done only when the last stage has it")

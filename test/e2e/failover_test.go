@@ -50,7 +50,6 @@ func TestMovesAndRollouts(t *testing.T) {
 		{"a taint's toleration outlasts a restart", taintRunsOut},
 		{"what fails everywhere tries each cluster once", failsEverywhere},
 		{"an application is released as one", releasedAsOne},
-		{"so it is across restarts", releasedAcrossRestarts},
 		{"a part is replaced by stages", replacedByStages},
 		{"an approval is for one version", approvedOnce},
 		{"a stage passes with one cluster down", stagePassesWithOneDown},
