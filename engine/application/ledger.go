@@ -49,6 +49,8 @@ type account struct {
 
 	edited  time.Time
 	settled bool
+	// resuming is set while only a start keeps it from being settled. Plans then wait, and so write nothing of that.
+	resuming bool
 	// revision advances with all that a rule can see, and summoned is when every part last had to be planned again.
 	revision, summoned Ticket
 	nextWake           time.Time
@@ -174,6 +176,7 @@ func (l *Ledger) Wake(app model.Application, now time.Time) (templates []model.R
 	}
 	if !a.settled && again == 0 {
 		a.settled = true
+		a.resuming = false
 		a.revision = l.tick()
 	}
 	if a.settled && len(a.slots) == 0 {
@@ -181,7 +184,7 @@ func (l *Ledger) Wake(app model.Application, now time.Time) (templates []model.R
 	}
 	for template, s := range a.slots {
 		outdated := s.waits || s.read && s.saw != a.revision
-		if s.pending || a.pending == 0 && outdated {
+		if s.pending || a.pending == 0 && !a.resuming && outdated {
 			s.woken = true
 			templates = append(templates, template)
 		}

@@ -133,6 +133,7 @@ func (r recording) replace(app model.Application, m *Member) {
 		a.endRelease()
 	}
 	if r.Quiet > 0 && m.unsettles(old.planned(), r.unknown, alone) {
+		a.resuming = old != nil && old.unplanned && (a.settled || a.resuming)
 		r.unsettle(a)
 	}
 	summons := a.takeChoice(m.Choice) || before.startsAMove(a)
@@ -150,7 +151,7 @@ func (r recording) replace(app model.Application, m *Member) {
 	}
 
 	othersPending := a.pending > 1 || a.pending == 1 && !next.pending
-	waits := a.unplanned > 0 || othersPending && m.read || m.sawTooLittle(before.revision)
+	waits := a.unplanned > 0 || (othersPending || a.resuming) && m.read || m.sawTooLittle(before.revision)
 	r.outcome.Wait = r.outcome.Wait || waits
 	news := a.revision != before.revision || summons || before.pending && a.pending == 0
 	if !alone && news || waits || next.read && next.saw != a.revision || before.settled && !a.settled {

@@ -133,17 +133,17 @@ func replacedByStages(s *sandbox) {
 	s.hub.kubectl("replace", "--force", "--filename="+s.tempFile("#\n"+next.manifest(web)))
 	s.member1.awaitServing(next)
 	s.awaitHeld(shopSettings, "time to pass")
-	s.settle()
-	s.expectNone(later())
-	s.shopPolicy(byWave, "placement: {}")
-	s.awaitEverywhere(next)
-
-	s.t.Log("a restart at rest writes nothing")
 	s.awaitRest()
+	s.expectNone(later())
+
+	s.t.Log("a restart writes nothing")
 	all := s.writes()
 	s.restart()
 	s.awaitRest()
 	s.expectNone(all())
+
+	s.shopPolicy(byWave, "placement: {}")
+	s.awaitEverywhere(next)
 }
 
 func approvedOnce(s *sandbox) {
