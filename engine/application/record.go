@@ -315,9 +315,12 @@ func (s snapshot) differsFrom(a *account) bool {
 func (s snapshot) startsAMove(a *account) bool {
 	for cluster, before := range s.clusters {
 		now := a.clusters[cluster]
-		if before.Leaving == 0 && now.Leaving > 0 || !slices.Equal(before.reasons(), now.reasons()) {
+		if before.Leaving == 0 && now.Leaving > 0 || !maps.EqualFunc(before.leftFor, now.leftFor, lookAlike) {
 			return true
 		}
 	}
 	return false
 }
+
+// lookAlike reports whether two counts of a reason tell each part the same. A part does not see its own, so one differs from two.
+func lookAlike(a, b int) bool { return min(a, 2) == min(b, 2) }
