@@ -28,10 +28,24 @@ func readyYAML(status, message string, generation int64) string {
 // spreadGadget propagates the gadget and its definition to two members.
 func (s *sandbox) spreadGadget() {
 	s.t.Helper()
+	s.spreadGadgetOf(gadgetCRD)
+}
+
+func (s *sandbox) spreadGadgetOf(crd string) {
+	s.t.Helper()
 	s.clusterPolicy(selectByLabel + toBoth)
-	s.hub.apply(gadgetCRD, gadgetYAML)
+	s.hub.apply(crd, gadgetYAML)
 	s.member1.await(gadget, "")
 	s.member2.await(gadget, "")
+
+	// If it went together with its definition, its Works could stay for the fleet's next test.
+	works := []string{s.workOf(gadget, "member1"), s.workOf(gadget, "member2")}
+	s.t.Cleanup(func() {
+		s.hub.delete(gadget)
+		for _, work := range works {
+			s.hub.awaitGone(work)
+		}
+	})
 }
 
 func TestAKindWithoutRulesReportsByConvention(t *testing.T) {

@@ -18,14 +18,6 @@ func gadgetCRDWith(status, root string) string {
 		"properties: {spec: {type: object, x-kubernetes-preserve-unknown-fields: true}, status: {type: object, "+status+"}}", 1)
 }
 
-func (s *sandbox) spreadGadgetOf(crd string) {
-	s.t.Helper()
-	s.clusterPolicy(selectByLabel + toBoth)
-	s.hub.apply(crd, gadgetYAML)
-	s.member1.await(gadget, "")
-	s.member2.await(gadget, "")
-}
-
 func (s *sandbox) reportInBoth(ref, patch string) {
 	s.t.Helper()
 	s.member1.patchStatus(ref, patch)
