@@ -57,11 +57,13 @@ func runAgentUntilRestore(ctx context.Context, name string, hubConfig, member *r
 	}
 	pool, events := members.NewPool(), observe.NewEventsIn(ctx, mgr, options.Timing, karmada.WorkNamespace(name))
 	loop := work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: cmp.Or(options.Workers, DefaultWorkers), InMember: true}
+	// Only the hub knows what a user has just changed. It writes those Works first.
+	if _, err := work.Setup(mgr, loop, func(model.Ref) int { return queue.Backlog }); err != nil {
+		return err
+	}
 	if err := errors.Join(
 		events.Renew(mgr),
 		cluster.SetupLocal(mgr, h, pool, func() bool { return rules.Engine() != nil }, name, member, options.forMembers()),
-		// Only the hub knows what a user has just changed. It writes those Works first.
-		work.Setup(mgr, loop, func(model.Ref) int { return queue.Backlog }),
 	); err != nil {
 		return err
 	}

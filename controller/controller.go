@@ -25,6 +25,7 @@ import (
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
 	"tenure.dev/tenure/controller/internal/template"
+	"tenure.dev/tenure/controller/internal/trial"
 	"tenure.dev/tenure/controller/internal/work"
 )
 
@@ -90,13 +91,20 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		return err
 	}
 	pool, templates, workers := members.NewPool(), queue.NewTemplates(options.Timing), cmp.Or(options.Workers, DefaultWorkers)
+	view, err := template.Setup(ctx, mgr, h, pool, templates, rules, events, workers)
+	if err != nil {
+		return err
+	}
+	// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
+	copies, err := work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Priority)
+	if err != nil {
+		return err
+	}
+	rules.Try = trial.Caches{Hub: h, View: view, Copies: copies}.Try
 	return errors.Join(
 		events.Renew(mgr),
 		h.FinishDeletions(mgr),
 		agent.GrantAccess(mgr, h),
 		cluster.Setup(mgr, pool, events, options.forMembers()),
-		template.Setup(ctx, mgr, h, pool, templates, rules, events, workers),
-		// Only the priority links the two loops: the Works of a user's fresh change overtake a backlog too.
-		work.Setup(mgr, work.Config{Hub: h, Rules: rules, Members: pool, Events: events, Workers: workers}, templates.Priority),
 	)
 }

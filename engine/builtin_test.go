@@ -192,6 +192,7 @@ func TestEveryBuiltinRuleHasItsEffect(t *testing.T) {
 	maps.Copy(builtinEffects, worldEffects)
 	maps.Copy(builtinEffects, tenantEffects)
 	maps.Copy(builtinEffects, podEffects)
+	maps.Copy(builtinEffects, guardEffects)
 	var names []string
 	for _, rule := range builtinEngine.Rules().Rules {
 		names = append(names, rule.Name)

@@ -43,6 +43,7 @@ const (
 	Healthy     Action = "healthy"
 	Status      Action = "status"
 	Delete      Action = "delete"
+	Accept      Action = "accept"
 )
 
 // Definition is an action's row in the table of actions. The parser, the CEL environment, the
@@ -221,6 +222,10 @@ var definitions = []Definition{
 		Action: Delete, Shape: ShapeDecision, Variables: []Variable{manifest, cluster, preserve, unjoining, templateDeleted, data, takesAlong},
 		Doc:   "Is the member's copy deleted? If not, it is left in place, without Tenure's marks.",
 		Asked: "When Tenure removes its Work",
+	}, {
+		Action: Accept, Shape: ShapeDecision, Variables: []Variable{effect},
+		Doc:   "Does an edit of the rules take effect by itself? If not, it is [held](guard.md) until somebody approves it. It is about no one object, and so has no `match`.",
+		Asked: "Of the rules in force, when the rule ConfigMaps have changed",
 	},
 }
 

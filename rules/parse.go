@@ -198,6 +198,9 @@ func (p *parser) action(r *Rule, n source.Node) {
 			r.Pods = append(r.Pods, p.pod(item))
 		}
 	case ShapeDecision:
+		if r.Action == Accept && r.Written["match"] != nil {
+			p.check(n.Field("match").Errorf("an accept rule is about the whole fleet, so it takes no match; the tallies in effect have kinds and namespaces"))
+		}
 		effect, _ := n.Value.(string)
 		r.Effect = Effect(effect)
 		if r.Effect != Allow && r.Effect != Deny {

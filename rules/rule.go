@@ -26,6 +26,9 @@ const (
 	Label     = "tenure.dev/rules"
 )
 
+// ApprovedAnnotation, on one of those ConfigMaps, lets the rules of that revision take effect although they would be held.
+const ApprovedAnnotation = "tenure.dev/approved"
+
 // Effect is a decision rule's vote.
 type Effect string
 

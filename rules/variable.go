@@ -23,6 +23,7 @@ const (
 	TypeApp               Type = "app"
 	TypeAppAnywhere       Type = "app anywhere"
 	TypeAppName           Type = "app name"
+	TypeEffect            Type = "effect"
 	TypeData              Type = "data"
 	TypeTakenAlong        Type = "taken along"
 	TypeReadiness         Type = "readiness"
@@ -176,6 +177,9 @@ var (
 	autoscaled = Variable{"autoscaled", TypeBool, "Another object of the application `scales` this one."}
 	defaulted  = Variable{"defaulted", TypeBool, "The replica count is 1, and in no manifest that was applied. It stays false for an object that an earlier release has placed, until that is edited or placed anew."}
 )
+
+// effect is what an edit of the rules is judged by.
+var effect = Variable{"effect", TypeEffect, "[What the edit would do](guard.md#what-rules-see) to the fleet as it is."}
 
 // MatchVariables returns what an expression about one match of a path can read, beside its action's variables.
 func (a Action) MatchVariables() []Variable {

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/preview"
 	"tenure.dev/tenure/engine/slicesx"
@@ -23,11 +24,14 @@ type approveOptions struct {
 func newApproveCommand() *cobra.Command {
 	var o approveOptions
 	cmd := &cobra.Command{
-		Use:   "approve APPLICATION",
-		Short: "Let one version of an application into a stage",
+		Use:   "approve (APPLICATION | rules)",
+		Short: "Let one version of an application into a stage, or a held edit of the rules take effect",
 		Long: `Show the changes that wait for the next stage in the policy's tenure.dev/rollout-approve, and ask whether
 to let them through. The approval is for exactly that content, so any further edit needs another. It takes
-the right to patch the ConfigMap tenure-approvals in tenure-system, which the Role tenure-approver gives.`,
+the right to patch the ConfigMap tenure-approvals in tenure-system, which the Role tenure-approver gives.
+
+With "rules", show what a held edit of the rules would do, and ask whether to let that revision take effect.
+That takes the right to patch the ConfigMap tenure-rules-status. For an application of that name, give its namespace.`,
 		Example: `  # Look, and then say yes
   tenure approve shop
 
@@ -35,7 +39,10 @@ the right to patch the ConfigMap tenure-approvals in tenure-system, which the Ro
   tenure approve shop -n shop --dry-run
 
   # An urgent fix, to every stage at once
-  tenure approve shop --now --yes`,
+  tenure approve shop --now --yes
+
+  # An edit of the rules that the hub holds
+  tenure approve rules`,
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              o.run,
@@ -63,6 +70,9 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if args[0] == "rules" && o.hub.input.namespace == "" {
+		return o.approveRules(cmd, hub, e)
+	}
 	fleet, gaps, err := hub.works(cmd, e, preview.Scope{})
 	if err != nil {
 		return err
@@ -86,8 +96,8 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 	if o.dryRun {
 		return nil
 	}
-	if !o.yes && !confirm(cmd, "Approve this?") {
-		return errors.New("nothing was approved; --yes approves without asking")
+	if err := o.ask(cmd); err != nil {
+		return err
 	}
 	if err := hub.live.Approve(cmd.Context(), slicesx.Map(releases, func(r preview.Release) model.Approval { return r.Approval })...); err != nil {
 		return err
@@ -96,9 +106,55 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-func confirm(cmd *cobra.Command, question string) bool {
-	fmt.Fprint(cmd.ErrOrStderr(), question+" [y/N] ")
+// approveRules shows what a held edit would do now, as the fleet may have changed since its trial.
+func (o *approveOptions) approveRules(cmd *cobra.Command, hub *hubSource, inForce *engine.Engine) error {
+	if o.request != (preview.ApprovalRequest{}) {
+		return errors.New("--stage, --policy and --now are for an application, and not for the rules")
+	}
+	edit := ruleEditIn(hub.store, inForce, hub.live != nil)
+	if edit.Untried != "" {
+		return fmt.Errorf("the controller has yet to try revision %s; tenure rules --live tells when it has", edit.Untried)
+	} else if edit.Held == nil {
+		return errors.New("no edit of the rules is held")
+	}
+	proposed, err := engine.Compile(hub.files.located(hub.store.Files())...)
+	if err != nil {
+		return err
+	}
+	outcome, err := hub.preview(cmd, inForce, preview.Proposal{Rules: proposed})
+	if err != nil {
+		return err
+	}
+	outcome.Guard = nil // The controller's own judgement follows.
+	if err := outcome.Print(cmd.OutOrStdout(), ""); err != nil {
+		return err
+	}
+	out := report.To(cmd.OutOrStdout())
+	out.Line("")
+	out.Held(edit.Held.Revision, &edit.Held.Judgement)
+	if o.dryRun {
+		return nil
+	}
+	if err := o.ask(cmd); err != nil {
+		return err
+	}
+	if err := hub.live.ApproveRules(cmd.Context(), edit.Held); err != nil {
+		return err
+	}
+	out.Line("Approved. tenure rules --live shows when it is in effect.")
+	return nil
+}
+
+// ask fails unless the user says yes.
+func (o *approveOptions) ask(cmd *cobra.Command) error {
+	if o.yes {
+		return nil
+	}
+	fmt.Fprint(cmd.ErrOrStderr(), "Approve this? [y/N] ")
 	answer, _ := bufio.NewReader(cmd.InOrStdin()).ReadString('\n') // The end of the input is a no.
 	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
+	if answer != "y" && answer != "yes" {
+		return errors.New("nothing was approved; --yes approves without asking")
+	}
+	return nil
 }

@@ -37,7 +37,8 @@ func newDiffCommand() *cobra.Command {
 		Long: `Compare how the fleet ends up with a change and without it: what members would lose,
 claims that move, fields by rule, rules that would fail, now or in an outage, a move or a
 deletion, and new rules that a deny overrules. It reads a live hub, or the files of -f,
-and writes nothing. It exits 1 if there are differences.
+and writes nothing. It also says whether the hub would hold the new rules for an approval.
+It exits 1 if there are differences.
 
 A ConfigMap in --rules replaces the hub's of the same name. A plain RuleSet replaces all of them.`,
 		Example: `  # What would this rule edit do to the hub of the current context?
@@ -82,34 +83,37 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	fleet, gaps, err := hub.fleet(cmd, inForce, func(live *snapshot.Hub) (*snapshot.Snapshot, error) {
+	outcome, err := hub.preview(cmd, inForce, proposal)
+	if err != nil {
+		return err
+	}
+	outcome.All = o.all
+	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || outcome.Changed == 0 {
+		return err
+	}
+	if o.detailed && outcome.Fails() {
+		return wouldFail{}
+	}
+	return findings{}
+}
+
+// preview reads what a proposal bears on, and tries it.
+func (h *hubSource) preview(cmd *cobra.Command, inForce *engine.Engine, proposal preview.Proposal) (report.Preview, error) {
+	fleet, gaps, err := h.fleet(cmd, inForce, func(live *snapshot.Hub) (*snapshot.Snapshot, error) {
 		live.ReadDependenciesOf(inForce, proposal.Rules)
 		live.ReadNamespacesFor(proposal.Rules)
 		return live.Fleet(cmd.Context(), proposal.Manifests...)
 	})
-	if err == nil && hub.live == nil && !fleet.HasBindings() {
+	if err == nil && h.live == nil && !fleet.HasBindings() {
 		fleet, err = fleet.Running()
 	}
 	if err != nil {
-		return err
+		return report.Preview{}, err
 	}
-	hub.progress.Show("simulating %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
+	h.progress.Show("simulating %d objects with the change and without", len(fleet.Objects[dryrun.Hub]))
+	defer h.progress.Clear()
 	diff, err := fleet.Diff(proposal)
-	hub.progress.Clear()
-	if err != nil {
-		return err
-	}
-	outcome := report.Preview{
-		Diff: diff, Revision: inForce.Rules().Revision(), Proposed: proposal.Rules.Rules().Revision(),
-		Gaps: gaps, All: o.all,
-	}
-	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || diff.Changed == 0 {
-		return err
-	}
-	if o.detailed && diff.Fails() {
-		return wouldFail{}
-	}
-	return findings{}
+	return report.Preview{Diff: diff, Revision: inForce.Rules().Revision(), Proposed: proposal.Rules.Rules().Revision(), Gaps: gaps}, err
 }
 
 // proposal reads the change. Rule ConfigMaps among the manifests count as rules.

@@ -101,11 +101,12 @@ type fleetStatus struct {
 	objects      []preview.Status
 	strays       report.Strays
 	rules        *engine.Engine
+	ruleEdit     report.RuleEdit
 	gaps         []string
 }
 
 func (s fleetStatus) print(w io.Writer, format string) error {
-	return report.Status(w, format, preview.Overview{Applications: s.applications, Objects: s.objects}, s.strays, s.rules.Rules(), s.gaps)
+	return report.Status(w, format, preview.Overview{Applications: s.applications, Objects: s.objects}, s.strays, s.rules.Rules(), s.ruleEdit, s.gaps)
 }
 
 func (s fleetStatus) missing() bool {
@@ -113,8 +114,9 @@ func (s fleetStatus) missing() bool {
 }
 
 // healthy is false of nothing at all, and of a reading with gaps: a typo or a missing permission must not turn CI green.
+// Nor must copies that an edit of the rules is about to change.
 func (s fleetStatus) healthy() bool {
-	return len(s.objects) > 0 && s.objects[0].Health == workapi.Healthy && s.gaps == nil
+	return len(s.objects) > 0 && s.objects[0].Health == workapi.Healthy && s.gaps == nil && s.ruleEdit.Untried == ""
 }
 
 // lastingFailure returns what no wait would mend, or nil.
@@ -133,7 +135,7 @@ func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope prev
 		return fleetStatus{}, err
 	}
 	overview, err := fleet.Status(scope)
-	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, gaps}, err
+	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, ruleEditIn(hub.store, e, hub.live != nil), gaps}, err
 }
 
 // follow prints the status as it changes, or once it is healthy.
@@ -192,6 +194,9 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 }
 
 func (s fleetStatus) worst() string {
+	if s.ruleEdit.Untried != "" {
+		return "the rules are being tried"
+	}
 	if len(s.objects) == 0 {
 		return "nothing is propagated"
 	}

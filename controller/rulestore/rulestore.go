@@ -30,6 +30,8 @@ const (
 	revisionKey = "revision"
 	errorKey    = "error"
 	filesKey    = "last-good.json.gz"
+	heldKey     = "held.json"
+	spentKey    = "spent-approvals"
 )
 
 // Status is what the controller made of the operators' ConfigMaps.
@@ -40,6 +42,10 @@ type Status struct {
 	Files []source.File
 	// Error is why the ConfigMaps are refused as they are now, a line for each fault, or empty.
 	Error string
+	// Held is set while the ConfigMaps wait for an approval.
+	Held *Trial
+	// Spent are the revisions that an annotation approves, and that have been in force since it was written.
+	Spent []string
 }
 
 // Store is the ConfigMaps at one moment.
@@ -125,7 +131,10 @@ func (s *Store) Status() (Status, error) {
 	if s.Own == nil {
 		return Status{}, nil
 	}
-	status := Status{Revision: s.Own.Data[revisionKey], Error: s.Own.Data[errorKey]}
+	status := Status{Revision: s.Own.Data[revisionKey], Error: s.Own.Data[errorKey], Spent: strings.Fields(s.Own.Data[spentKey])}
+	if held := new(Trial); json.Unmarshal([]byte(s.Own.Data[heldKey]), held) == nil {
+		status.Held = held // Without it, the edit is tried again.
+	}
 	var stored []storedFile
 	unzipped, err := gzip.NewReader(bytes.NewReader(s.Own.BinaryData[filesKey]))
 	if err == nil {
@@ -168,5 +177,13 @@ func (s Status) ConfigMap() (*corev1.ConfigMap, error) {
 	if s.Error != "" {
 		configMap.Data[errorKey] = strings.ToValidUTF8(s.Error[:min(len(s.Error), maxError)], "")
 	}
-	return configMap, nil
+	if len(s.Spent) > 0 {
+		configMap.Data[spentKey] = strings.Join(s.Spent, " ")
+	}
+	if s.Held == nil {
+		return configMap, nil
+	}
+	held, err := json.Marshal(s.Held)
+	configMap.Data[heldKey] = string(held)
+	return configMap, err
 }

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -11,10 +12,12 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/rules"
 )
 
 // SetDrain starts or ends the drain of a cluster.
@@ -51,6 +54,23 @@ func (h *Hub) Approve(ctx context.Context, approvals ...model.Approval) error {
 	}
 	if apierrors.IsForbidden(err) {
 		return fmt.Errorf("approving takes the Role tenure-approver in %s: %w", stored.Namespace, err)
+	}
+	return err
+}
+
+// ApproveRules lets a held edit take effect. It fails if the controller no longer holds that one.
+func (h *Hub) ApproveRules(ctx context.Context, held *rulestore.Trial) error {
+	own := &corev1.ConfigMap{}
+	stillHeld := false
+	err := h.edit(ctx, client.ObjectKey{Namespace: rules.Namespace, Name: rulestore.StatusName}, own, func() {
+		status, _ := (&rulestore.Store{Own: own}).Status()
+		stillHeld = status.Held != nil && status.Held.Of == held.Of
+		if stillHeld {
+			metav1.SetMetaDataAnnotation(&own.ObjectMeta, rules.ApprovedAnnotation, held.Revision)
+		}
+	})
+	if err == nil && !stillHeld {
+		return errors.New("the rules have changed meanwhile, so nothing was approved")
 	}
 	return err
 }

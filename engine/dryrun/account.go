@@ -42,6 +42,9 @@ func (a *Account) Changed() bool {
 	return a.Writes > 0 || slices.ContainsFunc(a.Copies, func(c *Copy) bool { return c.Effect != Unchanged })
 }
 
+// HasTimer reports whether some rule will answer otherwise by time alone.
+func (a *Account) HasTimer() bool { return !a.due.IsZero() }
+
 // Copy returns what happened in a cluster, or nil if the template had no Work for it.
 func (a *Account) Copy(cluster string) *Copy {
 	if i := slicesx.Search(a.Copies, cluster, func(c *Copy) string { return c.Cluster }); i >= 0 {

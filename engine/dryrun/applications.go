@@ -52,7 +52,7 @@ func (w *World) Ledger() *application.Ledger {
 func (w *World) expected(ref model.Ref) (parts []application.Part) {
 	state := engine.State{
 		Ref: ref, Template: w.objects[Hub][ref], Namespace: w.objects[Hub][model.NamespaceRef(ref.Namespace)],
-		Versions: w.versions(ref.GroupKind()), Policies: &w.policies, Bindings: w.bindings.of(ref), Now: w.now,
+		Versions: w.versions(ref.GroupKind()), Policies: w.policies, Bindings: w.bindings.of(ref), Now: w.now,
 	}
 	if part, claimed := w.engine.Expected(state); claimed {
 		parts = append(parts, part)

@@ -3,11 +3,8 @@ package dryrun
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/utils/ptr"
 
@@ -17,7 +14,6 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
-	"tenure.dev/tenure/engine/record"
 )
 
 // settleWork reports whether it wrote to the hub.
@@ -175,52 +171,4 @@ func (w *World) relabelNamespace(state apply.WorkState) *model.RuleError {
 	}
 	failure, _ := errors.AsType[*model.RuleError](err)
 	return failure
-}
-
-// trustWorks fills each member that was not described with what its Works have
-// applied, and lets their status stand until they are written to.
-func (w *World) trustWorks(described map[string][]*unstructured.Unstructured) {
-	for _, ref := range slices.SortedFunc(maps.Keys(w.works.items), model.Ref.Compare) {
-		work := w.works.items[ref]
-		member, _ := karmada.ClusterOf(work.Namespace)
-		state := w.workState(member, work)
-		if _, ok := described[member]; ok || state.Manifest == nil || state.Cluster == nil {
-			continue
-		}
-		// A refusal shows once the Work changes.
-		switch applied := meta.FindStatusCondition(work.Status.Conditions, workapi.Applied); {
-		case applied != nil && applied.Reason == model.ReasonConflict:
-			_ = w.put(member, w.conflictingObject(member, state.Manifest))
-		case applied != nil && (applied.Status == metav1.ConditionTrue || applied.Reason == model.ReasonRuleFailed),
-			record.HasHadCopy(work):
-			_ = w.ensureNamespace(state)
-			held, err := w.send(member, state.Copy, model.Write{Verb: model.Apply, After: state.Manifest})
-			if err != nil {
-				held, err = w.send(member, nil, model.Write{Verb: model.Create, After: state.Manifest})
-			}
-			if reported, _ := record.Reported(work); err == nil && reported.Status != nil {
-				held.Object["status"] = reported.Status
-				held.SetGeneration(reported.Generation)
-			}
-		}
-		leaving := work.DeletionTimestamp != nil || w.objects[Hub][clusterRef(member)].GetDeletionTimestamp() != nil
-		answer := model.Answer(work) // Whether a rule still fails is for the dry run to find out.
-		w.trusted[ref] = answer != nil && answer.Reason != model.ReasonRuleFailed && !leaving
-	}
-}
-
-// TrustAllBut takes the Works of all other templates at their word, as the members were read only for this one.
-func (w *World) TrustAllBut(template model.Ref) {
-	for ref, work := range w.works.items {
-		if w.works.subjects[ref] != template && model.Answer(work) != nil {
-			w.trusted[ref] = true
-		}
-	}
-}
-
-// conflictingObject stands for a member's own object. A conflict tells only its name, so it is taken to be like the hub's.
-func (w *World) conflictingObject(member string, manifest *unstructured.Unstructured) *unstructured.Unstructured {
-	object := &unstructured.Unstructured{Object: model.Content(model.Unowned(manifest))}
-	w.complete(member, object)
-	return object
 }

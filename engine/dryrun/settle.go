@@ -81,6 +81,9 @@ type Planned struct {
 
 // Subjects returns the templates, and whatever else bindings and Works are for.
 func (w *World) Subjects() []model.Ref {
+	if w.excerpt != nil {
+		return w.excerpt.subjects()
+	}
 	refs := slices.AppendSeq(slices.Collect(maps.Values(w.bindings.subjects)), maps.Values(w.works.subjects))
 	for ref := range w.objects[Hub] {
 		if !ref.Reserved() {
@@ -213,10 +216,9 @@ func (w *World) finishUnjoining() (removed bool) {
 	for ref := range w.works.items {
 		inUse[ref.Namespace] = true
 	}
-	for _, name := range w.Clusters() {
-		cluster := w.objects[Hub][clusterRef(name)]
-		if cluster.GetDeletionTimestamp() != nil && !inUse[karmada.WorkNamespace(name)] {
-			w.remove(Hub, clusterRef(name))
+	for _, cluster := range slices.Clone(w.clusters) {
+		if cluster.Object().DeletionTimestamp != nil && !inUse[karmada.WorkNamespace(cluster.Name())] {
+			w.remove(Hub, clusterRef(cluster.Name()))
 			removed = true
 		}
 	}
@@ -232,7 +234,7 @@ func (w *World) reader() engine.Reader {
 		Template: func(s engine.State) (*unstructured.Unstructured, []string, error) {
 			return w.objects[Hub][s.Ref], w.versions(s.Ref.GroupKind()), nil
 		},
-		Policies:   func(engine.State) (*claim.Policies, error) { return &w.policies, nil },
+		Policies:   func(engine.State) (*claim.Policies, error) { return w.policies, nil },
 		Dependants: w.dependants,
 		Namespace:  func(ref model.Ref) (*unstructured.Unstructured, error) { return w.objects[Hub][ref], nil },
 		Terminating: func(ref model.Ref) (bool, error) {
@@ -242,7 +244,7 @@ func (w *World) reader() engine.Reader {
 		Convert:      w.convert,
 		Definition:   w.definition,
 		StatusSchema: w.statusSchema,
-		Overrides:    &w.overrides,
+		Overrides:    w.overrides,
 		// Nothing in a dry run writes a copy's status. Unless one was given, there is nothing to gather.
 		HasStatus: func(s engine.State) bool {
 			k, known := w.served.Get(s.Ref.GroupKind())
@@ -251,8 +253,13 @@ func (w *World) reader() engine.Reader {
 				return reported.Status != nil
 			})
 		},
-		HasPriorityClass: func(name string) bool {
-			return w.objects[Hub][model.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
-		},
+		HasPriorityClass: w.hasPriorityClass,
 	}
+}
+
+func (w *World) hasPriorityClass(name string) bool {
+	if w.excerpt != nil {
+		return w.excerpt.HasPriorityClass(name)
+	}
+	return w.objects[Hub][model.Ref{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}] != nil
 }

@@ -37,7 +37,7 @@ const Hub = ""
 // or has returned, and callers must not either. It is not safe for concurrent use.
 type World struct {
 	engine        *engine.Engine
-	catalog       kinds.Catalog
+	catalog       *kinds.Catalog
 	served        served.Kinds
 	ignoreOutages bool // a member that is not ready is reached all the same
 	merging       map[schema.GroupVersionKind]*managedfields.FieldManager
@@ -46,8 +46,8 @@ type World struct {
 	// objects holds, by cluster, everything as a tree. For bindings and Works
 	// that is how the user last gave them, and the typed ones below are current.
 	objects   map[string]map[model.Ref]*unstructured.Unstructured
-	policies  claim.Policies
-	overrides override.Policies
+	policies  *claim.Policies
+	overrides *override.Policies
 	needs     needs
 	apps      applications
 	clusters  []*model.Cluster
@@ -60,6 +60,8 @@ type World struct {
 	lastDeleted map[string]*unstructured.Unstructured
 	// trusted are the Works whose status is all that is known of their member.
 	trusted map[model.Ref]bool
+	// excerpt is nil unless the world has only some of a hub's templates.
+	excerpt *Excerpt
 
 	clock
 	finishRollouts bool
@@ -72,19 +74,7 @@ type World struct {
 // Objects without a UID or creation time are created in the order given, and
 // one that is given again is an edit. A member that is not in the map holds what its Works report.
 func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*World, error) {
-	w := &World{
-		engine:  e,
-		merging: map[schema.GroupVersionKind]*managedfields.FieldManager{},
-		objects: map[string]map[model.Ref]*unstructured.Unstructured{},
-		trusted: map[model.Ref]bool{},
-		deleted: map[string]int{},
-
-		inventories: map[string]inventory{},
-		lastDeleted: map[string]*unstructured.Unstructured{},
-		holders:     map[model.Ref]contents.Holders{},
-
-		clock: clock{now: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)},
-	}
+	w := empty(e)
 	for _, all := range objects {
 		for _, object := range all {
 			w.advancePast(object)
@@ -106,6 +96,26 @@ func New(e *engine.Engine, objects map[string][]*unstructured.Unstructured) (*Wo
 	}
 	w.trustWorks(objects)
 	return w, nil
+}
+
+func empty(e *engine.Engine) *World {
+	return &World{
+		engine:  e,
+		merging: map[schema.GroupVersionKind]*managedfields.FieldManager{},
+		catalog: &kinds.Catalog{},
+		objects: map[string]map[model.Ref]*unstructured.Unstructured{},
+		trusted: map[model.Ref]bool{},
+		deleted: map[string]int{},
+
+		policies:  &claim.Policies{},
+		overrides: &override.Policies{},
+
+		inventories: map[string]inventory{},
+		lastDeleted: map[string]*unstructured.Unstructured{},
+		holders:     map[model.Ref]contents.Holders{},
+
+		clock: clock{now: time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)},
+	}
 }
 
 // ObjectError says that an object given to [New] is not valid.

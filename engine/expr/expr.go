@@ -138,7 +138,7 @@ var celTypes = map[rules.Type]*cel.Type{
 	rules.TypeInt: cel.IntType, rules.TypeNames: cel.ListType(cel.StringType), rules.TypeClock: clockType,
 	rules.TypeData: cel.ListType(objectType), rules.TypeTakenAlong: cel.ListType(objectType),
 	rules.TypeTaints: cel.ListType(objectType), rules.TypeReadiness: objectType, rules.TypeFailover: objectType, rules.TypeEviction: objectType,
-	rules.TypeApp: objectType, rules.TypeAppAnywhere: objectType, rules.TypeAppName: objectType,
+	rules.TypeApp: objectType, rules.TypeAppAnywhere: objectType, rules.TypeAppName: objectType, rules.TypeEffect: objectType,
 	rules.TypePolicies: cel.ListType(objectType), rules.TypeOverridePolicy: objectType,
 	// CEL compares only dyn with null, and any rule may test policy != null.
 	rules.TypePolicy: cel.DynType, rules.TypePolicyOrNull: cel.DynType, rules.TypeManagers: cel.DynType, rules.TypeMatch: cel.DynType,

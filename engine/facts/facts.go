@@ -24,6 +24,7 @@ var Types = map[rules.Type]reflect.Type{
 	rules.TypeApp:            reflect.TypeFor[AppIn](),
 	rules.TypeAppAnywhere:    reflect.TypeFor[App](),
 	rules.TypeAppName:        reflect.TypeFor[AppName](),
+	rules.TypeEffect:         reflect.TypeFor[Effect](),
 	rules.TypeNames:          reflect.TypeFor[[]string](),
 }
 

@@ -47,6 +47,8 @@ type Diff struct {
 	WhatIfs  []WhatIf           `json:"whatIfs,omitempty"`
 	// Outvoted is where a new rule has no effect. That is no difference.
 	Outvoted []Outvoted `json:"outvoted,omitempty"`
+	// Guard is what the rules in force say of the proposal's, if those differ.
+	Guard *engine.Judgement `json:"guard,omitempty"`
 }
 
 // Effect is what a proposal does to a copy, a field or an object.
@@ -153,17 +155,14 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	var without, with outcome
-	var both errgroup.Group
-	both.Go(func() error { return without.settle(f, Proposal{Rules: f.Rules}) })
-	both.Go(func() error { return with.settle(f, p) })
-	if err := both.Wait(); err != nil {
+	without, with, err := f.outcomes(p)
+	if err != nil {
 		return nil, err
 	}
 	d := &Diff{Objects: len(with.accounts)}
 	for _, ref := range slices.SortedFunc(maps.Keys(with.accounts), model.Ref.Compare) {
 		size := d.size()
-		d.add(without.side(ref), with.side(ref))
+		d.add(without.sideWithWhatIfs(ref), with.sideWithWhatIfs(ref))
 		if d.size() > size {
 			d.Changed++
 			if order := with.accounts[ref].Order; len(order) > 1 {
@@ -172,5 +171,21 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 		}
 		d.Outvoted = append(d.Outvoted, with.tally.outvoted[ref]...)
 	}
-	return d, nil
+	switch {
+	case p.Rules.Rules().Revision() == f.Rules.Rules().Revision():
+	case len(p.Manifests)+len(p.Deleted) == 0:
+		d.Guard, err = f.judge(without, with)
+	default: // A hub judges rules by themselves, whatever is applied beside them.
+		d.Guard, err = f.Judge(p.Rules)
+	}
+	return d, err
+}
+
+// outcomes settles the fleet without a proposal and with it, side by side.
+func (f Fleet) outcomes(p Proposal) (without, with *outcome, _ error) {
+	without, with = &outcome{}, &outcome{}
+	var both errgroup.Group
+	both.Go(func() error { return without.settle(f, Proposal{Rules: f.Rules}) })
+	both.Go(func() error { return with.settle(f, p) })
+	return without, with, both.Wait()
 }

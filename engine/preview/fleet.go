@@ -38,6 +38,15 @@ type Fleet struct {
 	Now time.Time
 }
 
+// FleetOf returns all that a world has now.
+func FleetOf(w *dryrun.World) Fleet {
+	f := Fleet{Rules: w.Rules(), Objects: map[string][]*unstructured.Unstructured{dryrun.Hub: w.List(dryrun.Hub)}, Now: w.Now()}
+	for _, member := range w.Clusters() {
+		f.Objects[member] = w.List(member)
+	}
+	return f
+}
+
 // world returns the fleet under some rules, with manifests applied to its hub.
 func (f Fleet) world(e *engine.Engine, manifests ...*unstructured.Unstructured) (*dryrun.World, error) {
 	objects := maps.Clone(f.Objects)

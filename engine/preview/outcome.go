@@ -43,6 +43,11 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 	}
 	o.world.OutwaitOutages()
 	o.world.FinishRollouts()
+	return o.rest()
+}
+
+// rest settles the world from where it is.
+func (o *outcome) rest() error {
 	accounts, err := o.world.Settle()
 	o.accounts = map[model.Ref]*dryrun.Account{}
 	for _, a := range accounts {
@@ -62,10 +67,13 @@ type side struct {
 }
 
 func (o *outcome) side(ref model.Ref) side {
-	s := side{
-		Account: cmp.Or(o.accounts[ref], &dryrun.Account{Ref: ref}),
-		world:   o.world, works: byCluster(o.world.Works(ref)), whatIf: &whatIf{outcome: o, ref: ref},
-	}
+	return side{Account: cmp.Or(o.accounts[ref], &dryrun.Account{Ref: ref}), world: o.world, works: byCluster(o.world.Works(ref))}
+}
+
+// sideWithWhatIfs is a side that can also tell of other situations.
+func (o *outcome) sideWithWhatIfs(ref model.Ref) side {
+	s := o.side(ref)
+	s.whatIf = &whatIf{outcome: o, ref: ref}
 	s.ifDeleted = s.whatIf.deletions(IfDeleted, s.works)
 	s.ifLeft = s.whatIf.deletions(IfLeft, s.works)
 	return s

@@ -59,9 +59,13 @@ func asPlanned(t model.Trace) Snapshot {
 func asStored(p dryrun.Planned) Snapshot {
 	s := Snapshot{Holder: p.Plan.Trace.Previous}
 	if b := bindingOf(p); b != nil {
-		s.Shares = slicesx.Map(b.Spec.Clusters, func(t bindingapi.TargetCluster) Share { return Share{t.Name, t.Replicas} })
+		s.Shares = sharesIn(b)
 	}
 	return s
+}
+
+func sharesIn(b *bindingapi.ResourceBinding) []Share {
+	return slicesx.Map(b.Spec.Clusters, func(t bindingapi.TargetCluster) Share { return Share{t.Name, t.Replicas} })
 }
 
 // Settling returns a template's holder and copies before a world was settled, and after.

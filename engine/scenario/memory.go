@@ -10,6 +10,7 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/preview"
 	"tenure.dev/tenure/rules/source"
 )
 
@@ -30,6 +31,19 @@ func (m memory) SetRules(files []source.File) error {
 		m.world.SetRules(e)
 	}
 	return err
+}
+
+func (m memory) ProposeRules(files []source.File) (*engine.Judgement, error) {
+	proposed, err := engine.Compile(files...)
+	if err != nil {
+		return nil, err
+	}
+	judgement, err := preview.FleetOf(m.world).Judge(proposed)
+	if err != nil || judgement.Held() {
+		return judgement, err
+	}
+	m.world.SetRules(proposed)
+	return nil, nil
 }
 
 func (m memory) Apply(cluster string, object *unstructured.Unstructured) error {

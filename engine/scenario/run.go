@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/manifest"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/rules/source"
@@ -23,8 +24,10 @@ const (
 type Target interface {
 	// Join adds a ready member without labels.
 	Join(cluster string) error
-	// SetRules replaces all of the operators' rules.
+	// SetRules replaces all of the operators' rules, with an approval.
 	SetRules(files []source.File) error
+	// ProposeRules does so without one. It returns the judgement that holds them, or nil if they have taken effect.
+	ProposeRules(files []source.File) (*engine.Judgement, error)
 	// Apply is a forced server-side apply by ApplyManager.
 	Apply(cluster string, object *unstructured.Unstructured) error
 	// Patch is a JSON merge patch by PatchManager.
@@ -69,11 +72,28 @@ func (s *Scenario) Run(target Target) error {
 	return nil
 }
 
+func (s step) editRules(target Target) error {
+	if !s.setsRules {
+		return nil
+	}
+	if s.verdict.Value == nil {
+		return target.SetRules(s.rules)
+	}
+	judgement, err := target.ProposeRules(s.rules)
+	switch {
+	case err != nil:
+		return err
+	case judgement.Held() && s.verdict.Value == accepted:
+		return s.verdict.Errorf("the rules are held: %s", judgement.Accept)
+	case !judgement.Held() && s.verdict.Value == held:
+		return s.verdict.Errorf("the rules are accepted")
+	}
+	return nil
+}
+
 func (s step) run(target Target) error {
-	if s.setsRules {
-		if err := target.SetRules(s.rules); err != nil {
-			return err
-		}
+	if err := s.editRules(target); err != nil {
+		return err
 	}
 	for _, writes := range []struct {
 		objects []manifest.Object

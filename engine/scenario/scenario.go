@@ -45,6 +45,8 @@ type step struct {
 	apply, patch, delete []manifest.Object
 	wait                 time.Duration
 	expect               []expectation
+	// verdict, if it has a value, is what the accept rules are expected to say of the step's rules.
+	verdict source.Node
 }
 
 // Duration returns how much time its steps let pass.
@@ -122,7 +124,7 @@ func (l *loader) scenario(doc source.Node, always []source.File) *Scenario {
 	for i, n := range l.list(doc, "steps") {
 		s.steps = append(s.steps, l.step(s, n, i))
 	}
-	if !slices.ContainsFunc(s.steps, func(s step) bool { return len(s.expect) > 0 }) {
+	if !slices.ContainsFunc(s.steps, func(s step) bool { return len(s.expect) > 0 || s.verdict.Value != nil }) {
 		l.check(doc.Errorf("the scenario expects nothing, so it could not fail"))
 	}
 	return s
@@ -153,9 +155,33 @@ func (l *loader) step(s *Scenario, n source.Node, index int) step {
 		}
 	}
 	for _, item := range l.list(n, "expect") {
-		st.expect = append(st.expect, l.expectation(s, item))
+		if item.Field("rules").Value == nil {
+			st.expect = append(st.expect, l.expectation(s, item))
+		} else {
+			st.verdict = l.verdict(st, item)
+		}
 	}
 	return st
+}
+
+// What a step can expect to become of its rules.
+const (
+	held     = "held"
+	accepted = "accepted"
+)
+
+func (l *loader) verdict(st step, n source.Node) source.Node {
+	l.check(n.OnlyFields("an expectation of the rules", "rules"))
+	verdict := n.Field("rules")
+	switch {
+	case verdict.Value != held && verdict.Value != accepted:
+		l.check(verdict.Errorf("rules are expected to be %s or %s", held, accepted))
+	case !st.setsRules:
+		l.check(verdict.Errorf("the step has no rules to be %s", verdict.Value))
+	case st.verdict.Value != nil:
+		l.check(verdict.Errorf("the step has such an expectation already"))
+	}
+	return verdict
 }
 
 func (l *loader) cluster(s *Scenario, parent source.Node) string {
@@ -195,7 +221,7 @@ func (l *loader) rules(items []source.Node) []source.File {
 }
 
 func (l *loader) expectation(s *Scenario, n source.Node) expectation {
-	l.check(n.OnlyFields("an expectation", "cluster", "object", "absent", "that"))
+	l.check(n.OnlyFields("an expectation", "cluster", "object", "absent", "that", "rules"))
 	e := expectation{cluster: l.cluster(s, n), absent: n.Field("absent").Value != nil, that: n.Field("that")}
 	switch {
 	case e.absent == (n.Field("object").Value != nil), e.absent && e.that.Value != nil:

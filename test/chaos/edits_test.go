@@ -94,7 +94,7 @@ func (u *user) lastEdit(ctx context.Context) error {
 		return err
 	}
 	u.diary.count("edits", "break the rules", 1)
-	return u.writeRules(ctx, "break the rules", brokenRules[u.seed/2%uint64(len(brokenRules))])
+	return u.writeRules(ctx, "break the rules", brokenRules[u.seed/2%uint64(len(brokenRules))], "")
 }
 
 func (u *user) editContent(ctx context.Context, random *rand.Rand) error {
@@ -242,7 +242,8 @@ func (u *user) breakRules(ctx context.Context, random *rand.Rand) error {
 		return errNotNow
 	}
 	u.brokenFor, u.aboutToBreak = random.IntN(50), false
-	return u.writeRules(ctx, "break the rules", pick(random, brokenRules))
+	u.failingMayBeInForce = u.rules.failing
+	return u.writeRules(ctx, "break the rules", pick(random, brokenRules), "")
 }
 
 func last[T any](list []T) T { return list[len(list)-1] }

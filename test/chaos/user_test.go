@@ -16,6 +16,7 @@ import (
 
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/rules"
+	"tenure.dev/tenure/rules/source"
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
@@ -92,6 +93,8 @@ type memory struct {
 
 	// aboutToBreak holds sound edits of the rules back, so that the controller can store the last.
 	aboutToBreak bool
+	// failingMayBeInForce is set from an edit that makes rules fail, until a later set is known to be stored.
+	failingMayBeInForce bool
 }
 
 func newUser(f *fleet, seed uint64) *user {
@@ -351,7 +354,7 @@ func (u *user) label(ctx context.Context, key string, present bool, clusters ...
 	return nil
 }
 
-func (u *user) writeRules(ctx context.Context, what, text string) error {
+func (u *user) writeRules(ctx context.Context, what, text, approved string) error {
 	quoted, err := json.Marshal(text)
 	if err != nil {
 		return err
@@ -359,12 +362,19 @@ func (u *user) writeRules(ctx context.Context, what, text string) error {
 	return u.apply(ctx, what, fmt.Sprintf(`
 apiVersion: v1
 kind: ConfigMap
-metadata: {name: chaos, namespace: %s, labels: {%s: "true"}}
-data: {rules.yaml: %s}`, rules.Namespace, rules.Label, quoted))
+metadata: {name: chaos, namespace: %s, labels: {%s: "true"}, annotations: {%s: %q}}
+data: {rules.yaml: %s}`, rules.Namespace, rules.Label, rules.ApprovedAnnotation, approved, quoted))
 }
 
+// writeSoundRules approves those that fail, and those that may mend such, as that lets waiting evictions go on. All others must pass their trial.
 func (u *user) writeSoundRules(ctx context.Context) error {
-	return u.writeRules(ctx, fmt.Sprintf("apply rules %+v", u.rules), u.rules.text())
+	set, err := rules.Load(source.File{Data: []byte(u.rules.text())})
+	if err != nil {
+		return err
+	}
+	u.failingMayBeInForce = u.failingMayBeInForce || u.rules.failing
+	approved := when(u.failingMayBeInForce, set.Revision())
+	return u.writeRules(ctx, fmt.Sprintf("apply rules %+v", u.rules), u.rules.text(), approved)
 }
 
 // rulesStored returns nil if the controller's last good set is the user's last sound one.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/scenario"
 	"tenure.dev/tenure/rules"
@@ -113,6 +114,17 @@ func (r realTarget) Join(name string) error {
 }
 
 func (r realTarget) SetRules(files []source.File) error {
+	r.applyFiles(files)
+	r.awaitRules()
+	return nil
+}
+
+func (r realTarget) ProposeRules(files []source.File) (*engine.Judgement, error) {
+	r.applyFiles(files)
+	return r.awaitJudgement(), nil
+}
+
+func (r realTarget) applyFiles(files []source.File) {
 	configMap := &corev1.ConfigMap{
 		TypeMeta:   metav1.TypeMeta{APIVersion: "v1", Kind: "ConfigMap"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: rules.Namespace, Name: r.ns, Labels: map[string]string{rules.Label: "true"}},
@@ -122,9 +134,8 @@ func (r realTarget) SetRules(files []source.File) error {
 		configMap.Data[fmt.Sprint(i, ".yaml")] = string(file.Data)
 	}
 	text, err := json.Marshal(configMap)
+	must(r.t, err)
 	r.hub.apply(string(text))
-	r.awaitRules()
-	return err
 }
 
 func (r realTarget) Apply(cluster string, object *unstructured.Unstructured) error {

@@ -70,7 +70,7 @@ func (f *fleet) sandbox(t *testing.T) *sandbox {
 		if t.Failed() {
 			t.Logf("the controller's log, without its requests, ends:\n%s", s.logTail(15))
 		}
-		s.hub.wipe()
+		s.wipe()
 	})
 	return s
 }

@@ -3,6 +3,7 @@ package kindwatch
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
@@ -43,6 +44,23 @@ func (w *Watcher) Find(pattern model.Ref) []model.Ref {
 // All returns every cached object.
 func (w *Watcher) All() []model.Ref {
 	return w.Find(model.Ref{Group: model.AnyKind.Group, Kind: model.AnyKind.Kind})
+}
+
+// Loading reports whether some kind that is wanted has yet to be loaded, and is still expected to be.
+func (w *Watcher) Loading() bool {
+	return slices.ContainsFunc(slices.Concat(w.wanted(), w.everyKind()), func(kind schema.GroupKind) bool {
+		if w.Has(kind) || w.Trouble(kind) != nil {
+			return false
+		}
+		_, err := w.hub.API.Kind(kind)
+		return !meta.IsNoMatchError(err)
+	})
+}
+
+// Has reports whether the cache of a kind tells which objects there are.
+func (w *Watcher) Has(kind schema.GroupKind) bool {
+	cache := w.Get(kind)
+	return cache != nil && cache.HasSynced() && w.Trouble(kind) == nil
 }
 
 // Object returns a cached object, or nil.

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"tenure.dev/tenure/engine/facts"
 	"tenure.dev/tenure/engine/model"
 )
 
@@ -28,6 +29,12 @@ var (
 	refused = registry.NewGauge(prometheus.GaugeOpts{
 		Name: "tenure_rules_refused", Help: "1 while the rule ConfigMaps are refused.",
 	})
+	rulesHeld = registry.NewGauge(prometheus.GaugeOpts{
+		Name: "tenure_rules_held", Help: "1 while an edit of the rules waits for an approval.",
+	})
+	heldEffect = registry.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tenure_rules_held_effect", Help: "What that edit would do, by the tallies of effect.",
+	}, []string{"effect"})
 	standingStill = registry.NewGauge(prometheus.GaugeOpts{
 		Name: "tenure_standing_still", Help: "1 while the controller writes nothing, because Karmada manages the hub, or it is being adopted or handed back.",
 	})
@@ -54,6 +61,7 @@ var (
 // ResetGauges forgets what the queues, fights and waits of a manager that has stopped left in the process's metrics.
 func ResetGauges() {
 	fights.Reset()
+	HeldRules(nil)
 	waits.byTemplate.Clear()
 	health.byTemplate.Clear()
 	// controller-runtime does not export this gauge, but the registry hands it out for an equal one.
@@ -84,6 +92,18 @@ func Rules(inForce string, editRefused bool) {
 		revision.WithLabelValues(inForce).Set(1)
 	}
 	setFlag(refused, editRefused)
+}
+
+// HeldRules notes what a held edit would do or, with nil, that there is none.
+func HeldRules(effect *facts.Effect) {
+	setFlag(rulesHeld, effect != nil)
+	if effect == nil {
+		heldEffect.Reset()
+		return
+	}
+	for _, t := range effect.Tallies() {
+		heldEffect.WithLabelValues(t.Name).Set(float64(t.Count))
+	}
 }
 
 // StandingStill notes whether the controller does.

@@ -43,6 +43,40 @@ func InformerSource[Key comparable](handler toolscache.ResourceEventHandler, inf
 	return s
 }
 
+// Together returns several sources as one, which closes synced when all of them have.
+func Together[Key comparable](synced chan<- struct{}, sources ...source.TypedSource[Key]) source.TypedSource[Key] {
+	return together[Key]{sources, synced}
+}
+
+type together[Key comparable] struct {
+	sources []source.TypedSource[Key]
+	synced  chan<- struct{}
+}
+
+func (t together[Key]) Start(ctx context.Context, q workqueue.TypedRateLimitingInterface[Key]) error {
+	for _, s := range t.sources {
+		if err := s.Start(ctx, q); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t together[Key]) WaitForSync(ctx context.Context) error {
+	for _, s := range t.sources {
+		if syncing, ok := s.(source.TypedSyncingSource[Key]); ok {
+			if err := syncing.WaitForSync(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	close(t.synced)
+	return nil
+}
+
+// String names the Source in the log.
+func (together[Key]) String() string { return "the hub" }
+
 // Signal tells any number of controllers that some value has been set or has changed. The zero value is ready to use.
 type Signal struct {
 	mu    sync.Mutex

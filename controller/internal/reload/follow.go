@@ -25,7 +25,7 @@ func Followed() cache.ByObject {
 // Follow is [Setup] for an agent. It reads only the set that the controller has put in force, and writes nothing.
 func Follow(mgr manager.Manager, t *timing.Timing) (*Rules, error) {
 	r := &Rules{reader: mgr.GetAPIReader(), follows: true}
-	return r, reloadWith(mgr, t, true, r.follow)
+	return r, r.reloadWith(mgr, t, true, r.follow)
 }
 
 // follow fails unless the rules are now those of the hub. Any that were in force stay so.

@@ -1,9 +1,10 @@
 // Package reload keeps the engine in step with the hub's rule ConfigMaps. A new
-// set is compiled whole, stored, and only then swapped in. One with an error is
-// refused, and the last good set stays in force, also across a restart.
+// set is compiled whole, tried on the fleet, stored, and only then swapped in. One with an error is
+// refused, and one that the accept rules deny is held. The last good set then stays in force, also across a restart.
 package reload
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -34,6 +35,7 @@ import (
 	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine"
+	"tenure.dev/tenure/engine/facts"
 	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/source"
@@ -50,6 +52,8 @@ func Watched() cache.ByObject {
 type Rules struct {
 	// Changed fires when the first rules, or others, have come into force. If the very first set is refused, that waits for a sound one.
 	Changed queue.Signal
+	// Try, if set before the start, finds the effect of an edit. Without it, every sound set takes effect.
+	Try func(ctx context.Context, inForce, proposed *engine.Engine) (facts.Effect, error)
 
 	writer  client.Writer
 	reader  client.Reader // uncached
@@ -57,7 +61,10 @@ type Rules struct {
 	follows bool
 
 	engine atomic.Pointer[engine.Engine]
-	looks  *queue.SharedReads[*engine.Engine] // nil where callers have short deadlines, and must not wait for each other
+	// onTrial is how the ConfigMaps differ while they wait for their judgement, and interrupt ends the trial that runs.
+	onTrial   atomic.Pointer[rules.Change]
+	interrupt atomic.Pointer[context.CancelFunc]
+	looks     *queue.SharedReads[*engine.Engine] // nil where callers have short deadlines, and must not wait for each other
 
 	mu       sync.Mutex // held while loading
 	inForce  rulestore.Status
@@ -72,12 +79,15 @@ func Setup(mgr manager.Manager, t *timing.Timing, events *observe.Events, everyR
 	if !everyReplica {
 		r.looks = &queue.SharedReads[*engine.Engine]{}
 	}
-	return r, reloadWith(mgr, t, everyReplica, r.load)
+	return r, r.reloadWith(mgr, t, everyReplica, r.reload)
 }
 
-func reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica bool, load func(context.Context) error) error {
+func (r *Rules) reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica bool, load func(context.Context) error) error {
 	return builder.ControllerManagedBy(mgr).Named("rules").
-		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request {
+		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, changed client.Object) []reconcile.Request {
+			if changed.GetName() != rulestore.StatusName {
+				r.interruptTrial()
+			}
 			return []reconcile.Request{{}}
 		})).
 		WatchesRawSource(ctrlsource.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
@@ -121,42 +131,63 @@ func (r *Rules) look(ctx context.Context) (*engine.Engine, error) {
 	}
 	delete(versions, record.Approvals.Name)
 	if seen := r.seen.Load(); seen == nil || !maps.Equal(*seen, versions) {
-		if err := r.load(ctx); err != nil {
+		if _, err := r.load(ctx, nil); err != nil {
 			return nil, err
 		}
 	}
 	return r.Engine(), nil
 }
 
-func (r *Rules) load(ctx context.Context) error {
+// load brings the rules in force into line with the ConfigMaps, and returns their edit if that has yet to be tried.
+func (r *Rules) load(ctx context.Context, tried *rulestore.Trial) (untried *edit, _ error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	store, err := rulestore.Read(ctx, r.reader)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	next, status, refusal := compile(store.Files())
-	if refusal != nil {
-		next, status = r.lastGood(ctx, store)
-		var faults []string
-		for _, fault := range source.Errors(refusal) {
-			faults = append(faults, fault.Error())
-		}
-		status.Error = strings.Join(faults, "\n")
+	inForce, status := r.lastGood(ctx, store)
+	judged := cmp.Or(tried, status.Held)
+	status.Held = nil
+	status.Error = ""
+
+	proposed, edited, refusal := compile(store.Files())
+	needsTrial := r.Try != nil && inForce != nil && edited.Revision != status.Revision && !store.Approves(edited.Revision, status.Spent)
+	switch {
+	case refusal != nil:
+		status.Error = linesOf(refusal)
+	case needsTrial && !judged.IsOf(status.Revision, edited.Files):
+		untried = &edit{inForce, proposed, edited}
+	case needsTrial && judged.Held():
+		status.Held = judged
+	default:
+		inForce = proposed
+		status.Revision = edited.Revision
+		status.Files = edited.Files
 	}
+	status.Spent = store.Spent(status)
 	if err := r.save(ctx, store, status); err != nil {
-		return err
+		return nil, err
 	}
-	r.warnOfFaults(ctx, store, refusal)
+	r.warn(ctx, store, status, refusal)
 	observe.Rules(status.Revision, refusal != nil)
-	r.swap(ctx, next, status)
+	r.swap(ctx, inForce, status)
+	r.onTrial.Store(untried.change())
 
 	versions := map[string]string{}
 	for _, configMap := range store.Sources {
 		versions[configMap.Name] = configMap.ResourceVersion
 	}
 	r.seen.Store(&versions)
-	return nil
+	return untried, nil
+}
+
+func linesOf(refusal error) string {
+	var faults []string
+	for _, fault := range source.Errors(refusal) {
+		faults = append(faults, fault.Error())
+	}
+	return strings.Join(faults, "\n")
 }
 
 func compile(files []source.File) (*engine.Engine, rulestore.Status, error) {
@@ -176,7 +207,8 @@ func (r *Rules) lastGood(ctx context.Context, store *rulestore.Store) (*engine.E
 		e, status, compileErr := compile(stored.Files)
 		err = compileErr
 		if err == nil {
-			return e, status
+			stored.Revision = status.Revision // An upgrade brings other built-in rules.
+			return e, stored
 		}
 	}
 	if err != nil {
@@ -188,47 +220,25 @@ func (r *Rules) lastGood(ctx context.Context, store *rulestore.Store) (*engine.E
 	return r.Engine(), r.inForce
 }
 
+// save also takes off an approval that was given on the controller's ConfigMap. It has been used, or is for other rules.
 func (r *Rules) save(ctx context.Context, store *rulestore.Store, status rulestore.Status) error {
 	configMap, err := status.ConfigMap()
-	switch {
-	case err != nil:
-	case store.Own == nil:
+	if err == nil && store.Own == nil {
+		store.Own = configMap
 		err = r.writer.Create(ctx, configMap)
-	case !maps.Equal(configMap.Data, store.Own.Data) || !reflect.DeepEqual(configMap.BinaryData, store.Own.BinaryData):
+	} else if err == nil {
 		updated := store.Own.DeepCopy()
 		updated.Data = configMap.Data
 		updated.BinaryData = configMap.BinaryData
-		err = r.writer.Update(ctx, updated)
+		delete(updated.Annotations, rules.ApprovedAnnotation)
+		if !reflect.DeepEqual(updated, store.Own) {
+			err = r.writer.Update(ctx, updated)
+		}
 	}
 	if err != nil {
 		return fmt.Errorf("storing the last good rules: %w", err)
 	}
 	return nil
-}
-
-// warnOfFaults puts each fault on the ConfigMap that has it, and one without a place on all.
-func (r *Rules) warnOfFaults(ctx context.Context, store *rulestore.Store, refusal error) {
-	earlier := r.sources
-	r.sources = sets.New[types.UID]()
-	defer func() {
-		for uid := range earlier.Difference(r.sources) {
-			r.events.Forget(uid)
-		}
-	}()
-	for _, configMap := range store.Sources {
-		r.sources.Insert(configMap.UID)
-		var faults []string
-		for _, fault := range source.Errors(refusal) {
-			if name, key := rulestore.Origin(fault.File); name == configMap.Name {
-				faults = append(faults, fmt.Sprintf("key %s, line %d: %s", key, fault.Line, fault.Message))
-			} else if name == "" {
-				faults = append(faults, fault.Message)
-			}
-		}
-		if r.events.Warn(ctx, &configMap, "RulesRefused", strings.Join(faults, "\n")) {
-			log.FromContext(ctx).Info("Refused the rules; the last good set stays in effect", "configMap", configMap.Name, "faults", faults)
-		}
-	}
 }
 
 func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.Status) {

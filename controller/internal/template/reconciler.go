@@ -73,8 +73,19 @@ type reconciler struct {
 	lastRestored atomic.Int64
 }
 
+// View is what the loop knows of the hub, beyond the [hub.Hub].
+type View struct {
+	Kinds *kindwatch.Watcher
+	// Synced is closed once the Hub has its policies, and Kinds has been told what they select.
+	Synced <-chan struct{}
+	// Restoring reports whether more of a backup is still expected.
+	Restoring func() bool
+}
+
 // Setup adds the controller to a manager. It writes nothing before the caches and the rules are loaded.
-func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.Pool, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int) error {
+func Setup(
+	ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.Pool, q *queue.Templates, rules *reload.Rules, events *observe.Events, workers int,
+) (View, error) {
 	r := &reconciler{hub: h, members: pool, rules: rules, events: events, timing: h.Timing, queue: q, policies: livePolicies{hub: h}}
 	r.expectations.Timeout = h.Timing.Expectation
 	r.statuses.Period = h.Timing.Status
@@ -84,7 +95,7 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 	r.stirred = queue.New[model.Application]("application", h.Timing).Isolating(func(model.Application) model.Ref { return model.Ref{} })
 	key, err := loadHashKey(ctx, mgr)
 	if err != nil {
-		return err
+		return View{}, err
 	}
 	r.hashKey = key
 	r.schemas = newSchemas(ctx, h, r.schemaChanged)
@@ -101,16 +112,17 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 		}
 	})
 	if err != nil {
-		return err
+		return View{}, err
 	}
 	approvals, err := r.approvalSource(ctx, mgr)
 	if err != nil {
-		return err
+		return View{}, err
 	}
 	if err := mgr.Add(r.stirred.Controller(mgr.GetLogger().WithValues("controller", "application"), "application", 1, r.wake)); err != nil {
-		return err
+		return View{}, err
 	}
-	return mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile,
+	synced := make(chan struct{})
+	sources := queue.Together(synced,
 		r.kinds, overrides, approvals,
 		hub.PolicySource[model.Ref](h, func(before, after *claim.Policy, object client.Object, initial bool) {
 			r.policyChanged(before, after, initial)
@@ -121,7 +133,13 @@ func Setup(ctx context.Context, mgr manager.Manager, h *hub.Hub, pool *members.P
 		hub.WorkSource[model.Ref](h, r.workChanged),
 		hub.PriorityClassSource[model.Ref](h, func(_, _ client.Object, _ bool) { r.enqueueAll() }),
 		queue.SignalSource[model.Ref](&rules.Changed, r.rulesChanged),
-	))
+	)
+	view := View{Kinds: r.kinds, Synced: synced, Restoring: r.restoring}
+	return view, mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile, sources))
+}
+
+func (r *reconciler) restoring() bool {
+	return time.Since(time.Unix(r.lastRestored.Load(), 0)) < r.timing.Waits.Restore
 }
 
 // Reconcile brings one template's marks, binding and Works into line.
@@ -272,6 +290,9 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	if live, err := r.needsLive(ctx, cached, plan); !live {
 		return cached, plan, err
 	}
+	if plan.Removes && r.rules.MayDecideOtherwise(cached.Ref.GroupKind()) {
+		return cached, nil, errChanged
+	}
 	// Nothing may leave a member on a cached view.
 	state, err := r.liveState(ctx, rules, cached)
 	if err != nil {
@@ -280,6 +301,9 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	liveRules, err := r.rules.Live(ctx)
 	if err != nil {
 		return cached, nil, err
+	}
+	if r.rules.MayDecideOtherwise(cached.Ref.GroupKind()) {
+		return cached, nil, errChanged
 	}
 	if liveRules.ReadsNamespace() && !rules.ReadsNamespace() {
 		return cached, nil, errChanged // The state lacks what they need.

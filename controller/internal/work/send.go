@@ -70,6 +70,9 @@ func (p *pass) plan(ctx context.Context) (*apply.WorkPlan, error) {
 			return nil, err
 		}
 		return p.plan(ctx)
+	case plan.Removes && p.Rules.MayDecideOtherwise(model.RefOf(p.state.Manifest).GroupKind()):
+		p.wait = p.timing.CatchUp
+		return nil, nil
 	case plan.Send != nil && !plan.Removes && !plan.Repairs && !p.sent && p.waitsForOthers():
 		p.wait = p.timing.Soon
 		return nil, nil

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"tenure.dev/tenure/rules"
 )
 
 // maxComment is in bytes, and leaves room within the 65,536 characters that a comment on GitHub may have.
@@ -17,6 +19,14 @@ func (v Preview) printMarkdown(w io.Writer, sections []previewSection) error {
 		fmt.Fprintf(&comment, "\nThe rules go from revision `%s` to `%s`.\n", v.Revision, v.Proposed)
 	}
 	var blocks []string
+	if v.Guard.Held() {
+		fmt.Fprintf(&comment, "\n**The hub would hold this edit.** To approve it, annotate a rule ConfigMap with `%s: \"%s\"`.\n", rules.ApprovedAnnotation, v.Proposed)
+		var text strings.Builder
+		To(&text).Held(v.Proposed, v.Guard)
+		blocks = append(blocks, text.String())
+	} else if v.Guard != nil {
+		comment.WriteString("That needs no approval.\n")
+	}
 	if v.Gaps != nil {
 		var text strings.Builder
 		To(&text).Gaps(v.Gaps)

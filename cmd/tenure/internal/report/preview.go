@@ -10,6 +10,7 @@ import (
 
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/preview"
+	"tenure.dev/tenure/rules"
 )
 
 // Preview is what a change would do.
@@ -83,6 +84,13 @@ func (v Preview) Print(w io.Writer, format string) error {
 		p.section(s.style, s.title, s.entries, s.limit)
 	}
 	p.styled(bold, "%s", v.conclusion())
+	if v.Guard.Held() {
+		p.Line("")
+		p.Held(v.Proposed, v.Guard)
+		p.Line(`To approve it, annotate a rule ConfigMap with %s: "%s", or run tenure approve rules.`, rules.ApprovedAnnotation, v.Proposed)
+	} else if v.Guard != nil {
+		p.Line("Revision %s of the rules would take effect without an approval.", v.Proposed)
+	}
 	return buffered.Flush()
 }
 

@@ -72,6 +72,7 @@ type InForce struct {
 	Revision string `json:"revision,omitempty"`
 	// Refused is the error of the ConfigMaps as they are now, a line for each fault.
 	Refused string `json:"refused,omitempty"`
+	RuleEdit
 }
 
 // Print writes a hub's rules as [Rules] does. In a format, the RuleSet has the rest in its metadata.
@@ -91,6 +92,7 @@ func (f InForce) Print(w io.Writer, format string, all []rules.Rule) error {
 		p.Line("")
 		p.styled(bold, "Revision %s is in effect.", f.Revision)
 	}
+	p.ruleEdit(f.RuleEdit)
 	if f.Refused != "" {
 		p.styled(red, "The last edit was refused:")
 		for line := range strings.Lines(f.Refused) {

@@ -16,7 +16,7 @@ import (
 )
 
 // Status prints the applications, what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
-func Status(w io.Writer, format string, overview preview.Overview, strays Strays, set *rules.Set, gaps []string) error {
+func Status(w io.Writer, format string, overview preview.Overview, strays Strays, set *rules.Set, edit RuleEdit, gaps []string) error {
 	all := overview.Objects
 	counts := map[string]int{}
 	for _, s := range all {
@@ -30,9 +30,13 @@ func Status(w io.Writer, format string, overview preview.Overview, strays Strays
 			Objects      []preview.Status      `json:"objects"`
 			Gaps         []string              `json:"gaps,omitempty"`
 			straysData
-		}{len(all) > 0 && wrong == 0 && gaps == nil, overview.Applications, all, gaps, strays.data()})
+			RuleEdit
+		}{len(all) > 0 && wrong == 0 && gaps == nil, overview.Applications, all, gaps, strays.data(), edit})
 	}
 	p, table := To(w), tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
+	if p.ruleEdit(edit) {
+		p.Line("")
+	}
 	p.applications(overview.Applications)
 	for _, s := range all[:wrong] {
 		p.trouble(s, set)
