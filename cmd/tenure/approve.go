@@ -131,7 +131,7 @@ func (o *approveOptions) approveRules(cmd *cobra.Command, hub *hubSource, inForc
 	}
 	out := report.To(cmd.OutOrStdout())
 	out.Line("")
-	out.Held(edit.Held.Revision, &edit.Held.Judgement)
+	out.Held(edit.Held)
 	if o.dryRun {
 		return nil
 	}

@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: "An edit of the rules is refused. tenure rules --live says why."
 
+      - alert: TenureRulesHeld
+        expr: tenure_rules_held == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "An edit of the rules waits for an approval. tenure rules --live says what it would do."
+
       - alert: TenureStandsStill
         expr: tenure_standing_still == 1
         for: 5m

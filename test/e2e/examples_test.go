@@ -76,7 +76,7 @@ func (r realTarget) keepOnly(names []string) {
 func (r realTarget) reset() {
 	objects := slices.Clone(r.hub.applied)
 	r.hub.applied = slices.DeleteFunc(r.hub.applied, func(o *unstructured.Unstructured) bool { return o.GetKind() == "CustomResourceDefinition" })
-	r.hub.wipe()
+	r.wipe()
 	r.eventually(func() error {
 		var works unstructured.UnstructuredList
 		works.SetGroupVersionKind(workapi.GroupVersion.WithKind(workapi.Kind))

@@ -48,6 +48,8 @@ func TestStandbyTakesOver(t *testing.T) {
 		s.hub.apply(configMapYAML("app", "1"))
 		s.policy("app", selectConfigMaps+toMember1)
 		s.awaitApplied(app)
+		s.applyRules(emptyAll)
+		s.expectHeld("Empties") // The next leader would empty the copy if it forgot that.
 		standby := replica()
 		s.eventually(func() error {
 			if !strings.Contains(standby.Tail(100), "acquire leader lease") {

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/engine/facts"
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
@@ -34,6 +35,7 @@ func TestPullMode(t *testing.T) {
 	}{
 		{"a member changes to pull mode with no copy touched", entersPullMode},
 		{"the agent follows the rules, and labels the namespaces that it creates", agentWorks},
+		{"it gets no rules that are held", agentGetsNoHeldRules},
 		{"its credentials reach nothing of another member, and no Secret", agentIsConfined},
 		{"its report of a removal is sent again", agentReportsAgain},
 		{"its Works' namespace is deleted", agentLosesItsNamespace},
@@ -84,6 +86,21 @@ func entersPullMode(s *sandbox) {
 	s.member2.expect(agentDeployment, "spec: {template: {spec: {containers: [{image: 'example.com/tenure:v2'}]}}}")
 	_, stderr, _ := s.run("join", "member2", "--cluster-kubeconfig", s.member2.Kubeconfig, "--labels", "a=b")
 	wantText(s.t, stderr, "is in pull mode; give --pull to keep it so")
+}
+
+func agentGetsNoHeldRules(s *sandbox) {
+	s.awaitRest()
+	inForce, _ := s.editedRules()
+	writes := s.member2.writes()
+	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "harmful", emptyAll))
+	if emptied := s.expectHeld("Empties").Effect.Emptied; !slices.ContainsFunc(emptied.Samples, func(c facts.Sample) bool { return c.Cluster == "member2" }) {
+		s.t.Errorf("the trial has passed over the agent's copies: %+v", emptied)
+	}
+	s.awaitRest()
+	must(s.t, s.wantMetricOfAll(1, "tenure_rules_info", inForce))
+	s.expectNone(writes())
+	s.hub.delete("configmap/tenure-system/harmful")
+	s.expectAccepted()
 }
 
 func agentWorks(s *sandbox) {

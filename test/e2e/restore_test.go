@@ -165,6 +165,10 @@ func TestDisasterRecovery(t *testing.T) {
 	}
 	resumed(web, needed)
 
+	t.Log("rules that come back last need no approval, whatever they do")
+	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "last", `{name: broken, when: "object.absent == 1", claim: deny}`))
+	s.expectAccepted()
+
 	t.Log("without bindings and Works, the copies are resumed without Overwrite")
 	s.replaceHub()
 	for _, object := range backup {

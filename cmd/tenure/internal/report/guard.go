@@ -16,7 +16,7 @@ type RuleEdit struct {
 func (p *Printer) ruleEdit(e RuleEdit) bool {
 	switch {
 	case e.Held != nil:
-		p.Held(e.Held.Revision, &e.Held.Judgement)
+		p.Held(e.Held)
 		p.Line("Take the edit back, or let it through with tenure approve rules.")
 	case e.Untried != "":
 		p.styled(yellow, "Revision %s of the rules is not in effect yet: the controller has still to try it.", e.Untried)
@@ -25,8 +25,12 @@ func (p *Printer) ruleEdit(e RuleEdit) bool {
 }
 
 // Held prints why an edit of the rules needs an approval, and what it does.
-func (p *Printer) Held(revision string, j *engine.Judgement) {
-	p.styled(bold, "Revision %s of the rules is held until it is approved.", revision)
+func (p *Printer) Held(held *rulestore.Trial) {
+	p.styled(bold, "Revision %s of the rules is held until it is approved.", held.Revision)
+	p.judgement(&held.Judgement)
+}
+
+func (p *Printer) judgement(j *engine.Judgement) {
 	p.decided(red, "accept", j.Accept)
 	for _, line := range j.Lines() {
 		p.because(plain, line)

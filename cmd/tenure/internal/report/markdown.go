@@ -22,7 +22,7 @@ func (v Preview) printMarkdown(w io.Writer, sections []previewSection) error {
 	if v.Guard.Held() {
 		fmt.Fprintf(&comment, "\n**The hub would hold this edit.** To approve it, annotate a rule ConfigMap with `%s: \"%s\"`.\n", rules.ApprovedAnnotation, v.Proposed)
 		var text strings.Builder
-		To(&text).Held(v.Proposed, v.Guard)
+		To(&text).judgement(v.Guard)
 		blocks = append(blocks, text.String())
 	} else if v.Guard != nil {
 		comment.WriteString("That needs no approval.\n")

@@ -86,10 +86,11 @@ func (v Preview) Print(w io.Writer, format string) error {
 	p.styled(bold, "%s", v.conclusion())
 	if v.Guard.Held() {
 		p.Line("")
-		p.Held(v.Proposed, v.Guard)
-		p.Line(`To approve it, annotate a rule ConfigMap with %s: "%s", or run tenure approve rules.`, rules.ApprovedAnnotation, v.Proposed)
+		p.styled(bold, "A hub would hold the new rules until they are approved.")
+		p.judgement(v.Guard)
+		p.Line(`To approve them, annotate a rule ConfigMap with %s: "%s", or run tenure approve rules.`, rules.ApprovedAnnotation, v.Proposed)
 	} else if v.Guard != nil {
-		p.Line("Revision %s of the rules would take effect without an approval.", v.Proposed)
+		p.Line("The new rules would take effect without an approval.")
 	}
 	return buffered.Flush()
 }
