@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -98,16 +100,19 @@ func (h *Hub) awaitController(ctx context.Context, clusters, works selection, pa
 }
 
 // deleteAll deletes objects until none is left. It gives others' finalizers the patience, and then fails.
+// An object that has been made again meanwhile gets a patience of its own.
 func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration) error {
-	var deadline time.Time
+	deadlines := map[types.UID]time.Time{}
 	return wait.PollUntilContextCancel(ctx, timing.ObjectPoll, true, func(ctx context.Context) (bool, error) {
 		objects, err := h.list(ctx, s)
 		if err != nil || len(objects) == 0 {
 			return true, err
 		}
-		if obj := &objects[0]; !deadline.IsZero() && time.Now().After(deadline) {
-			return false, fmt.Errorf("hub: %s %s is still being deleted (finalizers: %q); run this command again when they can finish",
-				s.kind.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"), obj.Finalizers)
+		for _, obj := range objects {
+			if deadline, deleted := deadlines[obj.UID]; deleted && time.Now().After(deadline) {
+				return false, fmt.Errorf("hub: %s %s is still being deleted (finalizers: %q); run this command again when they can finish",
+					s.kind.Kind, strings.TrimPrefix(obj.Namespace+"/"+obj.Name, "/"), obj.Finalizers)
+			}
 		}
 		var group errgroup.Group
 		group.SetLimit(parallelism)
@@ -115,8 +120,8 @@ func (h *Hub) deleteAll(ctx context.Context, s selection, patience time.Duration
 			group.Go(func() error { return h.API.ForceDelete(ctx, &obj) })
 		}
 		err = group.Wait()
-		if deadline.IsZero() {
-			deadline = time.Now().Add(max(patience, timing.Notice))
+		for _, obj := range objects {
+			deadlines[obj.UID] = cmp.Or(deadlines[obj.UID], time.Now().Add(max(patience, timing.Notice)))
 		}
 		return false, err
 	})

@@ -33,11 +33,20 @@ func reserve(address netip.AddrPort) error {
 		return err
 	}
 	reservations.Store(address, lock)
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(address))
-	if err != nil {
-		return err
+	// A listener would tell too, but a process that is forked just then keeps it open for a moment.
+	if listening(address)(context.Background()) == nil {
+		return fmt.Errorf("%s is in use", address)
 	}
-	return listener.Close()
+	return nil
+}
+
+// listenAgain waits for such a process to let go of an earlier listener.
+func listenAgain(address netip.AddrPort) (listener net.Listener, err error) {
+	err = Eventually(context.Background(), startTimeout, func(ctx context.Context) (err error) {
+		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", address.String())
+		return err
+	})
+	return listener, err
 }
 
 // listening returns a check that address accepts connections.

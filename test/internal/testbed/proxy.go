@@ -158,7 +158,7 @@ func (p *Proxy) Heal() error {
 	if p.server != nil {
 		return nil
 	}
-	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(p.address))
+	listener, err := listenAgain(p.address)
 	if err != nil {
 		return err
 	}
