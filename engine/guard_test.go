@@ -174,9 +174,41 @@ func TestEffectOfAnEdit(t *testing.T) {
 			f.propagate(settings)
 			f.wantEffect("changed=2", "{name: all, prune: [metadata.annotations.note]}")
 		},
-		"another image restarts, also if the edit forgets where the pods are": func(f *fleet) {
+		"a value that the member has set too stays, and so does one that it keeps": func(f *fleet) {
+			f.setRules(keepsCount)
+			f.propagate(deployment(web, 2, "annotations: {note: x}"))
+			f.applyAs("a", "another", obj(web, "metadata: {annotations: {note: x}}"))
+			f.wantEffect("", keepsCount, "{name: five, set: [{path: spec.replicas, to: '5'}]}")
+			proposed := must(engine.Compile(ruleSet(keepsCount, "{name: all, prune: [metadata.annotations.note]}")))
+			if got := (worldFleet{world: f.world}).try(proposed).Changed; got.Count != 1 || got.Clusters[0] != "b" {
+				f.t.Errorf("got %+v, want only the copy in b", got)
+			}
+		},
+		"a health rule that the edit makes fail": func(f *fleet) {
+			reads := "{name: reads, when: \"object.metadata.annotations.note == 'y'\", healthy: deny}"
+			f.setRules(reads)
+			f.propagate(deployment(web, 1, "annotations: {note: x}"))
+			f.patchAs("a", "controller", web, "status: {replicas: 1}")
+			if got := (worldFleet{world: f.world}).try(must(engine.Compile(ruleSet(reads, "{name: all, prune: [metadata.annotations.note]}")))); got.Failing.Count != 1 {
+				f.t.Errorf("got %s", counts(got))
+			}
+		},
+		"a copy that has nowhere to go is evicted all the same": func(f *fleet) {
+			f.propagate(settings)
+			f.wantEffect("evicted=2", typo, evictAll, "{name: never, purge: deny}")
+		},
+		"an application moves as one": func(f *fleet) {
+			const shop = "labels: {app.kubernetes.io/instance: shop}"
+			f.apply(deployment(web, 1, shop), obj("ConfigMap settings", "metadata: {"+shop+"}"), policy("shop",
+				"resourceSelectors: [{apiVersion: v1, kind: ConfigMap}, {apiVersion: apps/v1, kind: Deployment}]",
+				"placement: {spreadConstraints: [{maxGroups: 1, minGroups: 1}]}"))
+			f.wantIn(web, "a=1")
+			f.wantEffect("deleted=2 evicted=2 replicasLost=1 created=2",
+				"{name: not-a, match: {kinds: [Deployment]}, when: \"cluster.metadata.name == 'a'\", place: deny}", evictAll)
+		},
+		"another image restarts": func(f *fleet) {
 			f.propagate(deployment(web, 1))
-			image := "{name: image, set: [{path: 'spec.template.spec.containers[*].image', to: \"'v2'\"}]}"
+			image := "{name: image, set: [{path: '$pod.containers[*].image', to: \"'v2'\"}]}"
 			f.wantEffect("restarted=2 reconfigured=2 changed=2", image)
 			f.wantEffect("reconfigured=2 changed=2", "{name: paused, match: {kinds: [Deployment]}, set: [{path: spec.paused, to: 'true'}]}")
 		},

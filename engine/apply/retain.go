@@ -19,6 +19,14 @@ func Retained(ev *eval.Evaluator, manifest, observed map[string]any, cluster *mo
 	return retainedBy(ev, manifest, observed, cluster, func(fieldpath.Match) bool { return false }, nil)
 }
 
+// RetainedPlaces returns at least the places at which a plan would leave the copy's values. The only error is a [*model.RuleError].
+func RetainedPlaces(program *eval.Program, s WorkState) ([]fieldpath.Location, error) {
+	manifest := tree.WithoutServerFields(ownedBy(s.Work, s.Manifest.Object))
+	ev := program.For(model.RefOf(s.Manifest), tree.View(manifest))
+	matches := retainedBy(ev, manifest, s.Copy.Object, s.Cluster, func(fieldpath.Match) bool { return false }, s.Work)
+	return eval.Locations(matches), ev.Err()
+}
+
 // retainedBy is [Retained] with what a Work knows, to answer `dropped` and `declared`. The Work may be nil.
 func retainedBy(
 	ev *eval.Evaluator, manifest, observed map[string]any, cluster *model.Cluster, dropped func(fieldpath.Match) bool, work *workapi.Work,

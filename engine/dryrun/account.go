@@ -1,6 +1,7 @@
 package dryrun
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -51,6 +52,15 @@ func (a *Account) Copy(cluster string) *Copy {
 		return a.Copies[i]
 	}
 	return nil
+}
+
+// copyIn is [Account.Copy], and starts one from the member's object if there is none.
+func (a *Account) copyIn(cluster string, object *unstructured.Unstructured) *Copy {
+	i, found := slices.BinarySearchFunc(a.Copies, cluster, func(c *Copy, name string) int { return cmp.Compare(c.Cluster, name) })
+	if !found {
+		a.Copies = slices.Insert(a.Copies, i, &Copy{Cluster: cluster, Effect: Unchanged, Before: object, After: object})
+	}
+	return a.Copies[i]
 }
 
 // FailedOverrides returns an error for each copy that an override holds up.

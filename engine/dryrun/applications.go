@@ -41,8 +41,9 @@ func (w *World) Ledger() *application.Ledger {
 		data, _, _ := unstructured.NestedStringMap(approvals.Object, "data")
 		w.apps.ledger.Approve(record.ApprovalsIn(data))
 	}
-	for _, ref := range w.Subjects() {
-		if !isWork(ref) {
+	subjects := w.Subjects()
+	for _, ref := range subjects {
+		if !isWork(ref) && len(subjects) > 1 { // One alone has nobody to wait for.
 			w.apps.ledger.Expect(ref, w.expected(ref)...)
 		}
 	}

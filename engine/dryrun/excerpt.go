@@ -66,6 +66,9 @@ type Excerpt struct {
 	Templates []Stored
 	// Namespaces are there to be read, and are not planned.
 	Namespaces []*unstructured.Unstructured
+	// OnlyManifestsMatter promises that no rule has news of a copy or its status. A Work that is applied then rests
+	// until it is written to, a plain change of its manifest is followed, and no status is gathered.
+	OnlyManifestsMatter bool
 }
 
 func (x *Excerpt) subjects() []model.Ref {
@@ -84,6 +87,7 @@ func (x *Excerpt) World(e *engine.Engine) (*World, error) {
 	}
 	w := empty(e)
 	w.excerpt = x
+	w.rested = map[model.Ref]*workapi.Work{}
 	w.policies = x.Policies
 	w.overrides = x.Overrides
 	w.clusters = slices.Clone(x.Clusters)
@@ -121,9 +125,13 @@ func (w *World) take(stored Stored) error {
 		member := model.ClusterOf(work)
 		if stored.Copies[member] == nil {
 			w.trust(work)
-			delete(w.trusted, model.RefOf(work)) // Other rules may make something else of the same Work.
 		} else if err := w.put(member, stored.Copies[member]); err != nil {
 			return err
+		}
+		rests := w.excerpt.OnlyManifestsMatter && w.isAtRest(work)
+		w.trusted[model.RefOf(work)] = rests
+		if rests {
+			w.rested[model.RefOf(work)] = work
 		}
 	}
 	return nil

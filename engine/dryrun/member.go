@@ -25,11 +25,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	state := w.checkVersion(name, w.workState(name, work))
 	state.AssumeHealthy = !a.judged
 	state.Problem = cmp.Or(state.Problem, w.standingRefusal(a.Ref, work))
-	i, found := slices.BinarySearchFunc(a.Copies, name, func(c *Copy, name string) int { return cmp.Compare(c.Cluster, name) })
-	if !found {
-		a.Copies = slices.Insert(a.Copies, i, &Copy{Cluster: name, Effect: Unchanged, Before: state.Copy, After: state.Copy})
-	}
-	c := a.Copies[i]
+	c := a.copyIn(name, state.Copy)
 	if failure := w.relabelNamespace(state); failure != nil {
 		a.fail(failure)
 	}

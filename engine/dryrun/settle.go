@@ -122,6 +122,10 @@ func (w *World) settleWorks(a *Account, settled map[model.Ref]string) (wrote boo
 		if settled[ref] == work.ResourceVersion || w.trusted[ref] {
 			continue
 		}
+		followed := w.follow(a, work)
+		if followed {
+			continue
+		}
 		if w.settleWork(a, work) {
 			wrote = true
 		}
@@ -247,6 +251,9 @@ func (w *World) reader() engine.Reader {
 		Overrides:    w.overrides,
 		// Nothing in a dry run writes a copy's status. Unless one was given, there is nothing to gather.
 		HasStatus: func(s engine.State) bool {
+			if w.excerpt != nil && w.excerpt.OnlyManifestsMatter {
+				return false
+			}
 			k, known := w.served.Get(s.Ref.GroupKind())
 			return (k.HasStatus || !known || k.Verbs == nil) && slices.ContainsFunc(s.Works, func(work *workapi.Work) bool {
 				reported, _ := record.Reported(work)

@@ -62,6 +62,8 @@ type World struct {
 	trusted map[model.Ref]bool
 	// excerpt is nil unless the world has only some of a hub's templates.
 	excerpt *Excerpt
+	// rested has the Works of an excerpt as they were at rest, until their copies change.
+	rested map[model.Ref]*workapi.Work
 
 	clock
 	finishRollouts bool

@@ -58,7 +58,7 @@ type findings map[model.Ref][]finding
 func findingsOf(without, with *outcome) (findings, error) {
 	found := findings{}
 	found.compare(without, with)
-	if !slices.ContainsFunc(slices.Collect(maps.Values(with.accounts)), (*dryrun.Account).HasTimer) {
+	if !with.has((*dryrun.Account).HasTimer) {
 		return found, nil
 	}
 	for _, o := range []*outcome{without, with} {
@@ -72,9 +72,16 @@ func findingsOf(without, with *outcome) (findings, error) {
 }
 
 func (f findings) compare(without, with *outcome) {
-	for ref := range with.accounts {
-		f.add(ref, templateFindings(without.side(ref), with.side(ref))...)
+	for ref, a := range with.accounts {
+		if isEventful(a) {
+			f.add(ref, templateFindings(without.side(ref), with.side(ref))...)
+		}
 	}
+}
+
+// isEventful reports whether anything was written, or some rule has failed. Without that, there is nothing to find.
+func isEventful(a *dryrun.Account) bool {
+	return a.Changed() || len(a.Errors)+len(a.Trace.Failures) > 0
 }
 
 // add passes over what is known already.
@@ -97,13 +104,13 @@ func templateFindings(without, with side) (found []finding) {
 	after.Shares = with.boundShares()
 	delta := Comparer{}.Compare(before, after)
 	for _, d := range delta.Copies {
-		settled := with.copyIn(d.Cluster)
+		settled := cmp.Or(with.Copy(d.Cluster), &dryrun.Copy{Effect: dryrun.Unchanged, Before: d.After.Object})
 		wouldStay := standingOf(settled.Before) == owned && standingOf(d.Before.Object) == owned
 		if wouldStay && (delta.Leaves(d.Cluster) || d.Fate == FateLetGo) {
 			found = append(found, finding{evicted, d.Cluster, 1})
 		}
 		// The two sides also differ where the edit only keeps something from happening.
-		if settled.Effect != dryrun.Unchanged && settled.Effect != "" {
+		if settled.Effect != dryrun.Unchanged {
 			found = append(found, copyFindings(d, without)...)
 		}
 	}
@@ -151,9 +158,7 @@ func copyFindings(d CopyDelta, without side) (found []finding) {
 	hasOtherContent := d.Fate == FateChanged && slices.ContainsFunc(d.Fields, isContent)
 	if hasOtherContent {
 		pods := inForce.PodTemplates(before)
-		noteIf(restarted, func(at fieldpath.Location) bool {
-			return slices.ContainsFunc(pods, func(pod fieldpath.Location) bool { return overlap(at, pod) })
-		})
+		noteIf(restarted, func(at fieldpath.Location) bool { return slices.ContainsFunc(pods, at.Overlaps) })
 	}
 	if hasOtherContent || d.Fate == FateDeleted {
 		at := inForce.ReplicasAt(before)
@@ -165,12 +170,6 @@ func copyFindings(d CopyDelta, without side) (found []finding) {
 // isContent reports whether a place is anything but labels and annotations.
 func isContent(at fieldpath.Location) bool {
 	return !at.Under("metadata", "labels") && !at.Under("metadata", "annotations")
-}
-
-// overlap reports whether one of two places is within the other.
-func overlap(a, b fieldpath.Location) bool {
-	shared := min(len(a), len(b))
-	return a[:shared].Equal(b[:shared])
 }
 
 // replicasOf takes a count that is left out for 1, as Kubernetes does.

@@ -2,6 +2,7 @@ package preview
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -54,6 +55,11 @@ func (o *outcome) rest() error {
 		o.accounts[a.Ref] = a
 	}
 	return err
+}
+
+// has reports whether some account passes a test.
+func (o *outcome) has(test func(*dryrun.Account) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(o.accounts)), test)
 }
 
 // side is one template in an outcome.

@@ -15,6 +15,7 @@ import (
 	"tenure.dev/tenure/engine/facts"
 	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/rules"
 )
 
@@ -73,11 +74,11 @@ func (t Trial) Run(ctx context.Context) (facts.Effect, error) {
 }
 
 func touches(edit rules.Change, group []model.Ref) bool {
-	return slices.ContainsFunc(group, func(ref model.Ref) bool {
-		isWork := ref.Reserved() // Its manifest may be of any kind.
-		return isWork || edit.Touches(ref.GroupKind())
-	})
+	return slices.ContainsFunc(group, func(ref model.Ref) bool { return isHandWritten(ref) || edit.Touches(ref.GroupKind()) })
 }
+
+// isHandWritten reports whether a subject is a Work, whose manifest may be of any kind.
+func isHandWritten(subject model.Ref) bool { return subject.Reserved() }
 
 // tried is what has come of one group. It has ties for each template.
 type tried struct {
@@ -91,7 +92,7 @@ func (t Trial) tryAll(ctx context.Context, due [][]model.Ref) []tried {
 	next := make(chan int)
 	var workers sync.WaitGroup
 	for range runtime.GOMAXPROCS(0) {
-		w := &trialWorker{Trial: t, setting: t.Fleet.Setting()}
+		w := &trialWorker{Trial: t, setting: t.Fleet.Setting(), aboutCopies: rulesAboutCopies(t.InForce.Rules(), t.Proposed.Rules())}
 		workers.Go(func() {
 			for i := range next {
 				results[i] = w.try(due[i])
@@ -110,6 +111,21 @@ func (t Trial) tryAll(ctx context.Context, due [][]model.Ref) []tried {
 type trialWorker struct {
 	Trial
 	setting *dryrun.Setting
+	// aboutCopies are the rules that may make something else of a copy than they have, or may fail on one that changes.
+	aboutCopies []rules.Rule
+}
+
+func rulesAboutCopies(inForce, proposed *rules.Set) []rules.Rule {
+	edited := slicesx.Filter(inForce.ChangeTo(proposed).Rules, func(r rules.Rule) bool {
+		return slices.Contains([]rules.Action{rules.Retain, rules.Takeover, rules.Recreate, rules.Replicas, rules.Pods, rules.Stale, rules.Healthy, rules.Status}, r.Action)
+	})
+	return append(edited, slicesx.Filter(proposed.Rules, func(r rules.Rule) bool {
+		return !r.Builtin && !r.Disabled && slices.Contains([]rules.Action{rules.Stale, rules.Healthy, rules.Status}, r.Action)
+	})...)
+}
+
+func (w *trialWorker) concernsMembers(ref model.Ref) bool {
+	return isHandWritten(ref) || slices.ContainsFunc(w.aboutCopies, func(r rules.Rule) bool { return r.Match.Matches(ref.GroupKind()) })
 }
 
 func (w *trialWorker) try(group []model.Ref) tried {
@@ -134,11 +150,11 @@ func (w *trialWorker) compare(result *tried) (err error) {
 	if err != nil {
 		return err
 	}
-	without, err := w.settle(excerpt, w.InForce)
-	if err != nil {
+	with, err := w.settle(excerpt, w.Proposed)
+	if err != nil || !with.has(isEventful) && !with.has((*dryrun.Account).HasTimer) {
 		return err
 	}
-	with, err := w.settle(excerpt, w.Proposed)
+	without, err := w.settle(excerpt, w.InForce)
 	if err != nil {
 		return err
 	}
@@ -162,7 +178,7 @@ func (w *trialWorker) settle(excerpt *dryrun.Excerpt, e *engine.Engine) (*outcom
 }
 
 func (w *trialWorker) read(group []model.Ref) (*dryrun.Excerpt, error) {
-	excerpt := &dryrun.Excerpt{Setting: w.setting}
+	excerpt := &dryrun.Excerpt{Setting: w.setting, OnlyManifestsMatter: !slices.ContainsFunc(group, w.concernsMembers)}
 	namespaces := sets.New[model.Ref]()
 	for _, ref := range group {
 		stored, err := w.Fleet.Read(ref)
@@ -173,7 +189,7 @@ func (w *trialWorker) read(group []model.Ref) (*dryrun.Excerpt, error) {
 			return nil, err
 		}
 		excerpt.Templates = append(excerpt.Templates, stored)
-		if ref.Namespace != "" && !ref.Reserved() {
+		if ref.Namespace != "" && !isHandWritten(ref) {
 			namespaces.Insert(model.NamespaceRef(ref.Namespace))
 		}
 	}

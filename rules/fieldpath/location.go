@@ -182,3 +182,9 @@ func (l Location) Equal(other Location) bool {
 		return a.Key == b.Key && a.InList == b.InList && a.By == b.By && a.nth == b.nth
 	})
 }
+
+// Overlaps reports whether one of two places is within the other.
+func (l Location) Overlaps(other Location) bool {
+	shared := min(len(l), len(other))
+	return l[:shared].Equal(other[:shared])
+}

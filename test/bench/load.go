@@ -66,6 +66,10 @@ spec:
 
 func (t *trial) ownPolicy(name string) string { return t.policy(name, "name: "+name) }
 
+func (t *trial) widePolicy() string {
+	return t.policy("all", fmt.Sprintf("labelSelector: {matchLabels: {%s: %s}}", setLabel, loadSet))
+}
+
 const failoverPolicy = `
 apiVersion: policy.karmada.io/v1alpha1
 kind: PropagationPolicy

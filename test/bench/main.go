@@ -31,6 +31,7 @@ const (
 	partFanOut    = "fan-out"
 	partFailover  = "failover"
 	partOnePolicy = "one-policy"
+	partGuard     = "guard"
 
 	systemKarmada = "karmada"
 	systemTenure  = "tenure"
@@ -73,8 +74,8 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.karmada.Binaries, "karmada-bin", "", "`folder` with Karmada's controller-manager, scheduler and webhook")
 	flag.StringVar(&o.karmada.Manifests, "karmada-manifests", "", "`folder` at the root of a Karmada checkout")
 	flag.BoolVar(&o.pull, "pull", false, "have an agent serve each of Tenure's members; the figures are then of the hub's controller, with the agents' apart")
-	parts, systems := sets.New(partBacklog, partFanOut, partFailover, partOnePolicy), sets.New(systemKarmada, systemTenure, systemLimit)
-	only := flag.String("only", "", "`parts` to run, with commas: backlog, fan-out, failover, one-policy (default all)")
+	parts, systems := sets.New(partBacklog, partFanOut, partFailover, partOnePolicy, partGuard), sets.New(systemKarmada, systemTenure, systemLimit)
+	only := flag.String("only", "", "`parts` to run, with commas: backlog, fan-out, failover, one-policy, guard (default all)")
 	whom := flag.String("systems", "", "`systems` to measure, with commas: karmada, tenure, limit (default all that can run)")
 	tenureArgs := flag.String("tenure-args", "", "more `flags` for tenure controller, with spaces")
 	karmadaArgs := flag.String("karmada-args", "", "more `flags` for Karmada's controller manager, with spaces")
@@ -132,6 +133,7 @@ func run(o options) error {
 		runPart(r, failing, partFailover, systemTenure, installTenure, measureFailover)))
 
 	fmt.Print(onePolicyReport(o, runPart(r, o, partOnePolicy, systemTenure, installTenure, measureOnePolicy)))
+	fmt.Print(guardReport(o, runPart(r, o, partGuard, systemTenure, installTenure, measureGuard)))
 	fmt.Printf(method, runtime.NumCPU(), o.quiet, o.probes)
 	return r.err
 }

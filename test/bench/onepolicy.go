@@ -33,7 +33,7 @@ func measureOnePolicy(ctx context.Context, t *trial) (*onePolicyResult, error) {
 	if err := t.rest(ctx, t.quiet); err != nil {
 		return nil, err
 	}
-	wide := t.policy("all", fmt.Sprintf("labelSelector: {matchLabels: {%s: %s}}", setLabel, loadSet))
+	wide := t.widePolicy()
 	var r onePolicyResult
 	var err error
 	if r.created, r.overtaking, err = t.propagate(ctx, t.read, func() error { return t.hub.Apply(ctx, wide) }); err != nil {

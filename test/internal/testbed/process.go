@@ -203,6 +203,11 @@ type Usage struct {
 	PeakRSS uint64        // bytes
 }
 
+// ResetPeak makes [Usage.PeakRSS] start again from the memory that the process has now. It needs Linux's /proc.
+func (p *Process) ResetPeak() error {
+	return os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", p.lastRun().process.Pid), []byte("5"), 0)
+}
+
 // Usage measures a running process. It needs Linux's /proc.
 func (p *Process) Usage() (Usage, error) {
 	if err := p.Check(); err != nil {
