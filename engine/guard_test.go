@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -53,10 +54,8 @@ func TestRulesThatSetAHubUpAreAccepted(t *testing.T) {
 		held   bool
 	}{
 		"added to a hub without copies": {facts.Effect{OnlyAdds: true}, false},
-		"added during a restore":        {facts.Effect{OnlyAdds: true, Copies: 5, Restoring: true}, false},
 		"added to a hub with copies":    {facts.Effect{OnlyAdds: true, Copies: 5}, true},
 		"taken from a hub without any":  {facts.Effect{}, true},
-		"taken away during a restore":   {facts.Effect{Copies: 5, Restoring: true}, true},
 	} {
 		test.effect.Sent = oneCopy
 		if got := builtinEngine.Judge(test.effect).Held(); got != test.held {
@@ -222,6 +221,39 @@ func TestEffectOfAnEdit(t *testing.T) {
 			f.propagate(deployment(web, 2))
 			f.patchAs("a", "autoscaler", web, "spec: {replicas: 30}")
 			f.wantEffect("replicasLost=28 reconfigured=1 changed=1")
+		},
+		"what waits for a cluster that is down counts": func(f *fleet) {
+			f.setRules(hubOnly)
+			f.apply(readiness("b", "False"))
+			f.propagate(obj("Secret s", "data: {k: aHVi}"), to("b"))
+			f.wantEffect("sent=1 created=1")
+		},
+		"what waits for a stage that is down counts": func(f *fleet) {
+			f.apply(obj("Cluster a", "metadata: {labels: {wave: '1'}}"), obj("Cluster b", "metadata: {labels: {wave: '2'}}"))
+			f.apply(settings, obj("PropagationPolicy all", "metadata: {annotations: {tenure.dev/rollout-by: wave}}, spec: {"+selecting("ConfigMap")+"}"))
+			f.patch("Cluster a", "status: {conditions: [{type: Ready, status: 'False'}]}")
+			f.wantEffect("emptied=1 reconfigured=1 changed=1", "{name: all, when: \"cluster.metadata.name == 'b'\", prune: [data]}")
+		},
+		"a failover that comes during a soak is not the edit's doing": func(f *fleet) {
+			f.apply(obj("Cluster a", "metadata: {labels: {wave: '1'}}"), obj("Cluster b", "metadata: {labels: {wave: '2'}}"))
+			f.apply(deployment(web, 4, "annotations: {note: x}"), obj("PropagationPolicy all",
+				"metadata: {annotations: {tenure.dev/rollout-by: wave, tenure.dev/rollout-soak: 10m}}, spec: {"+selecting("Deployment")+
+					", failover: {cluster: {}}, placement: {replicaScheduling: {replicaSchedulingType: Divided}}}"))
+			f.world.Wait(time.Hour)
+			f.settle()
+			f.wantIn(web, "a=2 b=2")
+			f.patch("Cluster b", "status: {conditions: [{type: Ready, status: 'False'}]}")
+			f.wantEffect("changed=2", "{name: all, prune: [metadata.annotations.note]}")
+		},
+		"what waits for its next edit counts as sent": func(f *fleet) {
+			f.setRules(hubOnly)
+			f.apply(obj("Secret s", "data: {k: aHVi}"))
+			f.apply(policy("lazy", selecting("Secret"), "activationPreference: Lazy"))
+			f.wantEffect("sent=1")
+		},
+		"copies that lose their policy are counted": func(f *fleet) {
+			f.propagate(obj("Secret s", "data: {k: aHVi}"))
+			f.wantEffect("unclaimed=1", hubOnly)
 		},
 		"a rule fails": func(f *fleet) {
 			f.propagate(settings)

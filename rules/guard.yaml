@@ -5,9 +5,9 @@
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 variables:
-  # Rules that arrive on a new hub, or come back from a backup, change nothing that was meant to be.
+  # The first rules of a hub may arrive after its objects. They take nothing away while there is no copy.
   - name: settingUp
-    expression: effect.onlyAdds && (effect.copies == 0 || effect.restoring)
+    expression: effect.onlyAdds && effect.copies == 0
 rules:
   - name: accept-edits
     description: An edit takes effect at once, unless another rule holds it.

@@ -88,7 +88,7 @@ func (o *diffOptions) run(cmd *cobra.Command) error {
 		return err
 	}
 	outcome.All = o.all
-	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || outcome.Changed == 0 {
+	if err := outcome.Print(cmd.OutOrStdout(), o.output.format); err != nil || outcome.Changed == 0 && !outcome.Guard.Held() {
 		return err
 	}
 	if o.detailed && outcome.Fails() {

@@ -39,26 +39,27 @@ func (s *Store) Approves(revision string, spent []string) bool {
 	if s.Own != nil && approvalOn(*s.Own) == revision {
 		return true
 	}
-	return slices.Contains(s.annotated(), revision) && !slices.Contains(spent, revision)
-}
-
-// Spent returns [Status.Spent] as it is now.
-func (s *Store) Spent(status Status) []string {
-	return slices.DeleteFunc(s.annotated(), func(revision string) bool {
-		return revision != status.Revision && !slices.Contains(status.Spent, revision)
+	return slices.ContainsFunc(s.Sources, func(configMap corev1.ConfigMap) bool {
+		return approvalOn(configMap) == revision && !slices.Contains(spent, spentAs(configMap))
 	})
 }
 
-// annotated returns the revisions that the operators' ConfigMaps approve, in order.
-func (s *Store) annotated() (revisions []string) {
+// maxSpent bounds those of deleted ConfigMaps.
+const maxSpent = 500
+
+// Spent returns [Status.Spent] as it is now. An approval stays spent while its ConfigMap is away, as that may be applied again.
+func (s *Store) Spent(status Status) []string {
+	spent := slices.Clone(status.Spent)
 	for _, configMap := range s.Sources {
-		if revision := approvalOn(configMap); revision != "" {
-			revisions = append(revisions, revision)
+		spent = slices.DeleteFunc(spent, func(one string) bool { return strings.HasPrefix(one, configMap.Name+"=") && one != spentAs(configMap) })
+		if status.Revision != "" && approvalOn(configMap) == status.Revision && !slices.Contains(spent, spentAs(configMap)) {
+			spent = append(spent, spentAs(configMap))
 		}
 	}
-	slices.Sort(revisions)
-	return slices.Compact(revisions)
+	return spent[max(0, len(spent)-maxSpent):]
 }
+
+func spentAs(configMap corev1.ConfigMap) string { return configMap.Name + "=" + approvalOn(configMap) }
 
 func approvalOn(configMap corev1.ConfigMap) string {
 	return strings.TrimSpace(configMap.Annotations[rules.ApprovedAnnotation])

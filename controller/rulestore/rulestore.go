@@ -44,7 +44,7 @@ type Status struct {
 	Error string
 	// Held is set while the ConfigMaps wait for an approval.
 	Held *Trial
-	// Spent are the revisions that an annotation approves, and that have been in force since it was written.
+	// Spent are the annotations whose revisions have been in force since they were written, each as CONFIGMAP=REVISION.
 	Spent []string
 }
 
@@ -52,8 +52,8 @@ type Status struct {
 type Store struct {
 	// Sources are the operators' ConfigMaps, by name.
 	Sources []corev1.ConfigMap
-	// Own is the controller's, or nil.
-	Own *corev1.ConfigMap
+	// Own is the controller's, and Spare its copy during a hold. Either may be nil.
+	Own, Spare *corev1.ConfigMap
 }
 
 // Read lists the ConfigMaps.
@@ -72,6 +72,8 @@ func Of(configMaps []corev1.ConfigMap) *Store {
 	for _, configMap := range slices.SortedFunc(slices.Values(configMaps), byName) {
 		if configMap.Name == StatusName {
 			store.Own = &configMap
+		} else if configMap.Name == SpareName {
+			store.Spare = &configMap
 		} else if configMap.Labels[rules.Label] == "true" && configMap.Name != record.Approvals.Name { // To approve must not be to write rules.
 			store.Sources = append(store.Sources, configMap)
 		}
@@ -107,8 +109,7 @@ func (s *Store) InForce() ([]source.File, error) {
 // Edited returns the operators' rules as they stand, which the next edit starts
 // from. Of a dump with only the controller's ConfigMap, that is the last good set.
 func (s *Store) Edited() []source.File {
-	if len(s.Sources) == 0 {
-		status, _ := s.Status()
+	if status, _ := s.Status(); len(s.Sources) == 0 && status.Held == nil {
 		return status.Files
 	}
 	return s.Files()
@@ -128,22 +129,29 @@ type storedFile struct {
 
 // Status reads the controller's ConfigMap. Without one, the Status is empty.
 func (s *Store) Status() (Status, error) {
-	if s.Own == nil {
+	if s.sparesAHold() {
+		return statusIn(s.Spare)
+	}
+	return statusIn(s.Own)
+}
+
+func statusIn(stored *corev1.ConfigMap) (Status, error) {
+	if stored == nil {
 		return Status{}, nil
 	}
-	status := Status{Revision: s.Own.Data[revisionKey], Error: s.Own.Data[errorKey], Spent: strings.Fields(s.Own.Data[spentKey])}
-	if held := new(Trial); json.Unmarshal([]byte(s.Own.Data[heldKey]), held) == nil {
+	status := Status{Revision: stored.Data[revisionKey], Error: stored.Data[errorKey], Spent: strings.Fields(stored.Data[spentKey])}
+	if held := new(Trial); json.Unmarshal([]byte(stored.Data[heldKey]), held) == nil {
 		status.Held = held // Without it, the edit is tried again.
 	}
-	var stored []storedFile
-	unzipped, err := gzip.NewReader(bytes.NewReader(s.Own.BinaryData[filesKey]))
+	var files []storedFile
+	unzipped, err := gzip.NewReader(bytes.NewReader(stored.BinaryData[filesKey]))
 	if err == nil {
-		err = json.NewDecoder(unzipped).Decode(&stored)
+		err = json.NewDecoder(unzipped).Decode(&files)
 	}
 	if err != nil {
-		return Status{}, fmt.Errorf("reading %s in ConfigMap %s/%s: %w", filesKey, rules.Namespace, StatusName, err)
+		return Status{}, fmt.Errorf("reading %s in ConfigMap %s/%s: %w", filesKey, rules.Namespace, stored.Name, err)
 	}
-	for _, file := range stored {
+	for _, file := range files {
 		status.Files = append(status.Files, source.File{Name: file.Name, Data: file.Data})
 	}
 	return status, nil

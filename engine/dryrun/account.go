@@ -30,7 +30,9 @@ type Account struct {
 
 	dispatched map[string]bool
 	holds      bool
-	lastTurn   time.Time
+	// followed counts the writes that [World.follow] has dealt with.
+	followed int
+	lastTurn time.Time
 	// judged is set if a copy without a status is not taken for healthy.
 	judged bool
 	// due is when a timer of the template or of a Work runs out, and timers counts those that have.

@@ -41,9 +41,8 @@ func (w *World) Ledger() *application.Ledger {
 		data, _, _ := unstructured.NestedStringMap(approvals.Object, "data")
 		w.apps.ledger.Approve(record.ApprovalsIn(data))
 	}
-	subjects := w.Subjects()
-	for _, ref := range subjects {
-		if !isWork(ref) && len(subjects) > 1 { // One alone has nobody to wait for.
+	for _, ref := range w.Subjects() {
+		if !isWork(ref) && !w.isAlone() {
 			w.apps.ledger.Expect(ref, w.expected(ref)...)
 		}
 	}

@@ -77,6 +77,9 @@ func (x *Excerpt) subjects() []model.Ref {
 	return refs
 }
 
+// isAlone reports whether the world is an excerpt of one template.
+func (w *World) isAlone() bool { return w.excerpt != nil && len(w.excerpt.Templates) == 1 }
+
 // afterAnyVersion is later than any that a server has given out.
 const afterAnyVersion = 1 << 62
 

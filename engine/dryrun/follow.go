@@ -52,6 +52,7 @@ func (w *World) follow(a *Account, work *workapi.Work) bool {
 	meta.FindStatusCondition(answered.Status.Conditions, workapi.Applied).ObservedGeneration = work.Generation
 	w.works.put(&answered, a.Ref)
 	w.trusted[ref] = true
+	a.followed++
 	return true
 }
 

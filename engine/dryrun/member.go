@@ -70,6 +70,9 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	if c.Effect != Created {
 		c.Retained = plan.Retained
 	}
+	if isWork(a.Ref) {
+		a.Trace.AddFailure(plan.HealthFailure) // It has no template whose plan would tell of that.
+	}
 	a.due = model.Earliest(a.due, plan.Again)
 	w.writeAll(a, plan.Writes)
 	return len(plan.Writes) > 0

@@ -101,10 +101,14 @@ func (w *World) settle(a *Account, first bool) bool {
 	// A rollout can take a turn for each cluster.
 	for round := range maxRounds + 3*len(w.clusters) {
 		// As on a hub, a rule that fails on the template or on a Work holds up only that.
+		writes, followed := a.Writes, a.followed
 		planned := w.planTemplate(a, first && round == 0)
 		a.due = workDue
 		dispatched := w.settleWorks(a, settled)
 		workDue = a.due
+		if w.isAlone() && a.Writes-writes == a.followed-followed {
+			planned = false // Only manifests have changed, and nothing waits for them.
+		}
 		if !planned && !dispatched && !w.assumeSuccess(a) {
 			a.due = model.Earliest(a.due, a.Trace.Due)
 			a.After = w.objects[Hub][a.Ref]

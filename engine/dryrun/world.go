@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -21,6 +22,7 @@ import (
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/contents"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
+	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/model"
@@ -212,6 +214,17 @@ func (w *World) versions(kind schema.GroupKind) []string {
 		return k.Versions
 	}
 	return w.catalog.Versions(kind)
+}
+
+// Recover has the clusters that are not ready turn so now.
+func (w *World) Recover() {
+	for i, cluster := range w.clusters {
+		if !cluster.Ready() {
+			object := cluster.Object().DeepCopy()
+			meta.SetStatusCondition(&object.Status.Conditions, metav1.Condition{Type: clusterapi.Ready, Status: metav1.ConditionTrue, LastTransitionTime: metav1.NewTime(w.now)})
+			w.clusters[i] = model.NewCluster(object)
+		}
+	}
 }
 
 // OutwaitOutages makes Works reach members that are not ready, as they will in the end. Placement still sees the outage.

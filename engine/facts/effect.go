@@ -2,9 +2,8 @@ package facts
 
 // Effect is `effect`. The fields are explained in docs/guard.md. A held edit's is stored, so its JSON must stay readable.
 type Effect struct {
-	Copies    int64 `cel:"copies" json:"copies"`
-	OnlyAdds  bool  `cel:"onlyAdds" json:"onlyAdds,omitempty"`
-	Restoring bool  `cel:"restoring" json:"restoring,omitempty"`
+	Copies   int64 `cel:"copies" json:"copies"`
+	OnlyAdds bool  `cel:"onlyAdds" json:"onlyAdds,omitempty"`
 
 	Deleted      Tally `cel:"deleted" json:"deleted,omitzero"`
 	Evicted      Tally `cel:"evicted" json:"evicted,omitzero"`
@@ -15,9 +14,10 @@ type Effect struct {
 	Emptied      Tally `cel:"emptied" json:"emptied,omitzero"`
 	ReplicasLost Tally `cel:"replicasLost" json:"replicasLost,omitzero"`
 
-	Sent    Tally `cel:"sent" json:"sent,omitzero"`
-	Failing Tally `cel:"failing" json:"failing,omitzero"`
-	Untried Tally `cel:"untried" json:"untried,omitzero"`
+	Sent      Tally `cel:"sent" json:"sent,omitzero"`
+	Unclaimed Tally `cel:"unclaimed" json:"unclaimed,omitzero"`
+	Failing   Tally `cel:"failing" json:"failing,omitzero"`
+	Untried   Tally `cel:"untried" json:"untried,omitzero"`
 }
 
 // Tally is one sort of effect. Its lists of names are whole, while Samples has only the first few.
@@ -54,6 +54,7 @@ func (e *Effect) Tallies() []NamedTally {
 		{"sent", "Objects sent that are only on the hub", &e.Sent},
 		{"failing", "Objects on which a rule fails", &e.Failing},
 		{"untried", "Objects that could not be tried", &e.Untried},
+		{"unclaimed", "Objects whose copies get no more edits, as no policy claims them", &e.Unclaimed},
 		{"restarted", "Copies restarted", &e.Restarted},
 		{"reconfigured", "Copies changed beyond labels and annotations", &e.Reconfigured},
 		{"changed", "Copies changed", &e.Changed},

@@ -155,8 +155,11 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 	if err != nil {
 		return nil, err
 	}
-	without, with, err := f.outcomes(p)
-	if err != nil {
+	without, with := &outcome{}, &outcome{}
+	var both errgroup.Group
+	both.Go(func() error { return without.settle(f, Proposal{Rules: f.Rules}) })
+	both.Go(func() error { return with.settle(f, p) })
+	if err := both.Wait(); err != nil {
 		return nil, err
 	}
 	d := &Diff{Objects: len(with.accounts)}
@@ -171,21 +174,9 @@ func (f Fleet) Diff(p Proposal) (*Diff, error) {
 		}
 		d.Outvoted = append(d.Outvoted, with.tally.outvoted[ref]...)
 	}
-	switch {
-	case p.Rules.Rules().Revision() == f.Rules.Rules().Revision():
-	case len(p.Manifests)+len(p.Deleted) == 0:
-		d.Guard, err = f.judge(without, with)
-	default: // A hub judges rules by themselves, whatever is applied beside them.
-		d.Guard, err = f.Judge(p.Rules)
+	if len(p.Manifests)+len(p.Deleted) > 0 {
+		without, with = nil, nil // A hub judges rules by themselves, whatever is applied beside them.
 	}
+	d.Guard, err = f.judge(p.Rules, without, with)
 	return d, err
-}
-
-// outcomes settles the fleet without a proposal and with it, side by side.
-func (f Fleet) outcomes(p Proposal) (without, with *outcome, _ error) {
-	without, with = &outcome{}, &outcome{}
-	var both errgroup.Group
-	both.Go(func() error { return without.settle(f, Proposal{Rules: f.Rules}) })
-	both.Go(func() error { return with.settle(f, p) })
-	return without, with, both.Wait()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,9 +12,6 @@ import (
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/rules/fieldpath"
 )
-
-// horizon is how far ahead an edit of the rules is followed, where some rule waits for time.
-const horizon = 24 * time.Hour
 
 // maxSamples is for each tally.
 const maxSamples = 3
@@ -33,6 +29,7 @@ const (
 	emptied
 	replicasLost
 	sent
+	unclaimed
 	failing
 	untried
 )
@@ -40,7 +37,7 @@ const (
 func (h heading) in(e *facts.Effect) *facts.Tally {
 	return [...]*facts.Tally{
 		deleted: &e.Deleted, evicted: &e.Evicted, created: &e.Created, changed: &e.Changed, reconfigured: &e.Reconfigured, restarted: &e.Restarted,
-		emptied: &e.Emptied, replicasLost: &e.ReplicasLost, sent: &e.Sent, failing: &e.Failing, untried: &e.Untried,
+		emptied: &e.Emptied, replicasLost: &e.ReplicasLost, sent: &e.Sent, unclaimed: &e.Unclaimed, failing: &e.Failing, untried: &e.Untried,
 	}[h]
 }
 
@@ -53,23 +50,6 @@ type finding struct {
 
 // findings are by template.
 type findings map[model.Ref][]finding
-
-// findingsOf compares two outcomes as they are and, if some rule waits for time, once more when that has passed.
-func findingsOf(without, with *outcome) (findings, error) {
-	found := findings{}
-	found.compare(without, with)
-	if !with.has((*dryrun.Account).HasTimer) {
-		return found, nil
-	}
-	for _, o := range []*outcome{without, with} {
-		o.world.Wait(horizon)
-		if err := o.rest(); err != nil {
-			return nil, err
-		}
-	}
-	found.compare(without, with)
-	return found, nil
-}
 
 func (f findings) compare(without, with *outcome) {
 	for ref, a := range with.accounts {
@@ -114,9 +94,14 @@ func templateFindings(without, with side) (found []finding) {
 			found = append(found, copyFindings(d, without)...)
 		}
 	}
+	// A claim may wait for the template's next edit, or for a cluster.
+	claimed := before.Holder == nil && after.Holder != nil
 	keptOnHub := len(without.works) == 0 && len(without.failures()) == 0
-	if keptOnHub && len(with.works) > 0 && slices.ContainsFunc(found, func(f finding) bool { return f.heading == created }) {
+	if keptOnHub && (claimed || slices.ContainsFunc(found, func(f finding) bool { return f.heading == created })) {
 		found = append(found, finding{sent, "", 1})
+	}
+	if before.Holder != nil && after.Holder == nil && len(after.Shares) > 0 {
+		found = append(found, finding{unclaimed, "", 1})
 	}
 	return found
 }

@@ -18,6 +18,8 @@ import (
 type outcome struct {
 	world    *dryrun.World
 	accounts map[model.Ref]*dryrun.Account
+	// hasWaited is set if time has passed on the way.
+	hasWaited bool
 	// engine is the world's, and tally watches it.
 	engine      *engine.Engine
 	tally       *tally
@@ -42,14 +44,22 @@ func (o *outcome) settle(f Fleet, p Proposal) (err error) {
 			return err
 		}
 	}
-	o.world.OutwaitOutages()
-	o.world.FinishRollouts()
-	return o.rest()
+	return o.rest(moment{})
 }
 
-// rest settles the world from where it is.
-func (o *outcome) rest() error {
+// rest settles the world, and takes all that is under way to end well.
+func (o *outcome) rest(at moment) error {
+	o.world.OutwaitOutages()
+	o.world.FinishRollouts()
+	if at.recovered {
+		o.world.Recover()
+	}
+	if at.later {
+		o.world.Wait(horizon)
+	}
+	began := o.world.Now()
 	accounts, err := o.world.Settle()
+	o.hasWaited = o.world.Now().After(began)
 	o.accounts = map[model.Ref]*dryrun.Account{}
 	for _, a := range accounts {
 		o.accounts[a.Ref] = a

@@ -43,7 +43,7 @@ type Trial struct {
 	Untried func(templates []model.Ref, cause error)
 }
 
-// Run returns the effect, but for whether the hub is being restored. It fails only if ctx ends.
+// Run returns the effect. It fails only if ctx ends.
 func (t Trial) Run(ctx context.Context) (facts.Effect, error) {
 	edit := t.InForce.Rules().ChangeTo(t.Proposed.Rules())
 	together := newGroups(t.Fleet.Find)
@@ -150,31 +150,25 @@ func (w *trialWorker) compare(result *tried) (err error) {
 	if err != nil {
 		return err
 	}
-	with, err := w.settle(excerpt, w.Proposed)
-	if err != nil || !with.has(isEventful) && !with.has((*dryrun.Account).HasTimer) {
-		return err
-	}
-	without, err := w.settle(excerpt, w.InForce)
+	found, with, err := findingsOf(func(edited bool, at moment) (*outcome, error) {
+		world, err := excerpt.World(w.InForce)
+		if err != nil {
+			return nil, err
+		}
+		if edited {
+			world.SetRules(w.Proposed)
+		}
+		o := &outcome{world: world, engine: world.Rules()}
+		return o, o.rest(at)
+	})
 	if err != nil {
 		return err
 	}
+	result.findings = found
 	for i, ref := range result.templates {
 		result.ties[i] = tiesOf(with.world.Records(ref))
 	}
-	result.findings, err = findingsOf(without, with)
-	return err
-}
-
-func (w *trialWorker) settle(excerpt *dryrun.Excerpt, e *engine.Engine) (*outcome, error) {
-	world, err := excerpt.World(w.InForce)
-	if err != nil {
-		return nil, err
-	}
-	world.SetRules(e)
-	world.OutwaitOutages()
-	world.FinishRollouts()
-	o := &outcome{world: world, engine: e}
-	return o, o.rest()
+	return nil
 }
 
 func (w *trialWorker) read(group []model.Ref) (*dryrun.Excerpt, error) {

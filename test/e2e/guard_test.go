@@ -5,8 +5,10 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -201,6 +203,52 @@ func TestApprovalInGitCountsOnce(t *testing.T) {
 	s.settle()
 	s.hub.delete(later)
 	s.expectHeld("Sends")
+
+	t.Log("and so does making the approved ConfigMap again")
+	approved := s.hub.get(rulesRef)
+	approved.SetResourceVersion("")
+	s.hub.delete(rulesRef)
+	s.expectHeld("Sends")
+	must(t, s.hub.Client.Create(t.Context(), approved))
+	s.expectHeld("Sends")
+
+	t.Log("the hold outlasts the controller's ConfigMap")
+	s.awaitIdle()
+	s.whileDown(func() { s.hub.delete(rulesStatusRef) })
+	s.expectHeld("Sends")
+	s.settle()
+	s.member1.expectGone("secret/new")
+}
+
+func TestWhatAnEditIsMeantToPreventWaitsForItsTrial(t *testing.T) {
+	s := borrowFleet(t).sandbox(t)
+	s.hub.apply(configMapYAML("settings", "1"), secretYAML("old"))
+	s.policy("all", selectMixed+toMember1)
+	s.awaitApplied("configmap/settings", "secret/old")
+	s.awaitRest()
+
+	// The trial has to read the Namespace, and nothing else does.
+	trying, release := make(chan struct{}, 100), make(chan struct{})
+	endTrial := sync.OnceFunc(func() { close(release) })
+	defer endTrial()
+	s.hub.faulty().Before(func(r *http.Request) {
+		if r.Method == http.MethodGet && r.URL.Path == "/api/v1/namespaces/"+s.ns {
+			trying <- struct{}{}
+			<-release
+		}
+	})
+	s.applyRules(`{name: hub-only, when: "object.metadata.name == 'new'", claim: deny}`)
+	<-trying
+	s.hub.apply(secretYAML("new"), secretYAML("other"), configMapYAML("settings", "2"))
+	s.member1.await("secret/other", "")
+	s.member1.await("configmap/settings", "data: {key: '2'}")
+	if stdout := s.runOK("rules", "--live"); !strings.Contains(stdout, "has still to try it") {
+		t.Errorf("rules --live does not tell of the trial:\n%s", stdout)
+	}
+	endTrial()
+	s.expectAccepted()
+	s.awaitRest()
+	s.member1.expectGone("secret/new")
 }
 
 func TestPruningAnAnnotationNeedsNoApprovalAtAnySize(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
@@ -78,7 +79,8 @@ func TestDisasterRecovery(t *testing.T) {
 	startFirst(t)
 	s := newFleet(t, "member1", "member2").sandbox(t)
 	const needed, frozen, waiting, service = "configmap/needed", "configmap/frozen", "configmap/waiting", "service/web"
-	s.setRules("{name: region, match: {kinds: [Deployment]}, set: [{path: metadata.labels.cluster, to: cluster.metadata.name}]}")
+	s.setRules("{name: region, match: {kinds: [Deployment]}, set: [{path: metadata.labels.cluster, to: cluster.metadata.name}]}",
+		`{name: no-data, when: "object.metadata.name == 'needed'", prune: [data]}`) // On a running hub, that would be held.
 	s.hub.apply(configMapYAML("needed", "1"), mountingYAML,
 		"{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {ports: [{port: 80}]}}",
 		`{apiVersion: policy.karmada.io/v1alpha1, kind: OverridePolicy, metadata: {name: o}, spec: {`+selectDeployments+`
@@ -147,6 +149,7 @@ func TestDisasterRecovery(t *testing.T) {
 			s.restore(object)
 			s.awaitIdle()
 		}
+		s.expectAccepted()
 		resumed(web, needed, service, waiting)
 		untouched()
 	}
@@ -165,9 +168,20 @@ func TestDisasterRecovery(t *testing.T) {
 	}
 	resumed(web, needed)
 
-	t.Log("rules that come back last need no approval, whatever they do")
-	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "last", `{name: broken, when: "object.absent == 1", claim: deny}`))
-	s.expectAccepted()
+	t.Log("an edit that was held when the backup was made is held again, though the hub's controller has stored other rules")
+	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "harmful", emptyAll))
+	s.expectHeld("Empties")
+	s.hub.await("configmap/tenure-system/"+rulestore.SpareName, "")
+	duringHold := s.backup()
+	s.replaceHub()
+	must(t, s.controller.Start())
+	s.awaitRules()
+	for _, object := range duringHold {
+		s.restore(object)
+	}
+	s.eventually(func() error { return s.wantMetric(1, "tenure_rules_held") })
+	resumed(web, needed)
+	s.member1.expect(waiting, "data: {key: '1'}")
 
 	t.Log("without bindings and Works, the copies are resumed without Overwrite")
 	s.replaceHub()

@@ -8,7 +8,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"reflect"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -61,8 +60,8 @@ type Rules struct {
 	follows bool
 
 	engine atomic.Pointer[engine.Engine]
-	// onTrial is how the ConfigMaps differ while they wait for their judgement, and interrupt ends the trial that runs.
-	onTrial   atomic.Pointer[rules.Change]
+	// onTrial is set while the ConfigMaps wait for their judgement, and interrupt ends the trial that runs.
+	onTrial   atomic.Pointer[edit]
 	interrupt atomic.Pointer[context.CancelFunc]
 	looks     *queue.SharedReads[*engine.Engine] // nil where callers have short deadlines, and must not wait for each other
 
@@ -85,7 +84,7 @@ func Setup(mgr manager.Manager, t *timing.Timing, events *observe.Events, everyR
 func (r *Rules) reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica bool, load func(context.Context) error) error {
 	return builder.ControllerManagedBy(mgr).Named("rules").
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, changed client.Object) []reconcile.Request {
-			if changed.GetName() != rulestore.StatusName {
+			if changed.GetLabels()[rules.Label] == "true" { // The controller's own have another value.
 				r.interruptTrial()
 			}
 			return []reconcile.Request{{}}
@@ -157,7 +156,7 @@ func (r *Rules) load(ctx context.Context, tried *rulestore.Trial) (untried *edit
 	case refusal != nil:
 		status.Error = linesOf(refusal)
 	case needsTrial && !judged.IsOf(status.Revision, edited.Files):
-		untried = &edit{inForce, proposed, edited}
+		untried = &edit{inForce, proposed, edited, inForce.Rules().ChangeTo(proposed.Rules())}
 	case needsTrial && judged.Held():
 		status.Held = judged
 	default:
@@ -172,7 +171,7 @@ func (r *Rules) load(ctx context.Context, tried *rulestore.Trial) (untried *edit
 	r.warn(ctx, store, status, refusal)
 	observe.Rules(status.Revision, refusal != nil)
 	r.swap(ctx, inForce, status)
-	r.onTrial.Store(untried.change())
+	r.onTrial.Store(untried)
 
 	versions := map[string]string{}
 	for _, configMap := range store.Sources {
@@ -218,27 +217,6 @@ func (r *Rules) lastGood(ctx context.Context, store *rulestore.Store) (*engine.E
 		return nil, stored
 	}
 	return r.Engine(), r.inForce
-}
-
-// save also takes off an approval that was given on the controller's ConfigMap. It has been used, or is for other rules.
-func (r *Rules) save(ctx context.Context, store *rulestore.Store, status rulestore.Status) error {
-	configMap, err := status.ConfigMap()
-	if err == nil && store.Own == nil {
-		store.Own = configMap
-		err = r.writer.Create(ctx, configMap)
-	} else if err == nil {
-		updated := store.Own.DeepCopy()
-		updated.Data = configMap.Data
-		updated.BinaryData = configMap.BinaryData
-		delete(updated.Annotations, rules.ApprovedAnnotation)
-		if !reflect.DeepEqual(updated, store.Own) {
-			err = r.writer.Update(ctx, updated)
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("storing the last good rules: %w", err)
-	}
-	return nil
 }
 
 func (r *Rules) swap(ctx context.Context, next *engine.Engine, status rulestore.Status) {

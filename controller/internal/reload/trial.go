@@ -18,14 +18,7 @@ import (
 type edit struct {
 	inForce, proposed *engine.Engine
 	edited            rulestore.Status
-}
-
-// change returns nil for no edit.
-func (e *edit) change() *rules.Change {
-	if e == nil {
-		return nil
-	}
-	return new(e.inForce.Rules().ChangeTo(e.proposed.Rules()))
+	change            rules.Change
 }
 
 // reload loads the ConfigMaps, with a trial where that takes one. The rules in force go on working meanwhile.
@@ -59,9 +52,11 @@ func (r *Rules) interruptTrial() {
 	}
 }
 
-// MayDecideOtherwise reports whether an edit that is being tried changes a decision about a kind.
-// A removal then waits for the judgement, as the edit may have been made to prevent it.
-func (r *Rules) MayDecideOtherwise(kind schema.GroupKind) bool {
-	change := r.onTrial.Load()
-	return change != nil && change.Decides(kind)
+// OnTrial returns the rules that are being tried, if they change a decision about a kind, and else nil.
+// What cannot be taken back then waits for the judgement, as the edit may have been made to prevent it.
+func (r *Rules) OnTrial(kind schema.GroupKind) *engine.Engine {
+	if tried := r.onTrial.Load(); tried != nil && tried.change.Decides(kind) {
+		return tried.proposed
+	}
+	return nil
 }

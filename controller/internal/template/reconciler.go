@@ -28,7 +28,6 @@ import (
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/claim"
-	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/override"
 )
@@ -78,8 +77,6 @@ type View struct {
 	Kinds *kindwatch.Watcher
 	// Synced is closed once the Hub has its policies, and Kinds has been told what they select.
 	Synced <-chan struct{}
-	// Restoring reports whether more of a backup is still expected.
-	Restoring func() bool
 }
 
 // Setup adds the controller to a manager. It writes nothing before the caches and the rules are loaded.
@@ -134,12 +131,8 @@ func Setup(
 		hub.PriorityClassSource[model.Ref](h, func(_, _ client.Object, _ bool) { r.enqueueAll() }),
 		queue.SignalSource[model.Ref](&rules.Changed, r.rulesChanged),
 	)
-	view := View{Kinds: r.kinds, Synced: synced, Restoring: r.restoring}
+	view := View{Kinds: r.kinds, Synced: synced}
 	return view, mgr.Add(q.Controller(mgr.GetLogger().WithValues("controller", "template"), "object", workers, r.Reconcile, sources))
-}
-
-func (r *reconciler) restoring() bool {
-	return time.Since(time.Unix(r.lastRestored.Load(), 0)) < r.timing.Waits.Restore
 }
 
 // Reconcile brings one template's marks, binding and Works into line.
@@ -265,10 +258,6 @@ func (r *reconciler) nextPlan(ref model.Ref, plan *engine.Plan) time.Time {
 // needsNoOther reports whether a plan's own writes need not set off the next.
 // A status bears on nothing, and a new Work's answer brings the template back in any case.
 func needsNoOther(plan *engine.Plan) bool {
-	createsWork := func(w model.Write) bool {
-		_, isWork := w.After.(*workapi.Work)
-		return isWork && w.Verb == model.Create
-	}
 	return !plan.Removes && (onlyStatuses(plan) || slices.ContainsFunc(plan.Writes, createsWork))
 }
 
@@ -287,11 +276,11 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	if err != nil {
 		return cached, nil, err
 	}
+	if r.awaitsTrial(cached, plan) {
+		return cached, nil, errChanged
+	}
 	if live, err := r.needsLive(ctx, cached, plan); !live {
 		return cached, plan, err
-	}
-	if plan.Removes && r.rules.MayDecideOtherwise(cached.Ref.GroupKind()) {
-		return cached, nil, errChanged
 	}
 	// Nothing may leave a member on a cached view.
 	state, err := r.liveState(ctx, rules, cached)
@@ -301,9 +290,6 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	liveRules, err := r.rules.Live(ctx)
 	if err != nil {
 		return cached, nil, err
-	}
-	if r.rules.MayDecideOtherwise(cached.Ref.GroupKind()) {
-		return cached, nil, errChanged
 	}
 	if liveRules.ReadsNamespace() && !rules.ReadsNamespace() {
 		return cached, nil, errChanged // The state lacks what they need.
@@ -316,6 +302,9 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	plan, err = liveRules.Plan(state)
 	if err == nil {
 		err = r.record(state.Ref, plan.Report, ticket)
+	}
+	if err == nil && r.awaitsTrial(state, plan) {
+		return cached, nil, errChanged
 	}
 	return state, plan, err
 }

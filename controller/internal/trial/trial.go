@@ -44,7 +44,11 @@ func (c Caches) Try(ctx context.Context, inForce, proposed *engine.Engine) (fact
 	case <-ctx.Done():
 		return facts.Effect{}, ctx.Err()
 	}
-	loaded := func(context.Context) (bool, error) { return !c.Kinds.Loading(), nil }
+	began := time.Now()
+	loaded := func(context.Context) (bool, error) {
+		awaitsMembers := time.Since(began) < c.Hub.Timing.MemberLoad && c.Copies.Loading()
+		return !c.Kinds.Loading() && !awaitsMembers, nil
+	}
 	if err := wait.PollUntilContextCancel(ctx, c.Hub.Timing.Soon, true, loaded); err != nil {
 		return facts.Effect{}, err
 	}
@@ -61,7 +65,6 @@ func (c Caches) Try(ctx context.Context, inForce, proposed *engine.Engine) (fact
 		})
 	}
 	effect, err := preview.Trial{Fleet: f, InForce: inForce, Proposed: proposed, Untried: untried}.Run(ctx)
-	effect.Restoring = c.Restoring()
 	if failure := f.failure.Load(); failure != nil {
 		return effect, *failure
 	}
@@ -146,7 +149,7 @@ func (f *fleet) Records(subject model.Ref) dryrun.Records {
 func (f *fleet) Read(subject model.Ref) (stored dryrun.Stored, err error) {
 	stored = dryrun.Stored{Ref: subject, Records: f.Records(subject), Copies: map[string]*unstructured.Unstructured{}}
 	for _, w := range stored.Works {
-		stored.Copies[model.ClusterOf(w)] = f.Copies(model.ClusterOf(w), copyRef(subject, w))
+		stored.Copies[model.ClusterOf(w)] = f.Copies.Get(model.ClusterOf(w), copyRef(subject, w))
 	}
 	if isWork(subject) {
 		return stored, nil

@@ -2,8 +2,6 @@ package work
 
 import (
 	"context"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -78,23 +76,6 @@ func (w *watches) copies(
 		w.kinds[resource] = c
 	}
 	return w.kinds[resource], nil
-}
-
-// find returns a cached copy, or nil. It starts no watch.
-func (w *watches) find(ref model.Ref) *unstructured.Unstructured {
-	w.mu.Lock()
-	all := slices.Collect(maps.Values(w.kinds))
-	w.mu.Unlock()
-	for _, c := range all {
-		if c.resource.GroupKind() != ref.GroupKind() || c.cache.Stopped() {
-			continue
-		}
-		if item := c.cache.Get(ref.Namespace, ref.Name); item != nil {
-			object, _ := item.Object(c.resource) // It was decoded once.
-			return object
-		}
-	}
-	return nil
 }
 
 // cached returns the cached copy of a manifest, or nil. Only marked objects are cached, so nil does not mean that there is none.

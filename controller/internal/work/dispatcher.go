@@ -12,7 +12,6 @@ import (
 	"maps"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
@@ -57,19 +56,16 @@ type dispatcher struct {
 	namespaces *kube.Cache
 }
 
-// Copies returns a member's object as its loop has it cached, or nil. It asks no member.
-type Copies func(cluster string, ref model.Ref) *unstructured.Unstructured
-
 // Setup adds the dispatcher to a manager. A Work that changes is enqueued at the priority of its template.
 func Setup(mgr manager.Manager, config Config, priority func(template model.Ref) int) (Copies, error) {
 	if err := config.Hub.IndexCopies(); err != nil {
-		return nil, err
+		return Copies{}, err
 	}
 	d := &dispatcher{Config: config, priority: priority, queue: queue.New[string]("dispatcher", config.Hub.Timing)}
 	memberChanged := func(_ context.Context, e event.TypedGenericEvent[string], q workqueue.TypedRateLimitingInterface[string]) {
 		q.Add(e.Object)
 	}
-	return d.cachedCopy, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+	return Copies{d}, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		defer d.running.Wait()
 		ctx = log.IntoContext(ctx, mgr.GetLogger())
 		if !d.InMember {
@@ -85,13 +81,6 @@ func Setup(mgr manager.Manager, config Config, priority func(template model.Ref)
 			source.TypedChannel(d.Members.Changed, handler.TypedFuncs[string, string]{GenericFunc: memberChanged}),
 		).Start(ctx)
 	}))
-}
-
-func (d *dispatcher) cachedCopy(cluster string, ref model.Ref) *unstructured.Unstructured {
-	if l := d.loops.Get(cluster); l != nil {
-		return l.watches.find(ref)
-	}
-	return nil
 }
 
 func (d *dispatcher) workChanged(before, after *workapi.Work, _ bool) {

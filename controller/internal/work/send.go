@@ -70,7 +70,7 @@ func (p *pass) plan(ctx context.Context) (*apply.WorkPlan, error) {
 			return nil, err
 		}
 		return p.plan(ctx)
-	case plan.Removes && p.Rules.MayDecideOtherwise(model.RefOf(p.state.Manifest).GroupKind()):
+	case plan.Removes && p.Rules.OnTrial(model.RefOf(p.state.Manifest).GroupKind()) != nil:
 		p.wait = p.timing.CatchUp
 		return nil, nil
 	case plan.Send != nil && !plan.Removes && !plan.Repairs && !p.sent && p.waitsForOthers():

@@ -131,6 +131,8 @@ func (v Preview) conclusion() string {
 	switch {
 	case v.Changed > 0:
 		return fmt.Sprintf("%d of %s would change.", v.Changed, count(v.Objects, "object"))
+	case v.Guard.Held():
+		return fmt.Sprintf("No differences in %s as they are now.", count(v.Objects, "object"))
 	case len(v.Outvoted) > 0:
 		return fmt.Sprintf("No differences in %s. To lift a deny, narrow or disable its rule.", count(v.Objects, "object"))
 	}
