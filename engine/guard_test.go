@@ -279,6 +279,10 @@ func TestEffectOfAnEdit(t *testing.T) {
 			f.unseen(func() { f.delete(hub, "ConfigMap settings") })
 			f.wantEffect("", "{name: keep, delete: deny}")
 		},
+		"a copy that has yet to be made loses nothing": func(f *fleet) {
+			f.unseen(func() { f.propagate(settings) })
+			f.wantEffect("", "{name: all, prune: [data]}")
+		},
 		"switching the guard off is judged by the rules in force": func(f *fleet) {
 			f.propagate(settings)
 			off := []string{"{name: all, prune: [data]}", "{name: yes-please, accept: allow}"}

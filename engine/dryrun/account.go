@@ -35,6 +35,8 @@ type Account struct {
 	lastTurn time.Time
 	// judged is set if a copy without a status is not taken for healthy.
 	judged bool
+	// again is when the last plan has asked for the next.
+	again time.Time
 	// due is when a timer of the template or of a Work runs out, and timers counts those that have.
 	due    time.Time
 	timers int
@@ -45,7 +47,7 @@ func (a *Account) Changed() bool {
 	return a.Writes > 0 || slices.ContainsFunc(a.Copies, func(c *Copy) bool { return c.Effect != Unchanged })
 }
 
-// HasTimer reports whether some rule will answer otherwise by time alone.
+// HasTimer reports whether a plan may come out otherwise by time alone.
 func (a *Account) HasTimer() bool { return !a.due.IsZero() }
 
 // Copy returns what happened in a cluster, or nil if the template had no Work for it.

@@ -110,7 +110,7 @@ func (w *World) settle(a *Account, first bool) bool {
 			planned = false // Only manifests have changed, and nothing waits for them.
 		}
 		if !planned && !dispatched && !w.assumeSuccess(a) {
-			a.due = model.Earliest(a.due, a.Trace.Due)
+			a.due = model.Earliest(a.due, a.again)
 			a.After = w.objects[Hub][a.Ref]
 			w.apps.woken.Delete(a.Ref)
 			return true
@@ -149,9 +149,11 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	if planned.Failure != nil {
 		a.fail(planned.Failure)
 		a.Trace.Due = time.Time{}
+		a.again = time.Time{}
 		return false
 	}
 	plan := planned.Plan
+	a.again = plan.Again
 	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) ||
 		!reflect.DeepEqual(a.Trace.Dependants, plan.Trace.Dependants) {
 		earlier := a.Trace

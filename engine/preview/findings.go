@@ -89,8 +89,9 @@ func templateFindings(without, with side) (found []finding) {
 		if wouldStay && (delta.Leaves(d.Cluster) || d.Fate == FateLetGo) {
 			found = append(found, finding{evicted, d.Cluster, 1})
 		}
-		// The two sides also differ where the edit only keeps something from happening.
-		if settled.Effect != dryrun.Unchanged {
+		// The two sides also differ where the edit only keeps something from happening, or shapes a copy that is made in any case.
+		madeAnyway := settled.Before == nil && d.Before.Object != nil
+		if settled.Effect != dryrun.Unchanged && !madeAnyway {
 			found = append(found, copyFindings(d, without)...)
 		}
 	}

@@ -169,8 +169,9 @@ func TestDisasterRecovery(t *testing.T) {
 	resumed(web, needed)
 
 	t.Log("an edit that was held when the backup was made is held again, though the hub's controller has stored other rules")
-	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "harmful", emptyAll))
-	s.expectHeld("Empties")
+	inForce, _ := s.editedRules()
+	s.hub.apply(testbed.RuleConfigMap(testbed.TenureNamespace, "harmful", "{name: none, match: {kinds: [Deployment]}, set: [{path: spec.replicas, to: '0'}]}"))
+	s.expectHeld("ScalesDown")
 	s.hub.await("configmap/tenure-system/"+rulestore.SpareName, "")
 	duringHold := s.backup()
 	s.replaceHub()
@@ -181,7 +182,7 @@ func TestDisasterRecovery(t *testing.T) {
 	}
 	s.eventually(func() error { return s.wantMetric(1, "tenure_rules_held") })
 	resumed(web, needed)
-	s.member1.expect(waiting, "data: {key: '1'}")
+	must(t, s.wantMetric(1, "tenure_rules_info", inForce))
 
 	t.Log("without bindings and Works, the copies are resumed without Overwrite")
 	s.replaceHub()
