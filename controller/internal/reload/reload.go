@@ -18,11 +18,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -58,6 +58,7 @@ type Rules struct {
 	reader  client.Reader // uncached
 	events  *observe.Events
 	follows bool
+	due     chan event.TypedGenericEvent[struct{}]
 
 	engine atomic.Pointer[engine.Engine]
 	// onTrial is set while the ConfigMaps wait for their judgement, and interrupt ends the trial that runs.
@@ -82,6 +83,8 @@ func Setup(mgr manager.Manager, t *timing.Timing, events *observe.Events, everyR
 }
 
 func (r *Rules) reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica bool, load func(context.Context) error) error {
+	r.due = make(chan event.TypedGenericEvent[struct{}], 1)
+	r.enqueue() // There may be no ConfigMap at all.
 	return builder.ControllerManagedBy(mgr).Named("rules").
 		Watches(&corev1.ConfigMap{}, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, changed client.Object) []reconcile.Request {
 			if changed.GetLabels()[rules.Label] == "true" { // The controller's own have another value.
@@ -89,10 +92,9 @@ func (r *Rules) reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica b
 			}
 			return []reconcile.Request{{}}
 		})).
-		WatchesRawSource(ctrlsource.Func(func(_ context.Context, q workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
-			q.Add(reconcile.Request{}) // There may be no ConfigMap at all.
-			return nil
-		})).
+		WatchesRawSource(ctrlsource.Channel(r.due, handler.TypedEnqueueRequestsFromMapFunc(func(context.Context, struct{}) []reconcile.Request {
+			return []reconcile.Request{{}}
+		}))).
 		WithOptions(controller.Options{
 			NeedLeaderElection: new(!everyReplica),
 			RateLimiter:        timing.PerKey[reconcile.Request](t.Retry.UpTo(t.Probe)),
@@ -100,6 +102,14 @@ func (r *Rules) reloadWith(mgr manager.Manager, t *timing.Timing, everyReplica b
 		Complete(reconcile.Func(func(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 			return reconcile.Result{}, load(ctx)
 		}))
+}
+
+// enqueue asks for a reload that no watch has.
+func (r *Rules) enqueue() {
+	select {
+	case r.due <- event.TypedGenericEvent[struct{}]{}:
+	default:
+	}
 }
 
 // Engine returns the rules in force, or nil before there are any.
@@ -130,8 +140,11 @@ func (r *Rules) look(ctx context.Context) (*engine.Engine, error) {
 	}
 	delete(versions, record.Approvals.Name)
 	if seen := r.seen.Load(); seen == nil || !maps.Equal(*seen, versions) {
-		if _, err := r.load(ctx, nil); err != nil {
+		untried, err := r.load(ctx, nil)
+		if err != nil {
 			return nil, err
+		} else if untried != nil {
+			r.enqueue() // The watch may be far behind.
 		}
 	}
 	return r.Engine(), nil

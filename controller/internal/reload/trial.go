@@ -42,7 +42,10 @@ func (r *Rules) reload(ctx context.Context) error {
 	for _, rule := range tried.Accept.Rules() {
 		observe.Decisions([]model.Decision{{Action: rules.Accept, Rule: rule}})
 	}
-	_, err = r.load(ctx, tried) // A further edit has an event of its own.
+	further, err := r.load(ctx, tried)
+	if further != nil {
+		r.enqueue()
+	}
 	return err
 }
 
