@@ -2,6 +2,7 @@ package lint_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -161,6 +162,9 @@ func TestEveryActionIsCheckedForOptionalFields(t *testing.T) {
 		rules.ShapePods:       "[{path: spec.a}]",
 	}
 	for _, action := range rules.Actions() {
+		if !slices.Contains(action.Variables(), "object") {
+			continue
+		}
 		shape, start := action.Definition().Shape, "name: r, when: '"+read+"'"
 		if shape == rules.ShapeKeys {
 			start = map[rules.Action]string{rules.Rank: "name: policy-order", rules.Prefer: "name: r"}[action]

@@ -171,9 +171,10 @@ const (
 )
 
 func (l *loader) verdict(st step, n source.Node) source.Node {
-	l.check(n.OnlyFields("an expectation of the rules", "rules"))
 	verdict := n.Field("rules")
 	switch {
+	case len(n.Keys()) > 1:
+		l.check(n.Errorf("an expectation of the rules has no other field"))
 	case verdict.Value != held && verdict.Value != accepted:
 		l.check(verdict.Errorf("rules are expected to be %s or %s", held, accepted))
 	case !st.setsRules:
