@@ -15,6 +15,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/engine/room"
 )
 
 // quiet is long, as each of a user's writes takes a second.
@@ -29,19 +30,23 @@ type controller struct {
 	broken func(member, name string) bool
 	// watch is called after each step of a member, and after each plan that writes.
 	watch func()
+	// probe, if set, writes a member's summary. It is called some time after the member's pods may have changed.
+	probe func(member string)
 
 	ledger *application.Ledger
+	room   *room.Account
 	queue  []task
 	timers map[task]time.Time
 	// seen has the hub's objects as the last event has shown them.
 	seen map[model.Ref]object
 }
 
-// task is a plan of a template, a step of a member on its copy, or the waking of an application.
+// task is a plan of a template, a step of a member on its copy, a probe, or the waking of an application.
 type task struct {
 	template model.Ref
 	member   string
 	pods     bool
+	probes   bool
 	app      model.Application
 }
 
@@ -54,11 +59,18 @@ func (f *fleet) control(seed uint64) {
 // start forgets all that is not stored.
 func (c *controller) start() {
 	c.ledger = &application.Ledger{Quiet: quiet}
+	c.room = &room.Account{Waits: model.DefaultWaits()}
 	c.queue = nil
 	c.timers = map[task]time.Time{}
 	c.seen = nil
+	if c.probe != nil {
+		for _, member := range members {
+			c.probe(member)
+		}
+	}
 	for _, ref := range c.f.world.Subjects() {
 		state := c.f.world.State(ref)
+		c.room.Grant(ref, c.f.engine.StoredRoom(state), c.f.now(), nil)
 		c.ledger.Expect(ref, application.Stored(state.Bindings, state.Works, func(name string) *bindingapi.ResourceBinding {
 			if b := c.f.world.Get(hub, model.BindingRef(ref.Namespace, name)); b != nil {
 				return typed[bindingapi.ResourceBinding](b)
@@ -130,18 +142,29 @@ func (c *controller) run(d time.Duration) {
 	c.f.t.Helper()
 	until := c.f.now().Add(d)
 	c.notice()
-	for steps := 0; c.step() || c.fire(until); steps++ {
+	for steps := 0; c.step() || c.offerRoom() || c.fire(until) || c.pass(until); steps++ {
 		if steps > 2000+200*len(c.seen) {
 			c.f.t.Fatalf("it does not come to rest; next are %v", c.queue)
 		}
 	}
-	c.f.world.SetTime(until)
 	c.seen = c.hubObjects()
 	for _, ref := range c.f.world.Subjects() {
 		if c.ledger.Due(ref) {
 			c.f.t.Fatalf("%s is left waiting", ref)
 		}
 	}
+}
+
+// offerRoom reports whether a template that waits for room is to be planned again.
+func (c *controller) offerRoom() bool {
+	c.addAll(c.room.Wake(c.f.now()), "")
+	return len(c.queue) > 0
+}
+
+// pass puts the clock forward, and reports whether that has left something to do.
+func (c *controller) pass(until time.Time) bool {
+	c.f.world.SetTime(until)
+	return c.offerRoom()
 }
 
 // begin takes only the first few steps.
@@ -187,6 +210,11 @@ func (c *controller) step() bool {
 	switch t := c.take(c.random.IntN(len(c.queue))); {
 	case t.app.Name != "":
 		c.wake(t)
+	case t.probes:
+		now := c.f.now()
+		c.probe(t.member)
+		c.f.world.SetTime(now)
+		c.addAll(c.f.world.Subjects(), "")
 	case t.pods:
 		c.runPods(t.template, t.member)
 	case t.member != "":
@@ -210,6 +238,7 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 	ticket := c.ledger.Ticket()
 	state := c.f.world.State(ref)
 	state.Applications = c.ledger
+	state.Room = c.room
 	plan, err := c.f.engine.Plan(state)
 	if !c.f.mayFail {
 		c.f.check(err)
@@ -226,7 +255,12 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 		c.plan(c.take(other).template, false)
 	}
 
-	outcome := c.ledger.Record(ref, plan.Report, ticket, c.f.now())
+	var outcome application.Outcome
+	granted := c.room.Grant(ref, plan.Room, c.f.now(), func() bool {
+		outcome = c.ledger.Record(ref, plan.Report, ticket, c.f.now())
+		return !outcome.Retry
+	})
+	outcome.Retry = !granted
 	c.stir(outcome.Stirred)
 	if outcome.Moved {
 		c.addNeeds(state.Works)
@@ -283,6 +317,9 @@ func (c *controller) deliver(ref model.Ref, member string) {
 // runPods has a Deployment report on its latest generation, once.
 func (c *controller) runPods(ref model.Ref, member string) {
 	f, id := c.f, "Deployment "+ref.Namespace+"/"+ref.Name
+	if c.probe != nil {
+		c.add(task{member: member, probes: true})
+	}
 	live := f.world.Get(member, ref)
 	if live == nil || f.value(member, id, "status.observedGeneration") == fmt.Sprint(live.GetGeneration()) {
 		return

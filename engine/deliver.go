@@ -71,6 +71,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		rollout.Served = served
 	}
 	d.trace(trace, all)
+	d.plan.Room = d.claimRoom(all)
 	report.App = d.reportParts(needed, all).Anywhere
 
 	s.record.PreviousKind = claim.KindToRemember(b, s.binding)

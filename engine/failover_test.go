@@ -219,11 +219,10 @@ func TestClusterFailover(t *testing.T) {
 		"replicas that fit nowhere stay until there is room": func(f *fleet) {
 			f.apply(withCPUs("a", 4), withCPUs("b", 2))
 			f.apply(policy("p", selecting(web), onOutage, placedBy(dynamically)), deployment(web, 6))
-			f.apply(withCPUs("b", 0))
 			f.down("a")
 			f.wait(time.Hour)
 			f.wantBound("a=4 b=2")
-			f.apply(withCPUs("b", 4))
+			f.apply(withCPUs("b", 6))
 			f.wantBound("b=6")
 		},
 		"the next affinity takes over once all of the first are down, and keeps the object": func(f *fleet) {

@@ -22,6 +22,7 @@ import (
 	"tenure.dev/tenure/engine/override"
 	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/restore"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/status"
 	"tenure.dev/tenure/engine/tree"
@@ -73,6 +74,8 @@ type State struct {
 	GettingDefinition []string
 	// Applications tells how the rest of the template's application stands. Without it, each template is one by itself.
 	Applications *application.Ledger
+	// Room tells what was given away, and does not show in the Clusters yet. Without it, they have all the room that they report.
+	Room *room.Account
 	// Confirmed reports whether a cluster's readiness, and its Work's report, are known to be true now. An eviction,
 	// a purge or a stage that rests on any others waits, and [ClusterTrace] names them. Nil confirms all.
 	Confirmed func(cluster string) bool
@@ -99,7 +102,9 @@ type Plan struct {
 	Restored time.Time
 	// Report is for the ledger of applications, which says whether the writes may be made yet.
 	Report application.Report
-	Trace  model.Trace
+	// Room is for the account of room, which has to grant it first.
+	Room  room.Claim
+	Trace model.Trace
 }
 
 // Plan decides a template's claim, binding, placement, Works and status. The only error is a [*model.RuleError].
@@ -119,6 +124,7 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 		}
 		e.retire(s, plan, leftovers{works: notWrittenBy(plan, records.Orphans)})
 	}
+	plan.Room.Stopped = plan.Report.Stopped
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
 }

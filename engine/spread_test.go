@@ -179,7 +179,6 @@ func TestChoicesOverTime(t *testing.T) {
 		},
 		"the overflow fills last, and empties first": func(f *fleet) {
 			start(f, 8, aOverflowingToB, dynamically)
-			f.apply(site("a", "north", "n1", "prod", 2)) // It now runs eight.
 			f.patch(web, "spec: {replicas: 14}")
 			f.wantIn(web, "a=10 b=4")
 			f.patch(web, "spec: {replicas: 9}")

@@ -21,6 +21,7 @@ import (
 	"tenure.dev/tenure/engine/override"
 	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/restore"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/schedule"
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/status"
@@ -50,6 +51,7 @@ type subject struct {
 	required depends.Requirements
 	readyAt  fieldpath.Location // of a copy's count of replicas that work
 	hasPods  bool
+	room     *room.View
 	// governor is the policy whose stages it follows, or nil, and app its place in the holder's application.
 	governor *claim.Claimant
 	stages   dispatch.Stages
@@ -202,6 +204,8 @@ func (s subject) bind(trace *model.Trace) []model.Write {
 			request.MissingOverrides = append(request.MissingOverrides, ref.String())
 		}
 	}
+	s.room = s.roomView(request)
+	request.Room = s.room
 	report.Placement = schedule.Schedule(s.ev, request)
 	b.Spec.Terms = *active.Terms
 	b.Spec.Replicas = load.Count

@@ -65,6 +65,8 @@ type Timing struct {
 	FirstList time.Duration
 	// MemberLoad is how long such a watch may take to load before it counts as refused.
 	MemberLoad time.Duration
+	// FreedRoom is how often what waits for room may be planned again because some has come free.
+	FreedRoom time.Duration
 	// CapacityLoad is how long Ready waits for a member's nodes and pods.
 	CapacityLoad time.Duration
 	// Load is how long the first list of a kind on the hub, or the search of a member, may take.
@@ -145,6 +147,7 @@ func Default() *Timing {
 		ResumeWatch:  5 * time.Second,
 		FirstList:    3 * time.Second,
 		MemberLoad:   15 * time.Second,
+		FreedRoom:    time.Second,
 		CapacityLoad: 30 * time.Second,
 		Load:         time.Minute,
 		Unreadable:   8 * time.Second,

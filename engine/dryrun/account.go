@@ -31,8 +31,9 @@ type Account struct {
 	dispatched map[string]bool
 	holds      bool
 	// followed counts the writes that [World.follow] has dealt with.
-	followed int
-	lastTurn time.Time
+	followed     int
+	lastTurn     time.Time
+	waitsForRoom bool
 	// judged is set if a copy without a status is not taken for healthy.
 	judged bool
 	// again is when the last plan has asked for the next.

@@ -72,20 +72,25 @@ func (w *World) Plan(ref model.Ref) Planned {
 			break
 		}
 	}
+	if planned.Plan != nil && planned.Plan.Trace.Application != nil {
+		w.Room().EndPromise(*planned.Plan.Trace.Application) // All its parts have taken theirs.
+	}
 	return planned
 }
 
-// report plans a template, and tells the ledger.
+// report plans a template, and tells the ledger and the account of room.
 func (w *World) report(ref model.Ref) (Planned, application.Outcome) {
 	ledger := w.Ledger()
 	ticket := ledger.Ticket()
 	state := w.State(ref)
 	state.Applications = ledger
+	state.Room = w.Room()
 	plan, err := w.engine.Plan(state)
 	failure, _ := errors.AsType[*model.RuleError](err)
 	report := application.Report{Stopped: true}
 	if plan != nil {
 		report = plan.Report
+		state.Room.Grant(ref, plan.Room, w.now, nil) // No other plan has come in between.
 	}
 	return Planned{state, plan, failure}, ledger.Record(ref, report, ticket, w.now)
 }

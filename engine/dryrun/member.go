@@ -108,6 +108,7 @@ func (w *World) workState(name string, work *workapi.Work) apply.WorkState {
 // send carries out a request to a member.
 func (w *World) send(member string, live *unstructured.Unstructured, write model.Write) (*unstructured.Unstructured, error) {
 	if write.Verb == model.Delete {
+		w.freeRoom(member, live)
 		w.remove(member, model.RefOf(write.Object()))
 		return nil, nil
 	}

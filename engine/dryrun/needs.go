@@ -45,8 +45,10 @@ func (w *World) dependants(_ engine.State, met []model.Need) (works []*workapi.W
 	return works, nil
 }
 
-// takeAffected returns those of the accounts whose templates' dependants or applications have changed since the last call.
+// takeAffected returns those of the accounts whose templates' dependants or applications have changed since the last call,
+// or that wait for room and may find some now.
 func (w *World) takeAffected(accounts []*Account) (needed []*Account) {
+	w.apps.woken.Insert(w.Room().Wake(w.now)...)
 	if len(w.needs.changed)+len(w.apps.woken) == 0 {
 		return nil
 	}

@@ -154,7 +154,9 @@ func (w *World) planTemplate(a *Account, first bool) bool {
 	}
 	plan := planned.Plan
 	a.again = plan.Again
-	if first || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) ||
+	foundRoom := a.waitsForRoom && !plan.Room.Waits
+	a.waitsForRoom = plan.Room.Waits
+	if first || foundRoom || a.Trace.Binding == "" && plan.Trace.Binding != "" || !reflect.DeepEqual(a.Trace.Holder, plan.Trace.Holder) ||
 		!reflect.DeepEqual(a.Trace.Dependants, plan.Trace.Dependants) {
 		earlier := a.Trace
 		a.Trace = plan.Trace

@@ -28,6 +28,7 @@ import (
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/override"
 	"tenure.dev/tenure/engine/owners"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/served"
 	"tenure.dev/tenure/engine/slicesx"
 )
@@ -52,6 +53,7 @@ type World struct {
 	overrides *override.Policies
 	needs     needs
 	apps      applications
+	room      *room.Account // nil until it is needed
 	clusters  []*model.Cluster
 	bindings  table[*bindingapi.ResourceBinding]
 	works     table[*workapi.Work]

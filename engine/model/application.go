@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -61,28 +60,6 @@ type Choice struct {
 func (c Choice) Has(cluster string) bool {
 	_, found := slices.BinarySearch(c.Clusters, cluster)
 	return found
-}
-
-// Demand is the room that some pods take.
-type Demand struct {
-	Pods int64
-	// Requests are those of all the pods, in thousandths. No integer holds that many of a fleet's bytes.
-	Requests map[corev1.ResourceName]float64
-}
-
-// Plus returns the sum of two demands or, with a sign of -1, their difference.
-func (d Demand) Plus(other Demand, sign int) Demand {
-	if other.Pods == 0 {
-		return d
-	}
-	sum := Demand{Pods: d.Pods + int64(sign)*other.Pods, Requests: map[corev1.ResourceName]float64{}}
-	for name, amount := range d.Requests {
-		sum.Requests[name] = amount
-	}
-	for name, amount := range other.Requests {
-		sum.Requests[name] += float64(sign) * amount
-	}
-	return sum
 }
 
 // Retirement is kept on the Work of a deleted template, while its stage has yet to get that change.

@@ -194,6 +194,8 @@ type ClusterTrace struct {
 	Evict     *Verdict `json:"evict,omitempty"`
 	// Stranded is set if evict would say yes, were there a cluster to take this one's place.
 	Stranded bool `json:"stranded,omitempty"`
+	// LacksRoom is set by the plan that gives the template to a cluster into which its pods do not all fit.
+	LacksRoom bool `json:"lacksRoom,omitempty"`
 	// NotChosen says why, for that Presence.
 	NotChosen string `json:"notChosen,omitempty"`
 	// Dispatch is asked if the manifest would change. While the change is held, HeldFor says for what. Released is set by the plan that ends that.

@@ -14,6 +14,10 @@ type Waits struct {
 	LostWork time.Duration
 	// Conversion is how often a conversion is tried again. No event tells that a webhook is back.
 	Conversion time.Duration
+	// PodsShown is how long pods take to show in their Cluster's summary. That of a pulled member is three probes away.
+	PodsShown time.Duration
+	// PodsMade is how long a copy that is progressing may take to make all its pods.
+	PodsMade time.Duration
 }
 
 // DefaultWaits returns those of a release.
@@ -24,5 +28,7 @@ func DefaultWaits() Waits {
 		LackingKind:  10 * time.Second,
 		LostWork:     10 * time.Second,
 		Conversion:   5 * time.Second,
+		PodsShown:    20 * time.Second,
+		PodsMade:     5 * time.Minute,
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"tenure.dev/tenure/engine/eval"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/slicesx"
 )
 
@@ -35,7 +36,9 @@ type assignment struct {
 	shares   shares
 	affinity string
 	// choice is the application's, if the shares follow one.
-	choice   *model.Choice
+	choice *model.Choice
+	// promised is the room for that choice, if it is new.
+	promised []room.Promise
 	problem  *model.Problem
 	warnings []string
 	// retained are those of the spread constraints' choice that have the template already.
@@ -113,8 +116,11 @@ func (c candidate) unprobed() bool {
 }
 
 // assignTo tries the terms in turn, from the one in use on. With no cluster in any, the template is to be nowhere.
+// A term that lacks room is taken only if the template is in it already, or if no other does better.
 func (a assigner) assignTo(candidates []candidate, able func(candidate) bool) (failed assignment) {
 	first := a.termInUse(candidates)
+	var best *assignment
+	var bestFit fit
 	for i := range a.terms {
 		t := a.terms[(first+i)%len(a.terms)]
 		members := a.membersOf(t, i == 0, candidates, able)
@@ -122,13 +128,30 @@ func (a assigner) assignTo(candidates []candidate, able func(candidate) bool) (f
 			continue
 		}
 		assigned := a.assignIn(members, candidates)
-		if assigned.problem == nil {
-			assigned.affinity, assigned.shares = t.name, assigned.shares.withRestPassedOver(candidates)
-			return assigned
-		} else if t.name != "" {
-			assigned.problem.Message = fmt.Sprintf("no affinity can be met; in %s, %s", t.name, assigned.problem.Message)
+		if assigned.problem != nil {
+			if t.name != "" {
+				assigned.problem.Message = fmt.Sprintf("no affinity can be met; in %s, %s", t.name, assigned.problem.Message)
+			}
+			failed.problem = cmp.Or(failed.problem, assigned.problem)
+			continue
 		}
-		failed.problem = cmp.Or(failed.problem, assigned.problem)
+		assigned.affinity = t.name
+		assigned.shares = assigned.shares.withRestPassedOver(candidates)
+		settled := i == 0 && slices.ContainsFunc(members, func(m member) bool { return !m.outside && a.inUse(m) })
+		if settled || len(a.terms) == 1 {
+			return assigned
+		}
+		fits, _ := a.fitOf(assigned.shares, candidates)
+		if fits == allPodsFit {
+			return assigned
+		}
+		if best == nil || fits > bestFit {
+			best = &assigned
+			bestFit = fits
+		}
+	}
+	if best != nil {
+		return *best
 	}
 	failed.shares = shares{}.withRestPassedOver(candidates)
 	return failed

@@ -16,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/rules"
 )
 
@@ -48,6 +49,8 @@ type Request struct {
 	Undivided bool
 
 	Clusters []*model.Cluster
+	// Room tells what was given away in them.
+	Room *room.View
 	// Copies returns the value of `copies`, and its items by cluster.
 	Copies func() ([]any, map[string]any)
 	// LacksKind reports whether a member is known to be unable to hold the template.
@@ -82,11 +85,19 @@ type Result struct {
 	LeftFor map[string][]string
 	Barred  []string
 
+	// Promised is the room that the application needs, if its clusters have been chosen anew.
+	Promised []room.Promise
+
 	PlacementChanged bool
 	// PreferRule orders the clusters, if not all are taken.
 	PreferRule string
 	Clusters   []model.ClusterTrace
 	Warnings   []string
+}
+
+// WaitsForRoom reports whether more room could change the result.
+func (r Result) WaitsForRoom() bool {
+	return r.Problem != nil && r.Problem.Reason == model.ReasonUnschedulable || r.Notes.Stranded != nil
 }
 
 // candidate is a cluster, and what the rules say of it.
@@ -148,6 +159,8 @@ func schedule(ev *eval.Evaluator, r Request) (Result, *filter) {
 		if !r.Pending {
 			notes.Choice = assigned.choice
 		}
+		result.Promised = assigned.promised
+		a.noteShortage(&result, assigned.shares, f.candidates)
 		notes.Rescheduled = r.Reschedule
 		result.Problem = slip
 		if slip == nil {
@@ -161,7 +174,7 @@ func schedule(ev *eval.Evaluator, r Request) (Result, *filter) {
 	result.Notes = f.noted(notes, result)
 	result.LeftFor, result.Barred = f.obstacles(result.Notes)
 	result.PlacementChanged = change.changed
-	result.Warnings = assigned.warnings
+	result.Warnings = append(result.Warnings, assigned.warnings...)
 	for i, c := range result.Clusters {
 		if c.Presence == model.NotChosen {
 			result.Clusters[i].NotChosen = a.whyNotChosen(r.Clusters[i], notes)

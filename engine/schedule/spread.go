@@ -164,6 +164,9 @@ func (c chooser) groupFits() map[*spread.Option]int64 {
 		return nil
 	}
 	total, least := int64(c.r.Workload.Count), int64(c.limits[1].Min)
+	if !c.r.Workload.Counted() {
+		total = 1
+	}
 	ofGroup, fits := map[string]int64{}, map[*spread.Option]int64{}
 	for _, o := range c.options {
 		for _, group := range o.Groups[1] {

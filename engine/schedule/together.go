@@ -9,6 +9,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/slicesx"
 )
 
@@ -40,7 +41,7 @@ func (a assigner) assign(candidates []candidate) assignment {
 		choice = app.ImpliedChoice()
 	}
 
-	next, problem := a.chooseAgain(choice, candidates, isNew)
+	next, promised, problem := a.chooseAgain(choice, candidates, isNew)
 	switch {
 	case problem != nil:
 		return assignment{problem: problem}
@@ -49,7 +50,9 @@ func (a assigner) assign(candidates []candidate) assignment {
 	case next.Round > choice.Round && !app.MayChoose(!isNew):
 		return a.awaitingApplication()
 	}
-	return a.follow(next, candidates)
+	assigned := a.follow(next, candidates)
+	assigned.promised = promised
+	return assigned
 }
 
 // moves reports whether the shares take the template to a cluster, or from it.
@@ -65,8 +68,8 @@ func (a assigner) awaitingApplication() assignment {
 	return assignment{problem: &model.Problem{Reason: model.ReasonSettling, Message: message}}
 }
 
-// chooseAgain returns the application's choice, which is of the next round if it cannot stay as it is.
-func (a assigner) chooseAgain(choice model.Choice, candidates []candidate, isNew bool) (model.Choice, *model.Problem) {
+// chooseAgain returns the application's choice, which is of the next round if it cannot stay as it is. Only then is room promised.
+func (a assigner) chooseAgain(choice model.Choice, candidates []candidate, isNew bool) (model.Choice, []room.Promise, *model.Problem) {
 	whole := a.forApplication(choice)
 	deliberate := whole.change.changed || whole.change.afresh
 	ofWhole := slicesx.Map(candidates, func(c candidate) candidate { return a.asApplication(c, choice, deliberate || isNew) })
@@ -74,9 +77,9 @@ func (a assigner) chooseAgain(choice model.Choice, candidates []candidate, isNew
 	if assigned.problem != nil {
 		if deliberate || len(choice.Clusters) == 0 || slices.ContainsFunc(ofWhole, candidate.newlyEvicted) {
 			assigned.problem.Message = fmt.Sprintf("for the application %s: %s", a.r.App.Application, assigned.problem.Message)
-			return choice, assigned.problem
+			return choice, nil, assigned.problem
 		}
-		return choice, nil
+		return choice, nil, nil
 	}
 
 	next := model.Choice{Round: choice.Round + 1, Affinity: assigned.affinity, Rescheduled: choice.Rescheduled}
@@ -88,9 +91,9 @@ func (a assigner) chooseAgain(choice model.Choice, candidates []candidate, isNew
 	if whole.change.afresh {
 		next.Rescheduled = a.r.Reschedule
 	} else if slices.Equal(next.Clusters, choice.Clusters) && next.Affinity == choice.Affinity {
-		return choice, nil
+		return choice, nil, nil
 	}
-	return next, nil
+	return next, whole.promises(assigned.shares, ofWhole), nil
 }
 
 // forApplication returns an assigner of the workload that stands for the application.

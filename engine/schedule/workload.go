@@ -2,16 +2,10 @@ package schedule
 
 import (
 	"fmt"
-	"maps"
 	"math"
-	"slices"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/runtime"
-	podresource "k8s.io/component-helpers/resource"
 
 	"tenure.dev/tenure/engine/eval"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/rules/fieldpath"
 )
@@ -21,8 +15,8 @@ type Workload struct {
 	Rule  *rules.Rule        // nil if none applies
 	At    fieldpath.Location // nil if no field of the template holds a count
 	Count int32
-	// needs are those of one replica, for a workload that has no template.
-	needs corev1.ResourceList
+	// need is set for a workload that has no template.
+	need *room.Need
 }
 
 // Counted reports whether the template has a count, in a field or by computation.
@@ -103,71 +97,4 @@ func undivided(ev *eval.Evaluator, load Workload, clusters int) string {
 		return fmt.Sprintf("no replicas rule matches a %s, so it is duplicated, not divided: every cluster runs all of spec.replicas", ev.Ref.Kind)
 	}
 	return ""
-}
-
-// requests returns what one replica needs: a pod of each sort whose count is the replica count, or is not given.
-func requests(ev *eval.Evaluator, load Workload) corev1.ResourceList {
-	if load.needs != nil {
-		return load.needs
-	}
-	if load.computed() {
-		return largestRequests(ev)
-	}
-	countedOtherwise := func(pod eval.Pod) bool {
-		return pod.Count != nil && !slices.Equal(pod.Count.Path, load.Rule.Replicas.Path.Path)
-	}
-	all := requestsOfEach(ev, slices.DeleteFunc(ev.Pods(ev.Object), countedOtherwise))
-	needs := corev1.ResourceList{}
-	for _, ofPod := range all {
-		for name, amount := range ofPod {
-			amount.Add(needs[name])
-			needs[name] = amount
-		}
-	}
-	needs[corev1.ResourcePods] = *resource.NewQuantity(int64(max(len(all), 1)), resource.DecimalSI)
-	return needs
-}
-
-// largestRequests is for a computed count, which is of pods of any sort. It has the most that one of them asks for of each resource.
-func largestRequests(ev *eval.Evaluator) corev1.ResourceList {
-	needs := corev1.ResourceList{corev1.ResourcePods: *resource.NewQuantity(1, resource.DecimalSI)}
-	for _, ofPod := range requestsOfEach(ev, ev.Pods(ev.Object)) {
-		for name, amount := range ofPod {
-			if amount.Cmp(needs[name]) > 0 {
-				needs[name] = amount
-			}
-		}
-	}
-	return needs
-}
-
-// requestsOfEach returns the requests of each pod spec that the object has in these places.
-func requestsOfEach(ev *eval.Evaluator, pods []eval.Pod) (all []corev1.ResourceList) {
-	for _, pod := range pods {
-		for _, match := range pod.Spec.Path.Find(ev.Object) {
-			ofPod, valid := requestsOf(match.Value)
-			if !valid {
-				ev.Fail(pod.Rule, pod.Spec.Pos, fmt.Sprintf("%s is not a valid pod spec", pod.Spec.Path))
-			}
-			all = append(all, ofPod)
-		}
-	}
-	return all
-}
-
-func requestsOf(podSpec any) (_ corev1.ResourceList, valid bool) {
-	var pod corev1.Pod
-	spec, isMap := podSpec.(map[string]any)
-	if !isMap || runtime.DefaultUnstructuredConverter.FromUnstructured(spec, &pod.Spec) != nil {
-		return nil, false
-	}
-	// A pod's requests default to its limits, but not yet in a template.
-	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
-		for i, c := range containers {
-			containers[i].Resources.Requests = corev1.ResourceList{}
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Limits)
-			maps.Copy(containers[i].Resources.Requests, c.Resources.Requests)
-		}
-	}
-	return podresource.PodRequests(&pod, podresource.PodResourcesOptions{}), true
 }

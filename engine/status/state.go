@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -24,6 +25,19 @@ func stateOf(s model.CopyStatus) string {
 
 // isAssumed reports whether a dry run has taken a copy for healthy without asking the rules.
 func isAssumed(s model.CopyStatus) bool { return s.Health == workapi.Healthy && s.Rules == nil }
+
+// LastHeard returns what a member has last said of a Work's copy, whether or not it can be reached now. The Work may be nil.
+// A copy that only a dry run has made does not count as applied.
+func LastHeard(w *workapi.Work) model.CopyStatus {
+	if w == nil {
+		return model.CopyStatus{}
+	}
+	s, _ := record.Reported(w)
+	answer := model.Answer(w)
+	s.Applied = answer != nil && (answer.Status == metav1.ConditionTrue || answer.Reason == model.ReasonNotRecreated) && !isAssumed(s)
+	s.State = stateOf(s)
+	return s
+}
 
 // servingOf returns how many of a report's replicas work, whatever manifest they are of.
 func servingOf(c *model.Copy, s model.CopyStatus) int32 {

@@ -10,6 +10,7 @@ func TestDynamicWeight(t *testing.T) {
 	s := borrowFleet(t).sandbox(t)
 	for member, cpu := range map[*cluster]int{s.member1: 8, s.member2: 4} {
 		member.apply("{apiVersion: v1, kind: Node, metadata: {name: node}}")
+		member.patch("node/node", "spec: {taints: null}") // Admission taints a new Node as not ready.
 		member.patchStatus("node/node", fmt.Sprintf(`status: {allocatable: {cpu: "%d", pods: "100"}, conditions: [{type: Ready, status: "True"}]}`, cpu))
 	}
 	s.member2.createNamespace()

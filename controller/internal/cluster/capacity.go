@@ -70,48 +70,14 @@ func (c *capacity) summary() *clusterapi.ResourceSummary {
 	return summarize(c.nodes.list(), c.pods.list())
 }
 
-func summarize(nodes, pods []*usage) *clusterapi.ResourceSummary {
-	if len(nodes) == 0 {
-		return nil
-	}
-	sum := &clusterapi.ResourceSummary{
-		// A member whose nodes are all down says that it has no room.
-		Allocatable: corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")},
-		Allocating:  corev1.ResourceList{},
-		Allocated:   corev1.ResourceList{},
-	}
-	usable := map[string]bool{}
-	for _, node := range nodes {
-		usable[node.Name] = node.usable
-		if node.usable {
-			add(sum.Allocatable, node.resources)
-		}
-	}
-	for _, pod := range pods {
-		if pod.node == "" {
-			add(sum.Allocating, pod.resources)
-		} else if usable[pod.node] {
-			add(sum.Allocated, pod.resources)
-		}
-	}
-	return sum
-}
-
-func add(sum corev1.ResourceList, more []amount) {
-	for _, a := range more {
-		total := sum[a.name]
-		total.Add(a.quantity)
-		sum[a.name] = total
-	}
-}
-
 // usage is all that is kept of a node or a pod: what it offers or requests.
 type usage struct {
 	metav1.TypeMeta
 	metav1.ObjectMeta
 	resources []amount
-	usable    bool   // a node is ready and schedulable
-	node      string // where a pod runs
+	usable    bool           // a node is ready and schedulable
+	taints    []corev1.Taint // those of a node that keep pods away
+	node      string         // where a pod runs
 }
 
 // DeepCopyObject makes a usage fit into a list. It is never changed, so a copy may share its parts.
@@ -137,7 +103,7 @@ func trim(obj any) (any, error) {
 		ready := slices.ContainsFunc(o.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
 		})
-		return &usage{ObjectMeta: identity(o), resources: amountsOf(o.Status.Allocatable), usable: ready && !o.Spec.Unschedulable}, nil
+		return &usage{ObjectMeta: identity(o), resources: amountsOf(o.Status.Allocatable), usable: ready && !o.Spec.Unschedulable, taints: repelling(o)}, nil
 	case *corev1.Pod:
 		requests := resourcehelper.PodRequests(o, resourcehelper.PodResourcesOptions{UseStatusResources: true})
 		requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"strconv"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -22,10 +23,10 @@ func TestSummarize(t *testing.T) {
 		}
 		return s.(*usage)
 	}
-	node := func(name string, ready corev1.ConditionStatus, cordoned bool) *usage {
+	node := func(name string, ready corev1.ConditionStatus, cordoned bool, taints ...corev1.Taint) *usage {
 		return trimmed(&corev1.Node{
 			ObjectMeta: metav1.ObjectMeta{Name: name},
-			Spec:       corev1.NodeSpec{Unschedulable: cordoned},
+			Spec:       corev1.NodeSpec{Unschedulable: cordoned, Taints: taints},
 			Status: corev1.NodeStatus{
 				Allocatable: room("4", "110"),
 				Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: ready}},
@@ -37,6 +38,10 @@ func TestSummarize(t *testing.T) {
 		return trimmed(&corev1.Pod{Spec: corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Resources: requests}}}})
 	}
 	none := corev1.ResourceList{}
+	gpu := corev1.Taint{Key: "gpu", Effect: corev1.TaintEffectNoSchedule}
+	spot := corev1.Taint{Key: "spot", Effect: corev1.TaintEffectNoExecute}
+	spotSince := corev1.Taint{Key: "spot", Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.Now())}
+	rather := corev1.Taint{Key: "rather-not", Effect: corev1.TaintEffectPreferNoSchedule}
 
 	for _, tc := range []struct {
 		name        string
@@ -57,6 +62,21 @@ func TestSummarize(t *testing.T) {
 			pods:  []*usage{pod("a", "500m"), pod("b", "1"), pod("cordoned", "2"), pod("gone", "2"), pod("", "250m")},
 			want:  &clusterapi.ResourceSummary{Allocatable: room("8", "220"), Allocated: room("1500m", "2"), Allocating: room("250m", "1")},
 		},
+		{
+			name: "nodes with the same taints are one part",
+			nodes: []*usage{
+				node("a", corev1.ConditionTrue, false, rather), node("b", corev1.ConditionTrue, false, gpu),
+				node("c", corev1.ConditionTrue, false, spot, gpu), node("d", corev1.ConditionTrue, false, gpu, rather, spotSince),
+			},
+			pods: []*usage{pod("a", "1"), pod("c", "2")},
+			want: &clusterapi.ResourceSummary{
+				Allocatable: room("16", "440"), Allocated: room("3", "2"), Allocating: none,
+				Tainted: []clusterapi.TaintedNodes{
+					{Taints: []corev1.Taint{gpu, spot}, Allocatable: room("8", "220"), Allocated: room("2", "1")},
+					{Taints: []corev1.Taint{gpu}, Allocatable: room("4", "110"), Allocated: none},
+				},
+			},
+		},
 	} {
 		t.Run(tc.name, func(t *testing.T) {
 			if diff := cmp.Diff(tc.want, summarize(tc.nodes, tc.pods)); diff != "" {
@@ -64,4 +84,16 @@ func TestSummarize(t *testing.T) {
 			}
 		})
 	}
+
+	t.Run("nodes with ever more taints offer no room", func(t *testing.T) {
+		var nodes []*usage
+		for i := range clusterapi.MaxTaintedNodes + 10 {
+			name := strconv.Itoa(i)
+			nodes = append(nodes, node(name, corev1.ConditionTrue, false, corev1.Taint{Key: name, Effect: corev1.TaintEffectNoSchedule}))
+		}
+		sum := summarize(nodes, nil)
+		if cpus := sum.Allocatable.Cpu().Value(); len(sum.Tainted) != clusterapi.MaxTaintedNodes || cpus != 4*clusterapi.MaxTaintedNodes {
+			t.Errorf("the summary has %d parts, and %d CPUs", len(sum.Tainted), cpus)
+		}
+	})
 }

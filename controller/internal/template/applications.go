@@ -18,13 +18,16 @@ import (
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/queue"
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/engine/room"
 )
 
-// errOthersFirst means that a plan rests on templates of its application that have yet to be planned. The template is woken when they have been.
+// errOthersFirst means that a plan rests on templates of its application that have yet to be planned, or that another plan
+// has overtaken it. The template will be planned again.
 var errOthersFirst = errors.New("the rest of the application has to be planned first")
 
 // expectStored tells the ledger of all that has a binding or a Work, so that no part of an application takes itself for the whole.
@@ -40,9 +43,8 @@ func (r *reconciler) expect(ref model.Ref) {
 	})...)
 }
 
-// record tells the ledger how a template stands, and fails if the plan must not be carried out.
-func (r *reconciler) record(ref model.Ref, report application.Report, ticket application.Ticket) error {
-	outcome := r.ledger.Record(ref, report, ticket, time.Now())
+// follow acts on what the ledger has made of a plan, and fails if that must not be carried out.
+func (r *reconciler) follow(ref model.Ref, outcome application.Outcome) error {
 	priority := r.queue.Priority(ref)
 	for _, app := range outcome.Stirred {
 		if priority == queue.Now {
@@ -67,7 +69,8 @@ func (r *reconciler) record(ref model.Ref, report application.Report, ticket app
 
 // recordStop says that a template has no plan. That holds its application up, but no longer keeps it waiting.
 func (r *reconciler) recordStop(ref model.Ref, ticket application.Ticket) {
-	_ = r.record(ref, application.Report{Stopped: true}, ticket) // There is nothing to carry out.
+	stopped := &engine.Plan{Report: application.Report{Stopped: true}, Room: room.Claim{Stopped: true}}
+	_ = r.commit(ref, stopped, ticket) // There is nothing to carry out.
 }
 
 // wake queues the templates of an application that have to be planned again. They share the urgency of whatever has stirred it.

@@ -30,6 +30,7 @@ import (
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/override"
+	"tenure.dev/tenure/engine/room"
 )
 
 // reconciler plans one template at a time.
@@ -57,7 +58,8 @@ type reconciler struct {
 	ruleRetries    workqueue.TypedRateLimiter[model.Ref]
 
 	ledger *application.Ledger
-	// seed fills the ledger from the caches, before the first plan.
+	room   *room.Account
+	// seed fills both from the caches, before the first plan.
 	seed func()
 	// stirred are the applications to wake, and urgent those of them that a user is waiting for.
 	stirred    queue.Queue[model.Application]
@@ -88,7 +90,11 @@ func Setup(
 	r.statuses.Period = h.Timing.Status
 	r.ruleRetries = timing.PerKey[model.Ref](h.Timing.SlowRetry)
 	r.ledger = &application.Ledger{Quiet: h.Timing.Quiet, Pace: h.Timing.PerPart}
-	r.seed = sync.OnceFunc(r.expectStored)
+	r.room = &room.Account{Waits: h.Timing.Waits}
+	r.seed = sync.OnceFunc(func() {
+		r.expectStored()
+		r.takeStoredRoom()
+	})
 	r.stirred = queue.New[model.Application]("application", h.Timing).Isolating(func(model.Application) model.Ref { return model.Ref{} })
 	key, err := loadHashKey(ctx, mgr)
 	if err != nil {
@@ -116,6 +122,9 @@ func Setup(
 		return View{}, err
 	}
 	if err := mgr.Add(r.stirred.Controller(mgr.GetLogger().WithValues("controller", "application"), "application", 1, r.wake)); err != nil {
+		return View{}, err
+	}
+	if err := mgr.Add(manager.RunnableFunc(r.offerFreedRoom)); err != nil {
 		return View{}, err
 	}
 	synced := make(chan struct{})
@@ -170,6 +179,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Re
 	state.Confirmed = r.confirmed(ctx, state)
 	state.HashKey = r.hashKey
 	state.Applications = r.ledger
+	state.Room = r.room
 	return r.converge(ctx, rules, state, epoch, ticket)
 }
 
@@ -257,8 +267,9 @@ func (r *reconciler) nextPlan(ref model.Ref, plan *engine.Plan) time.Time {
 
 // needsNoOther reports whether a plan's own writes need not set off the next.
 // A status bears on nothing, and a new Work's answer brings the template back in any case.
+// One that waits for room is never settled, as room comes free without a change of its objects.
 func needsNoOther(plan *engine.Plan) bool {
-	return !plan.Removes && (onlyStatuses(plan) || slices.ContainsFunc(plan.Writes, createsWork))
+	return !plan.Removes && !plan.Room.Waits && (onlyStatuses(plan) || slices.ContainsFunc(plan.Writes, createsWork))
 }
 
 func onlyStatuses(plan *engine.Plan) bool {
@@ -271,7 +282,7 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	plan, err := rules.Plan(cached)
 	planned()
 	if err == nil {
-		err = r.record(cached.Ref, plan.Report, ticket)
+		err = r.commit(cached.Ref, plan, ticket)
 	}
 	if err != nil {
 		return cached, nil, err
@@ -299,9 +310,10 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	state.Confirmed = cached.Confirmed
 	state.HashKey = cached.HashKey
 	state.Applications = cached.Applications
+	state.Room = cached.Room
 	plan, err = liveRules.Plan(state)
 	if err == nil {
-		err = r.record(state.Ref, plan.Report, ticket)
+		err = r.commit(state.Ref, plan, ticket)
 	}
 	if err == nil && r.awaitsTrial(state, plan) {
 		return cached, nil, errChanged

@@ -143,6 +143,20 @@ type ResourceSummary struct {
 	Allocating corev1.ResourceList `json:"allocating,omitempty"`
 	// What pods on those nodes request.
 	Allocated corev1.ResourceList `json:"allocated,omitempty"`
+	// The parts of allocatable and allocated that are on nodes with NoSchedule or NoExecute taints.
+	Tainted []TaintedNodes `json:"tainted,omitempty"`
 	// Unused.
 	AllocatableModelings []runtime.RawExtension `json:"allocatableModelings,omitempty"`
+}
+
+// MaxTaintedNodes bounds [ResourceSummary.Tainted], as each node can have a taint of its own. Further nodes offer no room.
+const MaxTaintedNodes = 50
+
+// TaintedNodes are the schedulable nodes that have the same taints.
+type TaintedNodes struct {
+	Taints []corev1.Taint `json:"taints"`
+	// What they offer.
+	Allocatable corev1.ResourceList `json:"allocatable,omitempty"`
+	// What pods on them request.
+	Allocated corev1.ResourceList `json:"allocated,omitempty"`
 }
