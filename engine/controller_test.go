@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/application"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
@@ -68,9 +69,10 @@ func (c *controller) start() {
 			c.probe(member)
 		}
 	}
+	var states []engine.State
 	for _, ref := range c.f.world.Subjects() {
 		state := c.f.world.State(ref)
-		c.room.Grant(ref, c.f.engine.StoredRoom(state), c.f.now(), nil)
+		states = append(states, state)
 		c.ledger.Expect(ref, application.Stored(state.Bindings, state.Works, func(name string) *bindingapi.ResourceBinding {
 			if b := c.f.world.Get(hub, model.BindingRef(ref.Namespace, name)); b != nil {
 				return typed[bindingapi.ResourceBinding](b)
@@ -78,6 +80,7 @@ func (c *controller) start() {
 			return nil
 		})...)
 	}
+	c.room.Await(c.f.now(), c.f.engine.TakeStoredRoom(c.room, states, c.f.now())...)
 }
 
 func (c *controller) add(t task) {
@@ -244,7 +247,7 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 		c.f.check(err)
 	}
 	if err != nil {
-		c.stir(c.ledger.Record(ref, application.Report{Stopped: true}, ticket, c.f.now()).Stirred)
+		c.stir(engine.Commit(c.ledger, c.room, ref, nil, ticket, c.f.now()).Stirred)
 		return
 	}
 	if failures := plan.Trace.Failures; len(failures) > 0 && !c.f.mayFail {
@@ -255,12 +258,7 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 		c.plan(c.take(other).template, false)
 	}
 
-	var outcome application.Outcome
-	granted := c.room.Grant(ref, plan.Room, c.f.now(), func() bool {
-		outcome = c.ledger.Record(ref, plan.Report, ticket, c.f.now())
-		return !outcome.Retry
-	})
-	outcome.Retry = !granted
+	outcome := engine.Commit(c.ledger, c.room, ref, plan, ticket, c.f.now())
 	c.stir(outcome.Stirred)
 	if outcome.Moved {
 		c.addNeeds(state.Works)

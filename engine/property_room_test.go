@@ -35,6 +35,8 @@ type tenant struct {
 	parts    []string
 	replicas int
 	divided  bool
+	// early is set if a restart has had it placed before all its parts were known. The others join it, room or not.
+	early bool
 	// in are the members that it has been seen to go to.
 	in map[string]bool
 }
@@ -55,11 +57,14 @@ func newCrowd(f *fleet) *crowd {
 
 func (c *crowd) isUp(member string) bool { return c.world.Cluster(member).Ready() }
 
-// probe counts the pods that the member has made.
+// probe counts the pods that the member has made, once their Works have reported. A restart between the two would count them twice for a while.
 func (c *crowd) probe(member string) {
 	used := c.foreign[member]
 	for _, o := range c.world.List(member) {
 		made, _ := strconv.Atoi(c.value(member, o.GetKind()+" "+o.GetName(), "status.replicas"))
+		if made > 0 && c.isUp(member) && c.world.Deliver(model.RefOf(o), member) {
+			c.controller.addAll([]model.Ref{model.RefOf(o)}, member)
+		}
 		used += made
 	}
 	c.check(c.world.Patch(hub, withSummary(member, fmt.Sprintf("allocated: {cpu: %d}", used)), "tenure"))
@@ -83,6 +88,7 @@ func (c *crowd) add() {
 		app.replicas += replicas
 		objects = append(objects, deployment(id, replicas, "labels: {"+label+"}"))
 	}
+	c.t.Logf("%s has %d replicas in %d parts", name, app.replicas, len(app.parts))
 	c.apps[name] = app
 	c.apply(objects...)
 }
@@ -104,7 +110,7 @@ func (c *crowd) left(member string) int {
 	left := c.cpus[member] - c.foreign[member]
 	for _, app := range c.apps {
 		bound := c.replicasIn(app, member)
-		if bound > 0 && !app.divided {
+		if bound > 0 && !app.divided && !app.early {
 			bound = app.replicas
 		}
 		left -= bound
@@ -118,7 +124,12 @@ func (c *crowd) wantNoneOverfull() {
 		for _, member := range members {
 			was := app.in[member]
 			app.in[member] = c.replicasIn(app, member) > 0
-			if was || !app.in[member] || c.left(member) >= 0 {
+			if was || !app.in[member] {
+				continue
+			}
+			c.t.Logf("%s goes to %s, which has %d left", name, member, c.left(member))
+			app.early = app.early || slices.ContainsFunc(app.parts, func(id string) bool { return c.world.State(refOf(id)).Bindings == nil })
+			if c.left(member) >= 0 || app.early && !app.divided {
 				continue
 			}
 			if app.divided {

@@ -1,11 +1,8 @@
 package engine
 
 import (
-	"cmp"
-
 	"k8s.io/utils/ptr"
 
-	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/room"
@@ -105,47 +102,6 @@ func progressOf(reported model.CopyStatus) room.Progress {
 		return room.Starting
 	}
 	return room.Unanswered
-}
-
-// StoredRoom returns a template's claim to the room whose pods may not show yet, for an account that starts anew.
-// It needs only the state's Ref, Clusters, Bindings and Works.
-func (e *Engine) StoredRoom(s State) (claim room.Claim) {
-	works := map[string]*workapi.Work{}
-	for _, w := range s.Works {
-		works[model.ClusterOf(w)] = w
-	}
-	for _, b := range s.Bindings {
-		if model.BindingSubject(b) != s.Ref || len(s.Works) == 0 {
-			continue
-		}
-		for _, target := range b.Spec.Clusters {
-			cluster := model.FindCluster(s.Clusters, target.Name)
-			if cluster == nil || !room.Reported(cluster) {
-				continue
-			}
-			if c := e.storedCopy(s, cluster, works[target.Name], target); c.Takes != nil {
-				claim.Copies = append(claim.Copies, c)
-			}
-		}
-	}
-	return claim
-}
-
-// storedCopy takes nothing if the member has made all its pods. The Work may be nil.
-func (e *Engine) storedCopy(s State, cluster *model.Cluster, w *workapi.Work, target bindingapi.TargetCluster) room.Copy {
-	reported := status.LastHeard(w)
-	progress := progressOf(reported)
-	made, tells := podsMade(reported)
-	if progress == room.Started || progress == room.Starting && !tells {
-		return room.Copy{}
-	}
-	// A copy that has no Work yet will be much like any other.
-	need, _ := e.needOf(s.Ref, manifestOf(cmp.Or(w, s.Works[0])))
-	stored := room.Copy{Cluster: cluster, Changes: true, Takes: need.For(int64(target.Replicas)), Replicas: max(target.Replicas, 1), Progress: progress}
-	if made > 0 {
-		stored.Took = need.For(int64(min(made, target.Replicas)))
-	}
-	return stored
 }
 
 // podsMade goes by the field that the scale subresource has made usual.

@@ -160,6 +160,13 @@ func (l *Ledger) Due(template model.Ref) bool {
 	})
 }
 
+// HasPending reports whether some part of an application has yet to be planned after an event.
+func (l *Ledger) HasPending(app model.Application) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.accounts[app] != nil && l.accounts[app].pending > 0
+}
+
 // Wake returns the templates of an application that have to be planned, and how soon to ask again, or 0.
 func (l *Ledger) Wake(app model.Application, now time.Time) (templates []model.Ref, again time.Duration) {
 	l.mu.Lock()

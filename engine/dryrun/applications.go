@@ -72,9 +72,6 @@ func (w *World) Plan(ref model.Ref) Planned {
 			break
 		}
 	}
-	if planned.Plan != nil && planned.Plan.Trace.Application != nil {
-		w.Room().EndPromise(*planned.Plan.Trace.Application) // All its parts have taken theirs.
-	}
 	return planned
 }
 
@@ -87,12 +84,7 @@ func (w *World) report(ref model.Ref) (Planned, application.Outcome) {
 	state.Room = w.Room()
 	plan, err := w.engine.Plan(state)
 	failure, _ := errors.AsType[*model.RuleError](err)
-	report := application.Report{Stopped: true}
-	if plan != nil {
-		report = plan.Report
-		state.Room.Grant(ref, plan.Room, w.now, nil) // No other plan has come in between.
-	}
-	return Planned{state, plan, failure}, ledger.Record(ref, report, ticket, w.now)
+	return Planned{state, plan, failure}, engine.Commit(ledger, state.Room, ref, plan, ticket, w.now)
 }
 
 // hear has the templates report that the stirred applications wake, until those are at rest. It reports whether there were any.

@@ -14,10 +14,11 @@ func (w *World) Room() *room.Account {
 		return w.room
 	}
 	w.room = &room.Account{Frozen: true}
+	var states []engine.State
 	for ref := range w.bindings.bySubject {
-		state := engine.State{Ref: ref, Clusters: w.clusters, Bindings: w.bindings.of(ref), Works: w.works.of(ref)}
-		w.room.Grant(ref, w.engine.StoredRoom(state), w.now, nil)
+		states = append(states, engine.State{Ref: ref, Clusters: w.clusters, Bindings: w.bindings.of(ref), Works: w.works.of(ref)})
 	}
+	w.engine.TakeStoredRoom(w.room, states, w.now)
 	return w.room
 }
 

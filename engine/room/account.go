@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"tenure.dev/tenure/engine/model"
 )
 
@@ -26,6 +28,9 @@ type Account struct {
 	// freed counts the times that room may have come free. waiting has the count that each template's last plan has seen.
 	freed   uint64
 	waiting map[model.Ref]uint64
+	// awaited are the templates that go first, but not beyond awaitedUntil.
+	awaited      sets.Set[model.Ref]
+	awaitedUntil time.Time
 }
 
 // holder is a template, or an application.
@@ -47,11 +52,11 @@ func (g grant) unshown() model.Load { return g.takes.Beyond(g.shown) }
 
 func (g grant) freed() model.Load { return g.shown.Beyond(g.takes) }
 
-// Clone returns an account that goes on by itself from here. Its cost grows only with the copies that the account has.
+// Clone returns an account that goes on by itself from here, and in which nothing waits yet. Its cost grows only with the copies that the account has.
 func (a *Account) Clone() *Account {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	clone := &Account{Waits: a.Waits, Frozen: a.Frozen, books: maps.Clone(a.books), grants: maps.Clone(a.grants), freed: a.freed, waiting: maps.Clone(a.waiting)}
+	clone := &Account{Waits: a.Waits, Frozen: a.Frozen, books: maps.Clone(a.books), grants: maps.Clone(a.grants)}
 	for h, grants := range clone.grants {
 		clone.grants[h] = maps.Clone(grants)
 	}
@@ -68,120 +73,9 @@ func (a *Account) Has(template model.Ref) bool {
 	return a.grants[holder{template: template}] != nil
 }
 
-// Grant puts a template's claim in the place of its last one. It reports false, and changes nothing, if another plan has taken
-// the room meanwhile. The template then has to be planned again.
-//
-// Otherwise it first calls agree, unless that is nil, and grants nothing if that says no. No other claim comes in between.
-func (a *Account) Grant(template model.Ref, claim Claim, now time.Time, agree func() bool) bool {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	if a.isOvertaken(template, claim) || agree != nil && !agree() {
-		return false
-	}
-	delete(a.waiting, template)
-	if claim.Waits && claim.Seen.wasRead() {
-		set(&a.waiting, template, claim.Seen.freed)
-	}
-	h := holder{template: template}
-	if claim.Stopped {
-		a.stop(h, now)
-		return true
-	}
-	var app holder
-	if claim.Seen != nil {
-		app.app = claim.Seen.app
-	}
-	if claim.Promised != nil {
-		a.promise(app, claim.Promised, now)
-	}
-	left := maps.Clone(a.grants[h])
-	for _, c := range claim.Copies {
-		delete(left, c.Cluster.Name())
-		a.grantCopy(h, app, c, now)
-	}
-	for cluster, g := range left {
-		g.takes = lesser(g.takes, g.shown)
-		a.put(h, cluster, g, nil)
-	}
-	return true
-}
-
-// isOvertaken reports whether a plan adds something to a cluster that has changed since the plan looked, and does not hold it now.
-func (a *Account) isOvertaken(template model.Ref, claim Claim) bool {
-	seen := claim.Seen
-	if !seen.wasRead() {
-		return false
-	}
-	promised := a.grants[holder{app: seen.app}]
-	lost := func(c *model.Cluster, wanted, has model.Load) bool {
-		b := a.books[c.Name()]
-		if b == seen.books[c.Name()] || wanted.Beyond(has) == nil {
-			return false
-		}
-		return b.spaceIn(c, has).fits(Need{Each: wanted}) < 1
-	}
-	for _, p := range claim.Promised {
-		if lost(p.Cluster, p.Takes, promised[p.Cluster.Name()].unshown()) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(claim.Copies, func(c Copy) bool {
-		earlier, known := a.grants[holder{template: template}][c.Cluster.Name()]
-		has := earlier.unshown().Plus(promised[c.Cluster.Name()].unshown(), 1)
-		return lost(c.Cluster, earlier.after(c, known).unshown(), has)
-	})
-}
-
-// after returns the grant that follows from a claim, given the earlier one if that is known.
-func (g grant) after(c Copy, known bool) grant {
-	switch {
-	case !c.Changes:
-		return g
-	case known:
-		return grant{takes: c.Takes, shown: g.shown, replicas: c.Replicas}
-	}
-	return grant{takes: c.Takes, shown: c.Took, replicas: c.Replicas}
-}
-
-func (a *Account) grantCopy(h, app holder, c Copy, now time.Time) {
-	cluster := c.Cluster.Name()
-	earlier, known := a.grants[h][cluster]
-	if !known && !c.Changes {
-		return
-	}
-	g := earlier.after(c, known)
-	switch c.Progress {
-	case Starting:
-		g.due = model.Earliest(g.due, now.Add(a.Waits.PodsMade))
-	case Started:
-		g.due = model.Earliest(g.due, now.Add(a.Waits.PodsShown))
-	}
-	a.put(h, cluster, g, c.Cluster)
-	if promised, has := a.grants[app][cluster]; has {
-		promised.takes = promised.takes.Beyond(g.unshown().Beyond(earlier.unshown()))
-		a.put(app, cluster, promised, nil)
-	}
-}
-
-// promise keeps room for the parts of an application until each has been planned. One that does not follow loses it after a while.
-func (a *Account) promise(app holder, promised []Promise, now time.Time) {
-	a.cancel(app)
-	for _, p := range promised {
-		a.put(app, p.Cluster.Name(), grant{takes: p.Takes, due: now.Add(a.Waits.PodsShown)}, p.Cluster)
-	}
-}
-
 func (a *Account) cancel(h holder) {
 	for cluster := range a.grants[h] {
 		a.put(h, cluster, grant{}, nil)
-	}
-}
-
-// stop sets a limit to grants of which no plan will tell.
-func (a *Account) stop(h holder, now time.Time) {
-	for cluster, g := range a.grants[h] {
-		g.due = model.Earliest(g.due, now.Add(a.Waits.PodsMade))
-		a.grants[h][cluster] = g
 	}
 }
 
@@ -231,11 +125,13 @@ func (a *Account) Gone(template model.Ref, cluster string, took model.Load) {
 	a.put(h, cluster, grant{shown: took}, nil)
 }
 
-// EndPromise frees what an application has not taken of the room that it was promised.
-func (a *Account) EndPromise(app model.Application) {
+// Await lets no other plan choose by room until these templates have been planned, or for a short while.
+// It is for those whose room cannot be told from what is stored.
+func (a *Account) Await(now time.Time, templates ...model.Ref) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.cancel(holder{app: app})
+	a.awaited = sets.New(templates...)
+	a.awaitedUntil = now.Add(a.Waits.PodsShown)
 }
 
 // Wake ends the grants that the summaries show by now. It returns the templates that wait for room, if any may have come free since their last plan.
@@ -256,6 +152,10 @@ func (a *Account) Wake(now time.Time) (templates []model.Ref) {
 }
 
 func (a *Account) expire(now time.Time) {
+	if len(a.awaited) > 0 && !now.Before(a.awaitedUntil) {
+		a.awaited = nil
+		a.freed++
+	}
 	for h, grants := range a.grants {
 		for cluster, g := range grants {
 			if !g.due.IsZero() && !g.due.After(now) {

@@ -23,7 +23,6 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
-	"tenure.dev/tenure/engine/room"
 )
 
 // errOthersFirst means that a plan rests on templates of its application that have yet to be planned, or that another plan
@@ -43,8 +42,9 @@ func (r *reconciler) expect(ref model.Ref) {
 	})...)
 }
 
-// follow acts on what the ledger has made of a plan, and fails if that must not be carried out.
-func (r *reconciler) follow(ref model.Ref, outcome application.Outcome) error {
+// commit tells the ledger and the account of room how a template stands, and fails if the plan must not be carried out.
+func (r *reconciler) commit(ref model.Ref, plan *engine.Plan, ticket application.Ticket) error {
+	outcome := engine.Commit(r.ledger, r.room, ref, plan, ticket, time.Now())
 	priority := r.queue.Priority(ref)
 	for _, app := range outcome.Stirred {
 		if priority == queue.Now {
@@ -69,8 +69,7 @@ func (r *reconciler) follow(ref model.Ref, outcome application.Outcome) error {
 
 // recordStop says that a template has no plan. That holds its application up, but no longer keeps it waiting.
 func (r *reconciler) recordStop(ref model.Ref, ticket application.Ticket) {
-	stopped := &engine.Plan{Report: application.Report{Stopped: true}, Room: room.Claim{Stopped: true}}
-	_ = r.commit(ref, stopped, ticket) // There is nothing to carry out.
+	_ = r.commit(ref, nil, ticket) // There is nothing to carry out.
 }
 
 // wake queues the templates of an application that have to be planned again. They share the urgency of whatever has stirred it.
