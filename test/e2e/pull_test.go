@@ -36,6 +36,7 @@ func TestPullMode(t *testing.T) {
 		{"a member changes to pull mode with no copy touched", entersPullMode},
 		{"the agent follows the rules, and labels the namespaces that it creates", agentWorks},
 		{"it gets no rules that are held", agentGetsNoHeldRules},
+		{"it reports which nodes have taints", taintedNodesAreNoRoom},
 		{"its credentials reach nothing of another member, and no Secret", agentIsConfined},
 		{"its report of a removal is sent again", agentReportsAgain},
 		{"its Works' namespace is deleted", agentLosesItsNamespace},
