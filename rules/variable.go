@@ -152,7 +152,7 @@ var (
 	othersReadySince = Variable{"othersReadySince", TypeTime, "Since when some cluster that `place` allows has been ready. If there is none, it is far in the past."}
 
 	inUse    = Variable{"inUse", TypeBool, "The object is in the cluster. A rebalancing ignores that."}
-	room     = Variable{"room", TypeInt, "How many replicas fit into the cluster, the object's own included."}
+	room     = Variable{"room", TypeInt, "How many replicas fit into the cluster, the object's own included. Of an object with pods and no count, how many copies."}
 	groupFit = Variable{"groupFit", TypeInt, "When a new region or other group is picked: how many of its clusters can hold all replicas or, if those are divided, " +
 		"how much of an even share it can hold. Otherwise 0."}
 
