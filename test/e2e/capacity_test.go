@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -122,6 +123,7 @@ func TestRoom(t *testing.T) {
 	f := borrowFleet(t)
 	t.Run("a failover fills each cluster and no more", func(t *testing.T) { failoversCountRoom(f.sandbox(t)) })
 	t.Run("what was given away outlasts a restart, and not its holder", func(t *testing.T) { roomOutlastsARestart(f.sandbox(t)) })
+	t.Run("room is given back if no pods come", func(t *testing.T) { unusedRoomIsGivenBack(f.sandbox(t)) })
 	t.Run("all pods have a need", func(t *testing.T) { allPodsHaveANeed(f.sandbox(t)) })
 }
 
@@ -164,6 +166,18 @@ func roomOutlastsARestart(s *sandbox) {
 	s.awaitReplicas([3]int32{4, 2, 0})
 }
 
+func unusedRoomIsGivenBack(s *sandbox) {
+	s.offer(1)
+	s.policy("all", "resourceSelectors: [{apiVersion: batch/v1, kind: CronJob}, {apiVersion: apps/v1, kind: Deployment}], "+
+		"placement: {clusterAffinity: {clusterNames: [member1]}, "+byRoom+"}")
+	s.hub.apply(`{apiVersion: batch/v1, kind: CronJob, metadata: {name: yearly}, spec: {schedule: "@yearly",
+  jobTemplate: {spec: {template: {spec: {restartPolicy: Never, ` + oneCPU + `}}}}}}`)
+	s.awaitApplied("cronjob/yearly")
+	s.hub.apply(workloadYAML("web", "web", 1, oneCPU))
+	s.hub.awaitCondition(s.bindingOf(web), "Scheduled=False Unschedulable")
+	s.member1.await(web, "spec: {replicas: 1}")
+}
+
 func allPodsHaveANeed(s *sandbox) {
 	const gpu = `example.com/gpu: "1"`
 	s.member2.offers(`cpu: "8", ` + gpu)
@@ -175,6 +189,12 @@ func allPodsHaveANeed(s *sandbox) {
 
 	s.hub.apply(`{apiVersion: batch/v1, kind: Job, metadata: {name: train}, spec: {template: {spec: {restartPolicy: Never,
   containers: [{name: app, image: app, resources: {limits: {` + gpu + `}}}]}}}}`)
+	// By default a Job is deleted with a finalizer, which no controller of this hub would take off.
+	deleteJob := func() {
+		err := s.hub.Client.Delete(context.Background(), s.hub.locate("job/train"), client.PropagationPolicy(metav1.DeletePropagationBackground))
+		must(s.t, client.IgnoreNotFound(err))
+	}
+	s.t.Cleanup(deleteJob)
 	place("apiVersion: batch/v1, kind: Job", "train", oneOfAll)
 	s.hub.await("resourcebinding/train-job", "spec: {clusters: [{name: member2}]}")
 
@@ -187,6 +207,7 @@ func allPodsHaveANeed(s *sandbox) {
 	place(deployment, "large", oneByOne)
 	s.hub.await("resourcebinding/large-deployment", "spec: {clusters: [{name: member2}]}")
 
+	deleteJob()
 	s.hub.wipe()
 	s.awaitReplicas([3]int32{})
 	taintedNodesAreNoRoom(s)
