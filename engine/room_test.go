@@ -20,8 +20,8 @@ func withSummary(name, summary string) object {
 	return obj("Cluster "+name, "status: {resourceSummary: {"+summary+"}}")
 }
 
-func withPods(id string, replicas int, podSpec ...string) object {
-	return obj(id, fmt.Sprintf("spec: {replicas: %d, template: {spec: {%s}}}", replicas, join(podSpec...)))
+func webWith(replicas int, podSpec ...string) object {
+	return obj(web, fmt.Sprintf("spec: {replicas: %d, template: {spec: {%s}}}", replicas, join(podSpec...)))
 }
 
 func numbered(count int) (workloads []object) {
@@ -153,9 +153,9 @@ func TestNeeds(t *testing.T) {
 		workload object
 		cpus     int
 	}{
-		"a pod's own limit":                    {nil, withPods(web, 2, "resources: {limits: {cpu: 3}}, containers: [{name: app}]"), 6},
-		"its containers outrank a pod's limit": {nil, withPods(web, 2, "resources: {limits: {cpu: 3}}", oneCPU), 2},
-		"a pod's own request outranks both":    {nil, withPods(web, 2, "resources: {limits: {cpu: 3}, requests: {cpu: 2}}", oneCPU), 4},
+		"a pod's own limit":                    {nil, webWith(2, "resources: {limits: {cpu: 3}}, containers: [{name: app}]"), 6},
+		"its containers outrank a pod's limit": {nil, webWith(2, "resources: {limits: {cpu: 3}}", oneCPU), 2},
+		"a pod's own request outranks both":    {nil, webWith(2, "resources: {limits: {cpu: 3}, requests: {cpu: 2}}", oneCPU), 4},
 		"each group has its count":             {[]string{byGroup}, obj(widget, groups), 8},
 		"a computed count is of those groups":  {[]string{byGroup, "{name: count, match: {kinds: [Widget]}, replicas: {count: '4'}}"}, obj(widget, groups), 8},
 		"or else of the largest":               {[]string{byGroup, "{name: count, match: {kinds: [Widget]}, replicas: {count: '5'}}"}, obj(widget, groups), 15},
@@ -225,11 +225,11 @@ func TestTaintedNodes(t *testing.T) {
 			f.wantIn(web, "b=4")
 		},
 		"are room for the pods that tolerate them": func(f *fleet) {
-			f.apply(onlyTainted, withCPUs("b", 4), policy("p", anyWorkload, dynamic), withPods(web, 4, oneCPU, toleratesGPU))
+			f.apply(onlyTainted, withCPUs("b", 4), policy("p", anyWorkload, dynamic), webWith(4, oneCPU, toleratesGPU))
 			f.wantIn(web, "a=2 b=2")
 		},
 		"take those pods first": func(f *fleet) {
-			f.apply(withSummary("a", half), withCPUs("b", 9), policy("p", anyWorkload, placedBy(aThenB)), withPods(web, 5, oneCPU, toleratesGPU))
+			f.apply(withSummary("a", half), withCPUs("b", 9), policy("p", anyWorkload, placedBy(aThenB)), webWith(5, oneCPU, toleratesGPU))
 			f.apply(numbered(4)...)
 			f.wantReplicas("a=8 b=1")
 		},

@@ -58,7 +58,9 @@ func (c *cluster) runsPod(name string, cpus int) {
 	c.createNamespace()
 	c.apply(fmt.Sprintf(`{apiVersion: v1, kind: Pod, metadata: {name: %s}, spec: {nodeName: node, terminationGracePeriodSeconds: 0,
   containers: [{name: a, image: a, resources: {requests: {cpu: "%d"}}}]}}`, name, cpus))
-	c.s.t.Cleanup(func() { must(c.s.t, client.IgnoreNotFound(c.Client.Delete(context.Background(), c.locate("pod/"+name)))) })
+	c.s.t.Cleanup(func() {
+		must(c.s.t, client.IgnoreNotFound(c.Client.Delete(context.Background(), c.locate("pod/"+name))))
+	})
 	c.s.hub.await("cluster/"+c.Name, fmt.Sprintf(`status: {resourceSummary: {allocated: {cpu: "%d"}}}`, cpus))
 }
 
