@@ -31,8 +31,11 @@ type controller struct {
 	broken func(member, name string) bool
 	// watch is called after each step of a member, and after each plan that writes.
 	watch func()
-	// probe, if set, writes a member's summary. It is called some time after the member's pods may have changed.
-	probe func(member string)
+	// probe, if set, writes a member's summary and reports whether that has changed. It is called some time after the member's pods may have.
+	probe func(member string) bool
+	// stalled is a member that makes no pods, and workers how many plans may be under way at once.
+	stalled string
+	workers int
 
 	ledger *application.Ledger
 	room   *room.Account
@@ -53,7 +56,7 @@ type task struct {
 
 // control has a controller settle the fleet from now on.
 func (f *fleet) control(seed uint64) {
-	f.controller = &controller{f: f, random: rand.New(rand.NewPCG(seed, 0)), broken: func(string, string) bool { return false }, watch: func() {}}
+	f.controller = &controller{f: f, random: rand.New(rand.NewPCG(seed, 0)), broken: func(string, string) bool { return false }, watch: func() {}, workers: 2}
 	f.controller.start()
 }
 
@@ -214,10 +217,7 @@ func (c *controller) step() bool {
 	case t.app.Name != "":
 		c.wake(t)
 	case t.probes:
-		now := c.f.now()
-		c.probe(t.member)
-		c.f.world.SetTime(now)
-		c.addAll(c.f.world.Subjects(), "")
+		c.runProbe(t.member)
 	case t.pods:
 		c.runPods(t.template, t.member)
 	case t.member != "":
@@ -228,6 +228,14 @@ func (c *controller) step() bool {
 	return true
 }
 
+func (c *controller) runProbe(member string) {
+	now := c.f.now()
+	if c.probe(member) {
+		c.addAll(c.f.world.Subjects(), "")
+	}
+	c.f.world.SetTime(now)
+}
+
 func (c *controller) wake(t task) {
 	woken, again := c.ledger.Wake(t.app, c.f.now())
 	c.addAll(woken, "")
@@ -236,7 +244,7 @@ func (c *controller) wake(t task) {
 	}
 }
 
-// plan lets another worker come in between a plan and its report, if it is overtaken.
+// plan lets other workers come in between a plan and its report, if it is overtaken.
 func (c *controller) plan(ref model.Ref, overtaken bool) {
 	ticket := c.ledger.Ticket()
 	state := c.f.world.State(ref)
@@ -253,9 +261,11 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 	if failures := plan.Trace.Failures; len(failures) > 0 && !c.f.mayFail {
 		c.f.t.Fatal(failures)
 	}
-	other := slices.IndexFunc(c.queue, func(t task) bool { return t == task{template: t.template} && t.template != ref })
-	if overtaken && other >= 0 {
-		c.plan(c.take(other).template, false)
+	for range c.workers - 1 {
+		other := slices.IndexFunc(c.queue, func(t task) bool { return t == task{template: t.template} && t.template != ref })
+		if overtaken && other >= 0 {
+			c.plan(c.take(other).template, false)
+		}
 	}
 
 	outcome := engine.Commit(c.ledger, c.room, ref, plan, ticket, c.f.now())
@@ -319,7 +329,7 @@ func (c *controller) runPods(ref model.Ref, member string) {
 		c.add(task{member: member, probes: true})
 	}
 	live := f.world.Get(member, ref)
-	if live == nil || f.value(member, id, "status.observedGeneration") == fmt.Sprint(live.GetGeneration()) {
+	if live == nil || member == c.stalled || f.value(member, id, "status.observedGeneration") == fmt.Sprint(live.GetGeneration()) {
 		return
 	}
 	replicas, found, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")

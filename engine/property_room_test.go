@@ -50,6 +50,8 @@ func newCrowd(f *fleet) *crowd {
 		c.probe(member)
 	}
 	f.controller.probe = c.probe
+	f.controller.workers = 8
+	f.controller.stalled = f.draw("", "a", "a", "b", "c")
 	f.controller.watch = c.wantNoneOverfull
 	f.settle()
 	return c
@@ -58,7 +60,7 @@ func newCrowd(f *fleet) *crowd {
 func (c *crowd) isUp(member string) bool { return c.world.Cluster(member).Ready() }
 
 // probe counts the pods that the member has made, once their Works have reported. A restart between the two would count them twice for a while.
-func (c *crowd) probe(member string) {
+func (c *crowd) probe(member string) (changed bool) {
 	used := c.foreign[member]
 	for _, o := range c.world.List(member) {
 		made, _ := strconv.Atoi(c.value(member, o.GetKind()+" "+o.GetName(), "status.replicas"))
@@ -67,7 +69,9 @@ func (c *crowd) probe(member string) {
 		}
 		used += made
 	}
+	changed = c.value(hub, "Cluster "+member, "status.resourceSummary.allocated.cpu") != fmt.Sprint(used)
 	c.check(c.world.Patch(hub, withSummary(member, fmt.Sprintf("allocated: {cpu: %d}", used)), "tenure"))
+	return changed
 }
 
 func (c *crowd) add() {
@@ -105,6 +109,17 @@ func (c *crowd) replicasIn(app *tenant, member string) (sum int) {
 	return sum
 }
 
+// leavingFrom counts the replicas that run on until others have replaced them.
+func (c *crowd) leavingFrom(app *tenant, member string) (sum int) {
+	for _, id := range app.parts {
+		if c.shareOf(refOf(id), member) == 0 {
+			made, _ := strconv.Atoi(c.value(member, id, "status.replicas"))
+			sum += made
+		}
+	}
+	return sum
+}
+
 // left is the truth about a member's room. An undivided application takes all of its own as soon as one part is bound.
 func (c *crowd) left(member string) int {
 	left := c.cpus[member] - c.foreign[member]
@@ -113,7 +128,7 @@ func (c *crowd) left(member string) int {
 		if bound > 0 && !app.divided && !app.early {
 			bound = app.replicas
 		}
-		left -= bound
+		left -= bound + c.leavingFrom(app, member)
 	}
 	return left
 }
@@ -186,27 +201,32 @@ func (c *crowd) wantAllRoomKnown() {
 }
 
 func TestRoomIsGivenOnceAndGivenBackUnderAnyHistory(t *testing.T) {
-	histories(t, 12, func(f *fleet) {
+	histories(t, 20, func(f *fleet) {
 		c := newCrowd(f)
 		burst := func() {
-			for range 2 + f.controller.random.IntN(4) {
+			for range 3 + f.controller.random.IntN(4) {
 				c.add()
 			}
 		}
 		steps := map[string]func(){
 			"burst": burst,
+			"room for what waits": func() {
+				for _, name := range slices.Sorted(maps.Keys(c.apps)) {
+					if c.replicasIn(c.apps[name], f.controller.stalled) > 0 {
+						c.remove(name)
+					}
+				}
+			},
 			"delete": func() {
 				if names := slices.Sorted(maps.Keys(c.apps)); names != nil {
 					c.remove(f.draw(names...))
 				}
 			},
 			"outage": func() {
-				if !slices.ContainsFunc(members, func(member string) bool { return !c.isUp(member) }) {
-					f.down(f.draw(members...))
-				}
+				f.down(f.draw(members...))
 			},
 		}
-		for _, step := range []string{"burst", f.draw("delete", "outage"), f.draw("burst", "delete", "outage"), f.draw("burst", "delete")} {
+		for _, step := range []string{"burst", f.draw("delete", "outage"), "burst", f.draw("delete", "room for what waits")} {
 			f.change(steps[step])
 			f.wait(model.DefaultWaits().Restore) // An outage is tolerated for less.
 			c.wantAllRoomKnown()
