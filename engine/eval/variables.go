@@ -38,10 +38,14 @@ const DroppedKey = " dropped"
 // UndeclaredKey is no variable either. Under it a stage can give the places, as a []string, at which `declared` is false.
 const UndeclaredKey = " undeclared"
 
+// OnReadKey is no variable either. Under it a stage can give a func(variable string), which is told of each read of one that the stage has given.
+const OnReadKey = " on read"
+
 // activation gives CEL an action's variables, and those of the match at hand.
 type activation struct {
 	ev        *Evaluator
 	variables Variables
+	onRead    func(variable string) // may be nil
 	path      fieldpath.Path
 	match     fieldpath.Match
 	// searched is the tree of the match. Few expressions read `managers`, so its ledger is made on demand.
@@ -58,6 +62,9 @@ func (*activation) Parent() cel.Activation { return nil }
 
 func (a *activation) ResolveName(name string) (any, bool) {
 	if value, ok := a.variables[name]; ok {
+		if a.onRead != nil {
+			a.onRead(name)
+		}
 		if onDemand, ok := value.(func() any); ok {
 			return onDemand(), true
 		}
@@ -171,5 +178,6 @@ func (ev *Evaluator) bind(action rules.Action, variables Variables) *activation 
 			}
 		}
 	}
-	return &activation{ev: ev, variables: variables}
+	onRead, _ := variables[OnReadKey].(func(string))
+	return &activation{ev: ev, variables: variables, onRead: onRead}
 }

@@ -12,3 +12,6 @@ type Watcher func(object model.Ref, action rules.Action, variables Variables, ve
 func (p *Program) Watched(watch Watcher) *Program {
 	return &Program{Set: p.Set, Altered: p.Altered, ReadsNamespace: p.ReadsNamespace, own: p.own, watch: watch}
 }
+
+// IsWatched reports whether a watcher expects to hear of every decision.
+func (ev *Evaluator) IsWatched() bool { return ev.watch != nil }

@@ -83,11 +83,11 @@ func (f *filter) ask(action rules.Action, c *candidate) *model.Verdict {
 }
 
 func (f *filter) place() {
+	answered := map[looks]*candidate{}
 	for i := range f.candidates {
 		c := &f.candidates[i]
 		if !model.Unjoining(c.cluster) {
-			c.place = f.ask(rules.Place, c)
-			c.ownPlace = f.ownPlace(c)
+			f.askPlace(c, answered)
 		}
 		if c.leaving != nil && !passedOver(c.leaving) && c.place.Yes() { // The eviction is called off.
 			c.current = &bindingapi.TargetCluster{Name: c.cluster.Name(), Replicas: c.leaving.Replicas}

@@ -85,6 +85,7 @@ func currentShares(candidates []candidate) shares {
 }
 
 func resultOf(candidates []candidate, replicas shares, placementChanged bool) (result Result) {
+	result.Clusters = slices.Grow(result.Clusters, len(candidates))
 	for _, c := range candidates {
 		trace := model.ClusterTrace{
 			Name: c.cluster.Name(), Presence: c.presence(), Stranded: c.stranded, Due: c.due, Unconfirmed: c.unconfirmed,

@@ -162,3 +162,20 @@ func TestAPlacementStaysPendingUntilItIsFollowed(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestClustersShareAnAnswerOnlyIfTheRulesCannotTellThemApart(t *testing.T) {
+	const readySince = `status: {conditions: [{type: Ready, status: "True", lastTransitionTime: "2001-01-01T00:00:00Z"}]}`
+	for name, r := range map[string]request{
+		"by name":                     {rule: `name: r, when: "cluster.metadata.name == 'b'", place: deny`},
+		"in a variable":               {rule: `name: r, variables: [{name: it, expression: cluster.metadata.name}], when: "variables.it == 'b'", place: deny`},
+		"by a taint":                  {rule: `name: r, when: "size(taints) > 0", place: deny`, b: "spec: {taints: [{key: k, effect: PreferNoSchedule}]}"},
+		"by how long they were ready": {rule: `name: r, when: "readiness.since == timestamp('2001-01-01T00:00:00Z')", place: deny`, b: readySince},
+	} {
+		if got := summary(r.run(t)); got != "a=6, c=6" {
+			t.Errorf("%s: got %s, want a and c", name, got)
+		}
+	}
+	if clusters := (request{}).run(t).Clusters; clusters[0].Place != clusters[2].Place {
+		t.Error("the built-in rules were asked of each cluster")
+	}
+}
