@@ -35,6 +35,10 @@ type delivery struct {
 
 // deliver takes the template's copies through the stages, and returns the writes to the binding, the Works and the statuses.
 func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, replicasAt fieldpath.Location, trace *model.Trace) []model.Write {
+	if s.onlyPlacement {
+		tracePlacement(trace, report.Placement)
+		return nil
+	}
 	d := delivery{
 		subject: s, next: b, placement: report.Placement, replicasAt: replicasAt,
 		drafter: deliver.Drafter{Template: s.Template, Binding: b, Works: s.works},
@@ -201,15 +205,20 @@ func (d delivery) withWayMade(copies []*model.Copy, withdrawn []*workapi.Work) [
 	return slices.DeleteFunc(slices.Clone(copies), func(c *model.Copy) bool { return c.Replacing && !c.Blocked })
 }
 
+func tracePlacement(t *model.Trace, placement schedule.Result) {
+	t.Schedule = placement.Pinned
+	t.Unscheduled = placement.Problem
+	t.PlacementChanged = placement.PlacementChanged
+	t.Affinity = placement.Notes.Affinity
+	t.PreferRule = placement.PreferRule
+	t.Clusters = placement.Clusters
+}
+
 // trace records the placement, and what the stages have made of each copy.
 func (d delivery) trace(t *model.Trace, copies []*model.Copy) {
-	t.Schedule = d.placement.Pinned
-	t.Unscheduled = d.placement.Problem
-	t.PlacementChanged = d.placement.PlacementChanged
-	t.Affinity = d.placement.Notes.Affinity
-	t.PreferRule = d.placement.PreferRule
+	tracePlacement(t, d.placement)
 	t.Warnings = slices.Concat(t.Warnings, d.placement.Warnings, d.drafter.Warnings(), dispatch.Warnings(d.governor.View(), d.Clusters))
-	t.Clusters = slices.Clone(d.placement.Clusters)
+	t.Clusters = slices.Clone(t.Clusters)
 	byName := model.Traces(t.Clusters)
 	for _, c := range copies {
 		cluster := byName[c.Name()]

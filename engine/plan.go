@@ -87,6 +87,9 @@ type State struct {
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
 	Now   time.Time
 	Since func(time.Time) time.Duration
+
+	// onlyPlacement ends the plan before the stages that work on copies.
+	onlyPlacement bool
 }
 
 // Plan is what should happen on the hub for one template.
@@ -127,6 +130,16 @@ func (e *Engine) Plan(s State) (*Plan, error) {
 	plan.Room.Stopped = plan.Report.Stopped
 	plan.Removes = slices.ContainsFunc(plan.Writes, removes)
 	return plan, nil
+}
+
+// Place is [Engine.Plan] as far as the placement, for a look at where a template would be. The plan has only its Trace, without copies, and Again.
+func (e *Engine) Place(s State) (*Plan, error) {
+	s.onlyPlacement = true
+	plan, err := e.Plan(s)
+	if err != nil {
+		return nil, err
+	}
+	return &Plan{Trace: plan.Trace, Again: plan.Again}, nil
 }
 
 // hasLeftovers reports whether a binding or a Work that is not the template's has yet to hear so.

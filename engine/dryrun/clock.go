@@ -26,6 +26,13 @@ type clock struct {
 
 func (c *clock) tick() { c.now = c.now.Add(time.Second) }
 
+// advanceTo moves the clock to the first whole second at which a timer has run out.
+func (c *clock) advanceTo(due time.Time) {
+	if due.After(c.now) {
+		c.now = due.Add(time.Second - 1).Truncate(time.Second)
+	}
+}
+
 // since is the age of a time that the clock has stamped, or else of a real one.
 func (c *clock) since(t time.Time) time.Duration {
 	if !t.After(c.start) || t.After(c.now) {

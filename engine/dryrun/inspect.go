@@ -53,6 +53,18 @@ func (w *World) Clusters() []string {
 // Cluster returns the one of a name, or nil.
 func (w *World) Cluster(name string) *model.Cluster { return model.FindCluster(w.clusters, name) }
 
+// Targets returns where a template's own policy has placed it.
+func (w *World) Targets(template model.Ref) (targets []bindingapi.TargetCluster) {
+	for _, b := range w.bindings.of(template) {
+		targets = append(targets, b.Spec.Clusters...)
+	}
+	return targets
+}
+
+func (w *World) clustersOf(template model.Ref) []string {
+	return slicesx.Map(w.Targets(template), func(t bindingapi.TargetCluster) string { return t.Name })
+}
+
 // Works returns a template's Works.
 func (w *World) Works(template model.Ref) []*workapi.Work { return w.works.of(template) }
 

@@ -83,9 +83,7 @@ func (w *World) nextDue(accounts []*Account) (due []*Account) {
 			next = model.Earliest(next, a.due)
 		}
 	}
-	if next.After(w.now) {
-		w.now = next.Add(time.Second - 1).Truncate(time.Second)
-	}
+	w.advanceTo(next)
 	for _, a := range accounts {
 		if counts(a) && !a.due.After(w.now) {
 			due = append(due, a)

@@ -36,3 +36,23 @@ func (w *World) freeRoom(member string, object *unstructured.Unstructured) {
 		w.Room().Gone(ref, member, took)
 	}
 }
+
+// overfilledBy returns the clusters that have no room for what a plan adds to them. The plan has been granted, and not yet carried out.
+// Only a placement that goes by capacity is stopped by that. Under any other, the pods wait in the member.
+func (w *World) overfilledBy(template model.Ref, plan *engine.Plan) (clusters []string) {
+	if plan.Trace.Application == nil {
+		return nil
+	}
+	bound := map[string]int32{}
+	for _, target := range w.Targets(template) {
+		bound[target.Name] = max(target.Replicas, 1)
+	}
+	before := w.Room().View(template, *plan.Trace.Application, bound)
+	for _, c := range plan.Room.Copies {
+		added := c.Takes.Beyond(c.Took)
+		if c.Changes && added != nil && before.Fits(c.Cluster, room.Need{Each: added}) < 1 {
+			clusters = append(clusters, c.Cluster.Name())
+		}
+	}
+	return clusters
+}

@@ -2,7 +2,6 @@ package dryrun
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -64,7 +63,7 @@ func (w *World) settleWithNeeds(worklist, all []*Account) error {
 		for _, a := range worklist {
 			// Once time has passed, the account tells of the plan that moves things, if none has before.
 			if !w.settle(a, round == 0 && !a.Changed()) || round == maxRounds+3*len(w.clusters) {
-				return fmt.Errorf("%s did not converge in %d rounds; this is a bug in Tenure", a.Ref, maxRounds)
+				return notConverging(a.Ref)
 			}
 		}
 		worklist = w.takeAffected(all)

@@ -125,6 +125,13 @@ func (a *Account) Gone(template model.Ref, cluster string, took model.Load) {
 	a.put(h, cluster, grant{shown: took}, nil)
 }
 
+// EndPromise frees what an application has not taken of its promise. It is for a caller that plans no more of its parts.
+func (a *Account) EndPromise(app model.Application) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cancel(holder{app: app})
+}
+
 // Await lets no other plan choose by room until these templates have been planned, or for a short while.
 // It is for those whose room cannot be told from what is stored.
 func (a *Account) Await(now time.Time, templates ...model.Ref) {
