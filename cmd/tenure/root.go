@@ -39,6 +39,7 @@ func newRootCommand() *cobra.Command {
 		newApproveCommand(),
 		newDrainCommand(),
 		newRebalanceCommand(),
+		newDrillCommand(),
 		newAuditCommand(),
 		newAdoptCommand(),
 		newInstallCommand(),

@@ -334,6 +334,8 @@ type CopyStatus struct {
 	Data []Data `json:"data,omitempty"`
 	// DataUnknown is set if there may be more, because the member does not tell.
 	DataUnknown bool `json:"dataUnknown,omitempty"`
+	// Finished is set if it has done its work, and is only the record of that.
+	Finished bool `json:"-"`
 	// Failure is the healthy rule that has failed on it.
 	Failure *RuleError `json:"-"`
 	// Reports is set if it has a status, or a dry run assumes that it gets one.

@@ -64,8 +64,10 @@ func asStored(p dryrun.Planned) Snapshot {
 	return s
 }
 
-func sharesIn(b *bindingapi.ResourceBinding) []Share {
-	return slicesx.Map(b.Spec.Clusters, func(t bindingapi.TargetCluster) Share { return Share{t.Name, t.Replicas} })
+func sharesIn(b *bindingapi.ResourceBinding) []Share { return sharesOf(b.Spec.Clusters) }
+
+func sharesOf(targets []bindingapi.TargetCluster) []Share {
+	return slicesx.Map(targets, func(t bindingapi.TargetCluster) Share { return Share{t.Name, t.Replicas} })
 }
 
 // Settling returns a template's holder and copies before a world was settled, and after.

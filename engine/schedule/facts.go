@@ -48,6 +48,15 @@ func toleratedFor(tolerations []corev1.Toleration, taints ...corev1.Taint) (wait
 	return wait, true
 }
 
+// BearsAnyOutage reports whether a placement tolerates a cluster that is down without a limit of time.
+func BearsAnyOutage(placement *policyapi.Placement) bool {
+	if placement == nil {
+		return false
+	}
+	wait, _ := toleratedFor(placement.ClusterTolerations, outageTaints...)
+	return wait == eval.Forever
+}
+
 // taintsView returns the value of `taints`.
 func taintsView(c *model.Cluster, tolerations []corev1.Toleration, now time.Time) []any {
 	return facts.Views(slicesx.Map(c.Object().Spec.Taints, func(taint corev1.Taint) facts.Taint {

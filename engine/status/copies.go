@@ -55,6 +55,7 @@ func statusOf(c *model.Copy) model.CopyStatus {
 	s.Problem, _ = delivery(c)
 	s.Applied = s.Problem == nil
 	s.Leaving = c.Leaving()
+	s.Finished = c.Finished
 	s.Replicas = cmp.Or(s.Replicas, c.Share)
 	s.Stage = c.Stage
 	switch {
