@@ -143,6 +143,14 @@ func TestDocsCommandsParse(t *testing.T) {
 	})
 }
 
+func TestDocsDrillJobParses(t *testing.T) {
+	job := fences(readFile(t, "docs/drill.md"), "text")[0]
+	if calls := commands(job); len(calls) != 2 {
+		t.Errorf("the job calls %v, want a drill of files and one of the hub", calls)
+	}
+	checkCommands(t, job)
+}
+
 // checkCommands goes as far as a command does before it runs.
 func checkCommands(t *testing.T, script string) {
 	t.Helper()
