@@ -57,6 +57,33 @@ func TestRoomThatWasGivenAway(t *testing.T) {
 			f.apply(deployment(cache, 3))
 			f.wantReplicas("a=3 b=3")
 		},
+		"is not counted twice for a copy that has refused an edit": func(f *fleet) {
+			job := obj("Job j", "spec: {template: {spec: {containers: [{name: app, resources: {requests: {cpu: 3}}}]}}}")
+			f.apply(withCPUs("a", 4), withCPUs("b", 9), policy("p", anyWorkload, placedBy(aThenB)), job)
+			f.apply(withSummary("a", "allocatable: {cpu: 4}, allocated: {cpu: 3}"))
+			f.unseen(func() {
+				f.restart(func(hub []object) []object {
+					for _, work := range worksAmong(hub) {
+						work.Object["status"].(map[string]any)["conditions"].([]any)[0].(map[string]any)["status"] = "False"
+					}
+					return hub
+				})
+			})
+			f.apply(deployment(web, 1))
+			f.wantIn(web, "a=1")
+		},
+		"goes by an application's own pods, and not by their average": func(f *fleet) {
+			part := func(name, cpu string, replicas int) object {
+				return obj("Deployment "+name, "metadata: {labels: {app.kubernetes.io/instance: shop}}",
+					fmt.Sprintf("spec: {replicas: %d, template: {spec: {containers: [{name: app, resources: {requests: {cpu: %s}}}]}}}", replicas, cpu))
+			}
+			f.apply(withCPUs("a", 12), withCPUs("b", 11), policy("p", anyWorkload, placedBy(spreading("cluster 1 1"), packed)), part("big", "8", 1), part("tiny", "10m", 1))
+			f.wantReplicas("a=2")
+			f.apply(withCPUs("b", 30), part("tiny", "10m", 20))
+			f.wantReplicas("a=21")
+			f.apply(part("big", "8", 2))
+			f.wantReplicas("b=22")
+		},
 		"is not counted twice once the summary shows it": func(f *fleet) {
 			f.apply(withCPUs("a", 4), withCPUs("b", 9), policy("p", anyWorkload, placedBy(aThenB)), deployment(web, 2))
 			f.apply(withSummary("a", "allocatable: {cpu: 4}, allocated: {cpu: 2}"))

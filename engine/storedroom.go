@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -72,7 +74,10 @@ func (e *Engine) storedCopy(s State, cluster *model.Cluster, w *workapi.Work, ta
 	reported := status.LastHeard(w)
 	progress := progressOf(reported)
 	made, tells := podsMade(reported)
-	if progress == room.Started || progress == room.Starting && !tells {
+	// A copy that has refused an edit goes on running as it was.
+	refused := w != nil && meta.IsStatusConditionFalse(w.Status.Conditions, workapi.Applied) && record.HasHadCopy(w)
+	runs := progress == room.Starting || refused
+	if progress == room.Started || runs && !tells {
 		return room.Copy{}
 	}
 	// A copy that has no Work yet will be much like any other.

@@ -132,6 +132,9 @@ func (m *Member) WholeDemand() model.Demand { return m.others().demand.Plus(m.De
 // OthersIn counts the other parts in a cluster.
 func (m *Member) OthersIn(cluster string) Tally { return m.others().clusters[cluster].Tally }
 
+// TakenByOthers returns what the replicas of the other parts request in a cluster.
+func (m *Member) TakenByOthers(cluster string) model.Load { return m.others().clusters[cluster].takes }
+
 // LeftFor returns the reasons for which other parts have left a cluster, and stay away from it.
 func (m *Member) LeftFor(cluster string) []string { return m.others().clusters[cluster].reasons() }
 

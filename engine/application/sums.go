@@ -20,6 +20,8 @@ type sums struct {
 // total is the standings in one cluster, added up.
 type total struct {
 	Tally
+	// takes is what the Pods request.
+	takes model.Load
 	// since never goes back, as a maximum cannot be subtracted from.
 	since time.Time
 	// leftFor counts the parts that give each reason. Clones share it, so it is never changed in place.
@@ -49,7 +51,12 @@ func (s *sums) add(p *Part, sign int) {
 		s.clusters = make(map[string]total, len(p.Standings))
 	}
 	for _, standing := range p.Standings {
-		s.clusters[standing.Cluster] = s.clusters[standing.Cluster].plus(standing.as(p.Role), sign)
+		standing = standing.as(p.Role)
+		t := s.clusters[standing.Cluster].plus(standing, sign)
+		if p.Demand.Pods > 0 {
+			t.takes = t.takes.Plus(p.Demand.Requests, float64(sign)*float64(standing.Pods)/float64(p.Demand.Pods))
+		}
+		s.clusters[standing.Cluster] = t
 	}
 }
 

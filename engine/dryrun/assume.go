@@ -1,13 +1,18 @@
 package dryrun
 
 import (
+	"fmt"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/owners"
+	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules/fieldpath"
 )
 
@@ -70,4 +75,27 @@ func KindsLeftOut(hub []*unstructured.Unstructured) []string {
 		present.Insert(model.RefOf(object).GroupKind().String())
 	}
 	return sets.List(bound.Difference(present))
+}
+
+// DefaultReplicas gives each template of Kubernetes' own kinds that leaves its count out the 1 that a hub would. As there, nobody has written that.
+func (w *World) DefaultReplicas() error {
+	for _, ref := range w.Subjects() {
+		template := w.objects[Hub][ref]
+		if template == nil || !kinds.Builtin(ref.GroupKind()) {
+			continue
+		}
+		at := w.engine.ReplicasAt(template)
+		if _, counted := model.CountIn(template.Object, at); at == nil || counted {
+			continue
+		}
+		applied, err := w.apply(Hub, nil, &unstructured.Unstructured{Object: model.Content(template)}, "kubectl")
+		if err != nil {
+			return fmt.Errorf("%s: %w", ref, err)
+		}
+		tracked := owners.With(template.Object, owners.Of(applied.Object))
+		if err := w.put(Hub, &unstructured.Unstructured{Object: tree.With(tracked, at, int64(1))}); err != nil {
+			return err
+		}
+	}
+	return nil
 }

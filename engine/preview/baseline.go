@@ -30,6 +30,8 @@ type placedPart struct {
 	replicas int32
 	// asksForFailover is set if its policy does, or the terms that it still has of an earlier one.
 	asksForFailover bool
+	// lacksRoom are the clusters to which the dry run has sent it although it does not fit.
+	lacksRoom []string
 }
 
 func (a *placedApplication) asksForFailover() bool {
@@ -40,9 +42,10 @@ func (p placedPart) copyIn(cluster string) model.CopyStatus {
 	return (&model.Trace{Copies: p.copies}).Copy(cluster)
 }
 
-func baselineOf(w *dryrun.World) baseline {
+func baselineOf(w *dryrun.World, settled []*dryrun.Account) baseline {
 	base, apps := baseline{world: w}, map[model.Application]*placedApplication{}
-	for _, ref := range w.Subjects() {
+	for _, a := range settled {
+		ref := a.Ref
 		p := w.Plan(ref)
 		if p.Failure != nil {
 			base.untried = append(base.untried, Untried{Object: ref, Why: p.Failure.Error(), MayAskForFailover: true})
@@ -55,6 +58,11 @@ func baselineOf(w *dryrun.World) baseline {
 		part := placedPart{
 			ref: ref, before: asStored(p), copies: trace.Copies, replicas: b.Spec.Replicas,
 			asksForFailover: failsOver(b.Spec.Failover) || policyFailsOver(p),
+		}
+		for _, c := range a.Trace.Clusters {
+			if c.LacksRoom {
+				part.lacksRoom = append(part.lacksRoom, c.Name)
+			}
 		}
 		if len(part.before.Shares) == 0 {
 			if trace.Unscheduled != nil && !trace.Pinned() {

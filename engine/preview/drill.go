@@ -82,11 +82,15 @@ func (f Fleet) Drill(o DrillOptions) (*Drill, error) {
 	}
 	if !f.HasBindings() {
 		w.FinishRollouts() // Plain manifests stand for a fleet that runs them.
+		if err := w.DefaultReplicas(); err != nil {
+			return nil, err
+		}
 	}
-	if _, err := w.Settle(); err != nil {
+	accounts, err := w.Settle()
+	if err != nil {
 		return nil, err
 	}
-	base := baselineOf(w)
+	base := baselineOf(w, accounts)
 	if len(base.applications) == 0 && len(base.untried)+len(d.Untried) == 0 {
 		return nil, errors.New("no policy places any object in a cluster, so there is nothing to drill")
 	}

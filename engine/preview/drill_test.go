@@ -460,3 +460,27 @@ func TestWhichClustersFail(t *testing.T) {
 		}
 	}
 }
+
+func TestDrillTakesNoCopyForAStandInThatWouldNotServe(t *testing.T) {
+	const override = "---\n{apiVersion: policy.karmada.io/v1alpha1, kind: OverridePolicy, metadata: {name: o}, spec: {overrideRules: " +
+		"[{targetCluster: {clusterNames: [b]}, overriders: {plaintext: [{path: /spec/replicas, operator: replace, value: 0}]}}]}}\n"
+	const settings = "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}\n" +
+		"---\n{apiVersion: policy.karmada.io/v1alpha1, kind: PropagationPolicy, metadata: {name: settings}, " +
+		"spec: {resourceSelectors: [{apiVersion: v1, kind: ConfigMap}], placement: {" + onlyInA + "}}}\n"
+	roomy, everywhere := withCPUs("a", 9)+withCPUs("b", 9), policyYAML("web", onOutage+"placement: {}")
+	withoutCount := strings.Replace(workloadYAML("web", 1, ""), "  replicas: 1\n", "", 1)
+	withMemory := strings.Replace(workloadYAML("web", 1, ""), `cpu: "1"`, "memory: 1Gi", 1)
+	for want, hub := range map[string]string{
+		"where not all of its pods fit!":                withCPUs("a", 9) + withCPUs("b", 1) + workloadYAML("web", 2, "") + everywhere,
+		"where it has no replicas!":                     roomy + workloadYAML("web", 2, "") + everywhere + override,
+		"where there is no ConfigMap default/settings!": roomy + workloadYAML("web", 2, "volumes: [{name: v, configMap: {name: settings}}]") + everywhere + settings,
+		"has room for its replica in a!":                withCPUs("a", 9) + withCPUs("b", 0) + withoutCount + policyYAML("web", onOutage+"placement: {"+byRoom+"}"),
+		"b reports no memory!": clusterYAML("a", "status: {resourceSummary: {allocatable: {memory: 9Gi}}}") + withCPUs("b", 9) +
+			withMemory + policyYAML("web", onOutage+"placement: {"+byRoom+"}"),
+	} {
+		lines := linesOf(drillOf(t, fleetOf(t, hub, ""), DrillOptions{Down: []string{"a"}}).Failures[0])
+		if !strings.HasSuffix(lines[len(lines)-1], want) {
+			t.Errorf("got %q, want it to end in %q", lines, want)
+		}
+	}
+}

@@ -7,7 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/contents"
@@ -15,6 +17,7 @@ import (
 	"tenure.dev/tenure/engine/dryrun"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/room"
 	"tenure.dev/tenure/engine/schedule"
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/rules"
@@ -69,10 +72,32 @@ func (p struckPart) stranding() *Stranding {
 
 // unlessItRunsIn returns nil if nothing keeps the part from running in one of some clusters.
 func (p struckPart) unlessItRunsIn(clusters []string) *Stranding {
-	if slices.ContainsFunc(clusters, func(cluster string) bool { return p.troubleIn(cluster) == "" }) {
+	if slices.ContainsFunc(clusters, func(cluster string) bool { return p.whyNoStandIn(cluster) == "" }) {
 		return nil
 	}
-	return p.because(WouldNotRun, mendThere, "it is also in %s, where %s", clusters[0], p.troubleIn(clusters[0]))
+	return p.because(WouldNotRun, mendThere, "it is also in %s, where %s", clusters[0], p.whyNoStandIn(clusters[0]))
+}
+
+// whyNoStandIn says why the copy that a cluster has already would not do the work of the failed ones.
+func (p struckPart) whyNoStandIn(cluster string) string {
+	if trouble := p.troubleIn(cluster); trouble != "" {
+		return trouble
+	}
+	if missing, found := p.missingIn(cluster); found {
+		return fmt.Sprintf("there is no %s", missing)
+	}
+	c := p.copyIn(cluster)
+	switch {
+	case slices.Contains(p.lacksRoom, cluster):
+		return "not all of its pods fit"
+	case p.replicas == 0 || c.Replicas == nil || c.Finished:
+		return ""
+	case *c.Replicas == 0:
+		return "it has no replicas"
+	case len(c.Status) > 0 && c.Serving == 0:
+		return "none of its replicas serves"
+	}
+	return ""
 }
 
 // whyStuck says why the part stays in a cluster that has failed.
@@ -83,7 +108,7 @@ func (p struckPart) whyStuck(c model.ClusterTrace) *Stranding {
 	case p.trace.Holder == nil:
 		return p.because(NoFailover, "Select it with a policy that has spec.failover.cluster.", "no policy claims it")
 	case c.Stranded && p.leavesGivenRoom(c.Name):
-		return p.because(NoRoom, addRoom, "no cluster that may have it has room for %s", p.load(c.Name))
+		return p.because(NoRoom, addRoom, "no cluster that may have it has room for %s%s", p.load(c.Name), p.unreported())
 	case c.Stranded:
 		return p.withNowhereToGo()
 	case c.Evict != nil && c.Evict.Allowed != nil && c.Evict.Denied != nil:
@@ -132,6 +157,27 @@ func (p struckPart) load(cluster string) string {
 	}
 }
 
+// unreported names an eligible cluster that says nothing of a resource which the part requests, as a Cluster in a file may not. It completes a sentence.
+func (p struckPart) unreported() string {
+	requests := p.World.Rules().RoomTakenBy(p.ref, p.planned.State.Template.Object)
+	for _, c := range slicesx.Filter(p.trace.Clusters, isEligible) {
+		cluster := p.World.Cluster(c.Name)
+		if !room.Reported(cluster) {
+			return fmt.Sprintf("; %s reports no capacity, and so is passed over", c.Name)
+		}
+		lacking := sets.New[string]()
+		for request := range requests {
+			if _, has := cluster.Object().Status.ResourceSummary.Allocatable[request.Resource]; !has && request.Resource != corev1.ResourcePods {
+				lacking.Insert(string(request.Resource))
+			}
+		}
+		if len(lacking) > 0 {
+			return fmt.Sprintf("; %s reports no %s", c.Name, strings.Join(sets.List(lacking), " or "))
+		}
+	}
+	return ""
+}
+
 // leavesGivenRoom plans the part once more, among clusters that report no capacity. Those all count as having room.
 func (p struckPart) leavesGivenRoom(cluster string) bool {
 	state := p.planned.State
@@ -167,7 +213,7 @@ func (p struckPart) afterMoving() *Stranding {
 			return p.because(WouldNotRun, mendThere, "it goes to %s, where %s", cluster, trouble)
 		}
 		if slices.Contains(p.Overfilled[p.ref], cluster) {
-			return p.because(NoRoom, addRoom, "it goes to %s, where not all of its pods fit", cluster)
+			return p.because(NoRoom, addRoom, "it goes to %s, where not all of its pods fit%s", cluster, p.unreported())
 		}
 		if missing, found := p.missingIn(cluster); found {
 			return p.because(WouldNotRun, "Set propagateDeps in the policy, or send what it needs to every cluster that it may go to.",

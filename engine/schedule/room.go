@@ -43,9 +43,18 @@ func (a assigner) free(c candidate, need room.Need) int64 {
 		return times
 	}
 	if c.current != nil {
-		need.Beside = nil // It has those already.
+		// It has what is needed beside the replicas. Those count as average pods, and may take more than that or less.
+		need.Beside = need.Each.Times(float64(c.running())).Plus(c.takenBy(need), -1)
 	}
 	return a.r.Room.Fits(c.cluster, need)
+}
+
+// takenBy returns what the replicas that run in a cluster request.
+func (c candidate) takenBy(need room.Need) model.Load {
+	if c.taken != nil {
+		return c.taken
+	}
+	return need.Each.Times(float64(c.running()))
 }
 
 // fit is how well an assignment fits into the clusters that it adds.
@@ -107,7 +116,7 @@ func (a assigner) promises(assigned shares, candidates []candidate) (all []room.
 		}
 		takes := need.For(int64(assigned.of(c)))
 		if c.current != nil {
-			takes = takes.Beyond(need.For(c.running()))
+			takes = takes.Beyond(need.Beside.Plus(c.takenBy(need), 1))
 		}
 		all = append(all, room.Promise{Cluster: c.cluster, Takes: takes})
 	}

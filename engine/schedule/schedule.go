@@ -112,6 +112,8 @@ type candidate struct {
 	// stranded is set if only the lack of a replacement keeps evict from saying yes, and due is when time may change an answer.
 	stranded bool
 	due      time.Time
+	// taken is what the running pods request, if they are an application's and so not all alike. Otherwise it is nil.
+	taken model.Load
 	// unconfirmed are the clusters that an eviction waits to hear from.
 	unconfirmed []string
 }

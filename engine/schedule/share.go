@@ -37,7 +37,11 @@ func (a assigner) share(members []member) (result assignment) {
 	case len(members) > 0:
 		counts = a.divideAmong(members, running)
 		if counts == nil {
-			return assignment{problem: &model.Problem{Reason: model.ReasonUnschedulable, Message: fmt.Sprintf("the clusters have no room for %d replicas", total)}}
+			message := fmt.Sprintf("the clusters have no room for %d replicas", total)
+			if total == 1 {
+				message = "the clusters have no room for its replica"
+			}
+			return assignment{problem: &model.Problem{Reason: model.ReasonUnschedulable, Message: message}}
 		}
 	}
 	if a.divides() && total > 0 && !a.giveCoreOne(members, counts) {

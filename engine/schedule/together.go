@@ -125,6 +125,10 @@ func (a assigner) asApplication(c candidate, choice model.Choice, mayGiveUp bool
 		return whole
 	}
 	whole.current = &bindingapi.TargetCluster{Name: name, Replicas: others.Pods + int32(c.running())}
+	whole.taken = a.r.App.TakenByOthers(name)
+	if own := a.r.App.Demand; own.Pods > 0 {
+		whole.taken = whole.taken.Plus(own.Requests, float64(c.running())/float64(own.Pods))
+	}
 	if returns {
 		whole.leaving = c.leaving
 	}

@@ -3,16 +3,16 @@ apiVersion: cluster.karmada.io/v1alpha1
 kind: Cluster
 metadata: {name: frankfurt}
 spec: {region: eu}
-status: {resourceSummary: {allocatable: {cpu: "12"}}}
+status: {resourceSummary: {allocatable: {cpu: "12", memory: 48Gi}}}
 ---
 apiVersion: cluster.karmada.io/v1alpha1
 kind: Cluster
 metadata: {name: paris}
 spec: {region: eu}
-status: {resourceSummary: {allocatable: {cpu: "12"}}}
+status: {resourceSummary: {allocatable: {cpu: "12", memory: 48Gi}}}
 ---
 apiVersion: cluster.karmada.io/v1alpha1
 kind: Cluster
 metadata: {name: ohio}
 spec: {region: us}
-status: {resourceSummary: {allocatable: {cpu: "8"}}}
+status: {resourceSummary: {allocatable: {cpu: "8", memory: 32Gi}}}
