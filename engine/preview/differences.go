@@ -4,7 +4,9 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
+	"unicode"
 
 	"tenure.dev/tenure/engine/kinds"
 	"tenure.dev/tenure/engine/tree"
@@ -32,12 +34,21 @@ func otherDifferences(a, b map[string]any, told []fieldpath.Location) []fieldpat
 		if hollow(was) && hollow(is) {
 			return aroundTold[at.String()] || reflect.DeepEqual(valueAt(firstStored(), at), valueAt(secondStored(), at))
 		}
-		if was == nil || is == nil {
+		if was == nil || is == nil || hasOneSpelling(was) && hasOneSpelling(is) {
 			return false
 		}
 		stored := valueAt(firstStored(), at) // A field that the Go type lacks is in neither.
 		return stored != nil && reflect.DeepEqual(stored, valueAt(secondStored(), at))
 	})
+}
+
+// hasOneSpelling is true of text that is stored as it is written: no quantity, time or wrapped base64. That spares converting the object.
+func hasOneSpelling(value any) bool {
+	text, isText := value.(string)
+	if !isText || text == "" {
+		return false
+	}
+	return unicode.IsLetter(rune(text[0])) && !strings.ContainsAny(text, "\r\n")
 }
 
 // storedReader converts the object only if it is read.

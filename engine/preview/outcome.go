@@ -141,6 +141,9 @@ func (s side) inMember(cluster string, ref model.Ref) CopyState {
 
 // copyRef is the template's identity, unless the sides are about a Work that no binding made.
 func copyRef(cluster string, without, with side) model.Ref {
+	if !isHandWritten(with.Ref) {
+		return with.Ref
+	}
 	for _, s := range []side{with, without} {
 		if sent := s.sent(cluster); sent != nil {
 			return model.RefOf(&unstructured.Unstructured{Object: sent})

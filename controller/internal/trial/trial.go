@@ -4,6 +4,7 @@ package trial
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -57,6 +58,7 @@ func (c Caches) Try(ctx context.Context, inForce, proposed *engine.Engine) (fact
 		return facts.Effect{}, err
 	}
 
+	defer collectLessOften()()
 	f := &fleet{Caches: c, ctx: ctx, served: kinds, clusters: c.Hub.Clusters(), now: time.Now()}
 	var logged sync.Once
 	untried := func(templates []model.Ref, cause error) {
@@ -69,6 +71,17 @@ func (c Caches) Try(ctx context.Context, inForce, proposed *engine.Engine) (fact
 		return effect, *failure
 	}
 	return effect, err
+}
+
+// headroom is added to GOGC during a trial, a third of whose time otherwise goes to collecting its garbage.
+const headroom = 30
+
+func collectLessOften() (undo func()) {
+	usual := debug.SetGCPercent(-1)
+	if usual >= 0 {
+		debug.SetGCPercent(usual + headroom)
+	}
+	return func() { debug.SetGCPercent(usual) }
 }
 
 // fleet is the caches during one trial. A kind that only the edit has a use for is not cached, and is read from the hub.
