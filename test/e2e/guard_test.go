@@ -12,12 +12,10 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/facts"
-	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/rules"
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -68,27 +66,24 @@ func (s *sandbox) expectAccepted() {
 	}
 }
 
+// expectFirstRulesAccepted is for a hub that has no copies. On any other, this edit would be held.
+func (s *sandbox) expectFirstRulesAccepted() {
+	s.t.Helper()
+	s.hub.apply(configMapYAML("early", "1"))
+	s.policy("early", selectConfigMap("early")+"placement: {clusterAffinity: {clusterNames: [nowhere]}}")
+	s.hub.awaitCondition(s.bindingOf("configmap/early"), "Scheduled=False")
+	s.applyRules(`{name: broken, when: "object.absent == 1", claim: deny}`)
+	s.expectAccepted()
+	s.hub.delete("configmap/early")
+	s.hub.delete("propagationpolicy/early")
+}
+
 func TestHarmfulEditOfTheRulesIsHeld(t *testing.T) {
 	s := borrowFleet(t).sandbox(t)
 	const settings, key = "configmap/settings", "secret/key"
 
-	t.Log("a first set on a hub without copies needs no approval, though it fails on an object")
-	s.eventually(func() error {
-		works := &unstructured.UnstructuredList{}
-		works.SetGroupVersionKind(workapi.GroupVersion.WithKind(workapi.Kind))
-		if err := s.hub.Client.List(t.Context(), works); err != nil || len(works.Items) == 0 {
-			return err
-		}
-		return fmt.Errorf("an earlier test has left the Work %s", works.Items[0].GetName())
-	})
-	s.hub.apply(configMapYAML("settings", "1"))
-	s.policy("all", selectMixed+"placement: {clusterAffinity: {clusterNames: [nowhere]}}")
-	s.hub.awaitCondition(s.bindingOf(settings), "Scheduled=False")
-	s.applyRules(`{name: broken, when: "object.absent == 1", claim: deny}`)
-	s.expectAccepted()
-
 	s.setRules(hubOnly, keepsCount)
-	s.hub.apply(secretYAML("key"), deploymentYAML("web", 2))
+	s.hub.apply(configMapYAML("settings", "1"), secretYAML("key"), deploymentYAML("web", 2))
 	s.policy("all", selectMixed+toBoth)
 	s.awaitApplied(settings, web)
 	s.member1.patchAs("autoscaler", web, "spec: {replicas: 30}")

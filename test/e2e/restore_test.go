@@ -79,6 +79,7 @@ func TestDisasterRecovery(t *testing.T) {
 	startFirst(t)
 	s := newFleet(t, "member1", "member2").sandbox(t)
 	const needed, frozen, waiting, service = "configmap/needed", "configmap/frozen", "configmap/waiting", "service/web"
+	s.expectFirstRulesAccepted()
 	s.setRules("{name: region, match: {kinds: [Deployment]}, set: [{path: metadata.labels.cluster, to: cluster.metadata.name}]}",
 		`{name: no-data, when: "object.metadata.name == 'needed'", prune: [data]}`) // On a running hub, that would be held.
 	s.hub.apply(configMapYAML("needed", "1"), mountingYAML,
