@@ -66,12 +66,12 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
+	if args[0] == "rules" && o.hub.input.namespace == "" {
+		return o.approveRules(cmd, hub)
+	}
 	e, err := hub.rules(cmd, ruleFlags{})
 	if err != nil {
 		return err
-	}
-	if args[0] == "rules" && o.hub.input.namespace == "" {
-		return o.approveRules(cmd, hub, e)
 	}
 	fleet, gaps, err := hub.works(cmd, e, preview.Scope{})
 	if err != nil {
@@ -107,18 +107,25 @@ func (o *approveOptions) run(cmd *cobra.Command, args []string) error {
 }
 
 // approveRules shows what a held edit would do now, as the fleet may have changed since its trial.
-func (o *approveOptions) approveRules(cmd *cobra.Command, hub *hubSource, inForce *engine.Engine) error {
+func (o *approveOptions) approveRules(cmd *cobra.Command, hub *hubSource) (err error) {
 	if o.request != (preview.ApprovalRequest{}) {
 		return errors.New("--stage, --policy and --now are for an application, and not for the rules")
 	}
-	edit := ruleEditIn(hub.store, inForce, hub.live != nil)
+	if hub.live != nil {
+		hub.store, err = judgedRules(cmd, hub.live)
+	}
+	if err != nil {
+		return err
+	}
+	edit := ruleEditIn(hub.store, hub.live != nil)
 	if edit.Untried != "" {
 		return fmt.Errorf("the controller has yet to try revision %s; tenure rules --live tells when it has", edit.Untried)
 	} else if edit.Held == nil {
 		return errors.New("no edit of the rules is held")
 	}
+	inForce, inForceErr := hub.rules(cmd, ruleFlags{})
 	proposed, err := engine.Compile(hub.files.located(hub.store.Files())...)
-	if err != nil {
+	if err := errors.Join(inForceErr, err); err != nil {
 		return err
 	}
 	outcome, err := hub.preview(cmd, inForce, preview.Proposal{Rules: proposed})

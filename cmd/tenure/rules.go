@@ -7,7 +7,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"tenure.dev/tenure/cmd/tenure/internal/report"
-	"tenure.dev/tenure/controller/rulestore"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/rules"
 )
@@ -83,7 +82,7 @@ func (o *rulesOptions) listLive(cmd *cobra.Command, names []string) error {
 	if err != nil {
 		return err
 	}
-	store, err := hub.Rules(cmd.Context())
+	store, err := judgedRules(cmd, hub)
 	if err != nil {
 		return err
 	}
@@ -108,25 +107,9 @@ func (o *rulesOptions) listLive(cmd *cobra.Command, names []string) error {
 	if status.Revision == "" {
 		chosen = nil
 	}
-	inForce := report.InForce{Revision: status.Revision, Refused: status.Error, RuleEdit: ruleEditIn(store, e, true)}
+	inForce := report.InForce{Revision: status.Revision, Refused: status.Error, RuleEdit: ruleEditIn(store, true)}
 	if err := inForce.Print(cmd.OutOrStdout(), o.output.format, chosen); err != nil || status.Error == "" && inForce.Held == nil {
 		return err
 	}
 	return findings{}
-}
-
-// ruleEditIn returns how the ConfigMaps are ahead of the rules in force. Only of a live hub is it known that they are all there.
-func ruleEditIn(store *rulestore.Store, inForce *engine.Engine, live bool) report.RuleEdit {
-	status, _ := store.Status() // The rules in force came from it.
-	if !live || status.Revision == "" {
-		return report.RuleEdit{Held: status.Held}
-	}
-	edited, err := rules.Load(store.Files()...)
-	switch {
-	case status.Held != nil && status.Held.IsOf(status.Revision, store.Files()):
-		return report.RuleEdit{Held: status.Held}
-	case err != nil, status.Error != "", edited.Revision() == inForce.Rules().Revision():
-		return report.RuleEdit{}
-	}
-	return report.RuleEdit{Untried: edited.Revision()}
 }

@@ -135,7 +135,7 @@ func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope prev
 		return fleetStatus{}, err
 	}
 	overview, err := fleet.Status(scope)
-	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, ruleEditIn(hub.store, e, hub.live != nil), gaps}, err
+	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, ruleEditIn(hub.store, hub.live != nil), gaps}, err
 }
 
 // follow prints the status as it changes, or once it is healthy.

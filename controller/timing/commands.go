@@ -38,6 +38,8 @@ const (
 	StandstillTimeout = time.Minute
 	// WebhookTimeout is how long an API server may go on calling a webhook that has been removed.
 	WebhookTimeout = 5 * time.Second
+	// TrialTimeout is how long the judgement of an edit of the rules is waited for. There may be no controller.
+	TrialTimeout = 30 * time.Second
 	// Notice is how long others are given to act on a change, where nothing tells that they have.
 	Notice = time.Second
 )

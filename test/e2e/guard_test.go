@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -237,10 +238,11 @@ func TestWhatAnEditIsMeantToPreventWaitsForItsTrial(t *testing.T) {
 	s.hub.apply(secretYAML("new"), secretYAML("other"), configMapYAML("settings", "2"))
 	s.member1.await("secret/other", "")
 	s.member1.await("configmap/settings", "data: {key: '2'}")
-	if stdout := s.runOK("rules", "--live"); !strings.Contains(stdout, "has still to try it") {
-		t.Errorf("rules --live does not tell of the trial:\n%s", stdout)
+	if stdout := s.runOK("status", "-n", s.ns); !strings.Contains(stdout, "has still to try it") {
+		t.Errorf("status does not tell of the trial:\n%s", stdout)
 	}
-	endTrial()
+	time.AfterFunc(time.Second, endTrial)
+	s.runOK("rules", "--live", "hub-only") // It waits for the trial, or would not know that rule.
 	s.expectAccepted()
 	s.awaitRest()
 	s.member1.expectGone("secret/new")
