@@ -39,6 +39,7 @@ func TestDependencies(t *testing.T) {
 
 	t.Run("they go ahead of the workload, and follow their edits", func(t *testing.T) {
 		s := f.sandbox(t)
+		s.awaitRest() // The test before has changed the member's credentials, and a new connection ends the requests of the old.
 		writes := s.member1.writes()
 		s.hub.apply(configMapYAML("settings", "1"), configMapYAML("unrelated", "1"), accountYAML, consumerYAML("web"))
 		s.withDependencies("web", toMember1)
