@@ -42,7 +42,7 @@ func (w *World) Ledger() *application.Ledger {
 		w.apps.ledger.Approve(record.ApprovalsIn(data))
 	}
 	for _, ref := range w.Subjects() {
-		if !isWork(ref) && !w.isAlone() {
+		if !IsWork(ref) && !w.isAlone() {
 			w.apps.ledger.Expect(ref, w.expected(ref)...)
 		}
 	}

@@ -48,7 +48,7 @@ func AssumedClusters(hub []*unstructured.Unstructured, members []string) []strin
 		switch ref := model.RefOf(object); {
 		case isCluster(ref):
 			return nil
-		case isWork(ref):
+		case IsWork(ref):
 			if name, ok := karmada.ClusterOf(ref.Namespace); ok {
 				names.Insert(name)
 			}

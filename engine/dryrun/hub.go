@@ -27,7 +27,8 @@ func isCluster(ref model.Ref) bool { return ref == clusterRef(ref.Name) }
 
 func isBinding(ref model.Ref) bool { return ref == model.BindingRef(ref.Namespace, ref.Name) }
 
-func isWork(ref model.Ref) bool {
+// IsWork reports whether an object is a Work. As a subject, that is one which no binding made.
+func IsWork(ref model.Ref) bool {
 	return ref.Group == workapi.GroupVersion.Group && ref.Kind == workapi.Kind
 }
 

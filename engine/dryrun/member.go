@@ -70,7 +70,7 @@ func (w *World) settleWork(a *Account, work *workapi.Work) bool {
 	if c.Effect != Created {
 		c.Retained = plan.Retained
 	}
-	if isWork(a.Ref) {
+	if IsWork(a.Ref) {
 		a.Trace.AddFailure(plan.HealthFailure) // It has no template whose plan would tell of that.
 	}
 	a.due = model.Earliest(a.due, plan.Again)

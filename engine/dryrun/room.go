@@ -22,9 +22,6 @@ func (w *World) Room() *room.Account {
 	return w.room
 }
 
-// ShareRoom has the world count room in another's account, or in a clone of that. It is for a world that has only some of that one's templates.
-func (w *World) ShareRoom(account *room.Account) { w.room = account }
-
 // freeRoom is called before a copy is deleted.
 func (w *World) freeRoom(member string, object *unstructured.Unstructured) {
 	cluster := w.Cluster(member)

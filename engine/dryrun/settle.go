@@ -141,7 +141,7 @@ func (w *World) settleWorks(a *Account, settled map[model.Ref]string) (wrote boo
 
 // planTemplate reports whether it wrote something that bears on the next plan.
 func (w *World) planTemplate(a *Account, first bool) bool {
-	if isWork(a.Ref) {
+	if IsWork(a.Ref) {
 		return false
 	}
 	planned := w.Plan(a.Ref)

@@ -8,7 +8,6 @@ import (
 
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/dryrun"
-	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/slicesx"
 )
@@ -99,11 +98,7 @@ func (f Fleet) judge(proposed *engine.Engine, without, with *outcome) (*engine.J
 		return nil, err
 	}
 	effect := found.effect()
-	effect.Copies = int64(slicesx.Count(f.Objects[dryrun.Hub], isWork))
+	effect.Copies = int64(slicesx.Count(f.Objects[dryrun.Hub], func(o *unstructured.Unstructured) bool { return dryrun.IsWork(model.RefOf(o)) }))
 	effect.OnlyAdds = f.Rules.Rules().ChangeTo(proposed.Rules()).OnlyAdds
 	return f.Rules.Judge(effect), nil
-}
-
-func isWork(object *unstructured.Unstructured) bool {
-	return object.GroupVersionKind() == workapi.GroupVersion.WithKind(workapi.Kind)
 }

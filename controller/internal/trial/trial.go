@@ -145,12 +145,8 @@ func (f *fleet) Find(pattern model.Ref) (found []model.Ref, _ error) {
 	return found, nil
 }
 
-func isWork(ref model.Ref) bool {
-	return ref.GroupKind() == workapi.GroupVersion.WithKind(workapi.Kind).GroupKind()
-}
-
 func (f *fleet) Records(subject model.Ref) dryrun.Records {
-	if !isWork(subject) {
+	if !dryrun.IsWork(subject) {
 		return dryrun.Records{Bindings: f.Hub.Bindings(subject), Works: f.Hub.Works(subject)}
 	}
 	if w := f.Hub.Work(subject.Namespace, subject.Name); w != nil {
@@ -164,7 +160,7 @@ func (f *fleet) Read(subject model.Ref) (stored dryrun.Stored, err error) {
 	for _, w := range stored.Works {
 		stored.Copies[model.ClusterOf(w)] = f.Copies.Get(model.ClusterOf(w), copyRef(subject, w))
 	}
-	if isWork(subject) {
+	if dryrun.IsWork(subject) {
 		return stored, nil
 	}
 	stored.Template, err = f.object(subject)
@@ -176,7 +172,7 @@ func (f *fleet) Read(subject model.Ref) (stored dryrun.Stored, err error) {
 
 // copyRef is the subject, unless that is a Work which was written by hand.
 func copyRef(subject model.Ref, w *workapi.Work) model.Ref {
-	if !isWork(subject) {
+	if !dryrun.IsWork(subject) {
 		return subject
 	}
 	manifest, err := model.Manifest(w)
