@@ -15,7 +15,8 @@ import (
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-var busySeed = flag.Uint64("busy-seed", 0, "the seed of the busy run that is restored, or 0 for any")
+// The default takes the hub's snapshot just after a deletion, of a template that is made again later.
+var busySeed = flag.Uint64("busy-seed", 3486111830922871486, "the seed of the busy run that is restored, or 0 for any")
 
 // A busyKind has one value that a busy run edits.
 type busyKind struct {

@@ -206,11 +206,9 @@ func (r *reconciler) readLive(ctx context.Context, rules *engine.Engine, cached 
 	}).Read(cached.Ref, cached.Now)
 }
 
-// liveWorks reads the Works again, since one copy goes on the word of the others. Those of a template that is gone all go.
+// liveWorks reads the Works again. One copy goes on the word of the others, and a binding must not go before each of its Works is told.
+// Just after a restore, the cache may have a Work of the lost history, which no plan would take for that binding's.
 func (r *reconciler) liveWorks(ctx context.Context, cached engine.State) (works []*workapi.Work, err error) {
-	if cached.Template == nil {
-		return cached.Works, nil
-	}
 	for _, w := range cached.Works {
 		w, err = r.hub.Live.Work(ctx, w.Namespace, w.Name)
 		if err != nil {
