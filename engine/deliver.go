@@ -232,6 +232,7 @@ func (d delivery) trace(t *model.Trace, copies []*model.Copy) {
 func (s subject) report(b *bindingapi.ResourceBinding, report status.Report, trace *model.Trace) []model.Write {
 	report.Statuses = status.Of(report.Copies)
 	report.Now = s.Now
+	report.Inputs = s.Inputs
 	var gathered status.Gathered
 	if s.HasStatus {
 		gathered = status.OfTemplate(s.ev, s.Template, s.StatusSchema, report)

@@ -52,11 +52,12 @@ It exits 1 if a move has not finished in time, or if it cannot read all objects.
 			}
 			if undo {
 				r.plan = func(f preview.Fleet) ([]preview.Relocation, error) { return f.Undrain(name) }
-				r.follow = preview.Fleet.Follow
+				r.follow = preview.Fleet.FollowStart // Whether what comes back works is no part of ending a drain.
 			}
 			err = o.run(cmd, hub, r)
 			if err == nil && undo && !o.dryRun {
 				report.To(cmd.ErrOrStderr()).Note("%s takes objects again; what has left it comes back only with tenure rebalance", name)
+				report.To(cmd.ErrOrStderr()).Note("tenure status --cluster %s --wait waits until its copies are healthy", name)
 			}
 			return err
 		},

@@ -27,7 +27,8 @@ func newExplainCommand() *cobra.Command {
 		Short: "Say why an object is where it is",
 		Long: `Show which policy claims an object and why the other policies lost, why it is or is not in each
 cluster, which rules edit it, and the rule that would end a fight over one of its fields.
-It reads a live hub, or the files of -f, and writes nothing.`,
+It reads a live hub, or the files of -f, and writes nothing.
+With rights in one namespace only, it shows what the object's binding and the controller's Events say.`,
 		Example: `  # On the hub of the current context
   tenure explain deploy/web -n shop
 
@@ -54,9 +55,16 @@ It reads a live hub, or the files of -f, and writes nothing.`,
 
 func (o *explainOptions) run(cmd *cobra.Command, kind, name string) error {
 	hub, err := o.hub.open(cmd, o.rules.paths...)
-	if err != nil {
-		return err
+	if err == nil {
+		err = o.explain(cmd, hub, kind, name)
 	}
+	if hub.refuses(err) {
+		return o.explainToTenant(cmd, hub, kind, name, err)
+	}
+	return err
+}
+
+func (o *explainOptions) explain(cmd *cobra.Command, hub *hubSource, kind, name string) error {
 	ref, err := hub.resolve(kind, name)
 	if err != nil {
 		return err

@@ -45,6 +45,7 @@ type hubSource struct {
 }
 
 // open reads the files, or the live hub's kinds and rules. others are further paths that the command will read.
+// If only the rules cannot be read, it returns the hub beside the error.
 func (f *hubFlags) open(cmd *cobra.Command, others ...string) (*hubSource, error) {
 	if err := stdinOnce(slices.Concat(f.input.files, f.input.members, others)); err != nil {
 		return nil, err

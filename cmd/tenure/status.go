@@ -31,10 +31,11 @@ func newStatusCommand() *cobra.Command {
 		Use:   "status [KIND/NAME...]",
 		Short: "Show what runs where, and whether it is healthy",
 		Long: `Show the health of every copy: of some objects, of a namespace, of a cluster or, by default, of the
-fleet. It opens with the applications, and what each lacks. Then comes what is wrong, with the rule or
-message that says so. A copy counts only if it was made from the object as it is now.
+fleet. It opens with the clusters that are not ready, and the applications. Then comes what is wrong, with the
+rule, message or pod that says so. A copy counts only if it was made from the object as it is now.
 Copies that are in a member without a Work are listed last, each
-with the command that removes it. It reads a live hub, or the files of -f, and writes nothing.`,
+with the command that removes it. It reads a live hub, or the files of -f, and writes nothing.
+With rights in one namespace only, it shows what that namespace's bindings say.`,
 		Example: `  # The fleet, a namespace, and a cluster
   tenure status
   tenure status -n shop
@@ -66,62 +67,91 @@ func (o *statusOptions) run(cmd *cobra.Command, args []string) error {
 		return errors.New("--timeout needs --wait")
 	}
 	hub, err := o.hub.open(cmd)
-	if err != nil {
+	if err != nil && !hub.refuses(err) {
 		return err
 	}
+	refusal := err
 	scope := preview.Scope{Namespace: o.hub.input.namespace, Cluster: o.cluster}
 	scope.Objects, err = hub.resolveAll(args)
 	if err != nil {
 		return err
 	}
-	e, err := hub.rules(cmd, ruleFlags{})
-	if err != nil {
-		return err
-	}
-	if hub.live != nil {
-		if reason := hub.live.Standstill(cmd.Context()); reason != "" {
-			report.To(cmd.ErrOrStderr()).Gaps([]string{"the controller is paused: " + reason})
-		}
-	}
-	now, err := readStatus(cmd, hub, e, scope)
+	now, read, err := hub.firstStatus(cmd, scope, refusal)
 	switch {
 	case err != nil:
 		return err
 	case o.watch || o.wait:
-		return o.follow(cmd, hub, scope, now)
+		return o.follow(cmd, hub, now, read)
 	case len(scope.Objects) == 1 && now.missing():
 		return fmt.Errorf("there is no %s %s%s", scope.Objects[0], hub.where(), hub.elsewhere(scope.Objects[0]))
 	}
 	return now.print(cmd.OutOrStdout(), o.output.format)
 }
 
-// fleetStatus is one reading of the hub.
-type fleetStatus struct {
-	applications []preview.Application
-	objects      []preview.Status
-	strays       report.Strays
-	rules        *engine.Engine
-	ruleEdit     report.RuleEdit
-	gaps         []string
+// statusReader reads the status anew.
+type statusReader func() (fleetStatus, error)
+
+// firstStatus reads as much as the user may, and returns how to do so again. refusal is set if the hub has denied the rules already.
+func (h *hubSource) firstStatus(cmd *cobra.Command, scope preview.Scope, refusal error) (fleetStatus, statusReader, error) {
+	if refusal == nil {
+		now, read, err := h.plannedStatus(cmd, scope)
+		if !h.refuses(err) {
+			return now, read, err
+		}
+		refusal = err
+	}
+	if scope.Namespace == "" && scope.Objects == nil { // One namespace must not pass for the fleet.
+		return fleetStatus{}, nil, fmt.Errorf("you may not read the whole hub; name your namespace with -n: %w", refusal)
+	}
+	read, err := h.tenantStatus(cmd, scope)
+	if err != nil {
+		return fleetStatus{}, nil, err
+	}
+	now, err := read()
+	return now, read, err
 }
 
+// plannedStatus is [hubSource.firstStatus] for whoever may read all that a plan needs.
+func (h *hubSource) plannedStatus(cmd *cobra.Command, scope preview.Scope) (fleetStatus, statusReader, error) {
+	e, err := h.rules(cmd, ruleFlags{})
+	if err != nil {
+		return fleetStatus{}, nil, err
+	}
+	if h.live != nil {
+		if reason := h.live.Standstill(cmd.Context()); reason != "" {
+			report.To(cmd.ErrOrStderr()).Gaps([]string{"the controller is paused: " + reason})
+		}
+	}
+	now, err := readStatus(cmd, h, e, scope)
+	return now, func() (_ fleetStatus, err error) {
+		e, err = h.currentRules(cmd, e)
+		if err != nil {
+			return fleetStatus{}, err
+		}
+		return readStatus(cmd, h, e, scope)
+	}, err
+}
+
+// fleetStatus is one reading of the hub.
+type fleetStatus report.Status
+
 func (s fleetStatus) print(w io.Writer, format string) error {
-	return report.Status(w, format, preview.Overview{Applications: s.applications, Objects: s.objects}, s.strays, s.rules.Rules(), s.ruleEdit, s.gaps)
+	return report.Status(s).Print(w, format)
 }
 
 func (s fleetStatus) missing() bool {
-	return s.objects[0].Missing && len(s.objects[0].Copies) == 0 && !s.strays.Any()
+	return s.Objects[0].Missing && len(s.Objects[0].Copies) == 0 && !s.Strays.Any()
 }
 
 // healthy is false of nothing at all, and of a reading with gaps: a typo or a missing permission must not turn CI green.
 // Nor must copies that an edit of the rules is about to change.
 func (s fleetStatus) healthy() bool {
-	return len(s.objects) > 0 && s.objects[0].Health == workapi.Healthy && s.gaps == nil && s.ruleEdit.Untried == ""
+	return len(s.Objects) > 0 && s.Objects[0].Health == workapi.Healthy && s.Gaps == nil && s.RuleEdit.Untried == ""
 }
 
 // lastingFailure returns what no wait would mend, or nil.
 func (s fleetStatus) lastingFailure() error {
-	for _, object := range s.objects {
+	for _, object := range s.Objects {
 		if failed := object.FailedForGood(); failed != nil {
 			return fmt.Errorf("%s has failed in %s, and does not recover by itself", object.Object, failed.Cluster)
 		}
@@ -135,11 +165,13 @@ func readStatus(cmd *cobra.Command, hub *hubSource, e *engine.Engine, scope prev
 		return fleetStatus{}, err
 	}
 	overview, err := fleet.Status(scope)
-	return fleetStatus{overview.Applications, overview.Objects, hub.strays(cmd, fleet, scope), e, ruleEditIn(hub.store, hub.live != nil), gaps}, err
+	return fleetStatus{
+		Overview: overview, Scope: scope, Strays: hub.strays(cmd, fleet, scope), Rules: e.Rules(), RuleEdit: ruleEditIn(hub.store, hub.live != nil), Gaps: gaps,
+	}, err
 }
 
 // follow prints the status as it changes, or once it is healthy.
-func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview.Scope, now fleetStatus) error {
+func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, now fleetStatus, read statusReader) error {
 	ctx := cmd.Context()
 	if o.wait {
 		var cancel context.CancelFunc
@@ -173,12 +205,7 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 			hub.progress.Show("waiting; not healthy yet: %s", now.worst())
 		}
 		inTime := poll.next(func() error {
-			e, err := hub.currentRules(cmd, now.rules)
-			now.rules = e
-			if err != nil {
-				return err
-			}
-			next, err := readStatus(cmd, hub, e, scope)
+			next, err := read()
 			if err == nil {
 				now = next
 			}
@@ -194,11 +221,11 @@ func (o *statusOptions) follow(cmd *cobra.Command, hub *hubSource, scope preview
 }
 
 func (s fleetStatus) worst() string {
-	if s.ruleEdit.Untried != "" {
+	if s.RuleEdit.Untried != "" {
 		return "the rules are being tried"
 	}
-	if len(s.objects) == 0 {
+	if len(s.Objects) == 0 {
 		return "nothing is propagated"
 	}
-	return s.objects[0].Object.String()
+	return s.Objects[0].Object.String()
 }

@@ -73,7 +73,7 @@ func accountManifests(v values) []*unstructured.Unstructured {
 	if v.Program != nil {
 		return append(render(v, "namespace.yaml"), v.Program.Account...)
 	}
-	return render(values{}, "namespace.yaml", "rbac.yaml")
+	return render(values{}, "namespace.yaml", "rbac.yaml", "tenants.yaml")
 }
 
 // Export writes as YAML what Install would apply to a hub that runs the pods itself.

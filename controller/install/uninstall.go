@@ -103,9 +103,9 @@ func (h *Hub) FindPods(ctx context.Context, config *rest.Config, others ...strin
 	return host, nil
 }
 
-// RemoveAccount deletes the controller's ServiceAccount and its rights.
+// RemoveAccount deletes the controller's ServiceAccount and its rights, and the roles for tenants.
 func (h *Hub) RemoveAccount(ctx context.Context) error {
-	return h.API.Remove(ctx, render(values{}, "rbac.yaml"))
+	return h.API.Remove(ctx, render(values{}, "rbac.yaml", "tenants.yaml"))
 }
 
 // RemovePods deletes those of a program or, for nil, of the controller.

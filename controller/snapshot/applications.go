@@ -1,12 +1,15 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
@@ -15,6 +18,7 @@ import (
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/engine/slicesx"
 )
 
 // applicationOf returns the one that a binding or a retired Work names.
@@ -32,64 +36,126 @@ func applicationOf(object *unstructured.Unstructured) (_ model.Application, foun
 }
 
 // restOfApplications reads the other objects of those applications of which some have been read, and what they need.
-// Without them, a plan would take a part for the whole. policiesOf is the namespace whose policies have been read, or "" for all.
-func (r *reading) restOfApplications(ctx context.Context, policiesOf string) {
-	known, apps, scopes := sets.New[model.Ref](), sets.New[model.Application](), sets.New[string]()
+// Without them, a plan would take a part for the whole. The policies of some namespaces have been read already.
+func (r *reading) restOfApplications(ctx context.Context, withPolicies sets.Set[string]) {
+	known, apps := subjectsOf(r.objects), sets.New[model.Application]()
 	for _, object := range r.objects {
-		subject, _ := subjectOf(object)
-		known.Insert(subject)
 		if app, found := applicationOf(object); found {
 			apps.Insert(app)
-			scopes.Insert(app.Policy.Namespace)
 		}
 	}
 	if apps.Len() == 0 {
 		return
 	}
-	bindings := r.bindingsOf(ctx, apps, scopes)
-	rest := sets.New[model.Ref]()
-	for _, b := range bindings {
-		if subject, _ := subjectOf(b); !known.Has(subject) {
-			rest.Insert(subject)
-			r.objects = append(r.objects, b)
-		}
+	rest := r.addBound(ctx, r.otherParts(ctx, apps), known)
+	rest = rest.Union(r.addBound(ctx, r.otherDependencies(ctx, apps, known.Union(rest)), known.Union(rest)))
+	if r.hasStages() {
+		r.retired(ctx, apps)
 	}
-	if rest.Len() == 0 && !r.hasStages() {
-		return
+	r.templatesOf(ctx, rest)
+	namespaces := sets.New[string]()
+	for ref := range rest {
+		namespaces.Insert(ref.Namespace)
 	}
-	r.own(ctx, query{keep: func(work *unstructured.Unstructured) bool {
-		subject, _ := subjectOf(work)
-		app, retired := applicationOf(work)
-		return rest.Has(subject) || retired && apps.Has(app) && !known.Has(subject)
-	}}, workKind)
-	r.templatesOf(ctx, rest, policiesOf)
+	r.policiesIn(ctx, namespaces.Difference(withPolicies))
 }
 
-// bindingsOf returns those of the applications' objects, and of their dependencies.
-func (r *reading) bindingsOf(ctx context.Context, apps sets.Set[model.Application], scopes sets.Set[string]) []*unstructured.Unstructured {
-	isPart := func(b *unstructured.Unstructured) bool {
-		app, found := applicationOf(b)
-		return found && apps.Has(app)
-	}
-	mayCount := func(b *unstructured.Unstructured) bool { return isPart(b) || dependantsOf(b) != nil }
-	apart := &reading{Hub: r.Hub, err: r.err}
-	if scopes.Has("") {
-		apart.own(ctx, query{keep: mayCount}, bindingKind, clusterBindingKind)
-		scopes = nil
-	}
-	for _, namespace := range sets.List(scopes) {
-		apart.own(ctx, query{namespace: namespace, keep: mayCount}, bindingKind)
-	}
-	r.err = apart.err
-	parts := sets.New[model.Ref]()
-	for _, b := range apart.objects {
-		if isPart(b) {
-			parts.Insert(model.RefOf(b))
+// addBound adds the bindings that are not of known templates, and their Works. It returns their templates.
+func (r *reading) addBound(ctx context.Context, bindings []*unstructured.Unstructured, known sets.Set[model.Ref]) sets.Set[model.Ref] {
+	bindings = slices.DeleteFunc(bindings, isAbout(known))
+	templates := subjectsOf(bindings)
+	r.objects = slices.Concat(r.objects, bindings, r.worksFor(ctx, templates, bindings))
+	return templates
+}
+
+// otherParts returns the applications' bindings that have not been read. Only annotations tell which those are,
+// so it lists the metadata of all that the applications' policies claim.
+func (r *reading) otherParts(ctx context.Context, apps sets.Set[model.Application]) []*unstructured.Unstructured {
+	policies, parts := sets.New[model.Ref](), sets.New[model.Ref]()
+	for app := range apps {
+		if app.Policy.Namespace == "" || app.Policy.Namespace != r.wholeNamespace {
+			policies.Insert(app.Policy)
 		}
 	}
-	return slices.DeleteFunc(apart.objects, func(b *unstructured.Unstructured) bool {
-		return !parts.Has(model.RefOf(b)) && !parts.HasAny(dependantsOf(b)...)
-	})
+	for policy := range policies {
+		for _, b := range r.claimedBy(ctx, policy) {
+			if record.MayBeOf(b, apps) {
+				parts.Insert(model.BindingRef(b.GetNamespace(), b.GetName()))
+			}
+		}
+	}
+	for _, object := range r.objects {
+		parts.Delete(model.RefOf(object))
+	}
+	return slicesx.Filter(r.each(ctx, parts), isPartOf(apps))
+}
+
+func isPartOf(apps sets.Set[model.Application]) func(*unstructured.Unstructured) bool {
+	return func(object *unstructured.Unstructured) bool {
+		app, found := applicationOf(object)
+		return found && apps.Has(app)
+	}
+}
+
+// claimedBy returns the metadata of at least those bindings that a policy claims.
+func (r *reading) claimedBy(ctx context.Context, policy model.Ref) (bindings []metav1.Object) {
+	// The id is taken from the bindings, as the policy may be gone.
+	label, ids := karmada.ClaimMarksFor(policy.Namespace).IDLabel, sets.New[string]()
+	for _, object := range r.objects {
+		if ownGroup(object.GroupVersionKind().Group) && slices.Contains(model.NamedPolicies(object), policy) {
+			ids.Insert(object.GetLabels()[label])
+		}
+	}
+	selector := label
+	if ids.Len() == 1 && !ids.Has("") {
+		selector += "=" + ids.UnsortedList()[0]
+	}
+	kinds := []schema.GroupVersionKind{bindingKind}
+	if policy.Namespace == "" {
+		kinds = append(kinds, clusterBindingKind)
+	}
+	for _, kind := range kinds {
+		k, err := r.ownKind(kind)
+		r.err = cmp.Or(r.err, err)
+		if r.err != nil {
+			return nil
+		}
+		found, err := r.api.Heads(ctx, kube.Preferred(k), policy.Namespace, selector)
+		r.err = err
+		bindings = append(bindings, found...)
+	}
+	return bindings
+}
+
+// otherDependencies returns the bindings of what the applications' objects need, unless that is known.
+func (r *reading) otherDependencies(ctx context.Context, apps sets.Set[model.Application], known sets.Set[model.Ref]) []*unstructured.Unstructured {
+	parts, needs := sets.New[model.Ref](), sets.New[model.Need]()
+	for _, object := range r.objects {
+		if object.GroupVersionKind() == workKind {
+			needs.Insert(needsOf(object)...)
+		} else if isPartOf(apps)(object) {
+			parts.Insert(model.RefOf(object))
+		}
+	}
+	needed := sets.New[model.Ref]()
+	for need := range needs {
+		k, isServed := r.Kinds.Get(need.GroupKind())
+		if need.Label == "" {
+			needed.Insert(need.Ref)
+		} else if isServed {
+			found, _ := r.list(ctx, k, query{namespace: need.Namespace, labels: need.Label + "=" + need.Name}) // What cannot be listed is passed over.
+			needed = needed.Union(subjectsOf(found))
+		}
+	}
+	return slicesx.Filter(r.bindingsFor(ctx, needed.Difference(known)), func(b *unstructured.Unstructured) bool { return parts.HasAny(dependantsOf(b)...) })
+}
+
+// retired reads the Works that deleted objects have left in the applications' later stages.
+func (r *reading) retired(ctx context.Context, apps sets.Set[model.Application]) {
+	isNew := isNotAmong(r.objects)
+	for some := range slices.Chunk(slices.SortedFunc(maps.Keys(apps), model.Application.Compare), idsPerList) {
+		r.own(ctx, query{labels: record.RetiredFrom(some), keep: isNew}, workKind)
+	}
 }
 
 // dependantsOf returns the bindings that need a binding's template.
@@ -104,27 +170,6 @@ func dependantsOf(object *unstructured.Unstructured) []model.Ref {
 		refs = append(refs, model.BindingRef(dependant.Namespace, dependant.Name))
 	}
 	return refs
-}
-
-// templatesOf reads templates with one list for each kind and namespace, and the policies of those namespaces.
-func (r *reading) templatesOf(ctx context.Context, refs sets.Set[model.Ref], policiesOf string) {
-	lists, namespaces := sets.New[model.Ref](), sets.New[string]()
-	for ref := range refs {
-		lists.Insert(model.Ref{Group: ref.Group, Kind: ref.Kind, Namespace: ref.Namespace})
-		namespaces.Insert(ref.Namespace)
-	}
-	wanted := func(object *unstructured.Unstructured) bool { return refs.Has(model.RefOf(object)) }
-	for _, list := range slices.SortedFunc(maps.Keys(lists), model.Ref.Compare) {
-		if k, isServed := r.Kinds.Get(list.GroupKind()); isServed {
-			r.some(ctx, k, query{namespace: list.Namespace, keep: wanted})
-		}
-	}
-	if policiesOf == "" {
-		return
-	}
-	for _, namespace := range sets.List(namespaces.Delete("", policiesOf)) {
-		r.namespacedPolicies(ctx, namespace)
-	}
 }
 
 func (r *reading) hasStages() bool {

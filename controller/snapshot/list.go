@@ -14,8 +14,8 @@ import (
 
 // query is a list request, and which of the answers to keep.
 type query struct {
-	namespace, labels string
-	keep              func(*unstructured.Unstructured) bool // nil for all
+	namespace, labels, fields string
+	keep                      func(*unstructured.Unstructured) bool // nil for all
 }
 
 // listPages reads page by page, and tells after each how many objects it has seen.
@@ -30,7 +30,7 @@ func listPages(ctx context.Context, api *kube.API, k served.Kind, q query, progr
 		}
 		return page, err
 	})
-	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: q.labels}, func(item runtime.Object) error {
+	err := pages.EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: q.labels, FieldSelector: q.fields}, func(item runtime.Object) error {
 		if object := item.(*unstructured.Unstructured); q.keep == nil || q.keep(object) {
 			kept = append(kept, object)
 		}

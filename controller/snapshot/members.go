@@ -21,15 +21,15 @@ import (
 // readCopies reads what a question needs of one member.
 type readCopies func(ctx context.Context, name string, member *kube.API) ([]*unstructured.Unstructured, error)
 
-// withMembers ends a reading with the members, all at once. One that cannot be read leaves a gap.
-func (r *reading) withMembers(ctx context.Context, read readCopies) (*Snapshot, error) {
+// withMembers ends a reading with the members that matter, all at once. One that cannot be read leaves a gap.
+func (r *reading) withMembers(ctx context.Context, matters func(cluster string) bool, read readCopies) (*Snapshot, error) {
 	s, err := r.snapshot()
 	if err != nil {
 		return nil, err
 	}
 	var clusters []*unstructured.Unstructured
 	for _, object := range r.objects {
-		if object.GroupVersionKind() == clusterKind {
+		if object.GroupVersionKind() == clusterKind && matters(object.GetName()) {
 			clusters = append(clusters, object)
 		}
 	}

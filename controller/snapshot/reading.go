@@ -25,6 +25,10 @@ type reading struct {
 	*Hub
 	// onlyPropagated makes it no gap that a policy names a kind which the hub does not serve.
 	onlyPropagated bool
+	// onlyAllowed is set for a reader with rights in one namespace.
+	onlyAllowed bool
+	// wholeNamespace is one whose bindings have all been read, or "".
+	wholeNamespace string
 	objects        []*unstructured.Unstructured
 	gaps           []string
 	// templates are the kinds that were read whole.
@@ -52,17 +56,22 @@ func (h *Hub) ownKind(kind schema.GroupVersionKind) (served.Kind, error) {
 // own reads kinds without which there is no answer.
 func (r *reading) own(ctx context.Context, q query, kinds ...schema.GroupVersionKind) {
 	for _, kind := range kinds {
-		k, err := r.ownKind(kind)
-		r.err = cmp.Or(r.err, err)
-		if r.err != nil {
-			return
-		}
-		found, err := r.list(ctx, k, q)
-		r.objects = append(r.objects, found...)
-		if err != nil {
-			r.err = fmt.Errorf("listing %s: %w", k.Resource, err)
-		}
+		r.objects = append(r.objects, r.find(ctx, q, kind)...)
 	}
+}
+
+// find is [reading.own] for objects that may not become part of the snapshot.
+func (r *reading) find(ctx context.Context, q query, kind schema.GroupVersionKind) []*unstructured.Unstructured {
+	k, err := r.ownKind(kind)
+	r.err = cmp.Or(r.err, err)
+	if r.err != nil {
+		return nil
+	}
+	found, err := r.list(ctx, k, q)
+	if err != nil {
+		r.err = fmt.Errorf("listing %s: %w", k.Resource, err)
+	}
+	return found
 }
 
 // whole reads every object of a kind in a namespace, or in all for "", and reports whether it could.
@@ -88,6 +97,11 @@ func (r *reading) some(ctx context.Context, k served.Kind, q query) bool {
 		return false
 	}
 	found, err := r.list(ctx, k, q)
+	return r.take(k, found, err)
+}
+
+// take adds what was read of such a kind, or notes why there is nothing.
+func (r *reading) take(k served.Kind, found []*unstructured.Unstructured, err error) bool {
 	switch {
 	case err == nil:
 		r.objects = append(r.objects, found...)

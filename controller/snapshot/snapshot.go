@@ -106,7 +106,8 @@ func (r *reading) fleet(ctx context.Context, manifests ...*unstructured.Unstruct
 		subject, _ := subjectOf(object)
 		wanted[subject] = true
 	}
-	return r.withMembers(ctx, func(ctx context.Context, name string, member *kube.API) (copies []*unstructured.Unstructured, err error) {
+	all := func(string) bool { return true }
+	return r.withMembers(ctx, all, func(ctx context.Context, name string, member *kube.API) (copies []*unstructured.Unstructured, err error) {
 		// Objects that are not Tenure's count too, as a new copy may collide with one.
 		q := query{keep: func(object *unstructured.Unstructured) bool { return wanted[model.RefOf(object)] }}
 		for _, k := range r.templates {
@@ -132,7 +133,7 @@ func (h *Hub) Status(ctx context.Context, namespace string, refs ...model.Ref) (
 	return r.snapshot()
 }
 
-// Template reads all that bears on one template.
+// Template reads all that bears on one template, and its copy in each member that has a Work for it.
 func (h *Hub) Template(ctx context.Context, ref model.Ref) (*Snapshot, error) {
 	k, ok := h.Kinds.Get(ref.GroupKind())
 	if !ok {
@@ -141,7 +142,13 @@ func (h *Hub) Template(ctx context.Context, ref model.Ref) (*Snapshot, error) {
 	r := &reading{Hub: h, templates: []served.Kind{k}}
 	r.only(ctx, ref)
 	r.definitions(ctx)
-	return r.withMembers(ctx, func(ctx context.Context, _ string, member *kube.API) ([]*unstructured.Unstructured, error) {
+	withWork := sets.New[string]()
+	for _, object := range r.objects {
+		if cluster, isWork := karmada.ClusterOf(object.GetNamespace()); isWork && isAbout(sets.New(ref))(object) {
+			withWork.Insert(cluster)
+		}
+	}
+	return r.withMembers(ctx, withWork.Has, func(ctx context.Context, _ string, member *kube.API) ([]*unstructured.Unstructured, error) {
 		found, err := member.Objects(kube.Preferred(inMember(member, k)), ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, client.IgnoreNotFound(err) // A member that lacks the kind has no copy either.

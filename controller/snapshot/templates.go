@@ -2,18 +2,15 @@ package snapshot
 
 import (
 	"context"
-	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"tenure.dev/tenure/controller/internal/kube"
-	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/policyapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -31,7 +28,8 @@ func (r *reading) namespace(ctx context.Context, namespace string, manifests ...
 	if namespace == "" {
 		r.own(ctx, query{}, clusterBindingKind)
 	}
-	r.policies(ctx, namespace)
+	r.namespacedPolicies(ctx, namespace)
+	r.sharedPolicies(ctx)
 	all := slices.Concat(r.objects, manifests)
 	kinds := namedKinds(all)
 	if slices.ContainsFunc(policySpecs(all), func(spec policyapi.Spec) bool { return spec.PropagateDeps }) {
@@ -55,7 +53,8 @@ func (r *reading) namespace(ctx context.Context, namespace string, manifests ...
 	}
 	r.labelled(ctx, namespace, all, kinds)
 	if namespace != "" {
-		r.restOfApplications(ctx, namespace)
+		r.wholeNamespace = namespace
+		r.restOfApplications(ctx, sets.New(namespace))
 	}
 	r.approvals(ctx)
 	r.priorityClasses(ctx, manifests...)
@@ -67,9 +66,8 @@ func subjectIn(object *unstructured.Unstructured, namespace string) bool {
 	return subject.Namespace == namespace
 }
 
-// policies reads the clusters, and the policies of both sorts that can reach a namespace or, for "", any.
-func (r *reading) policies(ctx context.Context, namespace string) {
-	r.namespacedPolicies(ctx, namespace)
+// sharedPolicies reads the clusters, and the cluster-wide policies of both sorts.
+func (r *reading) sharedPolicies(ctx context.Context) {
 	r.own(ctx, query{}, clusterPolicyKind, clusterKind)
 	if r.hasOverrides() {
 		r.own(ctx, query{}, clusterOverrideKind)
@@ -117,58 +115,18 @@ func (r *reading) labelled(ctx context.Context, namespace string, objects []*uns
 		}
 		before := len(r.objects)
 		for _, labels := range sets.List(selectors) {
-			r.some(ctx, k, query{namespace: namespace, labels: labels})
+			if r.err != nil {
+				return
+			}
+			found, err := r.list(ctx, k, query{namespace: namespace, labels: labels})
+			if !r.passesOver(err) {
+				r.take(k, found, err)
+			}
 		}
 		if len(r.objects) > before {
 			r.templates = append(r.templates, k)
 		}
 	}
-}
-
-// only reads what bears on some templates. That includes the objects that may need them, or those would seem to be gone.
-func (r *reading) only(ctx context.Context, refs ...model.Ref) {
-	subjects, namespaces := sets.New(refs...), sets.New[string]()
-	for _, ref := range refs {
-		if ref.Namespace != "" && !namespaces.Has(ref.Namespace) {
-			namespaces.Insert(ref.Namespace)
-			r.own(ctx, query{labels: labels.FormatLabels(record.WithNeedsIn(ref.Namespace)), keep: func(work *unstructured.Unstructured) bool {
-				if slices.ContainsFunc(needsOf(work), func(need model.Need) bool { return mayMeet(refs, need) }) {
-					subject, _ := subjectOf(work)
-					subjects.Insert(subject)
-				}
-				return false // It is read below, with the others of its template.
-			}}, workKind)
-		}
-	}
-	about := func(object *unstructured.Unstructured) bool {
-		subject, _ := subjectOf(object)
-		return subjects.Has(subject)
-	}
-	for _, namespace := range sets.List(namespaces) {
-		r.own(ctx, query{namespace: namespace, keep: about}, bindingKind)
-	}
-	if slices.ContainsFunc(refs, func(ref model.Ref) bool { return ref.Namespace == "" }) {
-		r.own(ctx, query{keep: about}, clusterBindingKind)
-	}
-	works := query{keep: about}
-	if len(subjects) == 1 {
-		works.labels = worksSelector(refs[0], r.objects)
-	}
-	r.own(ctx, works, workKind)
-	policiesOf := ""
-	if namespaces.Len() == 1 {
-		policiesOf = sets.List(namespaces)[0]
-	}
-	r.policies(ctx, policiesOf)
-	for _, ref := range slices.SortedFunc(maps.Keys(subjects), model.Ref.Compare) {
-		if r.err == nil {
-			r.err = r.one(ctx, ref)
-		}
-	}
-	r.restOfApplications(ctx, policiesOf)
-	r.approvals(ctx)
-	r.priorityClasses(ctx)
-	r.namespacesOfObjects(ctx)
 }
 
 // mayMeet reports whether one of the templates can be what is needed. Their labels are not known yet.
@@ -180,13 +138,4 @@ func mayMeet(templates []model.Ref, need model.Need) bool {
 
 func needsOf(object *unstructured.Unstructured) []model.Need {
 	return record.NeedsOf(&workapi.Work{ObjectMeta: metav1.ObjectMeta{Annotations: object.GetAnnotations()}}).Objects
-}
-
-// worksSelector narrows the search for a template's Works to its binding's id, where it has one.
-func worksSelector(ref model.Ref, bindings []*unstructured.Unstructured) string {
-	label := karmada.BindingMarksFor(ref.Namespace).IDLabel
-	if len(bindings) == 1 && bindings[0].GetLabels()[label] != "" {
-		return label + "=" + bindings[0].GetLabels()[label]
-	}
-	return ""
 }

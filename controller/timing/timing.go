@@ -111,6 +111,8 @@ type Timing struct {
 	FightGap, FightWait time.Duration
 	// Pods is how long after a copy's change the pods beside its claims are read again.
 	Pods time.Duration
+	// FailingPods is when the pods of a copy that is not healthy are read, for as long as it stays so.
+	FailingPods Backoff
 
 	// Copies without a Work
 
@@ -170,6 +172,7 @@ func Default() *Timing {
 		FightGap:     45 * time.Second,
 		FightWait:    20 * time.Second,
 		Pods:         15 * time.Second,
+		FailingPods:  Backoff{5 * time.Second, time.Minute},
 
 		Stray:       5 * time.Second,
 		SearchLasts: 24 * time.Hour,

@@ -63,6 +63,7 @@ type WorkState struct {
 	// What was read in the member, or nil.
 	data, owned *[]model.Data
 	along       *[]contents.Along
+	pods        *contents.Troubles
 
 	applied  bool      // Copy is the member's answer to this manifest
 	raised   bool      // the count that the Work asks for has been sent
@@ -110,6 +111,8 @@ type WorkPlan struct {
 	// Healthy says whether the copy works. If a rule failed on that question, HealthFailure is set instead.
 	Healthy       *model.Verdict
 	HealthFailure *model.RuleError
+	// WantsPods is set if the copy is not healthy, and of a kind that has pods. Plan again [WorkState.WithPods] once those have been read.
+	WantsPods bool
 	// Problem is why the member does not have the manifest.
 	Problem *model.Problem
 	// Unmanaged is set if the plan depends on who wrote the copy's fields, and it has no managedFields.

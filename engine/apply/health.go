@@ -53,6 +53,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 			health = workapi.Unknown
 		case !verdict.Yes():
 			health = workapi.Unhealthy
+			r.Pod = p.podTrouble(view, r, oldRecord)
 		}
 		if r.Failure == nil {
 			p.plan.Healthy = verdict

@@ -157,6 +157,13 @@ func EditedSince(last string, template *unstructured.Unstructured, editors Edito
 	return json.Unmarshal([]byte(last), &stored) != nil || !stored.covers(template.Object, editors)
 }
 
+// HasSeen reports whether a binding was last written under a policy's present spec. The policy is nil if it is gone.
+func HasSeen(b *bindingapi.ResourceBinding, policy *Policy) bool {
+	var stored lastEdit
+	known := json.Unmarshal([]byte(record.OfBinding(b).LastEdit), &stored) == nil
+	return known && policy != nil && stored.Policy == policy.fingerprint()
+}
+
 // Sealed returns a last edit without the plain hash of a Secret that an earlier release has left in it. It is for one that no holder keeps up to date.
 func Sealed(last string, template *unstructured.Unstructured, editors Editors) string {
 	var stored lastEdit

@@ -61,6 +61,9 @@ const (
 	ReasonKeepsRunning = "PreservingDependencies"
 )
 
+// ClusterNotReady is the message that goes with ReasonUnreachable during an outage.
+const ClusterNotReady = "the cluster is not ready"
+
 // maxMessage keeps a member's refusal well within what a condition may hold.
 const maxMessage = 2000
 

@@ -322,6 +322,8 @@ type CopyStatus struct {
 	// Reason and Message are what those rules give.
 	Reason  string `json:"reason,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Pod is set for an unhealthy copy, once the member has been found to have one that does not run.
+	Pod *PodTrouble `json:"pod,omitempty"`
 	// Since is when the member's verdict or manifest last changed.
 	Since time.Time `json:"since,omitzero"`
 	// Stage is the cluster's, under a policy that has stages.

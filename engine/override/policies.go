@@ -15,6 +15,8 @@ type Policies struct {
 	byRef map[model.Ref]*Policy
 	// byNamespace has the cluster-wide policies under "".
 	byNamespace map[string]*index.Index[*Policy]
+	// byObject has the namespaces' policies once more, without regard to clusters.
+	byObject index.Index[*Policy]
 }
 
 // conditions returns, for each selector, what an object and a cluster need for the policy to matter.
@@ -26,6 +28,18 @@ func (p *Policy) conditions() (all [][]index.Condition) {
 	}
 	for _, s := range p.selectors {
 		all = append(all, slices.Concat(index.Selecting(s.pattern, s.labels), targets))
+	}
+	return all
+}
+
+// objectConditions returns, for each selector of a namespace's policy, what an object needs to be selected.
+func (p *Policy) objectConditions() (all [][]index.Condition) {
+	if p.ref.Namespace == "" {
+		return nil
+	}
+	for _, s := range p.selectors {
+		s.pattern.Namespace = p.ref.Namespace
+		all = append(all, index.Selecting(s.pattern, s.labels))
 	}
 	return all
 }
@@ -45,6 +59,9 @@ func (ps *Policies) Set(p *Policy) (old *Policy) {
 	}
 	for _, conditions := range p.conditions() {
 		ps.byNamespace[p.ref.Namespace].Add(p, conditions...)
+	}
+	for _, conditions := range p.objectConditions() {
+		ps.byObject.Add(p, conditions...)
 	}
 	return old
 }
@@ -67,6 +84,9 @@ func (ps *Policies) remove(ref model.Ref) *Policy {
 	delete(ps.byRef, ref)
 	for _, conditions := range p.conditions() {
 		ps.byNamespace[ref.Namespace].Remove(p, conditions...)
+	}
+	for _, conditions := range p.objectConditions() {
+		ps.byObject.Remove(p, conditions...)
 	}
 	if ps.byNamespace[ref.Namespace].Empty() {
 		delete(ps.byNamespace, ref.Namespace)
@@ -102,6 +122,20 @@ func (ps *Policies) reaching(scope string, object subject, cluster *model.Cluste
 		return nil
 	}
 	return ps.byNamespace[scope].Find(append(index.OfObject(object.ref, object.labels), index.OfCluster(cluster)...))
+}
+
+// OfNamespace returns the policies of a template's own namespace that select it, whatever the cluster, by name.
+func (ps *Policies) OfNamespace(template map[string]any, versions []string) []*Policy {
+	object := subjectOf(template, versions)
+	if object.ref.Namespace == "" || !ps.has(object.ref.Namespace) {
+		return nil
+	}
+	ps.mu.RLock()
+	defer ps.mu.RUnlock()
+	found := ps.byObject.Find(index.OfObject(object.ref, object.labels))
+	found = slices.DeleteFunc(found, func(p *Policy) bool { return p.ref.Namespace != object.ref.Namespace || p.specificity(object) == 0 })
+	slices.SortFunc(found, func(a, b *Policy) int { return a.ref.Compare(b.ref) })
+	return found
 }
 
 // Distinguishing returns the policies that do not have the same rules for two clusters, in no order.

@@ -22,6 +22,7 @@ type Policy struct {
 	// rulesFor returns the positions of the rules that target a cluster.
 	rulesFor func(*model.Cluster) []int
 	view     func() map[string]any
+	digest   func() string
 }
 
 type rule struct {
@@ -61,6 +62,7 @@ func prepare(ref model.Ref, meta metav1.ObjectMeta, spec *policyapi.OverrideSpec
 	meta.ManagedFields = nil
 	p := compile(ref, spec)
 	p.version = meta.ResourceVersion
+	p.digest = sync.OnceValue(func() string { return tree.Hash(ref, meta.UID, max(meta.Generation, 1)) })
 	p.view = sync.OnceValue(func() map[string]any {
 		return tree.ViewTyped(policyapi.GroupVersion.WithKind(ref.Kind), &policyapi.OverridePolicy{ObjectMeta: meta, Spec: *spec})
 	})
@@ -81,6 +83,9 @@ func (p *Policy) Ref() model.Ref { return p.ref }
 
 // Version changes with each write to the policy, and tells nothing of its values.
 func (p *Policy) Version() string { return p.version }
+
+// Digest changes with the policy's spec, and tells nothing of its values either.
+func (p *Policy) Digest() string { return p.digest() }
 
 // Warnings returns the policy's faults. While it has any, it fails every object that it selects.
 func (p *Policy) Warnings() []string {

@@ -38,6 +38,8 @@ type Application struct {
 	MissingDefinitions []string `json:"missingDefinitions,omitempty"`
 	// AwaitsApproval is set while some stage does.
 	AwaitsApproval bool `json:"awaitsApproval,omitempty"`
+
+	parts []model.Ref
 }
 
 // Unclaimed is an object that is left out of its application. Denied are the claim rules that say so; with none, no policy selects it.
@@ -107,6 +109,7 @@ func summarise(id model.Application, parts []sighting) Application {
 	app := Application{Application: id}
 	placed, passedOver := sets.New[string](), sets.New[string]()
 	for _, part := range parts {
+		app.parts = append(app.parts, part.ref)
 		if part.template != nil {
 			app.Objects++
 		}

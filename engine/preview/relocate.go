@@ -113,25 +113,41 @@ func relocations(w *dryrun.World, refs []model.Ref, edit func([]Relocation) erro
 
 // Follow returns the relocations, each with what it waits for now.
 func (f Fleet) Follow(all []Relocation) ([]Relocation, error) {
+	return f.follow(all, Relocation.waitsFor)
+}
+
+// FollowStart is [Fleet.Follow] for relocations that count as over once the controller has begun them.
+func (f Fleet) FollowStart(all []Relocation) ([]Relocation, error) {
+	return f.follow(all, Relocation.waitsToStart)
+}
+
+func (f Fleet) follow(all []Relocation, waitsFor func(Relocation, dryrun.Planned) string) ([]Relocation, error) {
 	w, err := f.hubWorld("")
 	if err != nil {
 		return nil, err
 	}
 	return slicesx.Map(all, func(r Relocation) Relocation {
 		if r.Stays == "" {
-			r.WaitsFor = r.waitsFor(w.Plan(r.Object))
+			r.WaitsFor = waitsFor(r, w.Plan(r.Object))
 		}
 		return r
 	}), nil
 }
 
-// waitsFor asks for health only of an object that had it.
-func (r Relocation) waitsFor(p dryrun.Planned) string {
+func (Relocation) waitsToStart(p dryrun.Planned) string {
 	switch {
 	case p.Failure != nil:
 		return "the rule " + p.Failure.Rule + " to stop failing"
 	case slices.ContainsFunc(p.Plan.Writes, func(w model.Write) bool { return w.Verb != model.PatchStatus }):
 		return waitsForController
+	}
+	return ""
+}
+
+// waitsFor asks for health only of an object that had it.
+func (r Relocation) waitsFor(p dryrun.Planned) string {
+	if waitsFor := r.waitsToStart(p); waitsFor != "" {
+		return waitsFor
 	}
 	for _, c := range p.Plan.Trace.Copies {
 		switch {

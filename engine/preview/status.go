@@ -43,6 +43,8 @@ type Status struct {
 	Copies []CopyStatus `json:"copies"`
 	// NotSent is set if the schedule rules keep it from some clusters, as they do a Job that has ended.
 	NotSent *NotSent `json:"notSent,omitempty"`
+	// OnlyOutage is set if all that is wrong with it is that some of its clusters are not ready.
+	OnlyOutage bool `json:"-"`
 
 	failsOver bool
 }
@@ -82,6 +84,8 @@ type CopyStatus struct {
 	Ready *int64 `json:"readyReplicas,omitempty"`
 	// Message is what the healthy rules say of an unhealthy copy or, if they have no message, what the member does.
 	Message string `json:"message,omitempty"`
+	// FromBinding is set if only the binding was read, which names no rules and tells only failures from other ill health.
+	FromBinding bool `json:"-"`
 }
 
 // Scope narrows [Fleet.Status]. Its zero value takes all that is propagated.
@@ -124,6 +128,7 @@ const (
 
 // Overview is how a hub's applications and objects are doing, the worst first.
 type Overview struct {
+	Outages      []Outage
 	Applications []Application
 	Objects      []Status
 }
@@ -148,14 +153,17 @@ func (f Fleet) Status(scope Scope) (Overview, error) {
 			all = append(all, s)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Status) int { return badness[b.Word()] - badness[a.Word()] })
+	slices.SortStableFunc(all, worstFirst)
+	outages := countOutages(outagesIn(w), all, scope)
 	if scope.Objects != nil {
-		return Overview{Objects: all}, nil
+		return Overview{Outages: outages, Objects: all}, nil
 	}
 	apps := applicationsOf(w, seen)
 	apps = slices.DeleteFunc(apps, func(app Application) bool { return !scope.hasApplication(w, app) })
-	return Overview{Applications: apps, Objects: all}, nil
+	return Overview{Outages: outages, Applications: apps, Objects: all}, nil
 }
+
+func worstFirst(a, b Status) int { return badness[b.Word()] - badness[a.Word()] }
 
 // Settled returns the hub once nothing is left to do.
 func (f Fleet) Settled() (Fleet, error) {

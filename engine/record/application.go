@@ -4,6 +4,9 @@ import (
 	"maps"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -26,6 +29,21 @@ func ApplicationOf(b *bindingapi.ResourceBinding) (_ model.Application, _ model.
 		m = model.OwnMembership(model.BindingSubject(b))
 	}
 	return m.Under(policies[0]), m, true
+}
+
+// MayBeOf reports whether a binding can be that of a part of some applications, as far as its metadata tells.
+func MayBeOf(b metav1.Object, apps sets.Set[model.Application]) bool {
+	policies := model.NamedPolicies(b)
+	if len(policies) == 0 {
+		return false
+	}
+	if m := fromJSON[model.Membership](b.GetAnnotations()[membershipKey]); m.Name != "" {
+		return apps.Has(m.Under(policies[0]))
+	}
+	// Its template is among its owners, unless it has yet to be repaired.
+	return len(b.GetOwnerReferences()) == 0 || slices.ContainsFunc(b.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+		return apps.Has(model.OwnMembership(model.Ref{Namespace: b.GetNamespace(), Name: owner.Name}).Under(policies[0]))
+	})
 }
 
 // RetirementOf is [Work.Retirement], without decoding the rest. It is nil once the Work is being deleted.

@@ -41,6 +41,8 @@ type Report struct {
 	Message string           `json:"healthMessage,omitempty"`
 	Failure *model.RuleError `json:"healthFailure,omitempty"`
 	Since   metav1.Time      `json:"since,omitzero"`
+	// Pod is why a pod of an unhealthy copy does not run.
+	Pod *model.PodTrouble `json:"pod,omitempty"`
 }
 
 // staleInFormat2 is the healthy rule by whose name alone an agent of format 2 or older reports a stale status.
@@ -83,6 +85,7 @@ func Reported(w *workapi.Work) (model.CopyStatus, *model.RuleError) {
 		Rules:       r.Rules,
 		Reason:      r.Reason,
 		Message:     r.Message,
+		Pod:         r.Pod,
 		Since:       r.Since.UTC(),
 		Replicas:    r.Replicas,
 		Generation:  r.Generation,
@@ -127,6 +130,7 @@ func AsHealthy(w *workapi.Work) *workapi.Work {
 		r.Rules = nil // None has said so, and the copy's status says nothing of what serves.
 		r.Reason = ""
 		r.Message = ""
+		r.Pod = nil
 		w.Status.ManifestStatuses = r.After(ofCopy)
 	}
 	return w

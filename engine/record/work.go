@@ -12,6 +12,7 @@ import (
 
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/tree"
 )
 
@@ -31,6 +32,8 @@ const (
 	requiredByKey    = "tenure.dev/required-by"
 	// needsLabel is on each Work that has needs, so that those can be listed. Its value is the namespace of its template.
 	needsLabel = "tenure.dev/dependencies-in"
+	// retiredLabel is on each retired Work, which has no binding to be found by. Its value is a hash of its application.
+	retiredLabel = "tenure.dev/retired-from"
 )
 
 // Work is what the hub's plans keep on a Work. It is written with the manifest, so the two cannot disagree.
@@ -140,6 +143,10 @@ func (r Work) On(w *workapi.Work) *workapi.Work {
 		delete(w.Annotations, key)
 	}
 	delete(w.Labels, needsLabel)
+	delete(w.Labels, retiredLabel)
+	if r.Retirement != nil {
+		keys{&w.Labels}.setText(retiredLabel, tree.Hash(r.Retirement.Application))
+	}
 	if r.Withdrawn {
 		model.SetKey(&w.Annotations, withdrawnKey, string(w.UID))
 	}
@@ -163,6 +170,12 @@ func (r Work) OnlyRequired() bool { return r.RequiredUnder != nil }
 
 // WithNeedsIn returns the labels of the Works whose copies need something in a namespace.
 func WithNeedsIn(namespace string) map[string]string { return map[string]string{needsLabel: namespace} }
+
+// RetiredFrom returns a label selector for the retired Works of some applications.
+func RetiredFrom(apps []model.Application) string {
+	hashes := slicesx.Map(apps, func(app model.Application) string { return tree.Hash(app) })
+	return retiredLabel + " in (" + strings.Join(hashes, ",") + ")"
+}
 
 // TemplateUID returns the UID of the template that a Work is for, if it names one.
 func TemplateUID(w *workapi.Work) types.UID {

@@ -14,7 +14,9 @@ import (
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/schedule"
+	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules"
 )
@@ -33,6 +35,8 @@ type Report struct {
 	// App gives the value of `app`.
 	App        func() any
 	HubVersion string
+	// Inputs gives those that the plan has gone by.
+	Inputs func() record.Inputs
 }
 
 // maxStatuses is how much of the copies' statuses a binding repeats. The rest is only in the Works.
@@ -54,6 +58,8 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 			entry.AppliedMessage = problem.Message
 			missing = append(missing, c.Name())
 			awaited = awaited || awaits
+		} else if !c.Cluster.Ready() {
+			entry.AppliedMessage = model.ClusterNotReady
 		}
 		// Tools take a copy that is neither applied nor of known health for a failure. One that only waits for a change is none.
 		suspended := problem != nil && problem.Reason == model.ReasonSuspended
@@ -118,7 +124,11 @@ func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []met
 	if holds := holdNotes(r.Copies); holds != "" && problem.Reason == model.ReasonNotApplied {
 		problem = &model.Problem{Reason: model.ReasonHeld, Message: problem.Message + holds}
 	}
-	set(bindingapi.FullyApplied, "applied to every cluster", problem)
+	var inputs record.Inputs
+	if problem == nil && r.Inputs != nil {
+		inputs = r.Inputs()
+	}
+	set(bindingapi.FullyApplied, inputs.AppliedMessage(), problem)
 	message, problem := health(r.Statuses)
 	if problem == nil && r.Placement.Problem != nil {
 		problem = &model.Problem{Reason: model.ReasonHealthUnknown, Message: message + "; the placement is not met"}
@@ -177,6 +187,9 @@ func details(c model.CopyStatus) string {
 	if c.Message != "" {
 		parts = append(parts, c.Message)
 	}
+	if c.Pod != nil {
+		parts = append(parts, c.Pod.String())
+	}
 	if c.Health != workapi.Unhealthy || parts == nil {
 		return ""
 	}
@@ -208,7 +221,20 @@ func placementNote(b *bindingapi.ResourceBinding, r Report) string {
 			notes = append(notes, fmt.Sprintf("stays on %s, although %s (evict: %s)%s", c.Name, c.Obstacle(), c.Evict, c.Until()))
 		}
 	}
-	return strings.Join(append(notes, r.Placement.Warnings...), "; ")
+	return strings.Join(slices.Concat(notes, denialNotes(r.Placement.Clusters), r.Placement.Warnings), "; ")
+}
+
+// denialNotes names the selected clusters that a rule with a message keeps the object from. A tenant cannot ask the rules.
+func denialNotes(clusters []model.ClusterTrace) []string {
+	denied := slicesx.Filter(clusters, func(c model.ClusterTrace) bool {
+		isDenied := c.Place != nil && c.Place.Denied != nil && c.Place.Message != ""
+		return isDenied && c.Selected && !c.Present()
+	})
+	if len(denied) == 0 {
+		return nil
+	}
+	names := slicesx.Map(denied, func(c model.ClusterTrace) string { return c.Name })
+	return []string{fmt.Sprintf("not sent to %s (place in %s: %s)", model.SomeOf(names), names[0], denied[0].Place)}
 }
 
 // pinNotes names the clusters that go without an object which has to stay where it is.

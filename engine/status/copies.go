@@ -60,7 +60,7 @@ func statusOf(c *model.Copy) model.CopyStatus {
 	s.Stage = c.Stage
 	switch {
 	case !c.Cluster.Ready() && c.Unrendered == nil:
-		s.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: "the cluster is not ready"}
+		s.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: model.ClusterNotReady}
 	case s.Problem != nil:
 	case failure != nil:
 		s.Problem = &model.Problem{Reason: model.ReasonRuleFailed, Message: failure.Error()}
@@ -88,6 +88,7 @@ func withUnknownHealth(s model.CopyStatus) model.CopyStatus {
 	s.Rules = nil
 	s.Reason = ""
 	s.Message = ""
+	s.Pod = nil
 	return s
 }
 

@@ -28,8 +28,8 @@ var exceptions = []exception{
 	inRules("status", "observed-generation", "statefulset-revisions", "load-balancer-addresses", "volume-phase"),
 	inRules("depends", "cronjob-dependencies", "pod-dependencies"),
 	inRules("replicas", "workload-replicas"),
-	// So is the message of a binding's Scheduled condition. Its reason must stand.
-	{path: regexp.MustCompile(`Binding [^]]*\]\.status\.conditions\[Scheduled\]\.message$`)},
+	// So is the message of a binding's Scheduled or FullyApplied condition. Its reason must stand.
+	{path: regexp.MustCompile(`Binding [^]]*\]\.status\.conditions\[(Scheduled|FullyApplied)\]\.message$`)},
 	// The receipt is the controller's note to itself, in a field that Karmada has for the member's
 	// status. It may move. That the released one is still understood is for TestUpgrade to show.
 	{path: regexp.MustCompile(`\[Work [^]]*\]\.status\.manifestStatuses\[0\]\.status(\.(uid|sentHash|fieldsHash))?$`), mayGo: true},

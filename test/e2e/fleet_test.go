@@ -32,7 +32,7 @@ var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for a 
 
 // timing shortens the waits that tests would only sit through. Those that tell a slow server from a dead one stay, as the machine is busy.
 // Probe must stay above Answer, or with an agent a pass would always be due.
-const timing = "Load=20s Poll=4s Pods=5s Quiet=2s Retry.Last=8s"
+const timing = "FailingPods.First=2s FailingPods.Last=2s Load=20s Poll=4s Pods=5s Quiet=2s Retry.Last=8s"
 
 func TestMain(m *testing.M) {
 	flag.Parse()

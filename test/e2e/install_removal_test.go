@@ -118,6 +118,8 @@ spec: {resource: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, n
 	}
 	must(t, installGone(ctx, b.client,
 		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "tenure"}},
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "tenure-edit"}},
+		&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "tenure-view"}},
 		&corev1.ServiceAccount{ObjectMeta: installNamed("tenure")},
 		&corev1.Secret{ObjectMeta: installNamed("tenure-member-one")}))
 	must(t, installGone(ctx, b.one.Client,

@@ -41,7 +41,7 @@ func (c liveContents) Serves(kind schema.GroupKind) bool {
 	return err == nil
 }
 
-func (c liveContents) List(kind schema.GroupKind, namespace string) (objects []metav1.Object, err error) {
+func (c liveContents) List(kind schema.GroupKind, namespace string) ([]metav1.Object, error) {
 	k, err := c.api.Kind(kind)
 	if meta.IsNoMatchError(err) {
 		return nil, nil
@@ -51,17 +51,22 @@ func (c liveContents) List(kind schema.GroupKind, namespace string) (objects []m
 	if !k.Namespaced {
 		namespace = ""
 	}
+	return c.api.Heads(c.ctx, Preferred(k), namespace, "")
+}
+
+// Heads returns the metadata of the objects that a label selector matches, read in pages and without managedFields.
+func (a *API) Heads(ctx context.Context, r Resource, namespace, selector string) (objects []metav1.Object, err error) {
 	list := func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-		return c.api.metadata.Resource(Preferred(k).path()).Namespace(namespace).List(ctx, options)
+		return a.metadata.Resource(r.path()).Namespace(namespace).List(ctx, options)
 	}
-	err = pager.New(list).EachListItemWithAlloc(c.ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+	err = pager.New(list).EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: selector}, func(item runtime.Object) error {
 		object := item.(*metav1.PartialObjectMetadata)
 		object.ManagedFields = nil
 		objects = append(objects, object)
 		return nil
 	})
 	if err != nil {
-		return nil, fmt.Errorf("listing %s: %w", k.Resource, err)
+		return nil, fmt.Errorf("listing %s: %w", r.Plural, err)
 	}
 	return objects, nil
 }

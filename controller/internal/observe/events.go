@@ -21,14 +21,15 @@ import (
 )
 
 const (
-	reporter = "tenure"
+	// Reporter is the controller as its Events name it.
+	Reporter = "tenure"
 	action   = "Reconcile"
 	maxNote  = 1024 // what an API server accepts
 	// ruleAnnotation lets a later run tell apart an object's warnings that have the same reason.
 	ruleAnnotation = "tenure.dev/rule"
 )
 
-var ownWarnings = fields.Set{"reportingController": reporter, "type": corev1.EventTypeWarning}
+var ownWarnings = fields.Set{"reportingController": Reporter, "type": corev1.EventTypeWarning}
 
 // Events records Events. A warning is recorded when it starts or changes, and not again while its Event exists.
 type Events struct {

@@ -124,7 +124,7 @@ func (p *pendingEvent) event() *eventsv1.Event {
 	host, _ := os.Hostname()
 	event := &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: cmp.Or(p.regarding.Namespace, metav1.NamespaceDefault), Name: p.name},
-		EventTime:  metav1.NewMicroTime(p.at), ReportingController: reporter, ReportingInstance: reporter + "-" + host,
+		EventTime:  metav1.NewMicroTime(p.at), ReportingController: Reporter, ReportingInstance: Reporter + "-" + host,
 		Action: action, Regarding: p.regarding, Type: p.eventType, Reason: p.reason, Note: p.note,
 	}
 	if p.rule != "" {

@@ -120,6 +120,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 		l.held.Delete(name)
 		l.surveys.news.Delete(name)
 		l.surveys.last.Delete(name)
+		l.surveys.pods.Load().forget(name)
 		return reconcile.Result{}, nil
 	}
 	p := &pass{loop: l, engine: l.Rules.Engine()}
@@ -160,6 +161,7 @@ func (l *loop) Reconcile(ctx context.Context, name string) (reconcile.Result, er
 	} else if plan == nil {
 		return reconcile.Result{RequeueAfter: p.wait}, nil
 	}
+	p.followUpOnPods(plan)
 	return p.finish(ctx, plan)
 }
 

@@ -49,7 +49,7 @@ func (p *pass) prepare(ctx context.Context, w *workapi.Work, cluster *model.Clus
 		return nil
 	}
 	if unreachable != nil {
-		p.state.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: "the cluster is not ready"}
+		p.state.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: model.ClusterNotReady}
 		if errors.Is(unreachable, members.Overloaded) {
 			p.state.Problem.Message = unreachable.Error()
 		}

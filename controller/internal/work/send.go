@@ -43,6 +43,7 @@ func (p *pass) ruleFailed(ctx context.Context, failure *model.RuleError) {
 func (p *pass) plan(ctx context.Context) (*apply.WorkPlan, error) {
 	watchBehind := p.recallDeleted()
 	p.noteData()
+	p.notePods()
 	p.state.WorkFor = func(ref model.Ref) *workapi.Work { return p.Hub.WorkFor(p.state.Work.Namespace, ref) }
 	plan, err := p.engine.PlanWork(p.state)
 	switch {

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -22,25 +23,29 @@ import (
 // surveys is what a loop knows of what hangs on its copies.
 type surveys struct {
 	owners queue.SharedReads[contents.Holders] // by namespace
-	// news are the Works whose data has changed, which neither their version nor their copy's shows.
+	// news are the Works whose data or pods have changed, which neither their version nor their copy's shows.
 	news queue.PerKey[string, bool]
 	// last is when it was read what a Work's copy would take along.
 	last queue.PerKey[string, time.Time]
 
 	mu      sync.Mutex
 	holders *holders
+	pods    atomic.Pointer[pods]
 }
 
 func (l *loop) holdersBy(connection *members.Connection) *holders {
 	l.surveys.mu.Lock()
 	defer l.surveys.mu.Unlock()
 	if h := l.surveys.holders; h == nil || h.connection != connection && connection.Context.Err() == nil {
-		l.surveys.holders = followHolders(connection, func(work string) {
-			l.surveys.news.Store(work, true)
-			l.queue.Put(queue.Now, work)
-		})
+		l.surveys.holders = followHolders(connection, func(work string) { l.tell(queue.Now, work) })
 	}
 	return l.surveys.holders
+}
+
+// tell gives a Work a pass, for news of what hangs on its copy.
+func (l *loop) tell(priority int, work string) {
+	l.surveys.news.Store(work, true)
+	l.queue.Put(priority, work)
 }
 
 // noteData puts into the state which claims and volumes the copy has, as far as the watches tell.

@@ -46,6 +46,9 @@ func (p *Printer) health(c model.CopyStatus) {
 	if c.Problem == nil && c.Status != nil || c.Health == workapi.Unhealthy {
 		p.because(healthColours[c.Word()], "  "+c.Word()+model.Detail(c.Message), c.Rules...)
 	}
+	if c.Pod != nil {
+		p.because(red, "  "+c.Pod.String())
+	}
 }
 
 // dependants prints who needs the object. One whose claim is denied is among the warnings.

@@ -15,52 +15,84 @@ import (
 	"tenure.dev/tenure/rules"
 )
 
-// Status prints the applications, what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
-func Status(w io.Writer, format string, overview preview.Overview, strays Strays, set *rules.Set, edit RuleEdit, gaps []string) error {
-	all := overview.Objects
+// Status is one reading of a hub.
+type Status struct {
+	preview.Overview
+	Scope    preview.Scope
+	Strays   Strays
+	Rules    *rules.Set
+	RuleEdit RuleEdit
+	Gaps     []string
+	// OnlyNamespace is set if the reader has rights in that one only.
+	OnlyNamespace string
+}
+
+// Print prints the clusters in trouble, the applications, what is wrong in full, and then what is healthy as a table. In a format it prints all alike.
+func (s Status) Print(w io.Writer, format string) error {
 	counts := map[string]int{}
-	for _, s := range all {
-		counts[s.Word()]++
+	for _, object := range s.Objects {
+		counts[object.Word()]++
 	}
-	wrong := len(all) - counts["healthy"] - counts["applied"]
 	if format != "" {
+		allWell := len(s.Objects) > 0 && counts["healthy"]+counts["applied"] == len(s.Objects)
 		return Data(w, format, struct {
-			Healthy      bool                  `json:"healthy"`
-			Applications []preview.Application `json:"applications,omitempty"`
-			Objects      []preview.Status      `json:"objects"`
-			Gaps         []string              `json:"gaps,omitempty"`
+			Healthy       bool                  `json:"healthy"`
+			OnlyNamespace string                `json:"onlyNamespace,omitempty"`
+			Outages       []preview.Outage      `json:"outages,omitempty"`
+			Applications  []preview.Application `json:"applications,omitempty"`
+			Objects       []preview.Status      `json:"objects"`
+			Gaps          []string              `json:"gaps,omitempty"`
 			straysData
 			RuleEdit
-		}{len(all) > 0 && wrong == 0 && gaps == nil, overview.Applications, all, gaps, strays.data(), edit})
+		}{allWell && s.Gaps == nil, s.OnlyNamespace, s.Outages, s.Applications, s.Objects, s.Gaps, s.Strays.data(), s.RuleEdit})
 	}
-	p, table := To(w), tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	if p.ruleEdit(edit) {
+	shown := s.Overview
+	if s.Scope.Objects == nil && s.Scope.Cluster == "" {
+		shown = shown.Folded()
+	}
+	p := To(w)
+	p.outages(s.Outages, len(shown.Objects) < len(s.Objects))
+	if p.ruleEdit(s.RuleEdit) {
 		p.Line("")
 	}
-	p.applications(overview.Applications)
-	for _, s := range all[:wrong] {
-		p.trouble(s, set)
-	}
-	if wrong < len(all) {
-		fmt.Fprintln(table, "OBJECT\tHEALTH\tREADY\tCLUSTERS")
-		for _, s := range all[wrong:] {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", escape(s.Object.String()), s.Word(), cmp.Or(fraction(s.Ready, s.Replicas), "-"), escape(whereRunning(s)))
+	p.applications(shown.Applications)
+	var inBrief []preview.Status
+	for _, object := range shown.Objects {
+		if object.Health == workapi.Healthy || object.OnlyOutage && s.Scope.Objects == nil {
+			inBrief = append(inBrief, object)
+		} else {
+			p.trouble(object, s.Rules)
 		}
-		fmt.Fprintln(table)
 	}
-	if err := table.Flush(); err != nil {
+	if err := p.objectTable(inBrief); err != nil {
 		return err
 	}
-	p.strays(strays, set)
-	if len(all) == 0 {
+	p.strays(s.Strays, s.Rules)
+	p.unknownKinds(shown.Objects)
+	p.notSent(shown.Objects, s.Rules)
+	p.withData(shown.Objects)
+	if len(s.Objects) == 0 {
 		p.styled(bold, "Nothing is propagated here.")
+	} else {
+		p.styled(bold, "%s: %s", count(len(s.Objects), "object"), tally(counts, "unhealthy", "paused", "progressing", "unknown", "applied", "healthy"))
+	}
+	if s.OnlyNamespace != "" {
+		p.onlyNamespace(s.OnlyNamespace)
+	}
+	return nil
+}
+
+func (p *Printer) objectTable(all []preview.Status) error {
+	if len(all) == 0 {
 		return nil
 	}
-	p.unknownKinds(all)
-	p.notSent(all, set)
-	p.withData(all)
-	p.styled(bold, "%s: %s", count(len(all), "object"), tally(counts, "unhealthy", "paused", "progressing", "unknown", "applied", "healthy"))
-	return nil
+	table := tabwriter.NewWriter(p.w, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "OBJECT\tHEALTH\tREADY\tCLUSTERS")
+	for _, s := range all {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", escape(s.Object.String()), s.Word(), cmp.Or(fraction(s.Ready, s.Replicas), "-"), escape(whereRunning(s)))
+	}
+	fmt.Fprintln(table)
+	return table.Flush()
 }
 
 func fraction[T int32 | int64](ready *int64, replicas *T) string {
@@ -113,35 +145,49 @@ func (p *Printer) trouble(s preview.Status, set *rules.Set) {
 		p.because(yellow, problem.Reason+": "+problem.Message)
 	}
 	for _, c := range s.Copies {
-		if c.Leaving {
-			c.Cluster += " (leaving)"
-		}
-		state := withReady(c.Word(), fraction(c.Ready, c.Replicas))
-		if c.HeldHealth != "" && c.Generation == 0 {
-			state = "held back, with no copy yet"
-		} else if c.HeldHealth != "" {
-			state = "held back; the previous version is " + withReady(model.HealthWord(c.HeldHealth, c.State), fraction(c.Ready, c.Replicas))
-		}
-		p.because(healthColours[c.Word()], c.Cluster+": "+state)
-		if c.Problem != nil {
-			p.because(plain, "  "+c.Problem.Reason+": "+c.Problem.Message)
-		}
-		if c.Health != workapi.Unhealthy {
-			continue
-		}
-		if c.Rules == nil {
-			p.because(plain, "  No healthy rule allows it.")
-		}
-		for _, name := range c.Rules {
-			why := ""
-			if named, err := set.Named(name); err == nil {
-				why = named[0].Description
-			}
-			p.because(plain, "  "+cmp.Or(why, "A rule denies it."), name)
-		}
-		if c.Message != "" {
-			p.because(plain, "  "+c.Message)
-		}
+		p.copyStatus(c, set)
 	}
 	p.Line("")
+}
+
+// copyStatus prints how a copy is doing, and why. The rules are needed only if it names some.
+func (p *Printer) copyStatus(c preview.CopyStatus, set *rules.Set) {
+	if c.Leaving {
+		c.Cluster += " (leaving)"
+	}
+	state := withReady(c.Word(), fraction(c.Ready, c.Replicas))
+	switch {
+	case c.HeldHealth != "" && c.Generation == 0:
+		state = "held back, with no copy yet"
+	case c.HeldHealth != "":
+		state = "held back; the previous version is " + withReady(model.HealthWord(c.HeldHealth, c.State), fraction(c.Ready, c.Replicas))
+	case c.FromBinding && c.Health == workapi.Unknown && c.Problem == nil:
+		state = "applied, and not healthy"
+	}
+	p.because(healthColours[c.Word()], c.Cluster+": "+state)
+	if c.Problem != nil {
+		p.because(plain, "  "+c.Problem.Reason+": "+c.Problem.Message)
+	}
+	if c.Health == workapi.Unhealthy && !c.FromBinding {
+		p.healthRules(c.Rules, set)
+	}
+	if c.Message != "" {
+		p.because(plain, "  "+c.Message)
+	}
+	if c.Pod != nil {
+		p.because(red, "  "+c.Pod.String())
+	}
+}
+
+func (p *Printer) healthRules(denying []string, set *rules.Set) {
+	if denying == nil {
+		p.because(plain, "  No healthy rule allows it.")
+	}
+	for _, name := range denying {
+		why := ""
+		if named, err := set.Named(name); err == nil {
+			why = named[0].Description
+		}
+		p.because(plain, "  "+cmp.Or(why, "A rule denies it."), name)
+	}
 }
