@@ -103,6 +103,7 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	rules.Try = trial.Caches{Hub: h, View: view, Copies: copies}.Try
 	return errors.Join(
 		events.Renew(mgr),
+		mgr.Add(observe.Fleet(h.Clusters)),
 		h.FinishDeletions(mgr),
 		agent.GrantAccess(mgr, h),
 		cluster.Setup(mgr, pool, events, options.forMembers()),

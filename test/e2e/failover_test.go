@@ -237,7 +237,8 @@ func drainWithoutAGap(s *sandbox) {
 	s.t.Logf("%d samples", samples)
 	s.hub.awaitEvent("configmap/pinned", "Stranded: The object would leave member1")
 	s.eventually(func() error { return s.wantMetric(1, "tenure_evictions_total", "member1", "evict-when-drained") })
-	s.expectAlertable("tenure_stranded_copies", "tenure_evictions_total")
+	s.expectAlertable("tenure_stranded_copies", "tenure_last_eviction_timestamp_seconds")
+	s.awaitCounted("tenure_evictions_total")
 
 	s.runOK("drain", "member1", "--undo")
 	s.awaitRest()

@@ -11,18 +11,23 @@ import (
 	"strings"
 )
 
-// metric returns the sum of a metric's series whose labels contain all the given texts. The name may be a sum, as in "a + b".
-func (s *sandbox) metric(name string, labels ...string) (sum float64, err error) {
+func (s *sandbox) metricsPage() (string, error) {
 	request, err := http.NewRequestWithContext(context.Background(), http.MethodGet, s.metricsURL, nil)
 	must(s.t, err)
 	request.Header.Set("Accept-Encoding", "identity") // Compressing the page costs more than making it.
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
-		return 0, errors.Join(err, s.controller.Check())
+		return "", errors.Join(err, s.controller.Check())
 	}
 	defer func() { _ = response.Body.Close() }()
 	page, err := io.ReadAll(response.Body)
-	for line := range strings.Lines(string(page)) {
+	return string(page), err
+}
+
+// metric returns the sum of a metric's series whose labels contain all the given texts. The name may be a sum, as in "a + b".
+func (s *sandbox) metric(name string, labels ...string) (sum float64, err error) {
+	page, err := s.metricsPage()
+	for line := range strings.Lines(page) {
 		named := slices.ContainsFunc(strings.Split(name, " + "), func(name string) bool {
 			return strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")
 		})

@@ -121,6 +121,7 @@ func (e *Events) RuleError(ctx context.Context, object model.Object, err *model.
 		return
 	}
 	ruleErrors.WithLabelValues(err.Rule).Inc()
+	lastRuleError.WithLabelValues(err.Rule).SetToCurrentTime()
 	if e.Warn(ctx, object, reason, err.Error()) {
 		log.FromContext(ctx).Error(err, "A rule failed; the object is left as it is", "rule", err.Rule)
 	}

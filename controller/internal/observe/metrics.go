@@ -44,6 +44,13 @@ var (
 	evictions = registry.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_evictions_total", Help: "Copies that began to leave a cluster, by the rule that evicted them.",
 	}, []string{"cluster", "rule"})
+	// Alerts go by these two. No query on a counter can tell its first rise, a restart and a failed scrape apart.
+	lastEviction = registry.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tenure_last_eviction_timestamp_seconds", Help: "When a copy last began to leave a cluster, by the rule that evicted it.",
+	}, []string{"cluster", "rule"})
+	lastRuleError = registry.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "tenure_last_rule_error_timestamp_seconds", Help: "When an evaluation of a rule last failed.",
+	}, []string{"rule"})
 	fights = registry.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "tenure_contested_copies", Help: "Copies that somebody in the member keeps rewriting or, with no path, deleting.",
 	}, []string{"cluster", "kind", "manager", "path"})
@@ -63,7 +70,7 @@ func ResetGauges() {
 	fights.Reset()
 	HeldRules(nil)
 	waits.byTemplate.Clear()
-	health.byTemplate.Clear()
+	health.reset()
 	// controller-runtime does not export this gauge, but the registry hands it out for an equal one.
 	err := metrics.Registry.Register(prometheus.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "workqueue_depth", Help: "Current depth of workqueue by workqueue and priority",
@@ -83,6 +90,7 @@ func Decisions(all []model.Decision) {
 // Eviction counts a copy that begins to leave.
 func Eviction(cluster string, rules []string) {
 	evictions.WithLabelValues(cluster, strings.Join(rules, ",")).Inc()
+	lastEviction.WithLabelValues(cluster, strings.Join(rules, ",")).SetToCurrentTime()
 }
 
 // Rules notes which rules are in force, if any, and whether a later edit is refused.

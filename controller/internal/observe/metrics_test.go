@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -43,5 +44,32 @@ func TestAStoppedManagerLeavesNoWaits(t *testing.T) {
 	}
 	if ResetGauges(); testutil.CollectAndCount(waits) != 0 {
 		t.Error("the copy still counts as stranded")
+	}
+}
+
+func TestCopiesAreCountedByState(t *testing.T) {
+	ResetGauges()
+	web, db := model.Ref{Name: "web"}, model.Ref{Name: "db"}
+	Health(web, []model.CopyStatus{{Cluster: "a", State: "Progressing"}, {Cluster: "gone", State: "Healthy"}})
+	Health(web, []model.CopyStatus{{Cluster: "a", State: "Failed", Replicas: new(int32(3)), Serving: 1}, {Cluster: "b", State: "Failed", Leaving: true}})
+	Health(db, []model.CopyStatus{{Cluster: "a", State: "Healthy"}})
+	HealthUnknown(db)
+	const want = `
+# HELP tenure_copies Copies by their state.
+# TYPE tenure_copies gauge
+tenure_copies{cluster="a",state="Failed"} 1
+tenure_copies{cluster="a",state="Unknown"} 1
+tenure_copies{cluster="b",state="Leaving"} 1
+# HELP tenure_missing_replicas Replicas that those copies ask for, and that do not serve.
+# TYPE tenure_missing_replicas gauge
+tenure_missing_replicas{cluster="a"} 2
+`
+	if err := testutil.CollectAndCompare(health, strings.NewReader(want), "tenure_copies", "tenure_missing_replicas"); err != nil {
+		t.Error(err)
+	}
+	Health(web, nil)
+	Health(db, nil)
+	if got := testutil.CollectAndCount(health); got != 0 {
+		t.Errorf("templates that have gone leave %d series", got)
 	}
 }

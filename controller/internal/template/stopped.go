@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"tenure.dev/tenure/controller/internal/hub"
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/engine"
 	"tenure.dev/tenure/engine/model"
 )
@@ -32,6 +33,7 @@ func (r *reconciler) reportUnreadable(ctx context.Context, state engine.State) e
 	if trouble == nil {
 		return nil
 	}
+	observe.HealthUnknown(state.Ref)
 	done, err := r.hub.Execute(ctx, state.Unreadable(trouble))
 	r.expectations.Expect(state.Ref, done...)
 	if hub.Outdated(err) {
@@ -42,6 +44,7 @@ func (r *reconciler) reportUnreadable(ctx context.Context, state engine.State) e
 
 // reportStopped has the binding say why nothing else is written.
 func (r *reconciler) reportStopped(ctx context.Context, state engine.State, reason string, cause error) error {
+	observe.HealthUnknown(state.Ref)
 	done, err := r.hub.Execute(ctx, state.Stopped(model.Problem{Reason: reason, Message: cause.Error()}))
 	r.expectations.Expect(state.Ref, done...)
 	return err
