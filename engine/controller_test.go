@@ -250,6 +250,7 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 	state := c.f.world.State(ref)
 	state.Applications = c.ledger
 	state.Room = c.room
+	state.KeepsHistory = true
 	plan, err := c.f.engine.Plan(state)
 	if !c.f.mayFail {
 		c.f.check(err)

@@ -61,7 +61,8 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 	needed := d.joinDependants(present)
 	drafted := d.drafted(all)
 	served := shrink.Decide(d.ev, shrink.Request{Set: drafted, Served: d.record.Rollout.Served})
-	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Apps: d.releasedWith(needed, all), Earlier: d.record.Rollout, Editors: d.editors})
+	apps := d.releasedWith(needed, all)
+	rollout := dispatch.Decide(d.ev, dispatch.Request{Set: drafted, Apps: apps, Earlier: d.record.Rollout, Editors: d.editors})
 	rollout.Scaled = scaled
 	rollout.Raised = raised
 	refused := d.noteRefusals(present)
@@ -98,7 +99,7 @@ func (s subject) deliver(b *bindingapi.ResourceBinding, report status.Report, re
 		s.report(stored, report, trace),
 	)
 	trace.Copies = append(trace.Copies, status.Of(waiting)...)
-	return writes
+	return d.withHistory(writes, stored, all, apps)
 }
 
 // drafted returns the copies for the stages that may give one another Body.

@@ -16,6 +16,7 @@ import (
 	"tenure.dev/tenure/engine/claim"
 	"tenure.dev/tenure/engine/deliver"
 	"tenure.dev/tenure/engine/fit"
+	"tenure.dev/tenure/engine/history"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
@@ -82,6 +83,8 @@ type State struct {
 	// HashKey keeps the hashes of Secrets, on bindings and templates, from telling their values. Without it, only
 	// managedFields tell whether a Secret was edited, and two edits within a second count as one.
 	HashKey []byte
+	// KeepsHistory has the writes to the binding carry entries for its history. Without it, that stays as it is.
+	KeepsHistory bool
 	// Waits are [model.DefaultWaits] if they are zero.
 	Waits model.Waits
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.
@@ -105,6 +108,8 @@ type Plan struct {
 	Restored time.Time
 	// Report is for the ledger of applications, which says whether the writes may be made yet.
 	Report application.Report
+	// History is what the writes add to the binding's.
+	History history.News
 	// Room is for the account of room, which has to grant it first.
 	Room  room.Claim
 	Trace model.Trace

@@ -34,6 +34,7 @@ func newRootCommand() *cobra.Command {
 		newRulesCommand(),
 		newStatusCommand(),
 		newExplainCommand(),
+		newHistoryCommand(),
 		newDiffCommand(),
 		newDumpCommand(),
 		newApproveCommand(),

@@ -151,7 +151,7 @@ func (v *View) stages(clusters []facts.AppCluster) (stages []facts.AppStage) {
 	for stage, names := range v.fleet.ByStage() {
 		fact := facts.AppStage{Number: int64(stage.Number), Name: stage.Value, Healthy: true, Approved: v.member.ledger.ApprovesAll}
 		for _, approval := range v.whole().approvals {
-			if approval.Stage == stage.Name && approval.Version == v.member.ledger.Version(v.member.Application, approval.Apart, names) {
+			if v.covers(approval, stage, names) {
 				fact.Approved = true
 				fact.Urgent = approval.Urgent
 			}
@@ -174,6 +174,19 @@ func (v *View) stages(clusters []facts.AppCluster) (stages []facts.AppStage) {
 		}
 	}
 	return stages
+}
+
+// covers reports whether an approval is for a stage, and for the version that its clusters are to get.
+func (v *View) covers(approval model.Approval, stage *model.Stage, clusters []string) bool {
+	return approval.Stage == stage.Name && approval.Version == v.member.ledger.Version(v.member.Application, approval.Apart, clusters)
+}
+
+// Approvals returns those that count for the application as it is now.
+func (v *View) Approvals() (valid []model.Approval) {
+	for stage, names := range v.fleet.ByStage() {
+		valid = append(valid, slicesx.Filter(v.whole().approvals, func(a model.Approval) bool { return v.covers(a, stage, names) })...)
+	}
+	return valid
 }
 
 // ByStage goes through the stages in order, each with the names of its clusters.

@@ -47,6 +47,8 @@ type WorkState struct {
 	Problem *model.Problem
 	// WriteFailed is set if the Problem is that of a write, so the member is known to lack the manifest.
 	WriteFailed bool
+	// Repaired is what a request has just taken back in the member, for the Work's report.
+	Repaired *model.Fight
 	// Swept is set if the Work is being deleted with its namespace or its CRD. It matters only to one that was written by hand.
 	Swept bool
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.

@@ -37,6 +37,7 @@ func (p *step) observe() (statuses []workapi.ManifestStatus, changed bool) {
 		Generation: tree.Generation(s.Copy.Object), Since: oldRecord.Since, Data: p.reportedData(),
 		DataUnknown: s.DataUnknown || s.data == nil && oldRecord.DataUnknown,
 	}
+	r.Repairs = s.repairs(oldRecord)
 	if load := schedule.WorkloadOf(p.ev.With(view)); load.Counted() {
 		r.Replicas = &load.Count
 	}

@@ -342,6 +342,8 @@ type CopyStatus struct {
 	Reports bool `json:"-"`
 	// Stale is set if the rules say that its status is about an earlier spec.
 	Stale bool `json:"-"`
+	// Repairs are the last few that its Work reports.
+	Repairs []Repair `json:"-"`
 	// Generation and Status are the copy's, as last reported.
 	Generation int64          `json:"-"`
 	Status     map[string]any `json:"-"`

@@ -73,7 +73,9 @@ func (r Binding) Store(b *bindingapi.ResourceBinding) {
 
 var (
 	// BindingPlaces are where a binding has its record.
-	BindingPlaces = slicesx.Map([]string{lastEditKey, overridesKey, previousKindKey, membershipKey, schedulingKey, rolloutKey, wereHealthyKey, refusedKey}, tree.Annotation)
+	BindingPlaces = append(slicesx.Map([]string{
+		lastEditKey, overridesKey, previousKindKey, membershipKey, schedulingKey, rolloutKey, wereHealthyKey, refusedKey, historyKey,
+	}, tree.Annotation), tree.Label(historyLabel))
 	// LastEditAt is where a template has the one part that it can have.
 	LastEditAt = tree.Annotation(lastEditKey)
 	// TemplateMarks are all that Tenure puts into a template's metadata.

@@ -21,6 +21,8 @@ type Report struct {
 	Receipt
 	LastWrite
 	Fight *model.Fight `json:"fight,omitempty"`
+	// Repairs are the last few, the oldest first.
+	Repairs []model.Repair `json:"repairs,omitempty"`
 	// Serves are the kind's versions in a member that lacks the manifest's.
 	Serves []string `json:"serves,omitempty"`
 
@@ -86,6 +88,7 @@ func Reported(w *workapi.Work) (model.CopyStatus, *model.RuleError) {
 		Since:       r.Since.UTC(),
 		Replicas:    r.Replicas,
 		Generation:  r.Generation,
+		Repairs:     r.Repairs,
 		Stale:       r.Stale || slices.Contains(r.Rules, staleInFormat2),
 		Data:        r.Data,
 		DataUnknown: r.DataUnknown,

@@ -81,6 +81,7 @@ func patchStatus(b *bindingapi.ResourceBinding, status bindingapi.Status) []mode
 	}
 	updated := *b
 	updated.Status = status
+	updated.Status.History = b.Status.History
 	return []model.Write{{Verb: model.PatchStatus, Before: model.BindingObject(b), After: model.BindingObject(&updated)}}
 }
 

@@ -104,7 +104,7 @@ func (s *sandbox) log() string {
 
 func (s *sandbox) logTail(n int) string {
 	lines := slices.DeleteFunc(strings.Split(s.log(), "\n"), func(line string) bool {
-		return strings.Contains(line, "level=DEBUG") || strings.Contains(line, "Stopped managing a copy")
+		return strings.Contains(line, "level=DEBUG") || strings.Contains(line, "Wrote to a member") || strings.Contains(line, "Added to the history")
 	})
 	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }

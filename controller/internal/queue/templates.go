@@ -50,6 +50,11 @@ func (t *Templates) Enqueue(ref model.Ref) { t.Put(t.Priority(ref), ref) }
 // wideReach is from how many templates on one change is a backlog.
 const wideReach = 50
 
+// InBacklog reports whether a template is one of many that are being worked off, and no user has just changed it.
+func (t *Templates) InBacklog(ref model.Ref) bool {
+	return t.Priority(ref) == Backlog && t.Len() >= wideReach
+}
+
 // LowerIfMany makes many templates a backlog, even if each has just been created: else nothing could overtake them.
 func (t *Templates) LowerIfMany(refs []model.Ref) (many bool) {
 	many = len(refs) >= wideReach

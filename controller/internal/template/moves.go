@@ -37,22 +37,22 @@ func (r *reconciler) reportMoves(ctx context.Context, state engine.State, trace 
 	}
 	for _, c := range newEvictions(state, trace) {
 		observe.Eviction(c.Name, c.Evict.Rules())
-		r.events.Normal(state.Template, "Evicted", fmt.Sprintf("Leaving %s, as %s (evict: %s)", c.Name, c.Obstacle(), c.Evict))
+		r.tell(state, trace, "Evicted", fmt.Sprintf("Leaving %s, as %s (evict: %s)", c.Name, c.Obstacle(), c.Evict))
 	}
 	for _, c := range trace.Clusters {
 		if c.Purge.Yes() {
-			r.events.Normal(state.Template, "Purged", fmt.Sprintf("The copy in %s is removed (purge: %s)", c.Name, c.Purge))
+			r.tell(state, trace, "Purged", fmt.Sprintf("The copy in %s is removed (purge: %s)", c.Name, c.Purge))
 		}
 	}
 	if released := names(trace, func(c model.ClusterTrace) bool { return c.Released }); released != "" {
-		r.events.Normal(state.Template, "Dispatched", "A change that was held back is sent to "+released)
+		r.tell(state, trace, "Dispatched", "A change that was held back is sent to "+released)
 	}
 	newlyHeld := func(c model.ClusterTrace) bool {
 		return c.HeldFor != "" && c.Since.Equal(state.Now.Truncate(time.Second))
 	}
 	if i := slices.IndexFunc(trace.Clusters, newlyHeld); i >= 0 {
 		next := trace.Clusters[i]
-		r.events.Normal(state.Template, "Held", fmt.Sprintf("A change is held back from %s. In %s, %s", names(trace, newlyHeld), next.Name, next.Hold()))
+		r.tell(state, trace, "Held", fmt.Sprintf("A change is held back from %s. In %s, %s", names(trace, newlyHeld), next.Name, next.Hold()))
 	}
 }
 

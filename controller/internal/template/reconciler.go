@@ -178,6 +178,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Re
 	state.LastRestored = time.Unix(r.lastRestored.Load(), 0)
 	state.Confirmed = r.confirmed(ctx, state)
 	state.HashKey = r.hashKey
+	state.KeepsHistory = true
 	state.Applications = r.ledger
 	state.Room = r.room
 	return r.converge(ctx, rules, state, epoch, ticket)
@@ -309,6 +310,7 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	state.LastRestored = cached.LastRestored
 	state.Confirmed = cached.Confirmed
 	state.HashKey = cached.HashKey
+	state.KeepsHistory = cached.KeepsHistory
 	state.Applications = cached.Applications
 	state.Room = cached.Room
 	plan, err = liveRules.Plan(state)

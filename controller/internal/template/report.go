@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -34,12 +33,11 @@ func (r *reconciler) report(ctx context.Context, state engine.State, plan *engin
 		return
 	}
 	// Each of those Events follows from one write to the binding, which only one plan makes.
-	r.reportMoves(ctx, state, trace, slices.ContainsFunc(done, func(w model.Write) bool {
-		return (w.Verb == model.Create || w.Verb == model.Patch) && w.After.GetNamespace() == state.Ref.Namespace && w.After.GetName() == trace.Binding
-	}))
+	r.reportMoves(ctx, state, trace, wroteBinding(state, trace, done, model.Create, model.Patch))
+	logHistory(ctx, state, plan, done)
 	if len(done) > 0 && done[0].Before == model.Object(template) && done[0].Verb == model.Patch {
 		if reason, note := claimChange(trace); reason != "" {
-			r.events.Normal(template, reason, note)
+			r.tell(state, trace, reason, note)
 		}
 	}
 	failure, unscheduled := "", ""

@@ -97,6 +97,7 @@ type pass struct {
 
 	live          bool          // the state was read past the caches
 	sent          bool          // a request has changed the copy
+	cause         apply.Cause   // of that request
 	outage        bool          // the refusal is the member's own failure
 	ruleHasFailed bool          // and the wait is for asking it again
 	transient     error         // why it is worth trying again soon

@@ -18,7 +18,6 @@ import (
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/members"
-	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine/apply"
 	"tenure.dev/tenure/engine/karmada"
@@ -138,7 +137,7 @@ func (l *loop) updatePlaceholder(ctx context.Context, member *copies, observed *
 		return err
 	}
 	err = member.applyNamespace(ctx, update)
-	observe.MemberWrite(l.cluster, model.Apply, err)
+	l.noteNamespaceWrite(ctx, observed.GetName(), apply.NamespaceLabels, err)
 	return err
 }
 

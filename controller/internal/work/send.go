@@ -1,6 +1,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/observe"
@@ -113,9 +113,7 @@ func (p *pass) send(ctx context.Context, plan *apply.WorkPlan) {
 	case err == nil:
 		p.sent = true
 		observe.Decisions(plan.Decisions())
-		if plan.Removes {
-			log.FromContext(ctx).Info("Stopped managing a copy", "deleted", plan.Delete.Yes(), "rules", plan.Delete.Rules())
-		} else {
+		if !plan.Removes {
 			written := model.Write{After: result}
 			if p.state.Copy != nil {
 				written.Before = p.state.Copy
@@ -125,9 +123,13 @@ func (p *pass) send(ctx context.Context, plan *apply.WorkPlan) {
 		if plan.Removed != nil {
 			p.Events.Normal(p.state.Work, "FieldsRemoved", "removed these fields from the copy, as they are invalid together with the manifest: "+strings.Join(plan.Removed, ", "))
 		}
+		var undone *model.Fight
 		if plan.Repairs {
-			p.fights.repaired(p.state.Work.Name, apply.Regained(p.state.Copy, result), p.engine)
+			undone = apply.Regained(p.state.Copy, result)
+			p.fights.repaired(p.state.Work.Name, undone, p.engine)
 		}
+		p.logSent(ctx, plan, undone)
+		p.state.Repaired = cmp.Or(undone, p.state.Repaired)
 		p.state = p.state.After(plan, result)
 	case kube.Missing(err) == "namespaces" && p.state.Manifest.GetNamespace() != "":
 		err := p.createNamespace(ctx)
@@ -165,7 +167,7 @@ func (p *pass) createNamespace(ctx context.Context) error {
 		return err
 	}
 	err = p.copies.applyNamespace(ctx, placeholder)
-	observe.MemberWrite(p.cluster, model.Apply, err)
+	p.noteNamespaceWrite(ctx, name, apply.NamespaceMissing, err)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return nil
 	}

@@ -190,6 +190,8 @@ type Status struct {
 	AggregatedStatus []ClusterStatus    `json:"aggregatedStatus,omitempty"`
 	// The term of clusterAffinities that is in use.
 	AffinityName string `json:"schedulerObservingAffinityName,omitempty"`
+	// Part of what tenure history prints.
+	History string `json:"history,omitempty"`
 }
 
 // ClusterStatus says whether one cluster has the object, or why not, and how the copy is.

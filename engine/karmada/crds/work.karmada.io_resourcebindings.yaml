@@ -920,6 +920,9 @@ spec:
                   - type
                   type: object
                 type: array
+              history:
+                description: Part of what tenure history prints.
+                type: string
               schedulerObservingAffinityName:
                 description: The term of clusterAffinities that is in use.
                 type: string
