@@ -46,6 +46,8 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 				return errors.New("--hub-endpoint needs --host-context")
 			case !asCompanion && webhooks != (companion.Webhooks{}):
 				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
+			case asCompanion && opts.NoPods:
+				return errors.New("--no-pods cannot be used with --companion: the chart does not run that")
 			case export && hosted:
 				return errors.New("--export cannot be used with --host-context: that installation spans two clusters, and contains a token")
 			case export && asCompanion:
@@ -66,6 +68,7 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 	flags.addHostTo(cmd)
 	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
 	addControllerFlags(cmd, &opts)
+	cmd.Flags().BoolVar(&opts.NoPods, "no-pods", false, "leave the controller's Deployment to the Helm chart")
 	cmd.Flags().BoolVar(&asCompanion, "companion", false, "install tenure companion beside Karmada, and no CRDs")
 	cmd.Flags().StringVar(&webhooks.URL, "webhook-url", "", "the `URL` at which Karmada reaches the companion (default its Service)")
 	cmd.Flags().StringVar(&webhooks.FailurePolicy, "failure-policy", "",

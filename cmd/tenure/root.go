@@ -44,6 +44,8 @@ func newRootCommand() *cobra.Command {
 		newAdoptCommand(),
 		newInstallCommand(),
 		newUninstallCommand(),
+		newChartCommand(),
+		newHubCommand(),
 		newJoinCommand(),
 		newUnjoinCommand(),
 		newControllerCommand(),

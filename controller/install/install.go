@@ -33,6 +33,8 @@ type Options struct {
 	HubEndpoint string
 	// Program, if set, is installed in place of the controller and its CRDs.
 	Program *Program
+	// NoPods leaves the Deployment and its budget to the chart.
+	NoPods bool
 }
 
 // Program is another command of tenure's that runs in pods and works on the hub.
@@ -84,7 +86,7 @@ func Export(w io.Writer, opts Options) error {
 	if opts.Host != nil {
 		return errors.New("an installation with a host cannot be exported: it spans two clusters, and contains a token")
 	}
-	return export(w, append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...))
+	return export(w, opts.wanted(append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...)))
 }
 
 func export(w io.Writer, objects []*unstructured.Unstructured) error {
@@ -124,6 +126,9 @@ func (h *Hub) Apply(ctx context.Context, opts Options) error {
 	}
 	if opts.Host != nil {
 		return h.installHosted(ctx, opts)
+	}
+	if opts.NoPods {
+		return h.installAPI(ctx, opts.values())
 	}
 	return h.installOnHub(ctx, opts.values().runningOn(release))
 }
@@ -243,7 +248,7 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	if err := host.ApplyAll(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
+	if err := host.ApplyAll(ctx, opts.wanted(render(v, "namespace.yaml", "controller.yaml"))); err != nil {
 		return err
 	}
 	// Pods that an earlier installation left on the hub would compete for the Lease.
