@@ -5,7 +5,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCH ?= $(shell go env GOARCH)
 STAMP := -X main.version=$(VERSION)
 
-.PHONY: demo dist image FORCE build unit test compat test-guides test-karmada soak lint generate bench bench-e2e
+.PHONY: demo dist image FORCE build unit test compat test-chart test-guides test-karmada soak lint generate bench bench-e2e
 
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
@@ -25,6 +25,9 @@ compat: ## what is released keeps working, and what it stored opens whole
 test-guides: build ## the commands of the guides in docs/, on the demo
 	TENURE_BINARY="$(CURDIR)/bin/tenure" go test -count=1 -timeout=20m -tags=guides ./test/demo $(ARGS)
 
+test-chart: ## the chart's pods as processes, and the guides that use its hub; needs Linux, root and iproute2
+	go test -count=1 -timeout=60m -v -tags=chart ./test/chart $(ARGS)
+
 SEEDS ?= 1-20
 TOGETHER ?= 3
 UPHEAVALS ?= 5
@@ -38,7 +41,7 @@ test-karmada: ## the companion, the audit and adoption on a real Karmada: KARMAD
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
 	go run $(GOLANGCI_LINT) run ./...
-	go vet -tags=karmada,compat,guides ./...
+	go vet -tags=karmada,compat,guides,chart ./...
 
 generate: ## CRDs and deep copies, after a change to the API types
 	go generate ./...
@@ -52,12 +55,22 @@ bench-e2e: bin/linux_$(ARCH)/tenure ## the released controller on real API serve
 demo: build ## a local hub, two members and the controller
 	TENURE_BINARY="$(CURDIR)/bin/tenure" go run ./test/demo
 
-dist: $(PLATFORMS:%=bin/%/tenure) ## release archives and their checksums, in dist/
+ARCHIVED = README.md docs examples $(shell git ls-files "rules/*.yaml" ":!rules/library/scenarios" controller/karmada/companion/kinds.yaml)
+CHART := tenure_$(VERSION)_chart.tgz
+
+dist: $(PLATFORMS:%=bin/%/tenure) ## release archives, the Helm chart and their checksums, in dist/
 	mkdir -p dist
-	for platform in $(PLATFORMS); do \
-		tar -czf dist/tenure_$(VERSION)_$$platform.tar.gz README.md docs examples $$(git ls-files "rules/*.yaml" ":!rules/library/scenarios" controller/karmada/companion/kinds.yaml) -C bin/$$platform tenure || exit 1; \
+	go run -ldflags='$(STAMP)' ./cmd/tenure chart dist/$(CHART)
+	set -e; for platform in $(PLATFORMS); do \
+		top=tenure_$(VERSION)_$$platform; \
+		rm -rf dist/$$top; \
+		mkdir dist/$$top; \
+		tar -cf dist/$$top.tar $(ARCHIVED) -C bin/$$platform tenure; \
+		tar -xf dist/$$top.tar -C dist/$$top; \
+		tar -czf dist/$$top.tar.gz -C dist $$top; \
+		rm -r dist/$$top dist/$$top.tar; \
 	done
-	cd dist && shasum -a 256 $(PLATFORMS:%=tenure_$(VERSION)_%.tar.gz) > SHA256SUMS
+	cd dist && shasum -a 256 $(PLATFORMS:%=tenure_$(VERSION)_%.tar.gz) $(CHART) > SHA256SUMS
 
 image: bin/linux_$(ARCH)/tenure ## a container image, as a tarball in dist/
 	mkdir -p dist

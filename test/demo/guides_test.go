@@ -18,11 +18,11 @@ var (
 )
 
 // TestGuides pastes the commands of the manual into a shell, on one demo. The pages of a row share the shell.
+// Those that need the chart's hub are in test/chart.
 func TestGuides(t *testing.T) {
 	export := startDemo(t)
 	for _, pages := range [][]string{
 		{"charts"}, {"overrides"}, {"rollouts"}, {"failover"}, {"drain"}, {"changing-a-rule"}, {"troubleshooting"},
-		{"new-fleet", "recovery", "upgrading"},
 	} {
 		t.Run(strings.Join(pages, "-"), func(t *testing.T) {
 			home := t.TempDir()

@@ -9,6 +9,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
+const chartsHub = "../../../controller/chart/helm/templates/hub/"
+
 func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/install.md")
 	must(t, err)
@@ -19,11 +21,11 @@ func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
 	if diff := cmp.Diff(strings.Fields(string(block[1])), hubFlags); diff != "" {
 		t.Errorf("-docs/install.md +hubFlags:\n%s", diff)
 	}
-	script, err := os.ReadFile("../../../examples/hub/run.sh")
+	chart, err := os.ReadFile(chartsHub + "apiserver.yaml")
 	must(t, err)
 	for _, flag := range hubFlags {
-		if !strings.Contains(string(script), flag+" ") {
-			t.Errorf("examples/hub/run.sh does not give %s", flag)
+		if !strings.Contains(string(chart), "- "+flag+"\n") {
+			t.Errorf("the chart does not give %s", flag)
 		}
 		if plugins, ok := strings.CutPrefix(flag, "--disable-admission-plugins="); ok {
 			for plugin := range strings.SplitSeq(plugins, ",") {
@@ -36,10 +38,10 @@ func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
 }
 
 func TestHubHasTheControllersAndRangesOfTheDocs(t *testing.T) {
-	for _, path := range []string{"docs/install.md", "examples/hub/run.sh"} {
-		text, err := os.ReadFile("../../../" + path)
-		must(t, err)
-		for _, want := range []string{strings.Join(hubControllers, ","), "," + hubIPv6Range} {
+	for want, template := range map[string]string{strings.Join(hubControllers, ","): "controller-manager.yaml", "," + hubIPv6Range: "apiserver.yaml"} {
+		for _, path := range []string{"../../../docs/install.md", chartsHub + template} {
+			text, err := os.ReadFile(path)
+			must(t, err)
 			if !strings.Contains(string(text), want) {
 				t.Errorf("%s does not give %s", path, want)
 			}
