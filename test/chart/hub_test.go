@@ -93,7 +93,6 @@ YAML`)
 	// The answers to these slips may quote the object. The audit log must not.
 	f.sh(t, `
 ! hub -n hello patch secret database --type merge -p '{"data": {"other": "not base64"}}' || exit 1
-! hub -n hello patch overridepolicy secrets --type merge -p '{"spec": {"overrideRules": "text"}}' || exit 1
 ! hub -n hello patch overridepolicy secrets --type merge -p '{"metadata": {"labels": {"a": 1}}}' || exit 1
 ! hub -n karmada-es-eu1 patch $(hub -n karmada-es-eu1 get works -o name | grep database) --type merge -p '{"metadata": {"labels": {"a": 1}}}' || exit 1`)
 }

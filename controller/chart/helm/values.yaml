@@ -54,6 +54,8 @@ hub:
         verbs: [patch]
         resources:
           - {group: "", resources: [secrets]}
+          - {group: work.karmada.io, resources: [works, works/status]}
+          - {group: policy.karmada.io, resources: [overridepolicies, clusteroverridepolicies]}
         omitStages: [ResponseComplete]
       - level: Metadata
         omitStages: [RequestReceived]

@@ -35,7 +35,7 @@ func (n *Node) startNetwork(ctx context.Context) (err error) {
 	if err := errors.Join(os.MkdirAll(n.namesFolder(), 0o755), os.MkdirAll(n.Logs(), 0o755)); err != nil {
 		return err
 	}
-	n.network, err = newSandbox()
+	n.network, err = newSandbox("node")
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func (p *pod) run(ctx context.Context) (err error) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	p.sandbox, err = newSandbox()
+	p.sandbox, err = newSandbox(p.object.Name)
 	if err != nil {
 		return err
 	}

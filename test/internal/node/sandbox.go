@@ -16,20 +16,20 @@ import (
 	"syscall"
 )
 
-// A sandbox is a thread with a network and mounts of its own. The sockets and processes that it makes are in those.
+// A sandbox is a thread with a host name, a network and mounts of its own. The sockets and processes that it makes are in those.
 type sandbox struct {
 	thread int
 	calls  chan func()
 	closed chan struct{}
 }
 
-func newSandbox() (*sandbox, error) {
+func newSandbox(hostname string) (*sandbox, error) {
 	s := &sandbox{calls: make(chan func()), closed: make(chan struct{})}
 	entered := make(chan error)
 	go func() {
 		runtime.LockOSThread() // for good, so that the thread ends with this goroutine
 		s.thread = syscall.Gettid()
-		err := isolate()
+		err := isolate(hostname)
 		entered <- err
 		for err == nil {
 			select {
@@ -43,11 +43,11 @@ func newSandbox() (*sandbox, error) {
 	return s, <-entered
 }
 
-func isolate() error {
-	if err := syscall.Unshare(syscall.CLONE_NEWNET | syscall.CLONE_NEWNS); err != nil {
+func isolate(hostname string) error {
+	if err := syscall.Unshare(syscall.CLONE_NEWUTS | syscall.CLONE_NEWNET | syscall.CLONE_NEWNS); err != nil {
 		return fmt.Errorf("making namespaces: %w", err)
 	}
-	return syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, "")
+	return errors.Join(syscall.Sethostname([]byte(hostname)), syscall.Mount("", "/", "", syscall.MS_REC|syscall.MS_PRIVATE, ""))
 }
 
 func (s *sandbox) close() { close(s.closed) }
