@@ -135,7 +135,9 @@ func (pr *projection) show(files map[string][]byte, mode fs.FileMode) error {
 	}
 	pr.shown = files
 	link := filepath.Join(pr.folder, "..data")
-	return errors.Join(append(errs, os.Symlink(version, link+".new"), os.Rename(link+".new", link))...)
+	errs = append(errs, os.Symlink(version, link+".new"), os.Rename(link+".new", link))
+	// It is the deletion of the old files that tells kube-apiserver of the new ones.
+	return errors.Join(append(errs, os.RemoveAll(filepath.Join(pr.folder, fmt.Sprint("..", pr.versions-1))))...)
 }
 
 // mountToken does what the admission plugin ServiceAccount would ask for.
