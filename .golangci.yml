@@ -4,6 +4,7 @@ run:
     - compat
     - guides
     - karmada
+    - tokens
 linters:
   default: standard
   enable:

@@ -5,7 +5,7 @@ PLATFORMS ?= linux_amd64 linux_arm64 darwin_amd64 darwin_arm64
 ARCH ?= $(shell go env GOARCH)
 STAMP := -X main.version=$(VERSION)
 
-.PHONY: demo dist image FORCE build unit test compat test-guides test-karmada soak lint generate bench bench-e2e
+.PHONY: demo dist image FORCE build unit test compat test-guides test-tokens test-karmada soak lint generate bench bench-e2e
 
 build: ## bin/tenure
 	go build -ldflags='$(STAMP)' -o bin/tenure ./cmd/tenure
@@ -25,6 +25,9 @@ compat: ## what is released keeps working, and what it stored opens whole
 test-guides: build ## the commands of the guides in docs/, on the demo
 	TENURE_BINARY="$(CURDIR)/bin/tenure" go test -count=1 -timeout=20m -tags=guides ./test/demo $(ARGS)
 
+test-tokens: ## half an hour with tokens of ten minutes, and an outage that outlasts them
+	go test -count=1 -timeout=45m -v -tags=tokens ./test/e2e -run='TestHalfAnHourOfShortTokens|TestOutageOutlastsTokens'
+
 SEEDS ?= 1-20
 TOGETHER ?= 3
 UPHEAVALS ?= 5
@@ -38,7 +41,7 @@ test-karmada: ## the companion, the audit and adoption on a real Karmada: KARMAD
 lint: ## formatting, golangci-lint and go vet
 	@test -z "$$(gofmt -l .)" || { echo "not formatted:"; gofmt -l .; exit 1; }
 	go run $(GOLANGCI_LINT) run ./...
-	go vet -tags=karmada,compat,guides ./...
+	go vet -tags=karmada,compat,guides,tokens ./...
 
 generate: ## CRDs and deep copies, after a change to the API types
 	go generate ./...

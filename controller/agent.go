@@ -27,6 +27,10 @@ import (
 // RunAgent runs the loop of one member in pull mode, until ctx ends or it loses the leadership.
 // Its replicas elect their leader in the member, so that it goes on while the hub is away.
 func RunAgent(ctx context.Context, name string, hubConfig, member *rest.Config, options Options) error {
+	hubConfig, err := renewAgentToken(ctx, name, hubConfig, member, options.Timing)
+	if err != nil {
+		return err
+	}
 	for ctx.Err() == nil {
 		if err := runAgentUntilRestore(ctx, name, hubConfig, member, options); err != nil {
 			return err

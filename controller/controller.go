@@ -24,6 +24,7 @@ import (
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/internal/reload"
+	"tenure.dev/tenure/controller/internal/renewal"
 	"tenure.dev/tenure/controller/internal/template"
 	"tenure.dev/tenure/controller/internal/trial"
 	"tenure.dev/tenure/controller/internal/work"
@@ -101,10 +102,13 @@ func setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		return err
 	}
 	rules.Try = trial.Caches{Hub: h, View: view, Copies: copies}.Try
+	tokens, forMembers := renewal.New(h, mgr.GetClient(), events), options.forMembers()
+	forMembers.SecretRead = tokens.SecretRead
 	return errors.Join(
+		tokens.AddTo(mgr),
 		events.Renew(mgr),
 		h.FinishDeletions(mgr),
 		agent.GrantAccess(mgr, h),
-		cluster.Setup(mgr, pool, events, options.forMembers()),
+		cluster.Setup(mgr, pool, events, forMembers),
 	)
 }

@@ -12,6 +12,7 @@ import (
 
 func newCompanionCommand() *cobra.Command {
 	var flags managerFlags
+	var token hubTokenFlags
 	var options companion.Options
 	cmd := &cobra.Command{
 		Use:   "companion",
@@ -30,11 +31,17 @@ prepared. The installed Deployment runs this command.`,
 			if err != nil {
 				return err
 			}
+			ctx := signals.SetupSignalHandler()
+			config, err = token.renew(ctx, config, flags.options.Timing)
+			if err != nil {
+				return err
+			}
 			options.Options = flags.options
-			return companion.Run(signals.SetupSignalHandler(), config, options)
+			return companion.Run(ctx, config, options)
 		},
 	}
 	flags.addTo(cmd)
+	token.addTo(cmd)
 	cmd.Flags().StringVar(&options.Address, "webhook-bind-address", companion.DefaultAddress, "`address` of the webhooks")
 	cmd.Flags().StringVar(&options.CertDir, "cert-dir", "", "a `folder` with tls.crt, tls.key and ca.crt (default a generated certificate)")
 	cmd.Flags().DurationVar(&options.Grace, "grace", timing.CompanionGrace, "how long stale marks are left for Karmada to remove")

@@ -9,6 +9,7 @@ import (
 
 func newControllerCommand() *cobra.Command {
 	var flags managerFlags
+	var token hubTokenFlags
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Propagate the hub's objects to its members",
@@ -21,10 +22,16 @@ func newControllerCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return controller.Run(signals.SetupSignalHandler(), config, flags.options)
+			ctx := signals.SetupSignalHandler()
+			config, err = token.renew(ctx, config, flags.options.Timing)
+			if err != nil {
+				return err
+			}
+			return controller.Run(ctx, config, flags.options)
 		},
 	}
 	flags.addTo(cmd)
+	token.addTo(cmd)
 	cmd.Flags().IntVar(&flags.options.Workers, "workers", controller.DefaultWorkers, "templates to reconcile at once, and Works of each member")
 	return cmd
 }

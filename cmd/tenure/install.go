@@ -44,6 +44,8 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 			switch hosted := flags.other.context != ""; {
 			case opts.HubEndpoint != "" && !hosted:
 				return errors.New("--hub-endpoint needs --host-context")
+			case opts.Lifetimes != (install.Lifetimes{}) && !hosted:
+				return errors.New("--token-lifetime and --recovery-lifetime need --host-context")
 			case !asCompanion && webhooks != (companion.Webhooks{}):
 				return errors.New("--webhook-url, --failure-policy and --tls-secret need --companion")
 			case export && hosted:
@@ -66,6 +68,7 @@ It refuses to install over Karmada: use tenure adopt or, beside Karmada, --compa
 	flags.addHostTo(cmd)
 	cmd.Flags().BoolVar(&export, "export", false, "print the manifests, and contact no cluster")
 	addControllerFlags(cmd, &opts)
+	addLifetimeFlags(cmd, &opts.Lifetimes)
 	cmd.Flags().BoolVar(&asCompanion, "companion", false, "install tenure companion beside Karmada, and no CRDs")
 	cmd.Flags().StringVar(&webhooks.URL, "webhook-url", "", "the `URL` at which Karmada reaches the companion (default its Service)")
 	cmd.Flags().StringVar(&webhooks.FailurePolicy, "failure-policy", "",

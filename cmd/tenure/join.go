@@ -17,10 +17,10 @@ func newJoinCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "join NAME",
 		Short: "Make a cluster a member of the hub",
-		Long: `Join creates a ServiceAccount with the role cluster-admin in the member, and on
-the hub a Cluster and a Secret with that account's token. Your own credentials
-are not stored. Run it again to add labels, or to replace a token that is
-revoked or expires within a year.
+		Long: `Join creates a ServiceAccount in the member, and on the hub a Cluster and a
+Secret with that account's token, which the controller renews. Your own
+credentials are not stored. Run it again to add labels, to take a new CA, or to
+replace a token that is revoked. The role and the lifetimes stay unless you give them.
 
 With --pull, the hub gets no access to the member. An agent runs there, and fetches its Works.
 --pull and --push also change the mode of a member that has joined, and touch no copy.`,
@@ -38,6 +38,9 @@ With --pull, the hub gets no access to the member. An agent runs there, and fetc
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("role") && opts.Access.Role == "" {
+				return errors.New("--role needs the name of a ClusterRole")
+			}
 			if pull {
 				opts.Agent = &agent
 				agent.KeepImage = !cmd.Flags().Changed("image")
@@ -59,6 +62,8 @@ With --pull, the hub gets no access to the member. An agent runs there, and fetc
 	flags.addMemberTo(cmd)
 	cmd.Flags().StringVar(&opts.Endpoint, "cluster-endpoint", "", "the member's `URL` as the controller sees it (default the kubeconfig's)")
 	cmd.Flags().StringToStringVar(&opts.Labels, "labels", nil, "labels to add to the Cluster, as `key=value,...`")
+	cmd.Flags().StringVar(&opts.Access.Role, "role", "", "the `name` of the ClusterRole that Tenure gets in the member (default cluster-admin)")
+	addLifetimeFlags(cmd, &opts.Access.Lifetimes)
 	cmd.Flags().BoolVar(&pull, "pull", false, "run an agent in the member, and give the hub no access to it")
 	cmd.Flags().BoolVar(&opts.Push, "push", false, "take a member out of pull mode")
 	cmd.Flags().BoolVar(&export, "export", false, "with --pull, print what to apply in the member, with a token, and do not contact it")

@@ -58,5 +58,9 @@ func (f *managerFlags) start(cmd *cobra.Command) (*rest.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", timingVariable, err)
 	}
-	return f.kube.config()
+	config, err := f.kube.config()
+	if err == nil {
+		controller.ReportExpiry(config)
+	}
+	return config, err
 }

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"tenure.dev/tenure/engine/karmada/clusterapi"
+	"tenure.dev/tenure/controller/internal/credential"
 )
 
 // hubAnnotation has the id of the hub that joined: on the account and its role binding in the member, and on the hub's Secret.
@@ -22,24 +22,25 @@ const hubAnnotation = "tenure.dev/hub-id"
 // memberAccount names the Secret with a member's token on the hub, and the ServiceAccount of the first hub to join it.
 func memberAccount(name string) string { return "tenure-member-" + name }
 
-// credential is what a hub's Secret says about the hub's account in a member. Without a Secret its fields are empty.
-type credential struct {
+// holding is what a hub's Secret says about the hub's account in a member. Without a Secret its fields are empty.
+type holding struct {
 	account string
 	uid     types.UID
+	record  credential.Record
 	// joinedAs is the hub's id when it joined, which a restored hub no longer has. Older Secrets lack it.
 	joinedAs string
 }
 
-func (h *Hub) credential(ctx context.Context, name string) (credential, error) {
+func (h *Hub) holding(ctx context.Context, name string) (holding, error) {
 	secret := &corev1.Secret{ObjectMeta: Named(memberAccount(name))}
 	if found, err := h.API.Find(ctx, secret); !found {
-		return credential{}, err
+		return holding{}, err
 	}
-	held := credential{account: secret.Name, joinedAs: secret.Annotations[hubAnnotation]}
-	claims, _ := parseClaims(secret.Data[clusterapi.TokenKey])
-	if account, uid := claims.account(); strings.HasPrefix(account, secret.Name) {
-		held.account = account
-		held.uid = uid
+	held := holding{account: secret.Name, joinedAs: secret.Annotations[hubAnnotation]}
+	held.record, _ = credential.Read(secret) // Damaged terms are written anew.
+	if claims := credential.ClaimsOf(held.record.Token); strings.HasPrefix(claims.Account(), secret.Name) {
+		held.account = claims.Account()
+		held.uid = claims.UID
 	}
 	return held, nil
 }
@@ -48,7 +49,7 @@ func (h *Hub) credential(ctx context.Context, name string) (credential, error) {
 type accounts struct {
 	member      *Cluster
 	name, hubID string
-	held        credential
+	held        holding
 }
 
 func (h *Hub) accountsIn(ctx context.Context, member *Cluster, name string) (accounts, error) {
@@ -56,7 +57,7 @@ func (h *Hub) accountsIn(ctx context.Context, member *Cluster, name string) (acc
 	if err != nil {
 		return accounts{}, err
 	}
-	held, err := h.credential(ctx, name)
+	held, err := h.holding(ctx, name)
 	return accounts{member: member, name: name, hubID: hubID, held: held}, err
 }
 
@@ -115,23 +116,32 @@ func (a accounts) choose(ctx context.Context) (*corev1.ServiceAccount, error) {
 	return free, nil
 }
 
-// grant makes sure that the hub has an account of its own, and returns its name.
-func (a accounts) grant(ctx context.Context) (string, error) {
+// grant makes sure that the hub has an account of its own, and returns the issuer of its tokens.
+func (a accounts) grant(ctx context.Context, j joinRequest, stored credential.Record) (*issuer, error) {
 	account, err := a.choose(ctx)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	objects := render(values{Account: account.Name}, "member.yaml")
+	issuer, err := a.member.issuerFor(ctx, account.Name, stored, j.access.Lifetimes)
+	if err != nil {
+		return nil, err
+	}
+	v := values{Account: account.Name}
+	v.Role, err = j.settleRole(ctx, a.member, v)
+	if err != nil {
+		return nil, err
+	}
+	objects := append(render(v, "member.yaml"), basics(v)...)
 	for _, obj := range objects {
 		obj.SetAnnotations(map[string]string{hubAnnotation: a.hubID})
 	}
 	// Of two hubs that join at once, one must fail. A server ignores the version when it creates, and no stored object has "1".
 	objects[0].SetResourceVersion(cmp.Or(account.ResourceVersion, "1"))
 	if err := a.member.ApplyAll(ctx, append(render(values{}, "namespace.yaml"), objects...)); err != nil {
-		return "", err
+		return nil, err
 	}
 	if a.held.account == "" || a.held.account == account.Name {
-		return account.Name, nil
+		return issuer, nil
 	}
 	// The hub that this one was restored from may still be running.
 	whose, _, err := a.ownerOf(ctx, a.held.account)
@@ -139,7 +149,7 @@ func (a accounts) grant(ctx context.Context) (string, error) {
 		a.member.Remark("The account %s stays, for the hub that this one was restored from. If that hub no longer exists, run in the member:\n%s",
 			a.held.account, revokeCommand(a.held.account))
 	}
-	return account.Name, err
+	return issuer, err
 }
 
 // revoke deletes the hub's accounts, and says why if it finds only another's.
@@ -154,10 +164,10 @@ func (a accounts) revoke(ctx context.Context) error {
 		case err != nil:
 			return err
 		case whose == thisHub, whose == formerHub:
-			if _, err := a.member.RemoveOwn(ctx, TokenSecret(name)); err != nil {
+			if err := a.member.RemoveRenewal(ctx, name); err != nil {
 				return err
 			}
-			if err := a.member.Remove(ctx, render(values{Account: name}, "member.yaml")); err != nil {
+			if err := a.member.Remove(ctx, render(values{Account: name}, "member.yaml", "basics.yaml")); err != nil {
 				return err
 			}
 			revoked = true
@@ -174,7 +184,7 @@ func (a accounts) revoke(ctx context.Context) error {
 
 // forget deletes a member's Secret. Unless the account was seen to, it says how to revoke that.
 func (h *Hub) forget(ctx context.Context, name string, revoked bool) error {
-	held, err := h.credential(ctx, name)
+	held, err := h.holding(ctx, name)
 	if err != nil {
 		return err
 	}
@@ -190,5 +200,7 @@ func (h *Hub) forget(ctx context.Context, name string, revoked bool) error {
 }
 
 func revokeCommand(account string) string {
-	return fmt.Sprintf("  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[2]s", namespace, account)
+	renewal := renewalObjects("renewal.yaml", &corev1.ServiceAccount{ObjectMeta: Named(account)}, true)
+	return deleteCommand(recoveryObjects(account), renewal, render(values{Account: account}, "basics.yaml")) +
+		fmt.Sprintf("\n  kubectl delete -n %s clusterrolebinding/%s serviceaccount/%[2]s", namespace, account)
 }

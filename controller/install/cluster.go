@@ -19,11 +19,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
+	"tenure.dev/tenure/controller/internal/credential"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/timing"
 )
-
-const fieldManager = "tenure-install"
 
 // Cluster is a hub, a host or a member. It reports what is changed there.
 type Cluster struct {
@@ -39,7 +38,7 @@ func newCluster(role string, config *rest.Config, out, remarks io.Writer) (*Clus
 	config.Timeout = timing.InstallRequest
 	config.WarningHandler = rest.NewWarningWriter(remarks, rest.WarningWriterOptions{Deduplicate: true})
 	tlsErr := rest.LoadTLSFiles(config)
-	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: fieldManager, Log: klog.Background()})
+	c, err := client.New(config, client.Options{Scheme: kube.Scheme(), FieldOwner: credential.FieldManager, Log: klog.Background()})
 	err = cmp.Or(tlsErr, err)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", role, err)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -31,6 +30,8 @@ type Options struct {
 	Host *rest.Config
 	// HubEndpoint is the hub's URL as pods on the Host see it. If empty, it is the one in use.
 	HubEndpoint string
+	// Lifetimes are those of the tokens that pods on the Host get.
+	Lifetimes Lifetimes
 	// Program, if set, is installed in place of the controller and its CRDs.
 	Program *Program
 }
@@ -51,7 +52,7 @@ type Program struct {
 }
 
 func (o Options) values() values {
-	return values{Image: o.Image, Hosted: o.Host != nil, Program: o.Program}
+	return values{Image: o.Image, Hosted: o.Host != nil, Renews: o.Host != nil, Program: o.Program}
 }
 
 func (o Options) check() error {
@@ -231,19 +232,19 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	if _, err := host.Find(ctx, stored); err != nil {
 		return err
 	}
-	if err := h.installAPI(ctx, v); err != nil {
-		return err
-	}
-	// A token that was stored for another address is not shown to this one.
-	if !slices.Equal(stored.Data["kubeconfig"], kubeconfig) {
-		stored.Data = nil
-	}
-	v.Kubeconfig = kubeconfig
-	v.Token, err = h.API.token(ctx, v.Name(), stored.Data["token"])
+	issuer, err := h.API.issuerFor(ctx, v.Name(), storedFor(kubeconfig, stored), opts.Lifetimes)
 	if err != nil {
 		return err
 	}
-	if err := host.ApplyAll(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
+	if err := h.installAPI(ctx, v); err != nil {
+		return err
+	}
+	v.Kubeconfig = kubeconfig
+	tokens, err := issuer.issue(ctx)
+	if err != nil {
+		return err
+	}
+	if err := host.ApplyAll(ctx, withTokens(render(v, "namespace.yaml", "host.yaml", "controller.yaml"), tokens)); err != nil {
 		return err
 	}
 	// Pods that an earlier installation left on the hub would compete for the Lease.

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"tenure.dev/tenure/controller/internal/adoption"
+	"tenure.dev/tenure/controller/internal/credential"
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -30,6 +31,8 @@ type JoinOptions struct {
 	Endpoint string
 	// Labels are added to the Cluster.
 	Labels map[string]string
+	// Access limits what the member hands over.
+	Access Access
 	// Agent, if not nil, puts the member into pull mode. Member may then be nil, if it exports.
 	Agent *AgentOptions
 	// Push takes a member out of pull mode.
@@ -75,7 +78,11 @@ func (h *Hub) Join(ctx context.Context, name string, opts JoinOptions) (err erro
 	err = cmp.Or(err, adoption.WithoutAgent(ctx, h.API, name))
 	if err != nil {
 		return err
-	} else if opts.Agent != nil {
+	}
+	if err := j.settleAccess(ctx, member, joined); err != nil {
+		return err
+	}
+	if opts.Agent != nil {
 		return h.joinPull(ctx, member, j, joined)
 	}
 	return h.joinPush(ctx, member, j, joined)
@@ -90,7 +97,7 @@ func (h *Hub) joinPush(ctx context.Context, member *Cluster, j joinRequest, join
 	if err != nil {
 		return err
 	}
-	if err := h.storeToken(ctx, accounts, joined != nil); err != nil {
+	if err := h.storeToken(ctx, accounts, j, joined != nil); err != nil {
 		return err
 	}
 	if member.config.Insecure {
@@ -112,6 +119,8 @@ func (h *Hub) joinPush(ctx context.Context, member *Cluster, j joinRequest, join
 type joinRequest struct {
 	name, id, endpoint string
 	opts               JoinOptions
+	// access is that of opts, and else what an earlier join asked for.
+	access Access
 }
 
 // is goes by the address only for a Cluster without an id, as one written by hand may be.
@@ -160,26 +169,31 @@ func (h *Hub) checkJoin(ctx context.Context, j joinRequest) (joined *clusterapi.
 	return joined, nil
 }
 
-// storeToken puts a token of the hub's own account into the member's Secret.
-func (h *Hub) storeToken(ctx context.Context, a accounts, joined bool) error {
-	account, err := a.grant(ctx)
+// storeToken puts the tokens of the hub's own account into the member's Secret.
+func (h *Hub) storeToken(ctx context.Context, a accounts, j joinRequest, joined bool) error {
+	stored := a.held.record
+	// A Secret that outlived its Cluster may hold another member's tokens, which this one must not see.
+	if !joined {
+		stored = credential.Record{}
+	}
+	issuer, err := a.grant(ctx, j, stored)
+	if err != nil {
+		return err
+	}
+	tokens, err := issuer.issue(ctx)
 	if err != nil {
 		return err
 	}
 	secret := &corev1.Secret{ObjectMeta: Named(memberAccount(a.name))}
 	return h.API.Save(ctx, secret, func() error {
-		// A Secret that outlived its Cluster may hold another member's token, which this one must not see.
-		if !joined {
-			secret.Data = nil
-		}
-		token, err := a.member.token(ctx, account, secret.Data[clusterapi.TokenKey])
-		secret.Data = map[string][]byte{clusterapi.TokenKey: token}
+		secret.Data = nil
+		tokens.Write(secret)
 		if ca := a.member.config.CAData; len(ca) > 0 {
 			secret.Data[clusterapi.CABundleKey] = ca
 		}
 		markOwn(secret)
 		metav1.SetMetaDataAnnotation(&secret.ObjectMeta, hubAnnotation, a.hubID)
-		return err
+		return nil
 	})
 }
 
@@ -188,6 +202,7 @@ func (h *Hub) register(ctx context.Context, j joinRequest) error {
 	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
 	return h.API.Save(ctx, c, func() error {
 		c.Labels = labels.Merge(c.Labels, j.opts.Labels)
+		j.access.noteOn(c)
 		c.Spec.ID = j.id
 		c.Spec.SyncMode = clusterapi.Push
 		c.Spec.APIEndpoint = j.endpoint

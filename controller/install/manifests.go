@@ -56,13 +56,14 @@ var manifests = template.Must(template.New("").Funcs(Functions).ParseFS(manifest
 
 // values are what the manifests leave open.
 type values struct {
-	Image             string
-	Hosted            bool
-	Kubeconfig, Token []byte
-	Account           string
-	Program           *Program // nil for the controller and an agent
-	Agent             string   // the cluster, for an agent
-	NoEvictionPolicy  bool
+	Image            string
+	Hosted           bool
+	Kubeconfig       []byte
+	Account, Role    string
+	Renews           bool     // the pods keep their own token for the hub, on a host
+	Program          *Program // nil for the controller and an agent
+	Agent            string   // the cluster, for an agent
+	NoEvictionPolicy bool
 }
 
 // runningOn leaves out what the cluster that runs the pods would refuse.

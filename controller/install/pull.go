@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/internal/agent"
+	"tenure.dev/tenure/controller/internal/credential"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
@@ -40,7 +41,7 @@ type AgentOptions struct {
 // inMember is all that an agent has in its member.
 func inMember(v values, hubID string) []*unstructured.Unstructured {
 	v.Hosted, v.Account = true, v.Name()
-	objects := render(v, "member.yaml", "controller.yaml")
+	objects := slices.Concat(render(v, "member.yaml"), basics(v), render(v, "controller.yaml"))
 	objects[0].SetAnnotations(map[string]string{hubAnnotation: hubID})
 	return objects
 }
@@ -57,15 +58,15 @@ func (h *Hub) isOwnAgent(ctx context.Context, member *Cluster, name string, join
 	return true, account.Annotations[hubAnnotation] == hubID || joined != nil && joined.Spec.SyncMode == clusterapi.Pull, err
 }
 
-// asDeployed fits the values to the member, and to an agent that is there. It returns that one's token, if it is for this address.
-func (h *Hub) asDeployed(ctx context.Context, v *values, member *Cluster, j joinRequest, joined *clusterapi.Cluster) ([]byte, error) {
+// asDeployed fits the values to the member, and to an agent that is there. It returns that one's Secret.
+func (h *Hub) asDeployed(ctx context.Context, v *values, member *Cluster, j joinRequest, joined *clusterapi.Cluster) (*corev1.Secret, error) {
 	release, err := member.releaseFor(ctx, firstSupported, "Tenure's agent")
 	if err != nil {
 		return nil, err
 	}
 	*v = v.runningOn(release)
 	if found, own, err := h.isOwnAgent(ctx, member, j.name, joined); !found || err != nil {
-		return nil, err
+		return &corev1.Secret{}, err
 	} else if !own {
 		return nil, fmt.Errorf("member: its agent %s serves another hub; join under another name, or unjoin it there", v.Name())
 	}
@@ -77,12 +78,12 @@ func (h *Hub) asDeployed(ctx context.Context, v *values, member *Cluster, j join
 	}
 	err = errors.Join(secretErr, err)
 	if err != nil || slices.Equal(stored.Data["kubeconfig"], v.Kubeconfig) {
-		return stored.Data["token"], err
+		return stored, err
 	}
 	if was, is := serverIn(stored.Data["kubeconfig"]), serverIn(v.Kubeconfig); was != "" && was != is && j.opts.Agent.HubEndpoint == "" {
 		return nil, fmt.Errorf("the agent reaches the hub at %q, not %q; say which with --hub-endpoint", was, is)
 	}
-	return nil, nil
+	return stored, nil
 }
 
 func serverIn(kubeconfig []byte) string {
@@ -103,12 +104,16 @@ func (h *Hub) joinPull(ctx context.Context, member *Cluster, j joinRequest, join
 	if found, err := h.API.Find(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: agent.WorksBinding(j.name).RoleRef.Name}}); !found {
 		return cmp.Or(err, errors.New("the hub has no role for agents; upgrade it with tenure install"))
 	}
-	var stored []byte
+	stored := &corev1.Secret{}
 	if member != nil {
 		stored, err = h.asDeployed(ctx, &v, member, j, joined)
 		if err != nil {
 			return err
 		}
+	}
+	issuer, err := h.API.issuerFor(ctx, v.Name(), storedFor(v.Kubeconfig, stored), j.access.Lifetimes)
+	if err != nil {
+		return err
 	}
 	if err := h.API.ApplyAll(ctx, render(v, "agent.yaml")); err != nil {
 		return err
@@ -118,16 +123,11 @@ func (h *Hub) joinPull(ctx context.Context, member *Cluster, j joinRequest, join
 		return fmt.Errorf("hub: %w", err)
 	}
 	hubID, idErr := h.API.id(ctx)
-	v.Token, err = h.API.token(ctx, v.Name(), stored)
+	tokens, err := issuer.issue(ctx)
 	if err != nil || idErr != nil {
 		return cmp.Or(idErr, err)
 	}
-	if objects := append(render(values{}, "namespace.yaml"), inMember(v, hubID)...); member == nil {
-		err = export(opts.Export, objects)
-	} else {
-		err = member.ApplyAll(ctx, objects)
-	}
-	if err != nil {
+	if err := h.deployAgent(ctx, member, j, v, hubID, tokens); err != nil {
 		return err
 	}
 	if joined != nil && joined.Spec.SyncMode != clusterapi.Pull {
@@ -138,11 +138,33 @@ func (h *Hub) joinPull(ctx context.Context, member *Cluster, j joinRequest, join
 	return h.enterPull(ctx, member, j, joined)
 }
 
+// deployAgent applies all that an agent has in its member or, with member nil, exports it.
+func (h *Hub) deployAgent(ctx context.Context, member *Cluster, j joinRequest, v values, hubID string, tokens credential.Record) (err error) {
+	v.Account = v.Name()
+	objects := func() []*unstructured.Unstructured {
+		return withTokens(append(render(values{}, "namespace.yaml"), inMember(v, hubID)...), tokens)
+	}
+	if member != nil {
+		v.Role, err = j.settleRole(ctx, member, v)
+		if err != nil {
+			return err
+		}
+		return member.ApplyAll(ctx, objects())
+	}
+	v.Role = cmp.Or(j.access.Role, defaultRole)
+	if j.opts.Access.Role != "" {
+		h.API.Remark("The member is not contacted, so see that it has the ClusterRole %q. If the agent has had another, first delete clusterrolebinding/%s there.",
+			v.Role, v.Account)
+	}
+	return export(j.opts.Agent.Export, objects())
+}
+
 // enterPull sets the mode, and takes away the hub's own access.
 func (h *Hub) enterPull(ctx context.Context, member *Cluster, j joinRequest, joined *clusterapi.Cluster) error {
 	c := &clusterapi.Cluster{ObjectMeta: metav1.ObjectMeta{Name: j.name}}
 	if err := h.API.Save(ctx, c, func() error {
 		c.Labels = labels.Merge(c.Labels, j.opts.Labels)
+		j.access.noteOn(c)
 		c.Spec.SyncMode = clusterapi.Pull
 		c.Spec.APIEndpoint = ""
 		c.Spec.SecretRef = nil
@@ -181,7 +203,8 @@ func (h *Hub) Agents(ctx context.Context) (clusters []string, err error) {
 		corev1.SchemeGroupVersion.WithKind("ServiceAccount"), []client.ListOption{client.InNamespace(namespace), client.MatchingLabels(ownLabels)},
 	})
 	for _, account := range accounts {
-		if name, ofAgent := strings.CutPrefix(account.Name, agent.Name("")); ofAgent {
+		// A recovery account has a dot.
+		if name, ofAgent := strings.CutPrefix(account.Name, agent.Name("")); ofAgent && !strings.Contains(name, ".") {
 			clusters = append(clusters, name)
 		}
 	}
@@ -239,12 +262,15 @@ func (h *Hub) removeAgent(ctx context.Context, name string, member *Cluster, was
 		}
 	} else if known || was != nil && was.Spec.SyncMode == clusterapi.Pull {
 		h.API.Remark("The member %s may still run Tenure's agent, which repairs copies until it reaches this hub. To remove it, run there:\n"+
-			"  kubectl delete -n %s deployment/%s pdb/%[3]s secret/%[3]s-hub clusterrolebinding/%[3]s serviceaccount/%[3]s", name, namespace, v.Name())
+			"  kubectl delete -n %s deployment/%s pdb/%[3]s secret/%[3]s-hub clusterrolebinding/%[3]s serviceaccount/%[3]s\n%s",
+			name, namespace, v.Name(), deleteCommand(basics(values{Account: v.Name(), Agent: name})))
 	}
 	if !known {
 		return nil
 	}
 	// The account goes last, and so tells a run after an interruption.
-	_, err = h.API.RemoveOwn(ctx, TokenSecret(v.Name()))
-	return errors.Join(err, client.IgnoreNotFound(h.API.Delete(ctx, agent.WorksBinding(name))), h.API.Remove(ctx, render(v, "agent.yaml")))
+	if err := h.API.RemoveRenewal(ctx, v.Name()); err != nil {
+		return err
+	}
+	return errors.Join(client.IgnoreNotFound(h.API.Delete(ctx, agent.WorksBinding(name))), h.API.Remove(ctx, render(v, "agent.yaml")))
 }

@@ -1,122 +1,194 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/base64"
-	"encoding/json"
+	"fmt"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/credential"
 	"tenure.dev/tenure/controller/timing"
 )
 
-const (
-	year      = 365 * 24 * time.Hour
-	tokenLife = 10 * year
-)
+// Lifetimes are asked for an account's tokens. One that is nil stays as it is, or else has its default.
+type Lifetimes struct {
+	Token *metav1.Duration `json:"tokenLifetime,omitempty"`
+	// Recovery is zero for no recovery token.
+	Recovery *metav1.Duration `json:"recoveryLifetime,omitempty"`
+}
 
-// token returns a lasting token of a ServiceAccount: the stored one, if that will do.
-//
-// TokenRequest works without a token controller, which a bare API server lacks,
-// but managed clusters cut its tokens to a day or two. Those have the
-// controller, so there the token comes from a Secret and does not expire.
-func (c *Cluster) token(ctx context.Context, name string, stored []byte) ([]byte, error) {
-	account := &corev1.ServiceAccount{ObjectMeta: Named(name)}
-	if _, err := c.Find(ctx, account); err != nil {
+// over returns the terms that result from those that are stored.
+func (l Lifetimes) over(stored credential.Record) (credential.Terms, error) {
+	if !stored.Renews() {
+		stored.Lifetime.Duration = timing.TokenLifetime
+		stored.RecoveryLifetime.Duration = timing.RecoveryLifetime
+	}
+	terms := credential.Terms{Lifetime: *cmp.Or(l.Token, &stored.Lifetime), RecoveryLifetime: *cmp.Or(l.Recovery, &stored.RecoveryLifetime)}
+	switch token, recovery := terms.Lifetime.Duration, terms.RecoveryLifetime.Duration; {
+	case token < timing.LeastTokenLifetime:
+		return terms, fmt.Errorf("--token-lifetime is %s, and Kubernetes grants no less than %s", token, timing.LeastTokenLifetime)
+	case recovery != 0 && recovery <= token:
+		return terms, fmt.Errorf("--recovery-lifetime is %s; it must be 0, or longer than the token's %s", recovery, token)
+	}
+	return terms, nil
+}
+
+// An issuer gives out the first tokens of one account. Whoever holds them renews them.
+type issuer struct {
+	*Cluster
+	api     kubernetes.Interface
+	account *corev1.ServiceAccount
+	stored  credential.Record
+	terms   credential.Terms
+	// earlier is the account's UID if an earlier release may have issued tokens for it.
+	earlier types.UID
+	// shared is set if another hub may hold some of those.
+	shared bool
+}
+
+// issuerFor must be called before the account is applied, to see whether that is new.
+func (c *Cluster) issuerFor(ctx context.Context, account string, stored credential.Record, lifetimes Lifetimes) (*issuer, error) {
+	terms, termsErr := lifetimes.over(stored)
+	api, err := kubernetes.NewForConfig(c.config)
+	if err := cmp.Or(termsErr, err); err != nil {
 		return nil, err
 	}
-	if isLongLived(stored) {
-		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: string(stored)}}
-		if err := c.Create(ctx, review); err != nil {
-			return nil, c.Failed(account, err)
-		}
-		if review.Status.Authenticated && review.Status.User.UID == string(account.UID) {
-			return stored, nil
-		}
+	i := &issuer{Cluster: c, api: api, account: &corev1.ServiceAccount{ObjectMeta: Named(account)}, stored: stored, terms: terms}
+	if found, err := c.Find(ctx, i.account); err != nil {
+		return nil, err
+	} else if !found {
+		// It may have been deleted to revoke its tokens. An old recovery token must not get new ones.
+		return i, c.removeRecovery(ctx, account)
 	}
+	renews, renewsErr := c.Find(ctx, renewalObjects("renewal.yaml", i.account, false)[0])
+	begun, err := c.Find(ctx, &rbacv1.Role{ObjectMeta: Named(credential.ReplacementRole(account))})
+	holdsEarlier := !stored.Renews() && credential.ClaimsOf(stored.Token).UID == i.account.UID
+	if !renews || begun || holdsEarlier || stored.Replaces == i.account.UID {
+		i.earlier = i.account.UID
+	}
+	return i, cmp.Or(renewsErr, err)
+}
 
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(tokenLife / time.Second))}}
-	if err := c.SubResource("token").Create(ctx, account, request); err != nil {
-		return nil, c.Failed(account, err)
+// issue lets the account, which now exists, renew its tokens, and returns them: the stored ones, if they will do.
+func (i *issuer) issue(ctx context.Context) (credential.Record, error) {
+	record := credential.Record{Terms: i.terms}
+	if _, err := i.Find(ctx, i.account); err != nil {
+		return record, err
 	}
-	token := []byte(request.Status.Token)
-	if !isLongLived(token) {
-		if lasting, err := c.secretToken(ctx, name); err != nil || lasting != nil {
-			return lasting, err
+	recovers := i.terms.RecoveryLifetime.Duration > 0
+	var err error
+	if recovers {
+		record.Replaces = i.earlier
+		record.Shared = i.shared
+		err = i.allowRecovery(ctx)
+	} else {
+		err = i.forgoRecovery(ctx)
+	}
+	if err != nil {
+		return record, err
+	}
+	if err := i.ApplyAll(ctx, renewalObjects("renewal.yaml", i.account, recovers)); err != nil {
+		return record, err
+	}
+	record.Token, err = i.token(ctx)
+	if record.Token == i.stored.Token {
+		record.Renewed = i.stored.Renewed
+	}
+	if err == nil && recovers {
+		record.Recovery, err = i.recoveryToken(ctx)
+	}
+	return record, err
+}
+
+func (i *issuer) token(ctx context.Context) (string, error) {
+	fits := i.stored.Lifetime == i.terms.Lifetime && time.Now().Before(i.stored.Due(timing.Default()))
+	// An earlier release's token stays until its holder replaces it. That may still be a pod which cannot renew.
+	if fits || i.earlier != "" {
+		if ok, err := i.accepts(ctx, i.stored.Token, i.account.Name); ok || err != nil {
+			return i.stored.Token, err
 		}
-		c.Remark("Warning: the %s limits the life of tokens and runs no token controller.", c.role)
 	}
-	c.Remark("The token for the %s expires at %s. Run this command again before then to renew it.",
-		c.role, request.Status.ExpirationTimestamp.UTC().Format(time.RFC3339))
+	token, err := credential.Request(ctx, i.api, i.account.Name, i.terms.Lifetime.Duration)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", i.role, err)
+	}
+	i.Remark("The token for the %s expires at %s. Tenure renews it before then.", i.role, credential.ClaimsOf(token).Expiry.UTC().Format(time.RFC3339))
 	return token, nil
 }
 
-// secretToken returns nil if no token controller fills the Secret in time.
-func (c *Cluster) secretToken(ctx context.Context, account string) ([]byte, error) {
+// recoveryToken comes from a TokenRequest, which works without a token controller, as on a bare API server.
+// Managed clusters cut those to a day or two. They have the controller, so there the token comes from a Secret.
+func (i *issuer) recoveryToken(ctx context.Context) (string, error) {
+	account, wanted := credential.RecoveryAccount(i.account.Name), i.terms.RecoveryLifetime.Duration
+	lasts := func(token string) bool {
+		claims := credential.ClaimsOf(token)
+		return claims.Expiry.IsZero() || time.Until(claims.Expiry) > wanted*2/3
+	}
+	if i.stored.RecoveryLifetime == i.terms.RecoveryLifetime && lasts(i.stored.Recovery) {
+		if ok, err := i.accepts(ctx, i.stored.Recovery, account); ok || err != nil {
+			return i.stored.Recovery, err
+		}
+	}
+	token, err := credential.Request(ctx, i.api, account, wanted)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", i.role, err)
+	}
+	if lasts(token) {
+		_, err := i.RemoveOwn(ctx, TokenSecret(account))
+		return token, err
+	}
+	if lasting, err := i.secretToken(ctx, account); err != nil || lasting != "" {
+		return lasting, err
+	}
+	i.Remark("Warning: the %s limits the life of tokens and runs no token controller. After an outage of about %s, run this command again.",
+		i.role, credential.ClaimsOf(token).Lifetime())
+	return token, nil
+}
+
+// accepts reports whether a token works, and is that of an account.
+func (c *Cluster) accepts(ctx context.Context, token, name string) (bool, error) {
+	account := &corev1.ServiceAccount{ObjectMeta: Named(name)}
+	// A server goes on accepting the tokens of a deleted account for some seconds.
+	if found, err := c.Find(ctx, account); !found || credential.ClaimsOf(token).UID != account.UID {
+		return false, err
+	}
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
+	err := c.Create(ctx, review)
+	return review.Status.Authenticated, c.Failed(account, err)
+}
+
+// secretToken returns "" if no token controller fills the Secret in time.
+func (c *Cluster) secretToken(ctx context.Context, account string) (string, error) {
 	secret := TokenSecret(account)
 	secret.Type = corev1.SecretTypeServiceAccountToken
 	secret.Annotations = map[string]string{corev1.ServiceAccountNameKey: account}
 	markOwn(secret)
 	if err := c.Create(ctx, secret); client.IgnoreAlreadyExists(err) != nil {
-		return nil, c.Failed(secret, err)
+		return "", c.Failed(secret, err)
 	}
 	for range timing.TokenTimeout / timing.ObjectPoll {
 		if _, err := c.Find(ctx, secret); err != nil {
-			return nil, err
+			return "", err
 		}
 		if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
-			c.Remark("The %s limits the life of tokens, so the token comes from its Secret %s/%s and does not expire.",
-				c.role, namespace, secret.Name)
-			return token, nil
+			c.Remark("The %s limits the life of tokens, so the recovery token comes from its Secret %s/%s and does not expire. "+
+				"With --recovery-lifetime=0 there is none.", c.role, namespace, secret.Name)
+			return string(token), nil
 		}
 		time.Sleep(timing.ObjectPoll)
 	}
-	return nil, c.Failed(secret, c.Delete(ctx, secret))
+	return "", c.Failed(secret, c.Delete(ctx, secret))
 }
 
 // TokenSecret returns the Secret that may hold a token of an account.
 func TokenSecret(account string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: Named(account + "-token")}
-}
-
-// claims are what a ServiceAccount's token says of itself. One from a Secret has the flat names.
-type claims struct {
-	Expiry     int64 `json:"exp"`
-	Kubernetes struct {
-		Account struct {
-			Name string    `json:"name"`
-			UID  types.UID `json:"uid"`
-		} `json:"serviceaccount"`
-	} `json:"kubernetes.io"`
-	Name string    `json:"kubernetes.io/serviceaccount/service-account.name"`
-	UID  types.UID `json:"kubernetes.io/serviceaccount/service-account.uid"`
-}
-
-// parseClaims reads a JWT, and does not verify it.
-func parseClaims(token []byte) (c claims, ok bool) {
-	parts := bytes.Split(token, []byte("."))
-	if len(parts) != 3 {
-		return claims{}, false
-	}
-	payload, err := base64.RawURLEncoding.DecodeString(string(parts[1]))
-	if err != nil || json.Unmarshal(payload, &c) != nil {
-		return claims{}, false
-	}
-	return c, true
-}
-
-func (c claims) account() (name string, uid types.UID) {
-	return cmp.Or(c.Kubernetes.Account.Name, c.Name), cmp.Or(c.Kubernetes.Account.UID, c.UID)
-}
-
-// isLongLived reports whether a JWT claims to be good for another year.
-func isLongLived(token []byte) bool {
-	c, ok := parseClaims(token)
-	return ok && (c.Expiry == 0 || time.Until(time.Unix(c.Expiry, 0)) > year)
+	return &corev1.Secret{ObjectMeta: Named(credential.SecretOf(account))}
 }

@@ -105,13 +105,16 @@ func (h *Hub) FindPods(ctx context.Context, config *rest.Config, others ...strin
 
 // RemoveAccount deletes the controller's ServiceAccount and its rights.
 func (h *Hub) RemoveAccount(ctx context.Context) error {
+	if err := h.API.RemoveRenewal(ctx, ControllerName); err != nil {
+		return err
+	}
 	return h.API.Remove(ctx, render(values{}, "rbac.yaml"))
 }
 
 // RemovePods deletes those of a program or, for nil, of the controller.
 // It also looks on the hub, where an installation that left the host out has put some.
 func (h *Hub) RemovePods(ctx context.Context, host *Cluster, program *Program) error {
-	pods := render(values{Hosted: true, Program: program}, "controller.yaml")
+	pods := render(values{Hosted: true, Program: program}, "host.yaml", "controller.yaml")
 	return errors.Join(host.Remove(ctx, pods), h.API.Remove(ctx, pods))
 }
 

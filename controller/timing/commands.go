@@ -11,6 +11,9 @@ const (
 	JoinPatience = 2 * time.Minute
 	// RemovalPatience is how long unjoin and uninstall let the controller show no progress.
 	RemovalPatience = 10 * time.Second
+	// TokenLifetime and RecoveryLifetime are asked for an account's two tokens.
+	TokenLifetime    = 24 * time.Hour
+	RecoveryLifetime = 30 * 24 * time.Hour
 	// CompanionGrace is how long stale marks are left for Karmada to remove.
 	CompanionGrace = 30 * time.Second
 )
@@ -32,6 +35,8 @@ const (
 
 	// CRDTimeout is how long a CRD may take to be served, or to go.
 	CRDTimeout = time.Minute
+	// LeastTokenLifetime is the shortest that Kubernetes grants.
+	LeastTokenLifetime = 10 * time.Minute
 	// TokenTimeout is how long a Secret may take to get its token.
 	TokenTimeout = 10 * time.Second
 	// StandstillTimeout is longer than a controller's Lease lasts, and than it takes to shut down.

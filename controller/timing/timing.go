@@ -112,6 +112,13 @@ type Timing struct {
 	// Pods is how long after a copy's change the pods beside its claims are read again.
 	Pods time.Duration
 
+	// Tokens
+
+	// RenewToken is the age at which a token is renewed, unless a third of its life is less.
+	RenewToken time.Duration
+	// ReplaceToken is how long a new pod lets an earlier release's token work, so that the pods which use it can go first.
+	ReplaceToken time.Duration
+
 	// Copies without a Work
 
 	// Stray is how long a copy must lack a Work to be listed. One that is being recreated is back sooner.
@@ -170,6 +177,9 @@ func Default() *Timing {
 		FightGap:     45 * time.Second,
 		FightWait:    20 * time.Second,
 		Pods:         15 * time.Second,
+
+		RenewToken:   8 * time.Hour,
+		ReplaceToken: 2 * time.Minute,
 
 		Stray:       5 * time.Second,
 		SearchLasts: 24 * time.Hour,

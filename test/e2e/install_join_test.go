@@ -112,10 +112,10 @@ func (b *installBed) joinsWithShortTokens(t *testing.T) {
 	}
 	installWantUser(t, b.storedAccess(t, "two"), "tenure-member-two")
 
-	secret := &corev1.Secret{ObjectMeta: installNamed("tenure-member-two-token")}
+	secret := &corev1.Secret{ObjectMeta: installNamed("tenure-member-two.recovery-token")}
 	manager, err := b.two.StartControllerManager("serviceaccount-token")
 	if errors.Is(err, testbed.ErrNoControllerManager) {
-		access, err := b.two.ServiceAccount(ctx, testbed.TenureNamespace, "tenure-member-two")
+		access, err := b.two.ServiceAccount(ctx, testbed.TenureNamespace, "tenure-member-two.recovery")
 		must(t, err)
 		secret.Data = map[string][]byte{"token": []byte(access.Token)}
 		must(t, b.two.Client.Create(ctx, secret))
@@ -127,9 +127,12 @@ func (b *installBed) joinsWithShortTokens(t *testing.T) {
 		must(t, b.tenure(t).Join(ctx, "two", opts))
 		return b.two.Client.Get(ctx, client.ObjectKeyFromObject(secret), secret)
 	}))
-	stored := b.storedAccess(t, "two")
-	if stored.BearerToken != string(secret.Data["token"]) {
+	onHub := &corev1.Secret{ObjectMeta: installNamed("tenure-member-two")}
+	installGet(t, b.client, onHub)
+	recovery := b.storedAccess(t, "two")
+	recovery.BearerToken = string(onHub.Data["recoveryToken"])
+	if recovery.BearerToken != string(secret.Data["token"]) {
 		t.Error("the hub does not have the Secret's token")
 	}
-	installWantUser(t, stored, "tenure-member-two")
+	installWantUser(t, recovery, "tenure-member-two.recovery")
 }

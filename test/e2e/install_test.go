@@ -50,7 +50,7 @@ func TestInstall(t *testing.T) {
 		{"pods on a host reach the hub as the ServiceAccount", b.installsOnHost},
 		{"join is repeatable and replaces a revoked token", b.joins},
 		{"join refuses and changes nothing", b.refusesToJoin},
-		{"a member that limits tokens gives one from a Secret", b.joinsWithShortTokens},
+		{"a member that limits tokens gives the recovery token from a Secret", b.joinsWithShortTokens},
 		{"unjoin touches no Work while the Cluster exists", b.unjoins},
 		{"unjoin finishes for a dead member, and names a foreign finalizer", b.unjoinsDead},
 		{"uninstall finishes while bindings keep coming back", b.uninstalls},

@@ -7,7 +7,6 @@ metadata:
   namespace: tenure-system
 data:
   kubeconfig: {{json .Kubeconfig}}
-  token: {{json .Token}}
 ---
 {{- end}}
 apiVersion: apps/v1
@@ -30,6 +29,9 @@ spec:
     spec:
       {{- if .Agent}}
       serviceAccountName: {{.Name}}
+      automountServiceAccountToken: true
+      {{- else if .Renews}}
+      serviceAccountName: {{.Name}}-hub
       automountServiceAccountToken: true
       {{- else if .Hosted}}
       automountServiceAccountToken: false
@@ -64,6 +66,9 @@ spec:
             - {{json .}}
             {{- end}}
             - --leader-elect
+            {{- if .Renews}}
+            - --token-secret={{.Name}}-hub
+            {{- end}}
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             {{- with .Program}}{{range .Args}}

@@ -1,4 +1,4 @@
-# Who the controller or an agent is in a member. It writes objects of any kind there, roles included.
+# Who the controller or an agent is in a member. By default it writes objects of any kind there, roles included.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -10,6 +10,6 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: {{json .Account}}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{json .Role}}}
 subjects:
   - {kind: ServiceAccount, name: {{json .Account}}, namespace: tenure-system}

@@ -38,6 +38,8 @@ type Report struct {
 	// Loading is set while the capacity is not known, and Overdue once that is not worth waiting for.
 	Loading bool `json:"loading,omitempty"`
 	Overdue bool `json:"overdue,omitempty"`
+	// TokenExpiry is when the agent's token for the hub expires.
+	TokenExpiry time.Time `json:"tokenExpiry,omitzero"`
 	// Trouble is why the member is not ready.
 	Trouble string `json:"trouble,omitempty"`
 	// Checks say which of its Works' reports the agent stands behind. Those of earlier releases send none.

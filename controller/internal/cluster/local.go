@@ -19,6 +19,7 @@ import (
 	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/controller/internal/hub"
 	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -128,6 +129,7 @@ func (l *local) beat(ctx context.Context) bool {
 	report := l.current()
 	report.Capacity = l.capacity.summary()
 	report.Checks = l.checks(ctx)
+	report.TokenExpiry = observe.OwnCredentialExpiry()
 	bounded, cancel := context.WithTimeout(ctx, l.hub.Timing.AgentRequest)
 	defer cancel()
 	err := report.Send(bounded, l.writer, l.name)

@@ -7,6 +7,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/controller/internal/members"
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 )
 
@@ -24,6 +25,9 @@ func (p *prober) listen(ctx context.Context, cluster *clusterapi.Cluster, last p
 	}
 	report, err := p.listener.Listen(ctx, p.live, p.timing, p.name)
 	p.contact.Store(&contact{cluster.Generation, report.ID})
+	if report.ID != "" {
+		observe.CredentialExpiry(p.name, report.TokenExpiry)
+	}
 	switch {
 	case errors.Is(err, agent.ErrNotHeard):
 		return probeResult{}, fmt.Errorf("%w: %w", errUndecided, err)

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"reflect"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"tenure.dev/tenure/controller/internal/credential"
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/timing"
@@ -30,6 +30,8 @@ type Options struct {
 	QPS    float32
 	Burst  int
 	Timing *timing.Timing
+	// SecretRead, if set, is told the resourceVersion of each Secret that [Connect] reads.
+	SecretRead func(cluster, version string)
 }
 
 // Connection reaches a member.
@@ -47,6 +49,7 @@ type Connection struct {
 	Recheck func()
 
 	access access
+	bearer *credential.Bearer
 	server *url.URL
 }
 
@@ -62,7 +65,7 @@ type access struct {
 }
 
 // readAccess returns a *Fault if the Cluster or its Secret is unusable. Any other error is the hub's.
-func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster) (access, error) {
+func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster, opts Options) (access, error) {
 	spec, namespace := cluster.Spec, karmada.WorkNamespace(cluster.Name)
 	switch {
 	case !HasWorkNamespace(cluster):
@@ -85,6 +88,9 @@ func readAccess(ctx context.Context, hub client.Reader, cluster *clusterapi.Clus
 		return access{}, Faultf(ReasonInvalidSecret, "the Secret %s does not exist", key)
 	} else if err != nil {
 		return access{}, fmt.Errorf("reading the Secret %s: %w", key, err)
+	}
+	if opts.SecretRead != nil {
+		opts.SecretRead(cluster.Name, secret.ResourceVersion)
 	}
 	a := access{
 		endpoint:    Endpoint(spec),
@@ -121,17 +127,19 @@ func connect(ctx context.Context, a access, opts Options) (*Connection, error) {
 	dialer := connrotation.NewDialer((&net.Dialer{Timeout: opts.Timing.Request}).DialContext)
 	config := &rest.Config{
 		Host:            a.endpoint,
-		BearerToken:     a.token,
 		TLSClientConfig: rest.TLSClientConfig{CAData: []byte(a.caBundle), Insecure: a.insecure},
 		Proxy:           proxy,
 		Dial:            dialer.DialContext,
 	}
 	config.Wrap(throughProxy(a.proxyHeader))
+	bearer := credential.NewBearer(a.token)
+	config.Wrap(bearer.Wrap)
 	connection, err := Open(ctx, config, opts)
 	if err != nil {
 		return nil, err
 	}
 	connection.access = a
+	connection.bearer = bearer
 	context.AfterFunc(connection.Context, dialer.CloseAll)
 	return connection, nil
 }
@@ -174,11 +182,11 @@ func (c *Connection) Session() *Connection {
 func Connect(ctx context.Context, hub client.Reader, cluster *clusterapi.Cluster, opts Options, last *Connection) (*Connection, error) {
 	bounded, cancel := context.WithTimeout(ctx, opts.Timing.HealthCheck)
 	defer cancel()
-	a, err := readAccess(bounded, hub, cluster)
+	a, err := readAccess(bounded, hub, cluster, opts)
 	if err != nil {
 		return nil, err
 	}
-	if last != nil && reflect.DeepEqual(last.access, a) {
+	if last != nil && last.adopt(a) {
 		return last, nil
 	}
 	return connect(ctx, a, opts)

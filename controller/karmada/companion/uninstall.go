@@ -65,11 +65,14 @@ func Remove(ctx context.Context, h *install.Hub, host *install.Cluster) error {
 			return err
 		}
 	}
+	if err := h.API.RemoveRenewal(ctx, Name); err != nil {
+		return err
+	}
 	if err := h.API.Remove(ctx, rights); err != nil {
 		return err
 	}
 	for _, obj := range []client.Object{
-		Interpreter(), trigger, &corev1.Secret{ObjectMeta: install.Named(SecretName)}, install.TokenSecret(Name),
+		Interpreter(), trigger, &corev1.Secret{ObjectMeta: install.Named(SecretName)},
 	} {
 		if _, err := h.API.RemoveOwn(ctx, obj); err != nil && !meta.IsNoMatchError(err) {
 			return err
