@@ -52,7 +52,7 @@ type Program struct {
 }
 
 func (o Options) values() values {
-	return values{Image: o.Image, Hosted: o.Host != nil, Renews: o.Host != nil, Program: o.Program}
+	return values{Image: o.Image, Hosted: o.Host != nil, Program: o.Program}
 }
 
 func (o Options) check() error {

@@ -60,7 +60,6 @@ type values struct {
 	Hosted           bool
 	Kubeconfig       []byte
 	Account, Role    string
-	Renews           bool     // the pods keep their own token for the hub, on a host
 	Program          *Program // nil for the controller and an agent
 	Agent            string   // the cluster, for an agent
 	NoEvictionPolicy bool

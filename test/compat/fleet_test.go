@@ -110,11 +110,14 @@ func (f *fleet) awaitRest() {
 }
 
 // writes returns a function that lists the write requests from now on, whether
-// or not they changed anything. It leaves out the admin's, dry runs, and the sentinels.
+// or not they changed anything. It leaves out the admin's, dry runs, the sentinels, and the renewal of tokens.
 func (f *fleet) writes(clusters ...cluster) func() []testbed.Write {
 	var logs []func() ([]testbed.Write, error)
 	for _, c := range clusters {
-		logs = append(logs, c.Audit.Follow(func(w testbed.Write) bool { return w.User != testbed.AdminUser && !w.DryRun && w.Name != sentinel }))
+		logs = append(logs, c.Audit.Follow(func(w testbed.Write) bool {
+			forTokens := w.Namespace == testbed.TenureNamespace && strings.HasPrefix(w.Name, "tenure-member-")
+			return w.User != testbed.AdminUser && !w.DryRun && w.Name != sentinel && !forTokens
+		}))
 	}
 	return func() (all []testbed.Write) {
 		f.t.Helper()

@@ -35,10 +35,14 @@ func TestUpgrade(t *testing.T) {
 
 		t.Log("today's controller takes over, repairs what is wrong, and leaves all else as it is")
 		writes, rightOnes := f.writes(f.members...), f.writes(f.member2)
+		tokens := f.releasedTokens()
 		f.tenure(today, "install")
 		f.startController("todays-controller", today)
 		f.awaitMetric("tenure_rules_refused", 1)
 		f.awaitRepairs(f.member1)
+		for _, token := range tokens {
+			token.awaitReplaced()
+		}
 		f.awaitRest()
 		for _, w := range writes() {
 			if !isSpoilt(w.Name) {

@@ -192,6 +192,9 @@ func (b *installBed) installsOnHost(t *testing.T) {
 	secret := &corev1.Secret{ObjectMeta: installNamed(pod.Volumes[0].Secret.SecretName)}
 	installGet(t, b.one.Client, secret)
 
+	installGet(t, b.one.Client, &corev1.ServiceAccount{ObjectMeta: installNamed(pod.ServiceAccountName)})
+	wantText(t, strings.Join(pod.Containers[0].Args, " "), "--token-secret="+secret.Name)
+
 	// Do what the kubelet would.
 	root := t.TempDir()
 	mount := filepath.Join(root, pod.Containers[0].VolumeMounts[0].MountPath)

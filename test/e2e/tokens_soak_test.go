@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/watch"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/engine/karmada/clusterapi"
 	"tenure.dev/tenure/test/internal/testbed"
@@ -27,11 +27,16 @@ func TestHalfAnHourOfShortTokens(t *testing.T) {
 	f.addController()
 	f.addAgent()
 
-	api, err := client.NewWithWatch(f.hub.Config, client.Options{Scheme: installClient(t, f.hub.Config).Scheme()})
-	must(t, err)
-	changes, err := api.Watch(t.Context(), &clusterapi.ClusterList{})
-	must(t, err)
-	defer changes.Stop()
+	// A member that turns not ready, however briefly, gets another lastTransitionTime.
+	readiness := func() (all []metav1.Condition) {
+		var clusters clusterapi.ClusterList
+		must(t, installClient(t, f.hub.Config).List(t.Context(), &clusters))
+		for _, c := range clusters.Items {
+			all = append(all, *meta.FindStatusCondition(c.Status.Conditions, clusterapi.Ready))
+		}
+		return all
+	}
+	ready := readiness()
 	recoveries := func(w testbed.Write) bool {
 		return w.User == testbed.ServiceAccountUser(testbed.TenureNamespace, f.push.account+".recovery") ||
 			w.User == testbed.ServiceAccountUser(testbed.TenureNamespace, f.hosted.account+".recovery") ||
@@ -47,11 +52,6 @@ func TestHalfAnHourOfShortTokens(t *testing.T) {
 	edits, handOver, restart, end := time.Tick(30*time.Second), time.After(12*time.Minute), time.After(18*time.Minute), time.After(30*time.Minute)
 	for running := true; running; {
 		select {
-		case change := <-changes.ResultChan():
-			c, ok := change.Object.(*clusterapi.Cluster)
-			if !ok || change.Type == watch.Deleted || !meta.IsStatusConditionTrue(c.Status.Conditions, clusterapi.Ready) {
-				t.Fatalf("want only ready Clusters, got %s %+v", change.Type, change.Object)
-			}
 		case <-edits:
 			f.deliver()
 			for _, h := range f.tokens() {
@@ -64,6 +64,9 @@ func TestHalfAnHourOfShortTokens(t *testing.T) {
 			f.startPods()
 		case <-end:
 			running = false
+		}
+		if diff := cmp.Diff(ready, readiness()); diff != "" {
+			t.Fatalf("the Clusters' Ready conditions have changed (-was +is):\n%s", diff)
 		}
 	}
 	f.expectNone(append(onHub(), onMember()...))

@@ -29,6 +29,7 @@ func TestTokens(t *testing.T) {
 	}{
 		{"an earlier release's tokens are revoked, across a crash", f.revokesEarlier},
 		{"tokens are renewed under open connections", f.renews},
+		{"a pod that cannot store its token renews it all the same", f.renewsInMemory},
 		{"a member's new CA is followed", f.followsCA},
 		{"refused tokens are recovered", f.recovers},
 		{"an account that another hub may share stays until join", f.sparesShared},
@@ -120,7 +121,7 @@ func (f *tokenFleet) revokesEarlier() {
 func (f *tokenFleet) renews() {
 	f.awaitRenewed(f.push, "token", f.push.value("token"))
 	f.deliver()
-	connections := strings.Count(f.log(), "Connected to the member")
+	before := len(f.log())
 	for h, want := range map[heldToken]time.Duration{f.push: 24 * time.Hour, f.hosted: 24 * time.Hour, f.pulled: 10 * time.Minute} {
 		was := h.read()
 		f.awaitRenewed(h, "recoveryToken", string(was.Data["recoveryToken"]))
@@ -142,9 +143,22 @@ func (f *tokenFleet) renews() {
 	}
 	f.deliver()
 	// On a busy machine a probe may fail, and that ends a connection too.
-	if log := f.log(); strings.Count(log, "Connected to the member") > connections && !strings.Contains(log, "reason=ClusterNot") {
+	if log := f.log()[before:]; strings.Contains(log, "Connected to the member") && !strings.Contains(log, "reason=ClusterNot") {
 		f.t.Error("a renewal has ended a connection")
 	}
+}
+
+func (f *tokenFleet) renewsInMemory() {
+	f.member1.delete("rolebinding/tenure-system/tenure-hub")
+	f.eventually(func() error {
+		expiry, err := f.metric(expiryMetric, f.hosted.label)
+		// One renewal ahead could be a token that is about to be stored.
+		if _, stored := validity(f.t, f.hosted.value("token")); err == nil && int64(expiry) <= stored.Unix()+6 {
+			err = errors.New("the token in use is no newer than the stored one")
+		}
+		return err
+	})
+	f.install(install.Lifetimes{})
 }
 
 func (f *tokenFleet) followsCA() {
@@ -237,12 +251,22 @@ func (f *tokenFleet) bindsRole() {
 
 func (f *tokenFleet) forgoesRecovery() {
 	f.killPods()
+	old := f.makeEarlier(f.push)
+	f.joinPush("--recovery-lifetime=0")
+	f.awaitRevoked(f.push, old)
+	f.joinPush("--recovery-lifetime=48h")
 	f.joinPush("--recovery-lifetime=0")
 	f.joinPush()
 	f.member1.expectGone("serviceaccount/tenure-system/" + f.push.account + ".recovery")
 	if f.push.value("recoveryToken") != "" {
 		f.t.Error("the Secret still has a recovery token")
 	}
+
+	// An agent gets no more than the hub had.
+	_, stderr, _ := f.run("join", "member1", "--pull", "--cluster-kubeconfig", f.member1.Kubeconfig, "--patience=0")
+	wantText(f.t, stderr, "stays in push mode")
+	f.member1.expect("clusterrolebinding/tenure-agent-member1", "roleRef: {name: configs}")
+	f.hub.expectGone("serviceaccount/tenure-system/tenure-agent-member1.recovery")
 	f.joinPush("--recovery-lifetime=48h")
 }
 

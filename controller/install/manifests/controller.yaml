@@ -30,11 +30,9 @@ spec:
       {{- if .Agent}}
       serviceAccountName: {{.Name}}
       automountServiceAccountToken: true
-      {{- else if .Renews}}
+      {{- else if .Hosted}}
       serviceAccountName: {{.Name}}-hub
       automountServiceAccountToken: true
-      {{- else if .Hosted}}
-      automountServiceAccountToken: false
       {{- else}}
       serviceAccountName: {{.Name}}
       {{- end}}
@@ -66,7 +64,7 @@ spec:
             - {{json .}}
             {{- end}}
             - --leader-elect
-            {{- if .Renews}}
+            {{- if and .Hosted (not .Agent)}}
             - --token-secret={{.Name}}-hub
             {{- end}}
             - --metrics-bind-address=:8080
