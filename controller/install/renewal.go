@@ -50,7 +50,7 @@ func recoveryAccount(account *corev1.ServiceAccount) *unstructured.Unstructured 
 // That Role comes before all else: it tells a run after an interruption that the account is an earlier release's.
 func (i *issuer) allowRecovery(ctx context.Context) error {
 	var objects []*unstructured.Unstructured
-	if i.earlier != "" && !i.shared {
+	if i.replaces() {
 		objects = renewalObjects("replacement.yaml", i.account, true)
 	}
 	return i.ApplyAll(ctx, append(objects, recoveryAccount(i.account)))

@@ -108,10 +108,12 @@ func (i *issuer) issue(ctx context.Context) (credential.Record, error) {
 	return record, err
 }
 
+// replaces reports whether the holder is to replace the account. It keeps its token until then.
+func (i *issuer) replaces() bool { return i.earlier != "" && !i.shared }
+
 func (i *issuer) token(ctx context.Context) (string, error) {
 	fits := i.stored.Lifetime == i.terms.Lifetime && time.Now().Before(i.stored.Due(timing.Default()))
-	// An earlier release's token stays until its holder replaces it. That may still be a pod which cannot renew.
-	if fits || i.earlier != "" {
+	if fits || i.replaces() { // The holder may still be a pod that cannot renew.
 		if ok, err := i.accepts(ctx, i.stored.Token, i.account.Name); ok || err != nil {
 			return i.stored.Token, err
 		}
