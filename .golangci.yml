@@ -5,6 +5,7 @@ run:
     - compat
     - guides
     - karmada
+    - tokens
 linters:
   default: standard
   enable:

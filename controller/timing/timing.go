@@ -114,6 +114,13 @@ type Timing struct {
 	// FailingPods is when the pods of a copy that is not healthy are read, for as long as it stays so.
 	FailingPods Backoff
 
+	// Tokens
+
+	// RenewToken is the age at which a token is renewed, unless a third of its life is less.
+	RenewToken time.Duration
+	// ReplaceToken is how long a new pod lets an earlier release's token work, so that the pods which use it can go first.
+	ReplaceToken time.Duration
+
 	// Copies without a Work
 
 	// Stray is how long a copy must lack a Work to be listed. One that is being recreated is back sooner.
@@ -173,6 +180,9 @@ func Default() *Timing {
 		FightWait:    20 * time.Second,
 		Pods:         15 * time.Second,
 		FailingPods:  Backoff{5 * time.Second, time.Minute},
+
+		RenewToken:   8 * time.Hour,
+		ReplaceToken: 2 * time.Minute,
 
 		Stray:       5 * time.Second,
 		SearchLasts: 24 * time.Hour,
