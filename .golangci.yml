@@ -1,9 +1,11 @@
 version: "2"
 run:
   build-tags:
+    - chart
     - compat
     - guides
     - karmada
+    - tokens
 linters:
   default: standard
   enable:

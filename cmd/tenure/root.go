@@ -45,6 +45,8 @@ func newRootCommand() *cobra.Command {
 		newAdoptCommand(),
 		newInstallCommand(),
 		newUninstallCommand(),
+		newChartCommand(),
+		newHubCommand(),
 		newJoinCommand(),
 		newUnjoinCommand(),
 		newControllerCommand(),

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -31,8 +30,12 @@ type Options struct {
 	Host *rest.Config
 	// HubEndpoint is the hub's URL as pods on the Host see it. If empty, it is the one in use.
 	HubEndpoint string
+	// Lifetimes are those of the tokens that pods on the Host get.
+	Lifetimes Lifetimes
 	// Program, if set, is installed in place of the controller and its CRDs.
 	Program *Program
+	// NoPods leaves the Deployment and its budget to the chart.
+	NoPods bool
 }
 
 // Program is another command of tenure's that runs in pods and works on the hub.
@@ -84,7 +87,7 @@ func Export(w io.Writer, opts Options) error {
 	if opts.Host != nil {
 		return errors.New("an installation with a host cannot be exported: it spans two clusters, and contains a token")
 	}
-	return export(w, append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...))
+	return export(w, opts.wanted(append(hubManifests(opts.values()), render(opts.values(), "controller.yaml")...)))
 }
 
 func export(w io.Writer, objects []*unstructured.Unstructured) error {
@@ -124,6 +127,9 @@ func (h *Hub) Apply(ctx context.Context, opts Options) error {
 	}
 	if opts.Host != nil {
 		return h.installHosted(ctx, opts)
+	}
+	if opts.NoPods {
+		return h.installAPI(ctx, opts.values())
 	}
 	return h.installOnHub(ctx, opts.values().runningOn(release))
 }
@@ -231,19 +237,19 @@ func (h *Hub) installHosted(ctx context.Context, opts Options) error {
 	if _, err := host.Find(ctx, stored); err != nil {
 		return err
 	}
-	if err := h.installAPI(ctx, v); err != nil {
-		return err
-	}
-	// A token that was stored for another address is not shown to this one.
-	if !slices.Equal(stored.Data["kubeconfig"], kubeconfig) {
-		stored.Data = nil
-	}
-	v.Kubeconfig = kubeconfig
-	v.Token, err = h.API.token(ctx, v.Name(), stored.Data["token"])
+	issuer, err := h.API.issuerFor(ctx, v.Name(), storedFor(kubeconfig, stored), opts.Lifetimes)
 	if err != nil {
 		return err
 	}
-	if err := host.ApplyAll(ctx, render(v, "namespace.yaml", "controller.yaml")); err != nil {
+	if err := h.installAPI(ctx, v); err != nil {
+		return err
+	}
+	v.Kubeconfig = kubeconfig
+	tokens, err := issuer.issue(ctx)
+	if err != nil {
+		return err
+	}
+	if err := host.ApplyAll(ctx, opts.wanted(withTokens(render(v, "namespace.yaml", "host.yaml", "controller.yaml"), tokens))); err != nil {
 		return err
 	}
 	// Pods that an earlier installation left on the hub would compete for the Lease.

@@ -50,7 +50,7 @@ func TestInstall(t *testing.T) {
 		{"pods on a host reach the hub as the ServiceAccount", b.installsOnHost},
 		{"join is repeatable and replaces a revoked token", b.joins},
 		{"join refuses and changes nothing", b.refusesToJoin},
-		{"a member that limits tokens gives one from a Secret", b.joinsWithShortTokens},
+		{"a member that limits tokens gives the recovery token from a Secret", b.joinsWithShortTokens},
 		{"unjoin touches no Work while the Cluster exists", b.unjoins},
 		{"unjoin finishes for a dead member, and names a foreign finalizer", b.unjoinsDead},
 		{"uninstall finishes while bindings keep coming back", b.uninstalls},
@@ -191,6 +191,9 @@ func (b *installBed) installsOnHost(t *testing.T) {
 	pod := deployment.Spec.Template.Spec
 	secret := &corev1.Secret{ObjectMeta: installNamed(pod.Volumes[0].Secret.SecretName)}
 	installGet(t, b.one.Client, secret)
+
+	installGet(t, b.one.Client, &corev1.ServiceAccount{ObjectMeta: installNamed(pod.ServiceAccountName)})
+	wantText(t, strings.Join(pod.Containers[0].Args, " "), "--token-secret="+secret.Name)
 
 	// Do what the kubelet would.
 	root := t.TempDir()

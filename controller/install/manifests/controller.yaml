@@ -7,7 +7,6 @@ metadata:
   namespace: tenure-system
 data:
   kubeconfig: {{json .Kubeconfig}}
-  token: {{json .Token}}
 ---
 {{- end}}
 apiVersion: apps/v1
@@ -32,7 +31,8 @@ spec:
       serviceAccountName: {{.Name}}
       automountServiceAccountToken: true
       {{- else if .Hosted}}
-      automountServiceAccountToken: false
+      serviceAccountName: {{.Name}}-hub
+      automountServiceAccountToken: true
       {{- else}}
       serviceAccountName: {{.Name}}
       {{- end}}
@@ -64,6 +64,9 @@ spec:
             - {{json .}}
             {{- end}}
             - --leader-elect
+            {{- if and .Hosted (not .Agent)}}
+            - --token-secret={{.Name}}-hub
+            {{- end}}
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             {{- with .Program}}{{range .Args}}
