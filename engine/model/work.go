@@ -4,9 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	jsonv2 "github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -31,25 +28,26 @@ var ErrManifest = errors.New("a Work must have exactly one manifest, with apiVer
 // Manifest returns the object that a Work holds.
 func Manifest(w *workapi.Work) (*unstructured.Unstructured, error) {
 	manifest := &unstructured.Unstructured{}
-	if all := w.Spec.Workload.Manifests; len(all) != 1 || json.Unmarshal(all[0].Raw, &manifest.Object) != nil || !identified(manifest) {
+	if all := w.Spec.Workload.Manifests; len(all) != 1 || json.Unmarshal(ManifestJSON(all[0]), &manifest.Object) != nil || !identified(manifest) {
 		return nil, ErrManifest
 	}
 	return manifest, nil
 }
 
-// manifestHead is [Manifest] without all but the metadata, or nil. Every event of a Work needs it.
-func manifestHead(w *workapi.Work) *metav1.PartialObjectMetadata {
+// manifestHead returns nil unless the Work has one manifest, which names an object.
+func manifestHead(w *workapi.Work) *ManifestHead {
 	all := w.Spec.Workload.Manifests
-	if len(all) != 1 || len(all[0].Raw) == 0 {
+	if len(all) != 1 {
 		return nil
 	}
-	return DecodeOnce(w, &all[0].Raw[0], len(all[0].Raw), func() *metav1.PartialObjectMetadata {
-		head := &metav1.PartialObjectMetadata{}
-		if jsonv2.Unmarshal(all[0].Raw, head, jsontext.AllowDuplicateNames(true)) != nil || !identified(head) {
-			return nil
-		}
-		return head
-	})
+	if shared, ok := all[0].Object.(*SharedManifest); ok {
+		return shared.Head
+	}
+	raw := all[0].Raw
+	if len(raw) == 0 {
+		return nil
+	}
+	return DecodeOnce(w, &raw[0], len(raw), func() *ManifestHead { return decodeHead(raw) })
 }
 
 func identified(object Object) bool {
@@ -63,9 +61,9 @@ func WorkSubject(w *workapi.Work) (Ref, bool) {
 	if _, ok := karmada.ClusterOf(w.Namespace); !ok || manifest == nil {
 		return Ref{}, false
 	}
-	marks := karmada.BindingMarksFor(manifest.Namespace)
+	ref := manifest.Ref
+	marks := karmada.BindingMarksFor(ref.Namespace)
 	_, hasID := w.Labels[marks.IDLabel]
-	ref := RefOf(manifest)
 	return ref, hasID || w.Annotations[marks.NameAnnotation] != "" || w.Name == ref.WorkName()
 }
 
@@ -73,19 +71,21 @@ func WorkSubject(w *workapi.Work) (Ref, bool) {
 func SameSpec(a, b workapi.Spec) bool {
 	return ptr.Deref(a.SuspendDispatching, false) == ptr.Deref(b.SuspendDispatching, false) &&
 		ptr.Deref(a.PreserveResourcesOnDeletion, false) == ptr.Deref(b.PreserveResourcesOnDeletion, false) &&
-		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool { return tree.SameJSON(a.Raw, b.Raw) })
+		slices.EqualFunc(a.Workload.Manifests, b.Workload.Manifests, func(a, b runtime.RawExtension) bool {
+			return tree.SameJSON(ManifestJSON(a), ManifestJSON(b))
+		})
 }
 
 // Overwrites reports whether a Work may take over a member's own object.
 func Overwrites(w *workapi.Work) bool {
 	manifest := manifestHead(w)
-	return manifest != nil && manifest.Annotations[karmada.ConflictResolutionAnnotation] == Overwrite
+	return manifest != nil && manifest.Overwrites
 }
 
 // ManifestUID returns the template's UID as the Work's manifest, and so its copy, has it.
 func ManifestUID(w *workapi.Work) types.UID {
 	if manifest := manifestHead(w); manifest != nil {
-		return types.UID(manifest.Annotations[karmada.TemplateUIDAnnotation])
+		return manifest.TemplateUID
 	}
 	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -13,6 +14,7 @@ import (
 	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/model"
 )
 
 // ownResource knows the kinds that Tenure makes. There are many of them, and they change often.
@@ -31,17 +33,23 @@ func ownResource(object any) (kube.Resource, bool) {
 func listOf(own runtime.Object) runtime.Object {
 	switch own.(type) {
 	case *workapi.Work:
-		return &workapi.WorkList{}
+		return &workList{}
 	case *bindingapi.ResourceBinding:
 		return &bindingapi.ResourceBindingList{}
 	}
 	return &bindingapi.ClusterResourceBindingList{}
 }
 
-// Trim is the manager's cache transform. It drops the managedFields of those kinds, which nothing reads.
+// Trim is the manager's cache transform. It drops the managedFields of those kinds and of Namespaces, which nothing reads.
+// What is alike in Works and bindings is kept once.
 func Trim(object any) (any, error) {
-	if _, own := ownResource(object); own {
-		object.(metav1.Object).SetManagedFields(nil)
+	switch object := object.(type) {
+	case *workapi.Work:
+		trimWork(object)
+	case *bindingapi.ResourceBinding, *bindingapi.ClusterResourceBinding:
+		trimBinding(model.AsBinding(object.(model.Object)))
+	case *corev1.Namespace:
+		object.ManagedFields = nil
 	}
 	return object, nil
 }

@@ -20,9 +20,13 @@ func (h *Hub) IndexCopies() error {
 	return h.works.AddIndexers(toolscache.Indexers{byCopy: copyKeys, byCopyNamespace: copyNamespaceKeys})
 }
 
+// copyKeys leaves out the Works that can be found by their name, which are nearly all. Each key takes a set of its own.
 func copyKeys(object any) ([]string, error) {
 	w := asWork(object)
 	ref, _ := model.WorkSubject(w) // also that of a Work written by hand
+	if w.Name == ref.WorkName() {
+		return nil, nil
+	}
 	return []string{w.Namespace + "/" + subjectKey(ref)}, nil
 }
 
@@ -35,10 +39,15 @@ func copyNamespaceKeys(object any) ([]string, error) {
 	return []string{w.Namespace + "/" + ref.Namespace}, nil
 }
 
-// WorkFor returns the Work that puts an object into a member, or nil. Its name tells nothing: Karmada may have made it.
+// WorkFor returns the Work that puts an object into a member, or nil. It may have any name: Karmada may have made it.
 // One that is being deleted counts only if there is no other.
 func (h *Hub) WorkFor(workNamespace string, ref model.Ref) *workapi.Work {
 	var found *workapi.Work
+	if named := h.Work(workNamespace, ref.WorkName()); named != nil {
+		if subject, _ := model.WorkSubject(named); subject == ref {
+			found = named
+		}
+	}
 	for _, object := range indexed(h.works, byCopy, workNamespace+"/"+subjectKey(ref)) {
 		if found == nil || found.DeletionTimestamp != nil {
 			found = asWork(object)
