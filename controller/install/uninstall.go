@@ -143,11 +143,13 @@ func (h *Hub) removeCRD(ctx context.Context, crd *apiextensionsv1.CustomResource
 	})
 }
 
-// removeLeftovers deletes the Lease and the Secrets with tokens, but not a member's while its Cluster stays.
+// removeLeftovers deletes the Leases and the Secrets with tokens, but not a member's while its Cluster stays.
 func (h *Hub) removeLeftovers(ctx context.Context, clustersStay bool) error {
-	lease := &coordinationv1.Lease{ObjectMeta: Named(ControllerName)}
-	if err := h.API.Delete(ctx, lease); client.IgnoreNotFound(err) != nil {
-		return h.API.Failed(lease, err)
+	for _, name := range []string{ControllerName, agent.EchoName} {
+		lease := &coordinationv1.Lease{ObjectMeta: Named(name)}
+		if err := h.API.Delete(ctx, lease); client.IgnoreNotFound(err) != nil {
+			return h.API.Failed(lease, err)
+		}
 	}
 	secrets, err := h.list(ctx, selection{
 		corev1.SchemeGroupVersion.WithKind("Secret"),

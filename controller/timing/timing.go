@@ -82,6 +82,8 @@ type Timing struct {
 	Urgent time.Duration
 	// Status is the least time between two writes that only pass an object's status on.
 	Status time.Duration
+	// PerCopy is how long a Work's answer waits for those of the template's other Works, for each of them. Status is the limit.
+	PerCopy time.Duration
 	// Order is how long a Work waits for those that it needs to be answered.
 	Order time.Duration
 	// Absent is how long it waits for one that is not there. An optional Secret often does not exist.
@@ -98,6 +100,8 @@ type Timing struct {
 
 	// Probe is the time between two probes or heartbeats, and ProbeGap the least if one is asked for.
 	Probe, ProbeGap time.Duration
+	// PerCluster is the least time between two lists of the Clusters, for each of them.
+	PerCluster time.Duration
 	// AgentStart is how long an agent's new leader may go without a heartbeat while it loads.
 	AgentStart time.Duration
 	// AgentSilence is how long an agent may miss its heartbeat. It outlasts the election of another replica:
@@ -153,16 +157,18 @@ func Default() *Timing {
 		Unreadable:   8 * time.Second,
 		KeepDeleted:  10 * time.Minute,
 
-		Urgent: 30 * time.Second,
-		Status: time.Second,
-		Order:  30 * time.Second,
-		Absent: 5 * time.Second,
+		Urgent:  30 * time.Second,
+		Status:  time.Second,
+		PerCopy: 10 * time.Millisecond,
+		Order:   30 * time.Second,
+		Absent:  5 * time.Second,
 
 		Quiet:   3 * time.Second,
 		PerPart: time.Millisecond,
 
 		Probe:        5 * time.Second,
 		ProbeGap:     time.Second,
+		PerCluster:   2 * time.Millisecond,
 		AgentStart:   10 * time.Second,
 		AgentSilence: 45 * time.Second,
 		Answer:       3 * time.Second,

@@ -20,12 +20,13 @@ func follow(t *testing.T, server *testbed.Server, keep func(testbed.Write) bool)
 }
 
 // writes returns a function that lists the write requests that the controller
-// has sent to the cluster from now on, for any test. Sentinels and the Leases of agents are left out.
+// has sent to the cluster from now on, for any test. Sentinels and heartbeats are left out.
 func (c *cluster) writes() func() []testbed.Write {
 	c.s.t.Helper()
 	return follow(c.s.t, c.Server, func(w testbed.Write) bool {
 		forSentinel := strings.HasPrefix(w.Name, "sentinel") || w.Resource == "namespaces" && w.Name == c.s.ns
-		return strings.HasPrefix(w.User, "system:serviceaccount:") && !forSentinel && (w.Resource != "leases" || !strings.HasPrefix(w.Name, "tenure-agent-"))
+		heartbeat := w.Resource == "leases" && (strings.HasPrefix(w.Name, "tenure-agent-") || w.Name == echoLease)
+		return strings.HasPrefix(w.User, "system:serviceaccount:") && !forSentinel && !heartbeat
 	})
 }
 

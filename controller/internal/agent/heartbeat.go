@@ -13,7 +13,6 @@ import (
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -67,43 +66,62 @@ func (r Report) Send(ctx context.Context, hub client.Writer, cluster string) err
 // ErrNotHeard means that it is too early to say whether an agent runs.
 var ErrNotHeard = errors.New("the agent has not reported yet")
 
-// Listener follows one agent's heartbeat. It times the silence itself, as the agent's clock may be off. The zero value is ready to use.
-type Listener struct {
-	version string
-	// changed is when version was first seen, and read when the hub last answered.
-	changed, read time.Time
-	heard         bool
-	// Sent is a time before which the last heartbeat was not sent, or zero.
-	Sent time.Time
+// heartbeat is the last one of an agent. Its times are the reader's own, as the agent's clock may be off.
+type heartbeat struct {
+	renewed time.Time
+	text    string
+	// report is nil if no agent has reported. It stays the same pointer while the text does.
+	report *Report
+	// seen is when it was first seen, or zero if it was old by then.
+	seen time.Time
 }
 
-// Listen returns the agent's last report, a [*members.Fault] if it is silent, ErrNotHeard, or the hub's error.
-func (l *Listener) Listen(ctx context.Context, hub client.Reader, t *timing.Timing, cluster string) (report Report, err error) {
-	ctx, cancel := context.WithTimeout(ctx, t.HealthCheck) // A hub that hangs must not pass for a silent agent.
+// take reads a Lease, and reports whether that has been renewed. A first look cannot tell, and goes by the clocks.
+func (b *heartbeat) take(lease *coordinationv1.Lease, firstLook bool, t *timing.Timing) (renewed bool) {
+	if lease.Spec.RenewTime == nil {
+		*b = heartbeat{}
+		return false
+	}
+	if text := lease.Annotations[reportAnnotation]; text != b.text {
+		b.text = text
+		b.report = &Report{}
+		if json.Unmarshal([]byte(text), b.report) != nil {
+			b.report = nil
+		}
+	}
+	if lease.Spec.RenewTime.Time.Equal(b.renewed) {
+		return false
+	}
+	b.renewed = lease.Spec.RenewTime.Time
+	if !firstLook || time.Since(b.renewed).Abs() < t.AgentSilence {
+		b.seen = time.Now()
+	}
+	return true
+}
+
+var errNoAgent = members.Faultf(members.ReasonNotReachable, "no agent has reported; tenure join --pull sets one up")
+
+// Listener is for a command that waits for one agent. The controller has [Heartbeats]. The zero value is ready to use.
+type Listener struct {
+	last   heartbeat
+	looked bool
+}
+
+// Listen reads the agent's last report. It fails unless the agent is known to run.
+func (l *Listener) Listen(ctx context.Context, hub client.Reader, t *timing.Timing, cluster string) (Report, error) {
+	ctx, cancel := context.WithTimeout(ctx, t.HealthCheck)
 	defer cancel()
-	lease, now := leaseOf(cluster), time.Now()
-	if err := hub.Get(ctx, client.ObjectKeyFromObject(lease), lease); err != nil && !apierrors.IsNotFound(err) {
-		l.changed = time.Now() // While the hub is away, no agent can be heard.
-		return report, fmt.Errorf("reading the agent's heartbeat: %w", err)
+	lease := leaseOf(cluster)
+	if err := hub.Get(ctx, client.ObjectKeyFromObject(lease), lease); client.IgnoreNotFound(err) != nil {
+		return Report{}, fmt.Errorf("reading the agent's heartbeat: %w", err)
 	}
-	if lease.Spec.RenewTime == nil || json.Unmarshal([]byte(lease.Annotations[reportAnnotation]), &report) != nil {
-		*l = Listener{read: now}
-		return report, members.Faultf(members.ReasonNotReachable, "no agent has reported; tenure join --pull sets one up")
-	}
-	if renewed := lease.Spec.RenewTime.String(); renewed != l.version {
-		l.version = renewed
-		l.changed = now
-		l.Sent = l.read
-		// A first look cannot tell a change, and goes by the clocks.
-		l.heard = !l.read.IsZero() || now.Sub(lease.Spec.RenewTime.Time).Abs() < t.AgentSilence
-	}
-	l.read = now
+	l.last.take(lease, !l.looked, t)
+	l.looked = true
 	switch {
-	case now.Sub(l.changed) > t.AgentSilence:
-		l.heard = false
-		return report, members.Faultf(members.ReasonNotReachable, "the member's agent has stopped reporting")
-	case !l.heard:
-		return report, ErrNotHeard
+	case l.last.report == nil:
+		return Report{}, errNoAgent
+	case time.Since(l.last.seen) > t.AgentSilence:
+		return Report{}, ErrNotHeard
 	}
-	return report, nil
+	return *l.last.report, nil
 }

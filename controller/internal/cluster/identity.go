@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,10 +36,10 @@ func (p *prober) verify(ctx context.Context, cluster *clusterapi.Cluster, id, ad
 	case id == admitted && id == cluster.Spec.ID:
 		// Only another Cluster's spec.id can change the verdict, and that one waits until this one has given way.
 		var clusters clusterapi.ClusterList
-		if err := p.hub.List(ctx, &clusters, client.UnsafeDisableDeepCopy); err != nil {
+		if err := p.hub.List(ctx, &clusters, client.MatchingFields{idField: id}, client.UnsafeDisableDeepCopy); err != nil {
 			return err
 		}
-		return p.checkDuplicate(cluster, id, clusters.Items)
+		return p.checkDuplicate(cluster, id, newCensus(clusters.Items))
 	}
 	return p.admit(ctx, cluster, id)
 }
@@ -50,32 +48,27 @@ const grantID = "give the token the permission to get the namespace kube-system"
 
 // admit decides on live reads whether the Cluster may start to use a member, and records the id if so.
 func (p *prober) admit(ctx context.Context, cluster *clusterapi.Cluster, id string) error {
-	// The hub's id is never kept: a hub can be replaced under a running controller.
-	var system corev1.Namespace
-	if err := p.live.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, &system); err != nil {
-		return fmt.Errorf("reading the hub's id: %w", err)
+	clusters, err := p.takeCensus(ctx)
+	if err != nil {
+		return err
 	}
-	if id == string(system.UID) {
+	if id == clusters.hubID {
 		return members.Faultf(members.ReasonIsHub, "%s points to the hub itself; point it at a member, or unjoin this cluster", wayTo(cluster))
 	}
 	if cluster.Spec.ID != "" && cluster.Spec.ID != id {
 		return members.Faultf(members.ReasonIdentityMismatch, "the cluster at %s has the id %s, which is not spec.id; "+
 			"correct the address or, if the member was rebuilt, clear spec.id or set it to that id", wayTo(cluster), id)
 	}
-	var clusters clusterapi.ClusterList
-	if err := p.live.List(ctx, &clusters); err != nil {
-		return fmt.Errorf("listing the Clusters: %w", err)
-	}
-	if !slices.ContainsFunc(clusters.Items, func(c clusterapi.Cluster) bool { return c.UID == cluster.UID && c.Generation == cluster.Generation }) {
+	if live := clusters.byName[cluster.Name]; live == nil || live.UID != cluster.UID || live.Generation != cluster.Generation {
 		return errChanged
 	}
-	if err := p.awaitOlder(ctx, cluster, clusters.Items); err != nil {
+	if err := p.awaitOlder(ctx, cluster, clusters.withoutID); err != nil {
 		return err
 	}
-	if err := p.checkDuplicate(cluster, id, clusters.Items); err != nil {
+	if err := p.checkDuplicate(cluster, id, clusters); err != nil {
 		return err
 	}
-	if err := p.reserve(id, clusters.Items); err != nil {
+	if err := p.reserve(id, clusters.byID[id]); err != nil {
 		return err
 	}
 	return p.record(ctx, cluster, id)
@@ -116,12 +109,15 @@ func (r *reconciler) idOf(c *clusterapi.Cluster) (id string, probed bool) {
 }
 
 // awaitOlder gives each older Cluster without an id one attempt to reach its member, so that the faster probe does not decide.
-func (r *reconciler) awaitOlder(ctx context.Context, cluster *clusterapi.Cluster, all []clusterapi.Cluster) error {
-	err := wait.PollUntilContextTimeout(ctx, r.timing.Tick, r.timing.Probe, true, func(context.Context) (bool, error) {
-		return !slices.ContainsFunc(all, func(other clusterapi.Cluster) bool {
-			_, probed := r.idOf(&other)
-			return !probed && precedence(&other, cluster) < 0
-		}), nil
+func (r *reconciler) awaitOlder(ctx context.Context, cluster *clusterapi.Cluster, withoutID []*clusterapi.Cluster) error {
+	goesFirst := func(other *clusterapi.Cluster) bool {
+		_, probed := r.idOf(other)
+		return !probed && precedence(other, cluster) < 0
+	}
+	err := wait.PollUntilContextTimeout(ctx, r.timing.Soon, r.timing.Probe, true, func(context.Context) (bool, error) {
+		next := slices.IndexFunc(withoutID, goesFirst)
+		withoutID = withoutID[max(next, 0):]
+		return next < 0, nil
 	})
 	if err != nil {
 		return fmt.Errorf("%w: an older Cluster has not been probed", errUndecided)
@@ -130,10 +126,9 @@ func (r *reconciler) awaitOlder(ctx context.Context, cluster *clusterapi.Cluster
 }
 
 // checkDuplicate returns a fault if another Cluster comes first for the member.
-func (r *reconciler) checkDuplicate(cluster *clusterapi.Cluster, id string, all []clusterapi.Cluster) error {
+func (r *reconciler) checkDuplicate(cluster *clusterapi.Cluster, id string, clusters *census) error {
 	first := cluster
-	for i := range all {
-		other := &all[i]
+	for _, other := range slices.Concat(clusters.byID[id], clusters.withoutID) {
 		if otherID, _ := r.idOf(other); otherID == id && other.Name != cluster.Name && precedence(other, first) < 0 {
 			first = other
 		}
@@ -146,20 +141,20 @@ func (r *reconciler) checkDuplicate(cluster *clusterapi.Cluster, id string, all 
 
 // reserve takes a member for this prober, once no other Cluster uses it or shows it as ready.
 // Two probers that decide at the same moment can both find that they come first.
-func (p *prober) reserve(id string, all []clusterapi.Cluster) error {
+func (p *prober) reserve(id string, withID []*clusterapi.Cluster) error {
 	p.reserving.Lock()
 	defer p.reserving.Unlock()
-	for name, stored := range p.probers.Range {
-		if other := stored.(*prober); other != p && other.reserved == id {
-			other.wake()
-			return fmt.Errorf("%w: the cluster %s still uses it", errUndecided, name)
-		}
+	if other := p.reservations[id]; other != nil && other != p {
+		other.wake()
+		return fmt.Errorf("%w: the cluster %s still uses it", errUndecided, other.name)
 	}
-	for _, other := range all {
-		if other.Name != p.name && other.Spec.ID == id && meta.IsStatusConditionTrue(other.Status.Conditions, clusterapi.Ready) {
+	for _, other := range withID {
+		if other.Name != p.name && meta.IsStatusConditionTrue(other.Status.Conditions, clusterapi.Ready) {
 			return fmt.Errorf("%w: the cluster %s is still ready", errUndecided, other.Name)
 		}
 	}
+	delete(p.reservations, p.reserved)
+	p.reservations[id] = p
 	p.reserved = id
 	return nil
 }
@@ -167,6 +162,7 @@ func (p *prober) reserve(id string, all []clusterapi.Cluster) error {
 func (p *prober) unreserve() {
 	p.reserving.Lock()
 	defer p.reserving.Unlock()
+	delete(p.reservations, p.reserved)
 	p.reserved = ""
 }
 

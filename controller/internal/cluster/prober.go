@@ -30,8 +30,9 @@ type probeResult struct {
 	id       string // empty if the token may not read it
 	// busy is set if the member is only known to be alive. Its watches may be turned away too.
 	busy bool
-	// checks are an agent's.
+	// checks are an agent's, whose heartbeat was not sent before sent.
 	checks *members.Checks
+	sent   time.Time
 }
 
 // room is a member's capacity, watched or reported.
@@ -44,14 +45,14 @@ type room interface {
 // prober probes one member until it is stopped.
 type prober struct {
 	*reconciler
-	name     string
-	cluster  atomic.Pointer[clusterapi.Cluster]
-	result   atomic.Pointer[probeResult] // nil at first, and after disconnect; only run stores it
-	contact  atomic.Pointer[contact]
-	woken    chan struct{}
-	listener agent.Listener
-	stop     context.CancelFunc
-	// reserved is the id of the member that no other prober may connect to. The reconciler's mutex guards it.
+	name    string
+	cluster atomic.Pointer[clusterapi.Cluster]
+	result  atomic.Pointer[probeResult] // nil at first, and after disconnect; only run stores it
+	contact atomic.Pointer[contact]
+	woken   chan struct{}
+	agent   *agent.Follower // nil in push mode; only run uses it
+	stop    context.CancelFunc
+	// reserved is the id of the member that no other prober may connect to. Only run uses it.
 	reserved string
 }
 
@@ -66,7 +67,10 @@ func wake(woken chan<- struct{}) {
 }
 
 func (p *prober) run(ctx context.Context) {
+	defer p.stopListening()
+	defer p.unreserve()
 	failures, busy := 0, 0
+	waitsFor := ""
 	for {
 		began := time.Now()
 		cluster := p.cluster.Load()
@@ -79,6 +83,7 @@ func (p *prober) run(ctx context.Context) {
 		case err == nil:
 			failures = 0
 			busy = 0
+			waitsFor = ""
 			p.publish(ctx, found)
 			p.testify(found, began)
 		case errors.As(err, &f):
@@ -90,11 +95,12 @@ func (p *prober) run(ctx context.Context) {
 				p.publish(ctx, probeResult{generation: cluster.Generation, fault: f})
 				p.unreserve()
 			}
-			if p.cluster.Load().Spec.SyncMode == clusterapi.Pull {
-				p.wake() // Listening costs the member nothing.
-			}
+		case errors.Is(err, agent.ErrBehind): // The next echo wakes it.
 		case errors.Is(err, errUndecided), errors.Is(err, members.ErrBusy):
-			log.FromContext(ctx).Info("Waiting to verify the member", "cause", err)
+			if err.Error() != waitsFor {
+				log.FromContext(ctx).Info("Waiting to verify the member", "cause", err)
+			}
+			waitsFor = err.Error()
 			if errors.Is(err, members.ErrBusy) {
 				busy++
 			}
@@ -107,7 +113,11 @@ func (p *prober) run(ctx context.Context) {
 			log.FromContext(ctx).Error(err, "Cannot probe the member")
 			p.wake()
 		}
-		pause(ctx, p.timing, p.woken)
+		if p.agent != nil {
+			pauseUpTo(ctx, p.timing, p.timing.Resync, p.woken) // The heartbeats wake it sooner.
+		} else {
+			pause(ctx, p.timing, p.woken)
+		}
 	}
 }
 
@@ -116,9 +126,9 @@ func (p *prober) testify(found probeResult, began time.Time) {
 	evidence := &p.pool.Evidence
 	switch {
 	case found.conn == members.ByAgent:
-		evidence.Heard(p.name, p.listener.Sent, found.checks, p.timing.Probe)
+		evidence.Heard(p.name, found.sent, found.checks, p.timing.Probe)
 		if evidence.Awaited(p.name) {
-			p.wake() // The next heartbeat is wanted as soon as it is there.
+			p.agent.Hurry() // The next heartbeat is wanted as soon as it is there.
 		}
 	case !found.busy:
 		evidence.Answered(p.name, began)
@@ -133,14 +143,24 @@ func (p *prober) overloaded(ctx context.Context) {
 }
 
 func pause(ctx context.Context, t *timing.Timing, woken <-chan struct{}) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(t.ProbeGap):
-	}
+	pauseUpTo(ctx, t, t.Probe, woken)
+}
+
+// pauseUpTo ends sooner if it is woken, but not within ProbeGap.
+func pauseUpTo(ctx context.Context, t *timing.Timing, longest time.Duration, woken <-chan struct{}) {
+	earliest := time.Now().Add(t.ProbeGap)
 	select {
 	case <-ctx.Done():
 	case <-woken:
-	case <-time.After(t.Probe - t.ProbeGap):
+	case <-time.After(longest):
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(earliest)):
+	}
+	select {
+	case <-woken: // The probe that follows answers this call too.
+	default:
 	}
 }
 
@@ -150,6 +170,7 @@ func (p *prober) probe(ctx context.Context, cluster *clusterapi.Cluster) (probeR
 	if cluster.Spec.SyncMode == clusterapi.Pull && members.HasWorkNamespace(cluster) {
 		return p.listen(ctx, cluster, *last)
 	}
+	p.stopListening()
 	conn, err := members.Connect(ctx, p.live, cluster, p.options, last.conn)
 	switch {
 	case err != nil:
@@ -221,7 +242,7 @@ func (p *prober) disconnect(ctx context.Context) {
 func (p *prober) publish(ctx context.Context, found probeResult) {
 	last := p.result.Swap(&found)
 	if last != nil && last.conn == found.conn && (found.conn != nil || last.fault.Message == found.fault.Message) {
-		if last.generation != found.generation {
+		if last.generation != found.generation || last.capacity != found.capacity {
 			p.enqueue(p.name)
 		}
 		return

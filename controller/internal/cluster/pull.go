@@ -11,7 +11,7 @@ import (
 )
 
 // reported is the capacity in an agent's report.
-type reported agent.Report
+type reported struct{ *agent.Report }
 
 func (r reported) known() bool                          { return !r.Loading }
 func (r reported) overdue() bool                        { return r.Overdue }
@@ -22,7 +22,13 @@ func (p *prober) listen(ctx context.Context, cluster *clusterapi.Cluster, last p
 	if last.conn != members.ByAgent {
 		p.disconnect(ctx)
 	}
-	report, err := p.listener.Listen(ctx, p.live, p.timing, p.name)
+	if p.agent == nil {
+		p.agent = p.heartbeats.Follow(p.name, p.wake)
+	}
+	report, sent, err := p.agent.Last()
+	if errors.Is(err, agent.ErrBehind) {
+		return probeResult{}, err
+	}
 	p.contact.Store(&contact{cluster.Generation, report.ID})
 	switch {
 	case errors.Is(err, agent.ErrNotHeard):
@@ -32,6 +38,14 @@ func (p *prober) listen(ctx context.Context, cluster *clusterapi.Cluster, last p
 	case report.Trouble != "" || report.ID == "":
 		return probeResult{}, members.Faultf(members.ReasonNotReady, "its agent reports: %.500s", report.Trouble)
 	}
-	found := probeResult{conn: members.ByAgent, capacity: reported(report), version: report.Version, id: report.ID, checks: report.Checks}
+	found := probeResult{conn: members.ByAgent, capacity: reported{report}, version: report.Version, id: report.ID, checks: report.Checks, sent: sent}
 	return found, p.verify(ctx, cluster, report.ID, last.id)
+}
+
+// stopListening is for a member that has left pull mode, or the hub.
+func (p *prober) stopListening() {
+	if p.agent != nil {
+		p.agent.Stop()
+		p.agent = nil
+	}
 }

@@ -21,18 +21,23 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	"tenure.dev/tenure/controller/internal/agent"
 	"tenure.dev/tenure/controller/internal/members"
 	"tenure.dev/tenure/controller/internal/observe"
+	"tenure.dev/tenure/controller/internal/queue"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/karmada/clusterapi"
@@ -43,10 +48,17 @@ import (
 // Setup registers the Cluster reconciler, which runs only on the leader and fills the pool.
 func Setup(mgr manager.Manager, pool *members.Pool, events *observe.Events, options members.Options) error {
 	r := &reconciler{hub: mgr.GetClient(), live: mgr.GetAPIReader(), pool: pool, events: events, options: options, timing: options.Timing}
+	r.config = mgr.GetConfig()
+	r.reservations = map[string]*prober{}
+	if err := mgr.GetFieldIndexer().IndexField(context.Background(), &clusterapi.Cluster{}, idField, recordedID); err != nil {
+		return err
+	}
 	return builder.ControllerManagedBy(mgr).
 		Named("cluster").
 		// A deletion raises the generation too. Status writes must not set off the next one.
 		For(&clusterapi.Cluster{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		Watches(&clusterapi.Cluster{}, handler.Funcs{UpdateFunc: r.lookAgain}).
+		Watches(&corev1.Namespace{}, handler.EnqueueRequestsFromMapFunc(clusterOfNamespace)).
 		WatchesRawSource(source.Func(r.start)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: 8,
@@ -64,17 +76,43 @@ type reconciler struct {
 	timing  *timing.Timing
 	probers sync.Map // a cluster's name to its *prober
 
-	reserving sync.Mutex // guards each prober's reserved
+	config     *rest.Config
+	heartbeats *agent.Heartbeats
+
+	reserving    sync.Mutex
+	reservations map[string]*prober // by the id of the member
+
+	censuses   queue.SharedReads[*census]
+	nextCensus time.Time // They are taken one at a time.
 
 	// The controller's lifetime and queue, set before its first pass.
-	ctx     context.Context
-	enqueue func(cluster string)
+	ctx      context.Context
+	requests workqueue.TypedRateLimitingInterface[reconcile.Request]
 }
 
 // start makes the probers a Source of the controller, so they run only on the leader.
-func (r *reconciler) start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+func (r *reconciler) start(ctx context.Context, requests workqueue.TypedRateLimitingInterface[reconcile.Request]) (err error) {
 	r.ctx = ctx
-	r.enqueue = func(cluster string) { queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: cluster}}) }
+	r.requests = requests
+	r.heartbeats, err = agent.NewHeartbeats(ctx, r.config, r.timing)
+	return err
+}
+
+func (r *reconciler) enqueue(cluster string) { r.requests.Add(requestFor(cluster)) }
+
+func requestFor(cluster string) reconcile.Request {
+	return reconcile.Request{NamespacedName: client.ObjectKey{Name: cluster}}
+}
+
+// lookAgain is for an edit that leaves the generation as it is, and may have undone what was written here.
+func (r *reconciler) lookAgain(_ context.Context, e event.UpdateEvent, requests workqueue.TypedRateLimitingInterface[reconcile.Request]) {
+	requests.AddAfter(requestFor(e.ObjectNew.GetName()), r.timing.Probe)
+}
+
+func clusterOfNamespace(_ context.Context, namespace client.Object) []reconcile.Request {
+	if cluster, ok := karmada.ClusterOf(namespace.GetName()); ok {
+		return []reconcile.Request{requestFor(cluster)}
+	}
 	return nil
 }
 
@@ -91,6 +129,9 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	var err error
 	period := r.timing.Probe // also the most often that a busy member's capacity is written
+	if cluster.Spec.SyncMode == clusterapi.Pull {
+		period = r.timing.Resync // Its prober tells of each new report.
+	}
 	if cluster.DeletionTimestamp != nil {
 		period = r.timing.Soon
 		err = errors.Join(r.report(ctx, cluster, found), r.release(ctx, cluster))
@@ -122,9 +163,10 @@ func (r *reconciler) prepare(ctx context.Context, cluster *clusterapi.Cluster) e
 		return err
 	}
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: karmada.WorkNamespace(cluster.Name)}}
-	if err := r.live.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); !apierrors.IsNotFound(err) {
+	if err := r.hub.Get(ctx, client.ObjectKeyFromObject(namespace), namespace); !apierrors.IsNotFound(err) {
 		if namespace.DeletionTimestamp != nil && cluster.Spec.SyncMode == clusterapi.Pull {
 			r.pool.Announce(ctx, cluster.Name) // Removals that wait for the agent must now end without it.
+			r.requests.AddAfter(requestFor(cluster.Name), r.timing.Probe)
 		}
 		return err
 	}

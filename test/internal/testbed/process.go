@@ -61,6 +61,16 @@ func (b *Bed) kubernetesCommand(name, path string, args ...string) *Process {
 	return p
 }
 
+// Setenv sets a variable for the runs that start from now on.
+func (p *Process) Setenv(name, value string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.env == nil {
+		p.env = os.Environ()
+	}
+	p.env = append(p.env, name+"="+value)
+}
+
 // Start starts the program, and does not wait for it to be ready.
 func (p *Process) Start() error {
 	p.mu.Lock()
