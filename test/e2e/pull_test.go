@@ -87,6 +87,7 @@ func entersPullMode(s *sandbox) {
 	s.member2.expect(agentDeployment, "spec: {template: {spec: {containers: [{image: 'example.com/tenure:v2'}]}}}")
 	_, stderr, _ := s.run("join", "member2", "--cluster-kubeconfig", s.member2.Kubeconfig, "--labels", "a=b")
 	wantText(s.t, stderr, "is in pull mode; give --pull to keep it so")
+	s.restart() // The hub's loop for the member is now as for one that has always had an agent.
 }
 
 func agentGetsNoHeldRules(s *sandbox) {

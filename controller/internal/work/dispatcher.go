@@ -50,7 +50,8 @@ type dispatcher struct {
 	priority func(template model.Ref) int
 	queue    queue.Queue[string]
 	loops    queue.PerKey[string, *loop]        // by the cluster's name
-	finders  queue.PerKey[string, *strayFinder] // one for each loop
+	finders  queue.PerKey[string, *strayFinder] // one for each loop but the stand-ins
+	standIns queue.Queue[workKey]
 	running  sync.WaitGroup
 	// namespaces are the hub's. An agent has no such cache.
 	namespaces *kube.Cache
@@ -62,6 +63,9 @@ func Setup(mgr manager.Manager, config Config, priority func(template model.Ref)
 		return Copies{}, err
 	}
 	d := &dispatcher{Config: config, priority: priority, queue: queue.New[string]("dispatcher", config.Hub.Timing)}
+	if !d.InMember {
+		d.standIns = queue.New[workKey]("stand-in", config.Hub.Timing)
+	}
 	memberChanged := func(_ context.Context, e event.TypedGenericEvent[string], q workqueue.TypedRateLimitingInterface[string]) {
 		q.Add(e.Object)
 	}
@@ -70,6 +74,7 @@ func Setup(mgr manager.Manager, config Config, priority func(template model.Ref)
 		ctx = log.IntoContext(ctx, mgr.GetLogger())
 		if !d.InMember {
 			d.namespaces = d.Hub.API.Watch(ctx, namespaces, "", nil, d.namespaceChanged)
+			d.running.Go(func() { d.runStandIns(ctx) })
 		}
 		dispatch := func(_ context.Context, cluster string) (reconcile.Result, error) {
 			d.dispatch(ctx, cluster) // A loop outlives the pass that starts it.
@@ -98,15 +103,19 @@ func (d *dispatcher) workChanged(before, after *workapi.Work, _ bool) {
 	}
 	switch answer := model.Answer(w); {
 	case l == nil:
+	case l.isStandIn() && after == nil:
+		d.standIns.Put(queue.Backlog, workKey{cluster, w.Name}) // It forgets what it has kept.
 	case !hub.OnlyStatusChanged(before, after):
 		subject, _ := model.WorkSubject(w)
-		l.queue.Put(d.priority(subject), w.Name)
-		l.enqueuePlaceholderOf(w)
-		d.finders.Get(cluster).wake()
+		d.enqueue(l, d.priority(subject), w)
+		if !l.isStandIn() {
+			l.enqueuePlaceholderOf(w)
+			d.finders.Get(cluster).wake()
+		}
 	case answer != nil && answer.Reason == model.ReasonRefused:
 		// To act on it would cut the backoff short, and for ever if the member words each refusal anew.
 	default:
-		l.queue.Put(queue.Backlog, w.Name)
+		d.enqueue(l, queue.Backlog, w)
 	}
 }
 
@@ -123,7 +132,7 @@ func (d *dispatcher) dispatch(ctx context.Context, cluster string) {
 	namespace := karmada.WorkNamespace(cluster)
 	l := d.loops.Get(cluster)
 	if d.Hub.Cluster(cluster) == nil && len(d.Hub.WorksIn(namespace)) == 0 {
-		if l != nil && l.queue.Len() > 0 {
+		if l != nil && !l.isStandIn() && l.queue.Len() > 0 {
 			d.queue.AddAfter(cluster, d.Hub.Timing.CatchUp) // Its queue's depth would stay in the metrics.
 		} else if l != nil {
 			d.loops.Delete(cluster)
@@ -133,21 +142,37 @@ func (d *dispatcher) dispatch(ctx context.Context, cluster string) {
 		}
 		return
 	}
-	if l == nil {
-		l = newLoop(d.Config, cluster)
-		l.placeholders.onHub = d.namespaces
-		ctx, l.stop = context.WithCancel(ctx)
-		finder := newStrayFinder(l)
-		d.finders.Store(cluster, finder)
+	switch own := d.needsOwnLoop(d.Hub.Cluster(cluster)); {
+	case l == nil && !own:
+		l = newStandIn(d.Config, cluster)
+		l.stop = func() { d.running.Go(l.retire) }
 		d.loops.Store(cluster, l)
-		d.running.Go(func() { l.run(ctx) })
-		d.running.Go(func() { finder.run(ctx) })
+	case l == nil:
+		l = d.startLoop(ctx, cluster)
+	case l.isStandIn() && own:
+		l.stop()
+		l = d.startLoop(ctx, cluster)
 	}
-	d.finders.Get(cluster).wake()
-	l.enqueuePlaceholders()
+	if !l.isStandIn() {
+		d.finders.Get(cluster).wake()
+		l.enqueuePlaceholders()
+	}
 	for _, w := range d.Hub.WorksIn(namespace) {
 		// A user may have changed the template before there was a loop to tell.
 		subject, _ := model.WorkSubject(w)
-		l.queue.Put(d.priority(subject), w.Name)
+		d.enqueue(l, d.priority(subject), w)
 	}
+}
+
+// startLoop starts one with a queue of its own. It stays if the member changes to pull mode, and stands in itself.
+func (d *dispatcher) startLoop(ctx context.Context, cluster string) *loop {
+	l := newLoop(d.Config, cluster)
+	l.placeholders.onHub = d.namespaces
+	ctx, l.stop = context.WithCancel(ctx)
+	finder := newStrayFinder(l)
+	d.finders.Store(cluster, finder)
+	d.loops.Store(cluster, l)
+	d.running.Go(func() { l.run(ctx) })
+	d.running.Go(func() { finder.run(ctx) })
+	return l
 }

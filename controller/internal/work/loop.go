@@ -2,6 +2,7 @@ package work
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -38,15 +39,24 @@ type loop struct {
 	watches      watches
 	surveys      surveys
 	placeholders placeholders
+
+	// passes is held by those of a stand-in, whose workers outlive it. It guards retired.
+	passes  sync.RWMutex
+	retired bool
 }
 
 func newLoop(config Config, cluster string) *loop {
+	l := newStandIn(config, cluster)
+	l.queue = queue.New[string]("work-"+cluster, l.timing)
+	return l
+}
+
+func newStandIn(config Config, cluster string) *loop {
 	t := config.Hub.Timing
 	return &loop{
 		Config:       config,
 		cluster:      cluster,
 		timing:       t,
-		queue:        queue.New[string]("work-"+cluster, t),
 		refusals:     timing.PerKey[string](t.SlowRetry),
 		ruleRetries:  timing.PerKey[string](t.SlowRetry),
 		expectations: queue.Expectations[string, basis]{Timeout: t.Expectation},
@@ -68,7 +78,14 @@ func (l *loop) run(ctx context.Context) {
 	if err := controller.Start(ctx); err != nil && ctx.Err() == nil {
 		logger.Error(err, "The member's reconciler has stopped")
 	}
-	// The metrics must not go on counting the fights and reports of a cluster that has gone.
+	l.retire()
+}
+
+// retire ends a loop's part in the metrics, which must not go on counting the fights and reports of a cluster that has gone.
+func (l *loop) retire() {
+	l.passes.Lock()
+	defer l.passes.Unlock()
+	l.retired = true
 	for name := range l.fights.byWork.Range {
 		l.fights.forget(l.cluster, name.(string))
 	}

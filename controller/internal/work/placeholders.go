@@ -74,7 +74,7 @@ func (d *dispatcher) namespaceChanged(_, after *kube.Item, _ bool) {
 	}
 	for _, value := range d.loops.Range {
 		l := value.(*loop)
-		if len(d.Hub.WorksInto(karmada.WorkNamespace(l.cluster), after.Name)) > 0 {
+		if !l.isStandIn() && len(d.Hub.WorksInto(karmada.WorkNamespace(l.cluster), after.Name)) > 0 {
 			l.queue.Put(queue.Now, placeholderPrefix+after.Name)
 		}
 	}

@@ -32,7 +32,7 @@ func (l *loop) connect(ctx context.Context, w *workapi.Work, cluster *model.Clus
 	connection, err := l.Members.Get(l.cluster)
 	state, pull := apply.WorkState{Work: w, Cluster: cluster}, cluster.Object().Spec.SyncMode == clusterapi.Pull
 	switch {
-	case l.InMember && (!pull || state.Removed()):
+	case l.InMember && (!pull || state.Removed()), l.isStandIn() && !pull:
 		return nil, errElsewhere
 	case l.InMember || !pull && connection != members.ByAgent:
 		return connection, err
