@@ -168,7 +168,7 @@ func (r *reconciler) workChanged(before, after *workapi.Work, _ bool) {
 			}
 		}
 	} else if ref, ok := model.WorkSubject(after); ok {
-		r.queue.Enqueue(ref)
+		r.enqueueAnswer(ref)
 	}
 }
 
