@@ -17,24 +17,26 @@ import (
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// A census counts the Deployments that match a label selector, summed over some
-// servers. It watches only metadata, to take little CPU from what is measured.
+// A census is a count that can be waited for.
 type census struct {
-	selector string
-	count    atomic.Int64
-	changed  chan struct{}
+	what    string
+	count   atomic.Int64
+	changed chan struct{}
 }
 
-// startCensus returns once the count is current, and keeps it so until ctx ends.
+func newCensus(what string) *census { return &census{what: what, changed: make(chan struct{}, 1)} }
+
+// startCensus counts the Deployments that match a label selector, summed over some servers. It returns once the count
+// is current, and keeps it so until ctx ends. It watches only metadata, to take little CPU from what is measured.
 func startCensus(ctx context.Context, selector string, servers ...*testbed.Server) (*census, error) {
-	c := &census{selector: selector, changed: make(chan struct{}, 1)}
+	c := newCensus("Deployments with " + selector)
 	var synced []cache.InformerSynced
 	for _, server := range servers {
 		client, err := metadata.NewForConfig(server.Config)
 		if err != nil {
 			return nil, err
 		}
-		informer := c.informer(client.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace))
+		informer := c.informer(client.Resource(appsv1.SchemeGroupVersion.WithResource("deployments")).Namespace(namespace), selector)
 		go informer.RunWithContext(ctx)
 		synced = append(synced, informer.HasSynced)
 	}
@@ -44,16 +46,16 @@ func startCensus(ctx context.Context, selector string, servers ...*testbed.Serve
 	return c, nil
 }
 
-func (c *census) informer(deployments metadata.ResourceInterface) cache.Controller {
+func (c *census) informer(deployments metadata.ResourceInterface, selector string) cache.Controller {
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ObjectType: &metav1.PartialObjectMetadata{},
 		ListerWatcher: &cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				options.LabelSelector = c.selector
+				options.LabelSelector = selector
 				return deployments.List(ctx, options)
 			},
 			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				options.LabelSelector = c.selector
+				options.LabelSelector = selector
 				return deployments.Watch(ctx, options)
 			},
 		},
@@ -77,7 +79,7 @@ func (c *census) size() int { return int(c.count.Load()) }
 
 // startTally counts those of the load's Deployments on a server that have come to fit, from now until ctx ends.
 func startTally(ctx context.Context, server *testbed.Server, fits func(*appsv1.Deployment) bool) (*census, error) {
-	c := &census{selector: "the state that is waited for", changed: make(chan struct{}, 1)}
+	c := newCensus("Deployments in the state that is waited for")
 	config := rest.CopyConfig(server.Config)
 	config.ContentType = runtime.ContentTypeProtobuf
 	clients, err := kubernetes.NewForConfig(config)
@@ -98,7 +100,7 @@ func startTally(ctx context.Context, server *testbed.Server, fits func(*appsv1.D
 		return nil, ctx.Err()
 	}
 	if c.size() > 0 {
-		return nil, fmt.Errorf("%d Deployments are in %s to begin with", c.size(), c.selector)
+		return nil, fmt.Errorf("there are %d %s to begin with", c.size(), c.what)
 	}
 	return c, nil
 }

@@ -26,14 +26,16 @@ const (
 
 const namespaceManifest = `{apiVersion: v1, kind: Namespace, metadata: {name: ` + namespace + `}}`
 
-func deployment(name, set string) string {
+func deployment(name, set string) string { return deploymentWith(name, set, prunedLabel+`: "true"`) }
+
+func deploymentWith(name, set, label string) string {
 	return fmt.Sprintf(`
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   namespace: %s
   name: %s
-  labels: {%s: %s, %s: "true"}
+  labels: {%s: %s, %s}
 spec:
   replicas: 2
   selector: {matchLabels: {app: %[2]s}}
@@ -42,7 +44,7 @@ spec:
     spec:
       containers:
         - {name: web, image: "nginx:1.27", ports: [{containerPort: 80}]}
-`, namespace, name, setLabel, set, prunedLabel)
+`, namespace, name, setLabel, set, label)
 }
 
 // policy duplicates to all members the Deployments that selector picks.

@@ -32,6 +32,7 @@ const (
 	partFailover  = "failover"
 	partOnePolicy = "one-policy"
 	partGuard     = "guard"
+	partClusters  = "clusters"
 
 	systemKarmada = "karmada"
 	systemTenure  = "tenure"
@@ -43,6 +44,7 @@ const fanOutMembers = 12
 
 type options struct {
 	n, probes, memberCount int
+	clusters, copiesEach   int
 	quiet, timeout         time.Duration
 	delay                  time.Duration
 	pull                   bool
@@ -67,6 +69,8 @@ func main() {
 func parseFlags() (options, error) {
 	var o options
 	flag.IntVar(&o.n, "n", 1000, "number of Deployments")
+	flag.IntVar(&o.clusters, "clusters", 1000, "number of clusters with simulated agents, in the part clusters")
+	flag.IntVar(&o.copiesEach, "copies", 100, "number of those that each Deployment goes to")
 	flag.IntVar(&o.probes, "probes", 15, "new objects to time when idle")
 	flag.DurationVar(&o.quiet, "quiet", 5*time.Second, "time without writes or work after which a system is at rest")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "limit for each part")
@@ -74,8 +78,8 @@ func parseFlags() (options, error) {
 	flag.StringVar(&o.karmada.Binaries, "karmada-bin", "", "`folder` with Karmada's controller-manager, scheduler and webhook")
 	flag.StringVar(&o.karmada.Manifests, "karmada-manifests", "", "`folder` at the root of a Karmada checkout")
 	flag.BoolVar(&o.pull, "pull", false, "have an agent serve each of Tenure's members; the figures are then of the hub's controller, with the agents' apart")
-	parts, systems := sets.New(partBacklog, partFanOut, partFailover, partOnePolicy, partGuard), sets.New(systemKarmada, systemTenure, systemLimit)
-	only := flag.String("only", "", "`parts` to run, with commas: backlog, fan-out, failover, one-policy, guard (default all)")
+	parts, systems := sets.New(partBacklog, partFanOut, partFailover, partOnePolicy, partGuard, partClusters), sets.New(systemKarmada, systemTenure, systemLimit)
+	only := flag.String("only", "", "`parts` to run, with commas: backlog, fan-out, failover, one-policy, guard, clusters (default all)")
 	whom := flag.String("systems", "", "`systems` to measure, with commas: karmada, tenure, limit (default all that can run)")
 	tenureArgs := flag.String("tenure-args", "", "more `flags` for tenure controller, with spaces")
 	karmadaArgs := flag.String("karmada-args", "", "more `flags` for Karmada's controller manager, with spaces")
@@ -100,6 +104,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.n < 5 || o.probes < 1 || o.quiet <= 0:
 		return o, errors.New("-n must be 5 or more, and -probes and -quiet positive")
+	case o.copiesEach < 1 || o.copiesEach > o.clusters:
+		return o, errors.New("-copies must be between 1 and -clusters")
 	case o.systems.Has(systemKarmada) && o.delay > 0:
 		return o, errors.New("-delay would slow only Tenure; leave Karmada out with -systems")
 	case o.systems.Has(systemKarmada) && (o.karmada.Binaries == "" || o.karmada.Manifests == ""):
@@ -134,6 +140,10 @@ func run(o options) error {
 
 	fmt.Print(onePolicyReport(o, runPart(r, o, partOnePolicy, systemTenure, installTenure, measureOnePolicy)))
 	fmt.Print(guardReport(o, runPart(r, o, partGuard, systemTenure, installTenure, measureGuard)))
+
+	simulated := o
+	simulated.memberCount = 0
+	fmt.Print(clustersReport(o, runPart(r, simulated, partClusters, systemTenure, installForClusters, measureClusters)))
 	fmt.Printf(method, runtime.NumCPU(), o.quiet, o.probes)
 	return r.err
 }
@@ -163,7 +173,7 @@ func runPart[R any](r *runner, o options, part, system string, install installer
 	bed, err := testbed.StartOrdinary(ctx, names...)
 	var result *R
 	if err == nil {
-		t := &trial{options: o, hub: bed.Servers[0], members: bed.Servers[1:]}
+		t := &trial{options: o, hub: bed.Servers[0], members: bed.Servers[1:], idleShare: defaultIdleShare}
 		if t.system, err = install(ctx, t); err == nil {
 			result, err = measure(ctx, t)
 		}

@@ -201,6 +201,8 @@ const method = `### Method
 - The limit is this program making the fewest writes, 32 at a time, with no controller and no watch.
 - A failover lasts from a NoExecute taint on one member until the other has all replicas.
 - A restart kills the controllers, and its new object is created while they are down. Karmada's webhook stays up.
+- With many clusters there are no members, and the controller has its default rate limits. This program sends each agent's heartbeats,
+  and gives each new Work one status that says its copy is ready. It does so as the admin, from one watch, and those writes are not counted.
 `
 
 // The reports are empty for a part that was not measured.

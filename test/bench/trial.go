@@ -11,8 +11,7 @@ import (
 	"tenure.dev/tenure/test/internal/testbed"
 )
 
-// idleShare is the share of one core below which a system is taken to do nothing.
-const idleShare = 0.05
+const defaultIdleShare = 0.05
 
 var agentUser = testbed.ServiceAccountUser(testbed.TenureNamespace, "tenure-agent-")
 
@@ -22,6 +21,10 @@ type trial struct {
 	system  system
 	hub     *testbed.Server
 	members []*testbed.Server
+	// idleShare is the share of one core below which the system is taken to do nothing.
+	idleShare float64
+	// profiles is the URL of the controller's, if it serves them.
+	profiles string
 }
 
 // copies is how many copies of the load the members should hold.
@@ -54,9 +57,9 @@ func (t *trial) await(ctx context.Context, c *census, done func(count int) bool)
 			if _, err := t.system.usage(); err != nil {
 				return err
 			}
-			log.Printf("%d Deployments with %s", c.size(), c.selector)
+			log.Printf("%d %s", c.size(), c.what)
 		case <-ctx.Done():
-			return fmt.Errorf("still %d Deployments with %s: %w", c.size(), c.selector, ctx.Err())
+			return fmt.Errorf("still %d %s: %w", c.size(), c.what, ctx.Err())
 		}
 	}
 	return nil
@@ -80,7 +83,7 @@ func (t *trial) rest(ctx context.Context, window time.Duration) error {
 		if err != nil {
 			return err
 		}
-		if len(spent.hubWrites)+len(spent.memberWrites) == 0 && spent.CPU.Seconds() <= idleShare*window.Seconds() {
+		if len(spent.hubWrites)+len(spent.memberWrites) == 0 && spent.CPU.Seconds() <= t.idleShare*window.Seconds() {
 			return nil
 		}
 	}

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+
+	"tenure.dev/tenure/controller/timing"
+	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/karmada/workapi"
+	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
+	"tenure.dev/tenure/engine/tree"
+	"tenure.dev/tenure/test/internal/testbed"
+)
+
+// answersAtOnce bounds the writes of Works' statuses. Real agents know of no such bound, but the hub's own queues do the same to them.
+const answersAtOnce = 16
+
+// simulatedAgents make the writes of real ones to the hub: a heartbeat for each cluster, and a status for each Work. They have no members.
+type simulatedAgents struct {
+	hub     metadata.Interface
+	timing  *timing.Timing
+	waiting workqueue.TypedRateLimitingInterface[newWork]
+	// missed counts the heartbeats that the hub has not taken in time.
+	missed atomic.Int64
+
+	mu    sync.Mutex
+	works map[string]*census // by the name of their template
+}
+
+// newWork is one that has yet to be answered.
+type newWork struct{ namespace, name, template string }
+
+// startAgents answers Works until ctx ends.
+func startAgents(ctx context.Context, hub *testbed.Server) (*simulatedAgents, error) {
+	client, err := metadata.NewForConfig(hub.Config)
+	if err != nil {
+		return nil, err
+	}
+	a := &simulatedAgents{hub: client, timing: timing.Default(), works: map[string]*census{}}
+	a.waiting = workqueue.NewTypedRateLimitingQueue(timing.PerKey[newWork](a.timing.Retry))
+	context.AfterFunc(ctx, a.waiting.ShutDown)
+	works := client.Resource(workapi.GroupVersion.WithResource("works"))
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ObjectType: &metav1.PartialObjectMetadata{},
+		ListerWatcher: &cache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return works.List(ctx, options)
+			},
+			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+				return works.Watch(ctx, options)
+			},
+		},
+		Transform: func(object any) (any, error) {
+			object.(metav1.Object).SetManagedFields(nil)
+			return object, nil
+		},
+		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(object any) { a.found(object.(metav1.Object)) }},
+	})
+	go informer.RunWithContext(ctx)
+	for range answersAtOnce {
+		go a.answerAll(ctx)
+	}
+	return a, nil
+}
+
+// worksOf counts the Works of a Deployment.
+func (a *simulatedAgents) worksOf(template string) *census {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.works[template] == nil {
+		a.works[template] = newCensus("Works of " + template)
+	}
+	return a.works[template]
+}
+
+func (a *simulatedAgents) found(w metav1.Object) {
+	binding := w.GetAnnotations()[karmada.BindingMarksFor(namespace).NameAnnotation]
+	template := strings.TrimSuffix(binding, "-deployment")
+	a.worksOf(template).add(1)
+	a.waiting.Add(newWork{w.GetNamespace(), w.GetName(), template})
+}
+
+func (a *simulatedAgents) answerAll(ctx context.Context) {
+	for {
+		w, stopped := a.waiting.Get()
+		if stopped {
+			return
+		}
+		patch := tree.Encode(map[string]any{"status": readyWork(w.template)})
+		_, err := a.hub.Resource(workapi.GroupVersion.WithResource("works")).Namespace(w.namespace).
+			Patch(ctx, w.name, types.MergePatchType, patch, asAgent, "status")
+		if err != nil {
+			a.waiting.AddRateLimited(w)
+		}
+		a.waiting.Done(w)
+	}
+}
+
+var asAgent = metav1.PatchOptions{FieldManager: model.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
+
+// readyWork is the status of a new Work whose copy is ready. As with real members, no two copies have the same times, UID or hashes.
+func readyWork(template string) workapi.Status {
+	now := metav1.Now()
+	var ready struct{ Status map[string]any }
+	_ = json.Unmarshal([]byte(readyStatus), &ready) // It is a constant.
+	for _, condition := range ready.Status["conditions"].([]any) {
+		for _, field := range []string{"lastTransitionTime", "lastUpdateTime"} {
+			condition.(map[string]any)[field] = metav1.NewTime(now.Add(-rand.N(time.Hour)))
+		}
+	}
+	uid := uuid.NewUUID()
+	report := record.Report{
+		Receipt:    record.Receipt{UID: uid, Sent: tree.Hash(uid, 1), Fields: tree.Hash(uid, 2), Values: tree.Hash(uid, 3)},
+		Generation: 1, Replicas: new(int32(2)), Rules: []string{"healthy-by-default"}, Since: now,
+	}
+	applied := metav1.Condition{Type: workapi.Applied, Message: "the member has the manifest", ObservedGeneration: 1, LastTransitionTime: now}
+	return workapi.Status{
+		Conditions: model.SetCondition(nil, applied, nil),
+		ManifestStatuses: report.After(workapi.ManifestStatus{
+			Identifier: workapi.Identifier{Group: "apps", Version: "v1", Kind: "Deployment", Resource: "deployments", Namespace: namespace, Name: template},
+			Status:     &runtime.RawExtension{Raw: tree.Encode(ready.Status)},
+			Health:     workapi.Healthy,
+		}),
+	}
+}
+
+// agentReport is that of a member with room for the load, whose capacity does not change.
+const agentReport = `{"id":%q,"version":"v1.34.3","capacity":{"allocatable":{"cpu":"960","ephemeral-storage":"6000Gi","memory":"3840Gi","pods":"6600"},` +
+	`"allocated":{"cpu":"12500m","memory":"20Gi","pods":"240"}},"checks":{"done":true}}`
+
+// beat sends a cluster's heartbeats until ctx ends, at a real agent's pace and with its timeout. The first is sent before it returns.
+func (a *simulatedAgents) beat(ctx context.Context, cluster string) error {
+	report := fmt.Sprintf(agentReport, uuid.NewUUID())
+	send := func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.timing.AgentRequest) // client-go logs each that is cancelled.
+		defer cancel()
+		patch := tree.Encode(coordinationv1.Lease{
+			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"tenure.dev/report": report}},
+			Spec:       coordinationv1.LeaseSpec{RenewTime: new(metav1.NowMicro())},
+		})
+		_, err := a.hub.Resource(coordinationv1.SchemeGroupVersion.WithResource("leases")).Namespace(testbed.TenureNamespace).
+			Patch(ctx, agentName(cluster), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: model.FieldManager})
+		return err
+	}
+	go func() {
+		for wait := rand.N(a.timing.Probe); ; { // Real agents do not keep step.
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(wait):
+			}
+			wait = a.timing.Probe
+			if send() != nil {
+				a.missed.Add(1)
+				wait = a.timing.ProbeGap
+			}
+		}
+	}()
+	return send()
+}
+
+func agentName(cluster string) string { return "tenure-agent-" + cluster }
