@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/karmada"
@@ -36,6 +38,7 @@ const answersAtOnce = 16
 type simulatedAgents struct {
 	hub     metadata.Interface
 	timing  *timing.Timing
+	within  time.Duration
 	waiting workqueue.TypedRateLimitingInterface[newWork]
 	// missed counts the heartbeats that the hub has not taken in time.
 	missed atomic.Int64
@@ -47,13 +50,13 @@ type simulatedAgents struct {
 // newWork is one that has yet to be answered.
 type newWork struct{ namespace, name, template string }
 
-// startAgents answers Works until ctx ends.
-func startAgents(ctx context.Context, hub *testbed.Server) (*simulatedAgents, error) {
+// startAgents answers Works until ctx ends, each after a random wait of up to within.
+func startAgents(ctx context.Context, hub *testbed.Server, within time.Duration) (*simulatedAgents, error) {
 	client, err := metadata.NewForConfig(hub.Config)
 	if err != nil {
 		return nil, err
 	}
-	a := &simulatedAgents{hub: client, timing: timing.Default(), works: map[string]*census{}}
+	a := &simulatedAgents{hub: client, timing: timing.Default(), within: within, works: map[string]*census{}}
 	a.waiting = workqueue.NewTypedRateLimitingQueue(timing.PerKey[newWork](a.timing.Retry))
 	context.AfterFunc(ctx, a.waiting.ShutDown)
 	works := client.Resource(workapi.GroupVersion.WithResource("works"))
@@ -94,7 +97,7 @@ func (a *simulatedAgents) found(w metav1.Object) {
 	binding := w.GetAnnotations()[karmada.BindingMarksFor(namespace).NameAnnotation]
 	template := strings.TrimSuffix(binding, "-deployment")
 	a.worksOf(template).add(1)
-	a.waiting.Add(newWork{w.GetNamespace(), w.GetName(), template})
+	a.waiting.AddAfter(newWork{w.GetNamespace(), w.GetName(), template}, rand.N(a.within+1))
 }
 
 func (a *simulatedAgents) answerAll(ctx context.Context) {
@@ -149,7 +152,7 @@ const agentReport = `{"id":%q,"version":"v1.34.3","capacity":{"allocatable":{"cp
 func (a *simulatedAgents) beat(ctx context.Context, cluster string) error {
 	report := fmt.Sprintf(agentReport, uuid.NewUUID())
 	send := func() error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), a.timing.AgentRequest) // client-go logs each that is cancelled.
+		ctx, cancel := context.WithTimeout(klog.NewContext(ctx, logr.Discard()), a.timing.AgentRequest) // client-go would log each that is missed.
 		defer cancel()
 		patch := tree.Encode(coordinationv1.Lease{
 			ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"tenure.dev/report": report}},

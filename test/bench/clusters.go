@@ -76,7 +76,7 @@ func installForClusters(ctx context.Context, t *trial) (system, error) {
 func measureClusters(ctx context.Context, t *trial) (*clustersResult, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	agents, err := startAgents(ctx, t.hub)
+	agents, err := startAgents(ctx, t.hub, t.answerWithin)
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,7 @@ type options struct {
 	n, probes, memberCount int
 	clusters, copiesEach   int
 	quiet, timeout         time.Duration
+	answerWithin           time.Duration
 	delay                  time.Duration
 	pull                   bool
 	parts, systems         sets.Set[string]
@@ -71,6 +72,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.n, "n", 1000, "number of Deployments")
 	flag.IntVar(&o.clusters, "clusters", 1000, "number of clusters with simulated agents, in the part clusters")
 	flag.IntVar(&o.copiesEach, "copies", 100, "number of those that each Deployment goes to")
+	flag.DurationVar(&o.answerWithin, "answer-within", 0, "longest time that a simulated agent takes to answer a Work")
 	flag.IntVar(&o.probes, "probes", 15, "new objects to time when idle")
 	flag.DurationVar(&o.quiet, "quiet", 5*time.Second, "time without writes or work after which a system is at rest")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "limit for each part")
@@ -104,6 +106,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
 	case o.n < 5 || o.probes < 1 || o.quiet <= 0:
 		return o, errors.New("-n must be 5 or more, and -probes and -quiet positive")
+	case o.answerWithin < 0:
+		return o, errors.New("-answer-within must not be negative")
 	case o.copiesEach < 1 || o.copiesEach > o.clusters:
 		return o, errors.New("-copies must be between 1 and -clusters")
 	case o.systems.Has(systemKarmada) && o.delay > 0:
