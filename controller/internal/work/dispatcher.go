@@ -1,4 +1,4 @@
-// Package work applies each Work to its member. Every member has a loop of its own,
+// Package work applies each Work to its member. Every member that this process writes to has a loop of its own,
 // with a queue and workers, so that one that is slow or dead delays no other.
 //
 // A loop needs only its member, that member's Works and the rules. It is told the
