@@ -11,9 +11,9 @@ import (
 	"tenure.dev/tenure/engine/record"
 )
 
-// history has a line for each of a template's entries, without its time.
-func (f *fleet) history(id string) (lines []string) {
-	b := typed[bindingapi.ResourceBinding](f.world.Get(hub, refOf("ResourceBinding "+refOf(id).BindingName())))
+// history has a line for each of web's entries, without its time.
+func (f *fleet) history() (lines []string) {
+	b := typed[bindingapi.ResourceBinding](f.world.Get(hub, refOf("ResourceBinding "+refOf(web).BindingName())))
 	for _, e := range record.HistoryOf(b) {
 		words := slices.Concat([]string{string(e.What)}, e.Clusters, strings.Fields(e.Why), e.Managers, e.Fields, []string{fmt.Sprint(e.Rules)})
 		lines = append(lines, strings.Join(words, " "))
@@ -24,9 +24,9 @@ func (f *fleet) history(id string) (lines []string) {
 // wantHistoryOf takes how each entry starts that a change adds to web's history.
 func (f *fleet) wantHistoryOf(change func(), want ...string) {
 	f.t.Helper()
-	before := len(f.history(web))
+	before := len(f.history())
 	change()
-	if got := f.history(web)[before:]; !slices.EqualFunc(got, want, strings.HasPrefix) {
+	if got := f.history()[before:]; !slices.EqualFunc(got, want, strings.HasPrefix) {
 		f.t.Fatalf("the history has gained\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
 }
@@ -57,11 +57,11 @@ func TestHistory(t *testing.T) {
 				f.down("a")
 				f.wait(10 * time.Minute)
 			}, "Evicted a the cluster is not ready [failover-when-not-ready]", "Scaled b c it takes over from a")
-			failover := f.history(web)
+			failover := f.history()
 			for i := range 20 {
 				f.patch(web, fmt.Sprintf("metadata: {labels: {key%d: v}}", i))
 			}
-			if got := f.history(web); !slices.Equal(got[:len(failover)], failover) {
+			if got := f.history(); !slices.Equal(got[:len(failover)], failover) {
 				f.t.Fatalf("the history was %q, and is %q", failover, got)
 			}
 		},
@@ -90,7 +90,7 @@ func TestHistory(t *testing.T) {
 		"no cleanup rule reaches it": func(f *fleet) {
 			f.setRules(`{name: tidy, cleanup: ['metadata.annotations["tenure.dev/history"]', 'metadata.labels["tenure.dev/history-of"]']}`)
 			f.propagate(deployment(web, 1))
-			if got := f.history(web); len(got) != 2 {
+			if got := f.history(); len(got) != 2 {
 				f.t.Fatalf("want the claim and the placement: %q", got)
 			}
 		},

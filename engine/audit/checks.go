@@ -160,7 +160,7 @@ func (a *auditor) checkManifests(w *workapi.Work) {
 	}
 	for _, raw := range w.Spec.Workload.Manifests {
 		manifest := &unstructured.Unstructured{}
-		if manifest.UnmarshalJSON(raw.Raw) != nil {
+		if manifest.UnmarshalJSON(model.ManifestJSON(raw)) != nil {
 			continue // It is no object, so no rule is about it.
 		}
 		_, edits, err := beside.RulesOf(a.engine).Prune(manifest, a.clusters[name])

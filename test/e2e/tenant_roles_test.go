@@ -108,7 +108,7 @@ func tenantShips(s *sandbox) {
 }
 
 func tenantIsConfined(s *sandbox) {
-	team, viewer, other := s.tenant("admin"), s.tenant("view"), s.fleet.sandbox(s.t)
+	team, viewer, other := s.tenant("admin"), s.tenant("view"), s.sandbox(s.t)
 	other.hub.apply(configMapYAML("private", "1"))
 	other.policy("private", selectConfigMaps+toBoth)
 	other.awaitApplied("configmap/private")
