@@ -3,6 +3,7 @@ package contents
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -112,14 +113,19 @@ func troubleOf(name string, status corev1.PodStatus) *model.PodTrouble {
 	return nil
 }
 
-const crashLoop = "CrashLoopBackOff"
+const (
+	crashLoop   = "CrashLoopBackOff"
+	configError = "CreateContainerConfigError"
+)
 
 var (
 	// starting are the reasons for which any container waits a while.
 	starting = []string{"", "ContainerCreating", "PodInitializing"}
-	// quotable are those whose message only names images, objects and keys. A runtime's may quote the environment,
+	// quotable are those whose message only names images. A runtime's may quote the environment,
 	// and a termination message is the container's own, so either may hold a Secret's value.
-	quotable = append([]string{"InvalidImageName", "ErrImageNeverPull", "CreateContainerConfigError"}, pullReasons...)
+	quotable = append([]string{"InvalidImageName", "ErrImageNeverPull"}, pullReasons...)
+	// lacking matches what a kubelet says of a missing object or key. Its other messages for a configError may quote a subPathExpr, with the environment filled in.
+	lacking = regexp.MustCompile(`^((secret|configmap) "\S+" not found|couldn't find key \S+ in (Secret|ConfigMap) \S+)$`)
 )
 
 // containerTrouble says the same of a crash loop whether the container runs, has just exited, or waits.
@@ -129,7 +135,7 @@ func containerTrouble(c corev1.ContainerStatus, phase corev1.PodPhase) (reason, 
 	switch {
 	case c.Ready, c.State.Terminated != nil && exit.ExitCode == 0 && c.RestartCount == 0, phase == corev1.PodSucceeded:
 		return "", ""
-	case slices.Contains(quotable, waiting.Reason):
+	case slices.Contains(quotable, waiting.Reason), waiting.Reason == configError && lacking.MatchString(waiting.Message):
 		return waiting.Reason, brief(waiting.Message)
 	case waiting.Reason != crashLoop && !slices.Contains(starting, waiting.Reason):
 		return waiting.Reason, ""
