@@ -160,3 +160,12 @@ func TestAFailingOverrideRuleHoldsUpOneCopy(t *testing.T) {
 	f.wantFailure("r", "missing")
 	f.wantIn(settings, "b")
 }
+
+func TestACapOutlastsAHeldChangeThatRemovesTheCount(t *testing.T) {
+	f := newFleet(t, `{name: cap, match: {kinds: [Deployment]}, set: [{path: spec.replicas, where: "value != null && value > 2", to: "2"}]}`)
+	staged(f, "1h")
+	f.wantIn(web, "a=2 b=2 c=2")
+	f.unseen(func() { f.release("v2") })
+	f.apply(obj("OverridePolicy uncounted", "spec: {overrideRules: [{overriders: {plaintext: [{operator: remove, path: /spec/replicas}]}}]}"))
+	f.want("b", web, "spec.replicas", "2")
+}

@@ -29,7 +29,9 @@ func (d *dispatcher) heldBody(c *model.Copy) (_ model.Body, holdsBack bool) {
 		if !has {
 			count = int64(*c.Share)
 		}
-		if has || had {
+		// One that an override has removed is part of the change. No set rule has seen the share, which may be above a cap.
+		removed := slices.ContainsFunc(c.Edits.Set, func(e model.Edit) bool { return e.Location.Equal(at) })
+		if has || had && !removed {
 			old = tree.With(old, at, count)
 			wanted = tree.With(wanted, at, count)
 		}
