@@ -15,7 +15,7 @@ func TestTakeover(t *testing.T) {
 			f.applyAs("a", "kubectl", stranger)
 			version := f.value("a", web, "metadata.resourceVersion")
 			f.propagate(deployment(web, 1))
-			f.want(hub, webBinding, "status.conditions[type=FullyApplied].message", "not applied to a")
+			f.want(hub, webBinding, appliedMessage, "not applied to a, as of "+string(f.world.State(refOf(web)).Inputs()))
 			f.delete(hub, web)
 			f.wantIn(web, "a=7")
 			f.want("a", web, "metadata.resourceVersion", version)

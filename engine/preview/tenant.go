@@ -46,7 +46,9 @@ func (t Tenant) Status(scope Scope) (Overview, error) {
 		seen := t.see(w, ref)
 		s := seen.status(scope.Cluster)
 		isPropagated := seen.binding != nil || seen.claimant != nil
-		if scope.Objects == nil && (!isPropagated || scope.Cluster != "" && len(s.Copies) == 0) {
+		// What is pending may be on its way into the cluster.
+		isElsewhere := scope.Cluster != "" && len(s.Copies) == 0 && !slices.ContainsFunc(s.Problems, isPending)
+		if scope.Objects == nil && (!isPropagated || isElsewhere) {
 			continue
 		}
 		all = append(all, s)
@@ -62,6 +64,8 @@ func (t Tenant) Status(scope Scope) (Overview, error) {
 	slices.SortStableFunc(all, worstFirst)
 	return Overview{Outages: countOutages(outages, all, scope), Applications: applicationsFrom(parts), Objects: all}, nil
 }
+
+func isPending(p model.Problem) bool { return p.Reason == reasonPending }
 
 func applicationsFrom(parts map[model.Application][]Status) (all []Application) {
 	for _, id := range slices.SortedFunc(maps.Keys(parts), model.Application.Compare) {
@@ -270,7 +274,7 @@ func (o onRecord) isBehind() bool {
 	if applied == nil || applied.ObservedGeneration != b.Generation {
 		return true
 	}
-	return applied.Status == metav1.ConditionTrue && !o.Inputs().AppliedIn(b)
+	return o.Inputs().Outdate(b)
 }
 
 // copyFrom reads a cluster's entry in a binding. That does not tell progress from a pause: the binding's Healthy condition does.
@@ -282,7 +286,7 @@ func copyFrom(entry bindingapi.ClusterStatus) CopyStatus {
 		_ = utiljson.Unmarshal(entry.Status.Raw, &c.Status) // The hub has parsed it.
 	}
 	switch {
-	case entry.AppliedMessage == model.ClusterNotReady:
+	case record.HasOutage(entry):
 		c.Problem = &model.Problem{Reason: model.ReasonUnreachable, Message: entry.AppliedMessage}
 	case !entry.Applied:
 		c.Problem = &model.Problem{Reason: model.ReasonNotApplied, Message: entry.AppliedMessage}

@@ -58,8 +58,9 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 			entry.AppliedMessage = problem.Message
 			missing = append(missing, c.Name())
 			awaited = awaited || awaits
-		} else if !c.Cluster.Ready() {
-			entry.AppliedMessage = model.ClusterNotReady
+		}
+		if !c.Cluster.Ready() && (problem == nil || problem.Reason == model.ReasonUnreachable) {
+			record.MarkOutage(&entry)
 		}
 		// Tools take a copy that is neither applied nor of known health for a failure. One that only waits for a change is none.
 		suspended := problem != nil && problem.Reason == model.ReasonSuspended
@@ -78,6 +79,9 @@ func OfBinding(b *bindingapi.ResourceBinding, r Report) []model.Write {
 		return nil
 	}
 	status.Conditions = conditions(b, r, missing)
+	if r.Inputs != nil {
+		record.Stamp(&status, r.Inputs)
+	}
 	return patchStatus(b, status)
 }
 
@@ -124,11 +128,7 @@ func conditions(b *bindingapi.ResourceBinding, r Report, missing []string) []met
 	if holds := holdNotes(r.Copies); holds != "" && problem.Reason == model.ReasonNotApplied {
 		problem = &model.Problem{Reason: model.ReasonHeld, Message: problem.Message + holds}
 	}
-	var inputs record.Inputs
-	if problem == nil && r.Inputs != nil {
-		inputs = r.Inputs()
-	}
-	set(bindingapi.FullyApplied, inputs.AppliedMessage(), problem)
+	set(bindingapi.FullyApplied, "applied to every cluster", problem)
 	message, problem := health(r.Statuses)
 	if problem == nil && r.Placement.Problem != nil {
 		problem = &model.Problem{Reason: model.ReasonHealthUnknown, Message: message + "; the placement is not met"}

@@ -87,6 +87,11 @@ func tenantShips(s *sandbox) {
 	wantText(s.t, team.awaitHealthy(), "4 healthy")
 	s.member2.expect(shopSettings, `data: {key: "2"}`)
 
+	s.t.Log("kubectl's own note on an object is no change that is still to come")
+	_, err := team.kubectl("apply", "--filename="+s.tempFile(configMapYAML("more", "2")))
+	must(s.t, err)
+	team.awaitHealthy()
+
 	s.t.Log("a bad image stops in the first stage, and the tenant is told why")
 	team.apply(tenantWeb("app:missing", 1))
 	why := []string{"progressing in member1", `ImagePullBackOff: Back-off pulling image "app:missing"`, "waits for it to be healthy in member1"}
