@@ -132,6 +132,7 @@ func (h *hubSource) read(cmd *cobra.Command, live reading) (*snapshot.Snapshot, 
 func (h *hubSource) fleet(cmd *cobra.Command, e *engine.Engine, live reading) (preview.Fleet, []string, error) {
 	if h.live != nil {
 		h.live.ReadNamespacesFor(e)
+		h.live.ReadDependantsFor(e)
 		s, err := h.read(cmd, live)
 		if err != nil {
 			return preview.Fleet{}, nil, err

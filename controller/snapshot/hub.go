@@ -38,6 +38,8 @@ type Hub struct {
 	namespaces bool
 	// dependencies are the kinds that depends rules name.
 	dependencies []schema.GroupKind
+	// neededKinds are those too, for questions that do not read them whole.
+	neededKinds []schema.GroupKind
 }
 
 // Connect asks a hub what it serves. An API group that does not answer counts as unserved.
@@ -64,14 +66,22 @@ func Connect(config *rest.Config) (*Hub, error) {
 // ReadDependenciesOf has [Hub.Fleet] also read what these rules could send along under a policy with propagateDeps.
 func (h *Hub) ReadDependenciesOf(engines ...*engine.Engine) {
 	for _, e := range engines {
-		for _, rule := range e.Rules().All() {
-			for _, field := range rule.Fields {
-				if _, served := h.Kinds.Get(field.Kind); served && !rule.Disabled {
-					h.dependencies = append(h.dependencies, field.Kind)
-				}
+		h.dependencies = append(h.dependencies, h.kindsNeededBy(e)...)
+	}
+}
+
+// ReadDependantsFor has a question about some templates look for all that needs them by these rules.
+func (h *Hub) ReadDependantsFor(e *engine.Engine) { h.neededKinds = h.kindsNeededBy(e) }
+
+func (h *Hub) kindsNeededBy(e *engine.Engine) (kinds []schema.GroupKind) {
+	for _, rule := range e.Rules().All() {
+		for _, field := range rule.Fields {
+			if _, served := h.Kinds.Get(field.Kind); served && !rule.Disabled {
+				kinds = append(kinds, field.Kind)
 			}
 		}
 	}
+	return kinds
 }
 
 // ReadNamespacesFor has each snapshot include the Namespaces of its objects, if a rule of the engine reads them.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"tenure.dev/tenure/controller/internal/kube"
 	"tenure.dev/tenure/engine/karmada"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
@@ -109,21 +111,18 @@ func subjectsOf(objects []*unstructured.Unstructured) sets.Set[model.Ref] {
 	return subjects
 }
 
-// dependantsFor returns the templates that need some. A binding names those. Without one, only their Works tell.
+// dependantsFor returns the templates that need some. Only their Works tell: a binding's requiredBy lacks those whose claim is denied,
+// and names no template once that is deleted.
 func (r *reading) dependantsFor(ctx context.Context, templates sets.Set[model.Ref], bindings []*unstructured.Unstructured) sets.Set[model.Ref] {
-	named := sets.New[model.Ref]()
-	for _, b := range bindings {
-		named.Insert(dependantsOf(b)...)
-	}
-	dependants := subjectsOf(r.each(ctx, named))
-
-	unbound := map[string][]model.Ref{}
-	for ref := range templates.Difference(subjectsOf(bindings)) {
-		if ref.Namespace != "" {
-			unbound[ref.Namespace] = append(unbound[ref.Namespace], ref)
+	unneeded := subjectsOf(slicesx.Filter(bindings, func(b *unstructured.Unstructured) bool { return dependantsOf(b) == nil }))
+	mayBeNeeded := map[string][]model.Ref{}
+	for ref := range templates {
+		if ref.Namespace != "" && (!unneeded.Has(ref) || slices.Contains(r.neededKinds, ref.GroupKind())) {
+			mayBeNeeded[ref.Namespace] = append(mayBeNeeded[ref.Namespace], ref)
 		}
 	}
-	for namespace, refs := range unbound {
+	dependants := sets.New[model.Ref]()
+	for namespace, refs := range mayBeNeeded {
 		needsOne := func(work *unstructured.Unstructured) bool {
 			return slices.ContainsFunc(needsOf(work), func(need model.Need) bool { return mayMeet(refs, need) })
 		}
@@ -149,11 +148,36 @@ func (r *reading) worksFor(ctx context.Context, templates sets.Set[model.Ref], b
 		}
 	}
 	isNew := isNotAmong(works)
+	names := r.namesOfWorks(ctx, templates.Difference(subjectsOf(bindings)))
 	for ref := range templates.Difference(withAllWorks(bindings, works)) {
-		named := r.find(ctx, query{fields: fields.OneTermEqualSelector("metadata.name", ref.WorkName()).String(), keep: isNew}, workKind)
+		names.Insert(ref.WorkName())
+	}
+	for name := range names {
+		named := r.find(ctx, query{fields: fields.OneTermEqualSelector("metadata.name", name).String(), keep: isNew}, workKind)
 		works = append(works, slicesx.Filter(named, isAbout(templates))...)
 	}
 	return works
+}
+
+// namesOfWorks returns those of the Works that name the lost bindings of some templates. Karmada's keep their own names after an adoption.
+func (r *reading) namesOfWorks(ctx context.Context, unbound sets.Set[model.Ref]) sets.Set[string] {
+	names := sets.New[string]()
+	k, err := r.ownKind(workKind)
+	r.err = cmp.Or(r.err, err)
+	if r.err != nil || unbound.Len() == 0 {
+		return names
+	}
+	works, err := r.api.Heads(ctx, kube.Preferred(k), "", "")
+	r.err = err
+	for ref := range unbound {
+		marks, binding := karmada.BindingMarksFor(ref.Namespace), ref.BindingName()
+		for _, w := range works {
+			if notes := w.GetAnnotations(); notes[marks.NameAnnotation] == binding && notes[marks.NamespaceAnnotation] == ref.Namespace {
+				names.Insert(w.GetName())
+			}
+		}
+	}
+	return names
 }
 
 // withAllWorks returns the templates that have a Work in each cluster that their binding names.

@@ -186,6 +186,19 @@ func oneObjectIsReadByName(s *sandbox) {
 			s.t.Errorf("it has read %s", key)
 		}
 	}
+
+	s.t.Log("what no binding leads to is found all the same")
+	s.hub.delete(web)
+	s.member1.awaitGone(web)
+	s.hub.awaitGone(s.bindingOf(web))
+	wantText(s.t, s.runOK("explain", "secret/key", "-n", s.ns), s.expand("Deployment $NS/web"))
+	s.whileDown(func() {
+		s.hub.apply(`{apiVersion: work.karmada.io/v1alpha1, kind: Work, metadata: {name: adopted-7c9d, namespace: karmada-es-member1,
+  annotations: {resourcebinding.karmada.io/name: adopted-configmap, resourcebinding.karmada.io/namespace: $NS}},
+  spec: {workload: {manifests: [{apiVersion: v1, kind: ConfigMap, metadata: {name: adopted, namespace: $NS}}]}}}`)
+		wantText(s.t, s.runOK("status", "configmap/adopted", "-n", s.ns), "member1: ")
+		s.hub.delete("work/karmada-es-member1/adopted-7c9d")
+	})
 }
 
 func undrainReturns(s *sandbox) {
