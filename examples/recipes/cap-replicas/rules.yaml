@@ -1,5 +1,5 @@
-# In a namespace with the label example.com/max-replicas, no workload has more than that in any one cluster.
-# `set` comes after the overrides, so it has the last word. For a cap on the sum, send a ResourceQuota.
+# In a namespace with the label example.com/max-replicas, no manifest asks for more than that in any one cluster.
+# `set` comes after the overrides, so it has the last word. For a cap on the sum, or on a count that is left to the member, send a ResourceQuota.
 apiVersion: tenure.dev/v1alpha1
 kind: RuleSet
 variables:
