@@ -73,7 +73,7 @@ func recoveryObjects(name string) []*unstructured.Unstructured {
 }
 
 func (c *Cluster) removeRecovery(ctx context.Context, account string) error {
-	if _, err := c.RemoveOwn(ctx, TokenSecret(credential.RecoveryAccount(account))); err != nil {
+	if err := c.removeTokenSecrets(ctx, credential.RecoveryAccount(account)); err != nil {
 		return err
 	}
 	return c.Remove(ctx, recoveryObjects(account))

@@ -144,8 +144,7 @@ func (i *issuer) recoveryToken(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%s: %w", i.role, err)
 	}
 	if lasts(token) {
-		_, err := i.RemoveOwn(ctx, TokenSecret(account))
-		return token, err
+		return token, i.removeTokenSecrets(ctx, account)
 	}
 	if lasting, err := i.secretToken(ctx, account); err != nil || lasting != "" {
 		return lasting, err
@@ -182,12 +181,33 @@ func (c *Cluster) secretToken(ctx context.Context, account string) (string, erro
 		}
 		if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
 			c.Remark("The %s limits the life of tokens, so the recovery token comes from its Secret %s/%s and does not expire. "+
-				"With --recovery-lifetime=0 there is none.", c.role, namespace, secret.Name)
+				"For a member in push mode, the controller rotates it if its role allows. With --recovery-lifetime=0 there is none.", c.role, namespace, secret.Name)
 			return string(token), nil
 		}
 		time.Sleep(timing.ObjectPoll)
 	}
 	return "", c.Failed(secret, c.Delete(ctx, secret))
+}
+
+// removeTokenSecrets revokes the tokens that do not expire, also those which the holder has ordered.
+func (c *Cluster) removeTokenSecrets(ctx context.Context, account string) error {
+	if _, err := c.RemoveOwn(ctx, TokenSecret(account)); err != nil {
+		return err
+	}
+	api, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return err
+	}
+	secrets, err := credential.TokenSecrets(ctx, api, account)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.role, err)
+	}
+	for _, secret := range secrets {
+		if _, err := c.RemoveOwn(ctx, &secret); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // TokenSecret returns the Secret that may hold a token of an account.

@@ -32,6 +32,7 @@ func TestTokens(t *testing.T) {
 		{"a pod that cannot store its token renews it all the same", f.renewsInMemory},
 		{"a member's new CA is followed", f.followsCA},
 		{"refused tokens are recovered", f.recovers},
+		{"a recovery token that does not expire is rotated", f.rotatesRecovery},
 		{"an account that another hub may share stays until join", f.sparesShared},
 		{"a smaller role will do, and stays", f.bindsRole},
 		{"without a recovery token, there is no such account", f.forgoesRecovery},
@@ -195,6 +196,43 @@ func (f *tokenFleet) recovers() {
 	f.startPods()
 	f.deliver()
 	f.awaitReady("member1", "member2")
+}
+
+// rotatesRecovery plays a managed cluster's token controller. The tokens are made up, as none is sent.
+func (f *tokenFleet) rotatesRecovery() {
+	const first = "secret/tenure-system/first"
+	account := f.push.account + ".recovery"
+	f.controller.Kill()
+	for name, of := range map[string]string{"first": account, "foreign": "another"} {
+		f.member1.apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, stringData: {token: %s},
+  metadata: {namespace: tenure-system, name: %[1]s, annotations: {kubernetes.io/service-account.name: %s}}}`, name, of))
+	}
+	f.push.edit(func(data map[string][]byte) {
+		data["recoveryToken"] = []byte("first")
+		data["renewal"] = []byte(`{"lifetime": "24h", "recoveryLifetime": "3s"}`)
+	})
+	f.addController()
+	var ordered string
+	f.eventually(func() error {
+		_, ordered, _ = strings.Cut(strings.TrimSpace(f.member1.kubectl("get", "secrets", "--namespace=tenure-system", "--output=name",
+			"--selector=app.kubernetes.io/part-of=tenure", "--field-selector=type=kubernetes.io/service-account-token")), "/")
+		if ordered == "" {
+			return errors.New("no new Secret was ordered")
+		}
+		return nil
+	})
+	f.eventually(func() error { return logged(f.controller, "no token controller fills") })
+	f.member1.expect(first, "")
+	f.member1.patch("secret/tenure-system/"+ordered, "stringData: {token: second}")
+	f.member1.awaitGone(first)
+	if got := f.push.value("recoveryToken"); got != "second" {
+		f.t.Errorf("the recovery token is %q, want that of the new Secret", got)
+	}
+	f.member1.expect("secret/tenure-system/foreign", "")
+
+	f.controller.Kill()
+	f.joinPush("--recovery-lifetime=720h")
+	f.member1.expectGone("secret/tenure-system/" + ordered)
 }
 
 func (f *tokenFleet) sparesShared() {

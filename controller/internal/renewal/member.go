@@ -61,6 +61,9 @@ func (r *Renewer) tend(ctx context.Context, cluster *clusterapi.Cluster, secret 
 		err = m.Renew(ctx)
 		if err == nil {
 			m.followCA(ctx)
+			if err := m.RotateRecovery(ctx); err != nil { // A smaller role may not allow it. The next renewal tries again.
+				log.FromContext(ctx).Info("Keeping a recovery token that does not expire", "cause", err.Error())
+			}
 		}
 	}
 	return m.Record, errors.Join(replaceErr, err)
