@@ -30,6 +30,7 @@ func TestTokens(t *testing.T) {
 		{"an earlier release's tokens are revoked, across a crash", f.revokesEarlier},
 		{"tokens are renewed under open connections", f.renews},
 		{"a pod that cannot store its token renews it all the same", f.renewsInMemory},
+		{"old tokens that are put back do not displace a pod's own", f.outlastsOldSecret},
 		{"a member's new CA is followed", f.followsCA},
 		{"refused tokens are recovered", f.recovers},
 		{"a recovery token that does not expire is rotated", f.rotatesRecovery},
@@ -160,6 +161,17 @@ func (f *tokenFleet) renewsInMemory() {
 		return err
 	})
 	f.install(install.Lifetimes{})
+}
+
+// outlastsOldSecret spoils the old tokens, in place of waiting until they expire.
+func (f *tokenFleet) outlastsOldSecret() {
+	old := f.pulled.read()
+	f.awaitRenewed(f.pulled, "token", string(old.Data["token"]))
+	spoilt := string(old.Data["token"]) + "AAAA"
+	f.member2.patch("secret/tenure-system/"+old.Name, fmt.Sprintf("stringData: {token: %s, recoveryToken: %sAAAA, renewal: %q}",
+		spoilt, old.Data["recoveryToken"], old.Data["renewal"]))
+	f.awaitRenewed(f.pulled, "token", spoilt)
+	f.deliver()
 }
 
 func (f *tokenFleet) followsCA() {

@@ -128,7 +128,7 @@ func (k *keeper) pass(ctx context.Context, doubt bool) error {
 	return errors.Join(readErr, replaceErr, renewErr)
 }
 
-// read takes the Secret's record if somebody else has written it.
+// read takes the Secret's record if somebody else has written it, and it is not out of date.
 func (k *keeper) read(ctx context.Context) error {
 	secret, err := k.secrets.Get(ctx, k.name, metav1.GetOptions{})
 	if err != nil {
@@ -145,8 +145,14 @@ func (k *keeper) read(ctx context.Context) error {
 		return fmt.Errorf("the Secret %s/%s has no token of the account %s", rules.Namespace, k.name, k.account)
 	}
 	k.secret = secret
+	// A restore or a GitOps tool can put back tokens that have expired. They must not displace those that work.
+	k.unsaved = k.Renews() && record.Renews() && ClaimsOf(record.Token).Issued.Before(ClaimsOf(k.Token).Issued) && !k.IsRefused(ctx)
+	if k.unsaved {
+		k.Lifetime = record.Lifetime
+		k.RecoveryLifetime = record.RecoveryLifetime
+		return nil
+	}
 	k.Record = record
-	k.unsaved = false
 	k.bearer.Set(record.Token)
 	return nil
 }
@@ -158,7 +164,7 @@ func (k *keeper) save(ctx context.Context, record Record) error {
 	record.Write(secret)
 	secret, err := k.secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	if apierrors.IsConflict(err) {
-		return nil // Another replica has renewed too. The next pass takes its tokens.
+		return nil // Another replica has renewed too. The next pass keeps the later tokens.
 	} else if err != nil {
 		return err
 	}
