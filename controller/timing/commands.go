@@ -37,6 +37,8 @@ const (
 	CRDTimeout = time.Minute
 	// LeastTokenLifetime is the shortest that Kubernetes grants.
 	LeastTokenLifetime = 10 * time.Minute
+	// LastingToken is the least life that a token must have left when nothing will renew it.
+	LastingToken = 365 * 24 * time.Hour
 	// TokenTimeout is how long a Secret may take to get its token.
 	TokenTimeout = 10 * time.Second
 	// StandstillTimeout is longer than a controller's Lease lasts, and than it takes to shut down.

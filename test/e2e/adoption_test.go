@@ -253,6 +253,9 @@ func (b *adoptionBed) administers() {
 }
 
 func (b *adoptionBed) handsBack() {
+	b.fails(2, "nothing would renew the tokens of member2:", "adopt", "--undo", "--force")
+	b.runOK("join", "member2", "--cluster-kubeconfig", b.member2.Kubeconfig, "--token-lifetime=87600h", "--recovery-lifetime=0")
+
 	b.hub.apply(configMapYAML("new", "1"))
 	b.policy("new", "resourceSelectors: [{apiVersion: v1, kind: ConfigMap, name: new}], "+toMember1)
 	b.awaitApplied("configmap/new", web)

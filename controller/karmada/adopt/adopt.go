@@ -178,6 +178,9 @@ func (h Hub) HandBack(ctx context.Context, hostConfig *rest.Config) error {
 	} else if agents != nil {
 		return fmt.Errorf("Karmada does not work with Tenure's agent: first put %s into push mode, with tenure join --push", strings.Join(agents, ", ")) //nolint:staticcheck // A name.
 	}
+	if err := h.requireLastingTokens(ctx); err != nil {
+		return err
+	}
 	host, err := h.FindPods(ctx, hostConfig)
 	if err != nil {
 		return err
