@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -205,9 +206,21 @@ func (f *tokenFleet) recovers() {
 			f.t.Errorf("listing Secrets with the recovery token of %s: got %v, want it forbidden", h.account, err)
 		}
 	}
+	// No token is due, and the member's first answers are lost.
+	var asked atomic.Int32
+	f.member1.proxy.Answer(func(r *http.Request) int {
+		if strings.HasSuffix(r.URL.Path, "/serviceaccounts/"+f.push.account) && asked.Add(1) <= 2 {
+			return http.StatusInternalServerError
+		}
+		return 0
+	})
+	usual := f.timing
+	f.timing += " RenewToken=8h Resync=2s"
 	f.startPods()
+	f.timing = usual
 	f.deliver()
 	f.awaitReady("member1", "member2")
+	must(f.t, f.member1.proxy.Heal())
 }
 
 // rotatesRecovery plays a managed cluster's token controller. The tokens are made up, as none is sent.

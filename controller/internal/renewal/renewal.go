@@ -1,7 +1,7 @@
 // Package renewal renews the tokens that the hub holds for its members, and follows their CAs.
 //
-// It changes only Secrets that tenure join has made. It polls nothing: a Cluster is looked at when its token is due,
-// when its readiness changes, and when a probe has met a new version of its Secret.
+// It changes only Secrets that tenure join has made. A Cluster is looked at when its token is due, when its readiness changes,
+// and when a probe has met a new version of its Secret. Only one that refuses its token is polled.
 package renewal
 
 import (
@@ -130,7 +130,11 @@ func (r *Renewer) reconcile(ctx context.Context, name string) (reconcile.Result,
 	r.retries.Forget(name)
 	r.warn(ctx, cluster, record, nil)
 	observe.CredentialExpiry(name, credential.ClaimsOf(record.Token).Expiry)
-	return reconcile.Result{RequeueAfter: max(time.Until(record.Due(r.hub.Timing)), r.hub.Timing.ProbeGap)}, nil
+	next := time.Until(record.Due(r.hub.Timing))
+	if readiness(cluster) == members.ReasonUnauthorized { // The question may have been lost, or met a server that still remembers the token.
+		next = min(next, r.hub.Timing.Resync)
+	}
+	return reconcile.Result{RequeueAfter: max(next, r.hub.Timing.ProbeGap)}, nil
 }
 
 // warn sets or withdraws both warnings of a Cluster.
