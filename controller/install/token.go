@@ -70,7 +70,10 @@ func (c *Cluster) issuerFor(ctx context.Context, account string, stored credenti
 	}
 	renews, renewsErr := c.Find(ctx, renewalObjects("renewal.yaml", i.account, false)[0])
 	begun, err := c.Find(ctx, &rbacv1.Role{ObjectMeta: Named(credential.ReplacementRole(account))})
-	holdsEarlier := !stored.Renews() && credential.ClaimsOf(stored.Token).UID == i.account.UID
+	claims := credential.ClaimsOf(stored.Token)
+	// After a rollback, an earlier release's token can lie beside the terms of this one.
+	lasting := claims.Expiry.IsZero() || claims.Lifetime() > max(stored.Lifetime.Duration, timing.LastingToken)
+	holdsEarlier := claims.UID == i.account.UID && (lasting || !stored.Renews())
 	if !renews || begun || holdsEarlier || stored.Replaces == i.account.UID {
 		i.earlier = i.account.UID
 	}

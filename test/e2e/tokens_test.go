@@ -56,13 +56,18 @@ func (f *tokenFleet) makeEarlier(h heldToken) string {
 	h.issuer.delete("serviceaccount/tenure-system/" + h.account + ".recovery")
 	h.issuer.delete("rolebinding/tenure-system/" + h.account + ".renewal")
 	h.issuer.delete("role/tenure-system/" + h.account + ".renewal")
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(10 * 365 * 24 * 60 * 60))}}
-	must(f.t, h.issuer.Client.SubResource("token").Create(f.t.Context(), &corev1.ServiceAccount{ObjectMeta: installNamed(h.account)}, request))
 	h.edit(func(data map[string][]byte) {
-		data["token"] = []byte(request.Status.Token)
 		delete(data, "recoveryToken")
 		delete(data, "renewal")
 	})
+	return f.rollBack(h)
+}
+
+// rollBack stores a token as an earlier release does that runs after this one, and returns it.
+func (f *tokenFleet) rollBack(h heldToken) string {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(10 * 365 * 24 * 60 * 60))}}
+	must(f.t, h.issuer.Client.SubResource("token").Create(f.t.Context(), &corev1.ServiceAccount{ObjectMeta: installNamed(h.account)}, request))
+	h.edit(func(data map[string][]byte) { data["token"] = []byte(request.Status.Token) })
 	return request.Status.Token
 }
 
@@ -89,10 +94,7 @@ func (f *tokenFleet) awaitRenewed(h heldToken, key, old string) {
 }
 
 func (f *tokenFleet) revokesEarlier() {
-	old := map[heldToken]string{}
-	for _, h := range f.tokens() {
-		old[h] = f.makeEarlier(h)
-	}
+	old := map[heldToken]string{f.push: f.makeEarlier(f.push), f.hosted: f.makeEarlier(f.hosted), f.pulled: f.rollBack(f.pulled)}
 	// The steps of an upgrade. Pods of the earlier release may still run, and keep their tokens.
 	f.install(install.Lifetimes{})
 	f.joinPull()
