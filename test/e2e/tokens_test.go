@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -309,7 +311,9 @@ func (f *tokenFleet) bindsRole() {
 	f.hub.delete(app)
 	f.member1.awaitGone(app)
 	f.member2.awaitGone(app)
-	if err := installClient(f.t, f.push.as(f.push.value("token")).Config()).List(f.t.Context(), &corev1.SecretList{}); !apierrors.IsForbidden(err) {
+	api := installClient(f.t, f.push.as(f.push.value("token")).Config())
+	must(f.t, errors.Join(api.List(f.t.Context(), &appsv1.ReplicaSetList{}), api.List(f.t.Context(), &batchv1.JobList{})))
+	if err := api.List(f.t.Context(), &corev1.SecretList{}); !apierrors.IsForbidden(err) {
 		f.t.Errorf("listing the member's Secrets: got %v, want it forbidden", err)
 	}
 }

@@ -9,6 +9,9 @@ rules:
   - {nonResourceURLs: [/readyz, /version], verbs: [get]}
   # Its capacity, and which copies have data.
   - {apiGroups: [""], resources: [nodes, pods, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+  # Whose a pod is. Kubernetes puts these between a copy and its pods.
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
