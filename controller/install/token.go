@@ -70,7 +70,10 @@ func (c *Cluster) issuerFor(ctx context.Context, account string, stored credenti
 	}
 	renews, renewsErr := c.Find(ctx, renewalObjects("renewal.yaml", i.account, false)[0])
 	begun, err := c.Find(ctx, &rbacv1.Role{ObjectMeta: Named(credential.ReplacementRole(account))})
-	holdsEarlier := !stored.Renews() && credential.ClaimsOf(stored.Token).UID == i.account.UID
+	claims := credential.ClaimsOf(stored.Token)
+	// After a rollback, an earlier release's token can lie beside the terms of this one.
+	lasting := claims.Expiry.IsZero() || claims.Lifetime() > max(stored.Lifetime.Duration, timing.LastingToken)
+	holdsEarlier := claims.UID == i.account.UID && (lasting || !stored.Renews())
 	if !renews || begun || holdsEarlier || stored.Replaces == i.account.UID {
 		i.earlier = i.account.UID
 	}
@@ -144,8 +147,7 @@ func (i *issuer) recoveryToken(ctx context.Context) (string, error) {
 		return "", fmt.Errorf("%s: %w", i.role, err)
 	}
 	if lasts(token) {
-		_, err := i.RemoveOwn(ctx, TokenSecret(account))
-		return token, err
+		return token, i.removeTokenSecrets(ctx, account)
 	}
 	if lasting, err := i.secretToken(ctx, account); err != nil || lasting != "" {
 		return lasting, err
@@ -182,12 +184,33 @@ func (c *Cluster) secretToken(ctx context.Context, account string) (string, erro
 		}
 		if token := secret.Data[corev1.ServiceAccountTokenKey]; len(token) > 0 {
 			c.Remark("The %s limits the life of tokens, so the recovery token comes from its Secret %s/%s and does not expire. "+
-				"With --recovery-lifetime=0 there is none.", c.role, namespace, secret.Name)
+				"For a member in push mode, the controller rotates it if its role allows. With --recovery-lifetime=0 there is none.", c.role, namespace, secret.Name)
 			return string(token), nil
 		}
 		time.Sleep(timing.ObjectPoll)
 	}
 	return "", c.Failed(secret, c.Delete(ctx, secret))
+}
+
+// removeTokenSecrets revokes the tokens that do not expire, also those which the holder has ordered.
+func (c *Cluster) removeTokenSecrets(ctx context.Context, account string) error {
+	if _, err := c.RemoveOwn(ctx, TokenSecret(account)); err != nil {
+		return err
+	}
+	api, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return err
+	}
+	secrets, err := credential.TokenSecrets(ctx, api, account)
+	if err != nil {
+		return fmt.Errorf("%s: %w", c.role, err)
+	}
+	for _, secret := range secrets {
+		if _, err := c.RemoveOwn(ctx, &secret); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // TokenSecret returns the Secret that may hold a token of an account.

@@ -7,10 +7,13 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -30,8 +33,10 @@ func TestTokens(t *testing.T) {
 		{"an earlier release's tokens are revoked, across a crash", f.revokesEarlier},
 		{"tokens are renewed under open connections", f.renews},
 		{"a pod that cannot store its token renews it all the same", f.renewsInMemory},
+		{"old tokens that are put back do not displace a pod's own", f.outlastsOldSecret},
 		{"a member's new CA is followed", f.followsCA},
 		{"refused tokens are recovered", f.recovers},
+		{"a recovery token that does not expire is rotated", f.rotatesRecovery},
 		{"an account that another hub may share stays until join", f.sparesShared},
 		{"a smaller role will do, and stays", f.bindsRole},
 		{"without a recovery token, there is no such account", f.forgoesRecovery},
@@ -53,13 +58,18 @@ func (f *tokenFleet) makeEarlier(h heldToken) string {
 	h.issuer.delete("serviceaccount/tenure-system/" + h.account + ".recovery")
 	h.issuer.delete("rolebinding/tenure-system/" + h.account + ".renewal")
 	h.issuer.delete("role/tenure-system/" + h.account + ".renewal")
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(10 * 365 * 24 * 60 * 60))}}
-	must(f.t, h.issuer.Client.SubResource("token").Create(f.t.Context(), &corev1.ServiceAccount{ObjectMeta: installNamed(h.account)}, request))
 	h.edit(func(data map[string][]byte) {
-		data["token"] = []byte(request.Status.Token)
 		delete(data, "recoveryToken")
 		delete(data, "renewal")
 	})
+	return f.rollBack(h)
+}
+
+// rollBack stores a token as an earlier release does that runs after this one, and returns it.
+func (f *tokenFleet) rollBack(h heldToken) string {
+	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(10 * 365 * 24 * 60 * 60))}}
+	must(f.t, h.issuer.Client.SubResource("token").Create(f.t.Context(), &corev1.ServiceAccount{ObjectMeta: installNamed(h.account)}, request))
+	h.edit(func(data map[string][]byte) { data["token"] = []byte(request.Status.Token) })
 	return request.Status.Token
 }
 
@@ -86,10 +96,7 @@ func (f *tokenFleet) awaitRenewed(h heldToken, key, old string) {
 }
 
 func (f *tokenFleet) revokesEarlier() {
-	old := map[heldToken]string{}
-	for _, h := range f.tokens() {
-		old[h] = f.makeEarlier(h)
-	}
+	old := map[heldToken]string{f.push: f.makeEarlier(f.push), f.hosted: f.makeEarlier(f.hosted), f.pulled: f.rollBack(f.pulled)}
 	// The steps of an upgrade. Pods of the earlier release may still run, and keep their tokens.
 	f.install(install.Lifetimes{})
 	f.joinPull()
@@ -161,6 +168,17 @@ func (f *tokenFleet) renewsInMemory() {
 	f.install(install.Lifetimes{})
 }
 
+// outlastsOldSecret spoils the old tokens, in place of waiting until they expire.
+func (f *tokenFleet) outlastsOldSecret() {
+	old := f.pulled.read()
+	f.awaitRenewed(f.pulled, "token", string(old.Data["token"]))
+	spoilt := string(old.Data["token"]) + "AAAA"
+	f.member2.patch("secret/tenure-system/"+old.Name, fmt.Sprintf("stringData: {token: %s, recoveryToken: %sAAAA, renewal: %q}",
+		spoilt, old.Data["recoveryToken"], old.Data["renewal"]))
+	f.awaitRenewed(f.pulled, "token", spoilt)
+	f.deliver()
+}
+
 func (f *tokenFleet) followsCA() {
 	publish := func(bundle []byte) {
 		f.member1.apply(fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: tenure-system, name: kube-root-ca.crt}, data: {ca.crt: %q}}", bundle))
@@ -192,9 +210,58 @@ func (f *tokenFleet) recovers() {
 			f.t.Errorf("listing Secrets with the recovery token of %s: got %v, want it forbidden", h.account, err)
 		}
 	}
+	// No token is due, and the member's first answers are lost.
+	var asked atomic.Int32
+	f.member1.proxy.Answer(func(r *http.Request) int {
+		if strings.HasSuffix(r.URL.Path, "/serviceaccounts/"+f.push.account) && asked.Add(1) <= 2 {
+			return http.StatusInternalServerError
+		}
+		return 0
+	})
+	usual := f.timing
+	f.timing += " RenewToken=8h Resync=2s"
 	f.startPods()
+	f.timing = usual
 	f.deliver()
 	f.awaitReady("member1", "member2")
+	must(f.t, f.member1.proxy.Heal())
+}
+
+// rotatesRecovery plays a managed cluster's token controller. The tokens are made up, as none is sent.
+func (f *tokenFleet) rotatesRecovery() {
+	const first = "secret/tenure-system/first"
+	account := f.push.account + ".recovery"
+	f.controller.Kill()
+	for name, of := range map[string]string{"first": account, "foreign": "another"} {
+		f.member1.apply(fmt.Sprintf(`{apiVersion: v1, kind: Secret, type: kubernetes.io/service-account-token, stringData: {token: %s},
+  metadata: {namespace: tenure-system, name: %[1]s, annotations: {kubernetes.io/service-account.name: %s}}}`, name, of))
+	}
+	f.push.edit(func(data map[string][]byte) {
+		data["recoveryToken"] = []byte("first")
+		data["renewal"] = []byte(`{"lifetime": "24h", "recoveryLifetime": "3s"}`)
+	})
+	f.addController()
+	var ordered string
+	f.eventually(func() error {
+		_, ordered, _ = strings.Cut(strings.TrimSpace(f.member1.kubectl("get", "secrets", "--namespace=tenure-system", "--output=name",
+			"--selector=app.kubernetes.io/part-of=tenure", "--field-selector=type=kubernetes.io/service-account-token")), "/")
+		if ordered == "" {
+			return errors.New("no new Secret was ordered")
+		}
+		return nil
+	})
+	f.eventually(func() error { return logged(f.controller, "no token controller fills") })
+	f.member1.expect(first, "")
+	f.member1.patch("secret/tenure-system/"+ordered, "stringData: {token: second}")
+	f.member1.awaitGone(first)
+	if got := f.push.value("recoveryToken"); got != "second" {
+		f.t.Errorf("the recovery token is %q, want that of the new Secret", got)
+	}
+	f.member1.expect("secret/tenure-system/foreign", "")
+
+	f.controller.Kill()
+	f.joinPush("--recovery-lifetime=720h")
+	f.member1.expectGone("secret/tenure-system/" + ordered)
 }
 
 func (f *tokenFleet) sparesShared() {
@@ -244,7 +311,9 @@ func (f *tokenFleet) bindsRole() {
 	f.hub.delete(app)
 	f.member1.awaitGone(app)
 	f.member2.awaitGone(app)
-	if err := installClient(f.t, f.push.as(f.push.value("token")).Config()).List(f.t.Context(), &corev1.SecretList{}); !apierrors.IsForbidden(err) {
+	api := installClient(f.t, f.push.as(f.push.value("token")).Config())
+	must(f.t, errors.Join(api.List(f.t.Context(), &appsv1.ReplicaSetList{}), api.List(f.t.Context(), &batchv1.JobList{})))
+	if err := api.List(f.t.Context(), &corev1.SecretList{}); !apierrors.IsForbidden(err) {
 		f.t.Errorf("listing the member's Secrets: got %v, want it forbidden", err)
 	}
 }
