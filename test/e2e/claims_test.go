@@ -52,10 +52,11 @@ func TestLoweredPriorityIsPreempted(t *testing.T) {
 	s.member2.await(app, "")
 	s.hub.awaitEvent(app, "Preempted")
 	s.settle()
-	ofTheMove := func(event string) bool {
-		return strings.HasPrefix(event, "Evicted") || strings.HasPrefix(event, "Purged")
+	// The move has Events too, and so has a wait for a member that is not ready yet.
+	ofOtherThings := func(event string) bool {
+		return !strings.HasPrefix(event, "Claimed") && !strings.HasPrefix(event, "Preempted") && !strings.HasPrefix(event, "Released")
 	}
-	if events := slices.DeleteFunc(s.hub.events(app), ofTheMove); len(events) != 2 {
+	if events := slices.DeleteFunc(s.hub.events(app), ofOtherThings); len(events) != 2 {
 		t.Errorf("want one Event for the claim and one for the preemption, got %q", events)
 	}
 }

@@ -21,6 +21,7 @@ import (
 func TestFailingRuleLeavesItsObjectAlone(t *testing.T) {
 	s := borrowFleet(t).sandbox(t)
 	const good, bad = "configmap/good", "configmap/bad"
+	s.awaitReady("member1", "member2") // A wait for one would be an Event too.
 	s.hub.apply(configMapYAML("good", "1"), configMapYAML("bad", "no number"))
 	s.policy("app", selectConfigMaps+toMember1)
 	s.awaitApplied(good, bad)
