@@ -25,6 +25,9 @@ const quiet = 30 * time.Second
 // controller settles a fleet as the real one does, and as the dry run does not: it keeps one ledger, waits for
 // more edits, plans only what an event or the ledger asks for, and goes in a random order. It also plays the members' pods.
 type controller struct {
+	// conflictIsDue has the next change of a Work fail, and with it the rest of that plan.
+	conflictIsDue bool
+
 	f      *fleet
 	random *rand.Rand
 	// broken reports whether a Deployment's pods fail to start in a member, as those with the image "bad" do everywhere.
@@ -289,6 +292,14 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 func (c *controller) write(ref model.Ref, writes []model.Write) {
 	if len(writes) == 0 {
 		return
+	}
+	patchesWork := func(w model.Write) bool {
+		_, isWork := w.After.(*workapi.Work)
+		return isWork && w.Verb == model.Patch
+	}
+	if i := slices.IndexFunc(writes, patchesWork); i >= 0 && c.conflictIsDue {
+		c.conflictIsDue = false
+		writes = writes[:i]
 	}
 	c.f.world.Write(ref, writes)
 	c.add(task{template: ref})

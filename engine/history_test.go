@@ -46,6 +46,17 @@ func TestHistory(t *testing.T) {
 				"overriders: {plaintext: [{operator: replace, path: /spec/minReadySeconds, value: 9}]}}]}")
 			f.wantHistoryOf(func() { f.apply(override) }, "Changed b spec.minReadySeconds [OverridePolicy default/slow]")
 		},
+		"a write to a Work that is tried again is told once": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			afterAConflict := func(change func(), want string) {
+				f.controller.conflictIsDue = true
+				f.wantHistoryOf(change, want)
+			}
+			afterAConflict(func() { f.patch(web, "spec: {minReadySeconds: 5}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.patch(web, "spec: {minReadySeconds: 6}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.patch(web, "spec: {replicas: 2}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.propagate(deployment(web, 2), "suspension: {dispatching: true}") }, "Held a b dispatching is suspended")
+		},
 		"a new placement": func(f *fleet) {
 			f.apply(policy("p", selecting(web), to("a")), deployment(web, 1))
 			f.wantHistoryOf(func() { f.apply(policy("p", selecting(web), to("b"))) },

@@ -11,6 +11,7 @@ import (
 
 	"tenure.dev/tenure/engine/karmada/workapi"
 	"tenure.dev/tenure/engine/model"
+	"tenure.dev/tenure/engine/record"
 	"tenure.dev/tenure/engine/slicesx"
 	"tenure.dev/tenure/engine/tree"
 	"tenure.dev/tenure/rules/fieldpath"
@@ -37,6 +38,7 @@ func (c *chronicle) noteChanges() {
 		c.note("", edit)
 	}
 	approvals, whyScaled := sync.OnceValue(c.Approvals), cmp.Or(c.whyMoved(), "its share of the replicas has changed")
+	told := sync.OnceValue(func() []model.HistoryEntry { return record.HistoryOf(c.Before) })
 	for _, one := range sent {
 		changed := changesOf(one)
 		e := edit
@@ -59,8 +61,35 @@ func (c *chronicle) noteChanges() {
 				e.Class = c.moveClass
 			}
 		}
-		c.note(one.Name(), e)
+		if !c.sameBinding || !c.repeats(shortened(e), lastChangeIn(told(), one.Name())) {
+			c.note(one.Name(), e)
+		}
 	}
+}
+
+// repeats reports whether an entry would tell again what the last one has. The binding is written before the Works,
+// so a plan that follows a failed write to a Work finds the same change, and no longer its cause.
+func (c *chronicle) repeats(e, last model.HistoryEntry) bool {
+	switch e.What {
+	case model.WasScaled:
+		return last.What == model.WasScaled || slices.Equal(last.Fields, []string{c.ReplicasAt.String()})
+	case model.WasChanged:
+		hadCause := last.Why != "" || last.What == model.WasDispatched
+		hasNewRule := slices.ContainsFunc(e.Rules, func(rule string) bool { return !slices.Contains(last.Rules, rule) })
+		return hadCause && !hasNewRule && slices.Equal(e.Fields, last.Fields)
+	}
+	return e.What == last.What && e.Why == last.Why
+}
+
+// lastChangeIn returns the latest entry that may be about a write to a cluster's Work, or an empty one.
+func lastChangeIn(entries []model.HistoryEntry, cluster string) model.HistoryEntry {
+	for _, e := range slices.Backward(entries) {
+		isChange := slices.Contains([]model.Happening{model.WasChanged, model.WasScaled, model.WasHeld, model.WasDispatched}, e.What)
+		if isChange && (e.MoreClusters > 0 || slices.Contains(e.Clusters, cluster)) {
+			return e
+		}
+	}
+	return model.HistoryEntry{}
 }
 
 func isSuspended(w *workapi.Work) bool {

@@ -18,6 +18,8 @@ type chronicle struct {
 	// was and is are the records of the binding before and after the plan.
 	was, is record.Binding
 	entries []model.HistoryEntry
+	// sameBinding is set if the plan leaves the binding's spec and metadata as they are.
+	sameBinding bool
 
 	// left are the clusters that this plan takes out of the binding, and moveClass is for what follows from that.
 	left      []string
@@ -25,10 +27,10 @@ type chronicle struct {
 }
 
 // entriesOf tells what a plan does, from how the binding and the Works change.
-func entriesOf(r Request) []model.HistoryEntry {
+func entriesOf(r Request, sameBinding bool) []model.HistoryEntry {
 	r.Before = cmp.Or(r.Before, &bindingapi.ResourceBinding{})
 	r.Now = r.Now.Truncate(time.Millisecond)
-	c := &chronicle{Request: r, was: record.OfBinding(r.Before), is: record.OfBinding(r.After), moveClass: model.OfPlacement}
+	c := &chronicle{Request: r, was: record.OfBinding(r.Before), is: record.OfBinding(r.After), sameBinding: sameBinding, moveClass: model.OfPlacement}
 	c.noteClaim()
 	c.noteDepartures()
 	c.noteArrivals()

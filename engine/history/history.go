@@ -42,7 +42,7 @@ func Record(r Request, writes []model.Write) ([]model.Write, News) {
 	writes = slices.Clone(writes)
 	var news News
 	if i := slices.IndexFunc(writes, isToBinding); i >= 0 {
-		news = News{Entries: entriesOf(r), Verb: writes[i].Verb}
+		news = News{Entries: entriesOf(r, isStatus(writes[i])), Verb: writes[i].Verb}
 		writes[i] = withEntries(writes[i], news.Entries)
 	}
 	return withRepairs(r, writes), news
