@@ -27,6 +27,7 @@ const quiet = 30 * time.Second
 type controller struct {
 	// conflictIsDue has the next change of a Work fail, and with it the rest of that plan.
 	conflictIsDue bool
+	prunesHistory bool
 
 	f      *fleet
 	random *rand.Rand
@@ -254,6 +255,7 @@ func (c *controller) plan(ref model.Ref, overtaken bool) {
 	state.Applications = c.ledger
 	state.Room = c.room
 	state.KeepsHistory = true
+	state.HistoryOnlyInMetadata = c.prunesHistory
 	plan, err := c.f.engine.Plan(state)
 	if !c.f.mayFail {
 		c.f.check(err)

@@ -22,7 +22,7 @@ func (d delivery) withHistory(writes []model.Write, stored *bindingapi.ResourceB
 	}
 	writes, d.plan.History = history.Record(history.Request{
 		Before: d.binding, After: stored, Trace: &d.plan.Trace, Copies: copies, ReplicasAt: d.replicasAt,
-		Edit: d.lastEdit, Approvals: approvals, Now: d.Now,
+		Edit: d.lastEdit, Approvals: approvals, Now: d.Now, OnlyInMetadata: d.HistoryOnlyInMetadata,
 	}, writes)
 	return writes
 }

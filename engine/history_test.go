@@ -57,6 +57,15 @@ func TestHistory(t *testing.T) {
 			afterAConflict(func() { f.patch(web, "spec: {replicas: 2}") }, "Changed a b the template was edited")
 			afterAConflict(func() { f.propagate(deployment(web, 2), "suspension: {dispatching: true}") }, "Held a b dispatching is suspended")
 		},
+		"a hub that would drop it from the status": func(f *fleet) {
+			f.controller.prunesHistory = true
+			f.propagate(deployment(web, 1))
+			f.wantHistoryOf(func() {
+				f.setRules("{name: slow, set: [{path: spec.minReadySeconds, to: '9'}]}")
+				f.restart()
+			}, "Changed a b spec.minReadySeconds [slow]")
+			f.want(hub, webBinding, "status.history", absent)
+		},
 		"a new placement": func(f *fleet) {
 			f.apply(policy("p", selecting(web), to("a")), deployment(web, 1))
 			f.wantHistoryOf(func() { f.apply(policy("p", selecting(web), to("b"))) },

@@ -85,6 +85,8 @@ type State struct {
 	HashKey []byte
 	// KeepsHistory has the writes to the binding carry entries for its history. Without it, that stays as it is.
 	KeepsHistory bool
+	// HistoryOnlyInMetadata is set if the hub's CRDs have no place for it in a binding's status.
+	HistoryOnlyInMetadata bool
 	// Waits are [model.DefaultWaits] if they are zero.
 	Waits model.Waits
 	// Now stamps what changes, and is the time of `elapsed`. Since, if set, gives a timestamp's age in its place.

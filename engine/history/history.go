@@ -3,6 +3,7 @@
 //
 // An entry rides on the write that makes it true, so neither is stored without the other. No plan reads a history,
 // and a dry run leaves it as it is. Only a repair, which need not change anything else on the hub, can add a write.
+// On a hub that keeps no history in a binding's status, so can an entry that would have gone there.
 package history
 
 import (
@@ -28,6 +29,8 @@ type Request struct {
 	// Approvals returns those that count for the template as it is now.
 	Approvals func() []model.Approval
 	Now       time.Time
+	// OnlyInMetadata is set if the hub would drop the part that is in the status.
+	OnlyInMetadata bool
 }
 
 // News is what a plan adds to a history, but for repairs.
@@ -42,30 +45,51 @@ func Record(r Request, writes []model.Write) ([]model.Write, News) {
 	writes = slices.Clone(writes)
 	var news News
 	if i := slices.IndexFunc(writes, isToBinding); i >= 0 {
-		news = News{Entries: entriesOf(r, isStatus(writes[i])), Verb: writes[i].Verb}
+		news.Entries = entriesOf(r, isStatus(writes[i]))
+		if r.OnlyInMetadata && news.Entries != nil && isStatus(writes[i]) {
+			writes = slices.Insert(writes, i, r.emptyWrite(model.Patch))
+		}
+		news.Verb = writes[i].Verb
 		writes[i] = withEntries(writes[i], news.Entries)
 	}
 	return withRepairs(r, writes), news
+}
+
+// emptyWrite is one to the binding that has yet to be given a change.
+func (r Request) emptyWrite(verb model.Verb) model.Write {
+	stored := model.BindingObject(r.After)
+	return model.Write{Verb: verb, Before: stored, After: stored}
 }
 
 func isToBinding(w model.Write) bool { return model.AsBinding(w.After) != nil }
 
 func isStatus(w model.Write) bool { return w.Verb == model.PatchStatus }
 
-// withEntries adds entries to the part of the history that the write reaches.
+// withEntries also has a write to the metadata bring the label up to date.
 func withEntries(w model.Write, entries []model.HistoryEntry) model.Write {
-	b := model.AsBinding(w.After)
-	switch {
-	case entries == nil:
-	case isStatus(w):
-		b = extended(record.HistoryInStatus(b), entries).InStatus(b)
-	default:
-		b = extended(record.HistoryInMetadata(b), entries).InMetadata(b)
+	if entries != nil {
+		w = withPart(w, extended(partOf(w), entries))
 	}
 	if !isStatus(w) {
-		b = record.WithHistoryLabel(b)
+		w.After = model.BindingObject(record.WithHistoryLabel(model.AsBinding(w.After)))
 	}
-	w.After = model.BindingObject(b)
+	return w
+}
+
+// partOf returns the part of the history that a write to the binding reaches.
+func partOf(w model.Write) record.History {
+	if isStatus(w) {
+		return record.HistoryInStatus(model.AsBinding(w.After))
+	}
+	return record.HistoryInMetadata(model.AsBinding(w.After))
+}
+
+func withPart(w model.Write, h record.History) model.Write {
+	if isStatus(w) {
+		w.After = model.BindingObject(h.InStatus(model.AsBinding(w.After)))
+	} else {
+		w.After = model.BindingObject(h.InMetadata(model.AsBinding(w.After)))
+	}
 	return w
 }
 

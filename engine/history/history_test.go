@@ -105,6 +105,23 @@ func TestARepairThatIsReportedLateCounts(t *testing.T) {
 	}
 }
 
+func TestARepairGoesWhereTheHubKeepsIt(t *testing.T) {
+	b, trace := &bindingapi.ResourceBinding{}, &model.Trace{Copies: []model.CopyStatus{repairedAt("a", start)}}
+	writes, _ := Record(Request{Before: b, After: b, Trace: trace, OnlyInMetadata: true}, nil)
+	if len(writes) != 1 || writes[0].Verb != model.Patch {
+		t.Fatalf("got the writes %v, want one of the metadata", writes)
+	}
+	b = model.AsBinding(writes[0].After)
+	if got := record.HistoryInMetadata(b).Entries; len(got) != 1 {
+		t.Errorf("want the repair: %v", got)
+	}
+	for _, stillPrunes := range []bool{true, false} {
+		if again, _ := Record(Request{Before: b, After: b, Trace: trace, OnlyInMetadata: stillPrunes}, nil); again != nil {
+			t.Errorf("the repair is taken up again: %v", again)
+		}
+	}
+}
+
 func TestASpoiltHistoryStartsAgain(t *testing.T) {
 	b := gather(t, &bindingapi.ResourceBinding{Status: bindingapi.Status{History: `{"e":[{"t":"`}}, repairedAt("a", start))
 	if got := record.HistoryOf(b); len(got) != 1 {

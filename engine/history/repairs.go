@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"tenure.dev/tenure/engine/karmada/bindingapi"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/engine/record"
 )
@@ -13,14 +14,27 @@ import (
 // only after later ones in so many other clusters is taken for one that was seen.
 const maxSeen = 64
 
-// withRepairs has the binding's status take up the repairs that the Works report, and that it lacks.
+// withRepairs has the binding take up the repairs that the Works report, and that it lacks.
 func withRepairs(r Request, writes []model.Write) []model.Write {
 	if !slices.ContainsFunc(r.Trace.Copies, func(c model.CopyStatus) bool { return c.Repairs != nil }) {
 		return writes
 	}
-	entries := unseenRepairs(record.HistoryInStatus(r.After), r.Trace.Copies)
+	entries := unseenRepairs(r.After, r.Trace.Copies)
 	if entries == nil {
 		return writes
+	}
+	writes, i := carrierOfRepairs(r, writes)
+	writes[i] = withPart(writes[i], markSeen(extended(partOf(writes[i]), entries), entries))
+	return writes
+}
+
+// carrierOfRepairs returns the position of the write that is to have them, and adds one if need be.
+func carrierOfRepairs(r Request, writes []model.Write) ([]model.Write, int) {
+	if r.OnlyInMetadata {
+		if i := slices.IndexFunc(writes, isToBinding); i >= 0 && !isStatus(writes[i]) {
+			return writes, i
+		}
+		return slices.Insert(writes, 0, r.emptyWrite(model.Patch)), 0 // After a Work that the hub refuses, it would not be made.
 	}
 	// The binding's status goes before the template's, which the hub may refuse.
 	i := slices.IndexFunc(writes, isStatus)
@@ -28,20 +42,18 @@ func withRepairs(r Request, writes []model.Write) []model.Write {
 		i = len(writes)
 	}
 	if i == len(writes) || !isToBinding(writes[i]) {
-		stored := model.BindingObject(r.After)
-		writes = slices.Insert(writes, i, model.Write{Verb: model.PatchStatus, Before: stored, After: stored})
+		writes = slices.Insert(writes, i, r.emptyWrite(model.PatchStatus))
 	}
-	b := model.AsBinding(writes[i].After)
-	h := markSeen(extended(record.HistoryInStatus(b), entries), entries)
-	writes[i].After = model.BindingObject(h.InStatus(b))
-	return writes
+	return writes, i
 }
 
 // unseenRepairs returns an entry for each, the oldest first.
-func unseenRepairs(h record.History, copies []model.CopyStatus) (entries []model.HistoryEntry) {
+func unseenRepairs(b *bindingapi.ResourceBinding, copies []model.CopyStatus) (entries []model.HistoryEntry) {
+	inStatus, inMetadata := record.HistoryInStatus(b), record.HistoryInMetadata(b)
 	for _, c := range copies {
+		seen := max(inStatus.Seen[c.Cluster], inStatus.SeenUntil, inMetadata.Seen[c.Cluster], inMetadata.SeenUntil)
 		for _, repair := range c.Repairs {
-			if repair.At.UnixMilli() <= max(h.Seen[c.Cluster], h.SeenUntil) {
+			if repair.At.UnixMilli() <= seen {
 				continue
 			}
 			e := model.HistoryEntry{

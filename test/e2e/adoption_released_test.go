@@ -10,13 +10,15 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 
 	"tenure.dev/tenure/engine/karmada"
+	"tenure.dev/tenure/engine/model"
 )
 
 // releasedCRDs returns Tenure's, with the failover that Karmada 1.12 to 1.14 have:
-// only that of applications, and only with the older names of its purgeMode.
+// only that of applications, and only with the older names of its purgeMode. Their bindings have no status.history.
 func releasedCRDs() []*apiextensionsv1.CustomResourceDefinition {
 	crds := karmada.CRDs()
 	for _, crd := range crds {
+		delete(crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["status"].Properties, "history")
 		failover, found := crd.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties["spec"].Properties["failover"]
 		if !found {
 			continue
@@ -80,6 +82,9 @@ func TestAdoptionOfAReleasedKarmada(t *testing.T) {
 		b.hub.expect(b.bindingOf(ref), "spec: {failover: {application: {purgeMode: Graciously}}, clusters: [{name: "+to.Name+"}]}")
 		to.patchStatus(ref, fmt.Sprintf("status: {observedGeneration: %d, replicas: 2, updatedReplicas: 2, readyReplicas: 2, availableReplicas: 2}", to.get(ref).GetGeneration()))
 		from.awaitGone(ref)
+
+		to.patchAs("night-shift", ref, "spec: {replicas: 7}")
+		b.awaitInHistory(ref, model.WasRepaired)
 	}
 }
 

@@ -54,6 +54,7 @@ type reconciler struct {
 	schemas        *schemas
 	denials        denials
 	hashKey        []byte
+	prunesHistory  bool // the hub does, from a binding's status
 	inquiries      queue.PerKey[model.Ref, *inquiry]
 	ruleRetries    workqueue.TypedRateLimiter[model.Ref]
 
@@ -101,6 +102,10 @@ func Setup(
 		return View{}, err
 	}
 	r.hashKey = key
+	r.prunesHistory, err = prunesHistory(ctx, mgr.GetAPIReader())
+	if err != nil {
+		return View{}, err
+	}
 	r.schemas = newSchemas(ctx, h, r.schemaChanged)
 	r.kinds = kindwatch.NewWatcher(h, "", r.templateChanged)
 	r.kinds.Loaded = r.kindLoaded
@@ -179,6 +184,7 @@ func (r *reconciler) Reconcile(ctx context.Context, ref model.Ref) (reconcile.Re
 	state.Confirmed = r.confirmed(ctx, state)
 	state.HashKey = r.hashKey
 	state.KeepsHistory = true
+	state.HistoryOnlyInMetadata = r.prunesHistory
 	state.Applications = r.ledger
 	state.Room = r.room
 	return r.converge(ctx, rules, state, epoch, ticket)
@@ -311,6 +317,7 @@ func (r *reconciler) plan(ctx context.Context, rules *engine.Engine, cached engi
 	state.Confirmed = cached.Confirmed
 	state.HashKey = cached.HashKey
 	state.KeepsHistory = cached.KeepsHistory
+	state.HistoryOnlyInMetadata = cached.HistoryOnlyInMetadata
 	state.Applications = cached.Applications
 	state.Room = cached.Room
 	plan, err = liveRules.Plan(state)
