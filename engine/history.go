@@ -28,9 +28,11 @@ func (d delivery) withHistory(writes []model.Write, stored *bindingapi.ResourceB
 }
 
 // lastEdit knows of none unless a policy holds the template, as only then does the binding follow its edits.
+// A restored binding cannot tell either: its hash of the template is of the earlier UID.
 func (d delivery) lastEdit() (managers []string, edited bool) {
 	last := record.OfBinding(d.binding).LastEdit
-	if d.holder == nil || last == "" || !d.editedSinceLastPlan() {
+	canTell := d.holder != nil && last != "" && !d.restored.Binding
+	if !canTell || !d.editedSinceLastPlan() {
 		return nil, false
 	}
 	return claim.EditorsSince(last, d.editors), true

@@ -31,6 +31,15 @@ func (f *fleet) wantHistoryOf(change func(), want ...string) {
 	}
 }
 
+func restoreAll(f *fleet) {
+	backup := f.world.List(hub)
+	bringBack := restorer(f)
+	for _, o := range backup {
+		bringBack(o)
+	}
+	f.wait(time.Hour)
+}
+
 func TestHistory(t *testing.T) {
 	outcomes{
 		"claims": func(f *fleet) {
@@ -98,6 +107,16 @@ func TestHistory(t *testing.T) {
 			f.propagate(deployment(web, 1))
 			f.wantHistoryOf(func() { f.propagate(deployment(web, 1), "suspension: {dispatching: true}") }, "Held a b dispatching is suspended")
 			f.wantHistoryOf(func() { f.propagate(deployment(web, 1)) }, "Dispatched a b dispatching is resumed")
+		},
+		"a restore is no edit of what is suspended": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			f.propagate(deployment(web, 1), "suspension: {dispatching: true}")
+			f.wantHistoryOf(func() { restoreAll(f) })
+		},
+		"a restore is no edit of what is held": func(f *fleet) {
+			f.inStages(approveB)
+			f.ship(fixedChart)
+			f.wantHistoryOf(func() { restoreAll(f) })
 		},
 		"a binding from before there was one is left alone": func(f *fleet) {
 			controller := f.controller
