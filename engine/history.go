@@ -22,15 +22,17 @@ func (d delivery) withHistory(writes []model.Write, stored *bindingapi.ResourceB
 	}
 	writes, d.plan.History = history.Record(history.Request{
 		Before: d.binding, After: stored, Trace: &d.plan.Trace, Copies: copies, ReplicasAt: d.replicasAt,
-		Edit: d.lastEdit, Approvals: approvals, Now: d.Now,
+		Edit: d.lastEdit, Approvals: approvals, Now: d.Now, OnlyInMetadata: d.HistoryOnlyInMetadata,
 	}, writes)
 	return writes
 }
 
 // lastEdit knows of none unless a policy holds the template, as only then does the binding follow its edits.
+// A restored binding cannot tell either: its hash of the template is of the earlier UID.
 func (d delivery) lastEdit() (managers []string, edited bool) {
 	last := record.OfBinding(d.binding).LastEdit
-	if d.holder == nil || last == "" || !d.editedSinceLastPlan() {
+	canTell := d.holder != nil && last != "" && !d.restored.Binding
+	if !canTell || !d.editedSinceLastPlan() {
 		return nil, false
 	}
 	return claim.EditorsSince(last, d.editors), true

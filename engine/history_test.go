@@ -31,6 +31,15 @@ func (f *fleet) wantHistoryOf(change func(), want ...string) {
 	}
 }
 
+func restoreAll(f *fleet) {
+	backup := f.world.List(hub)
+	bringBack := restorer(f)
+	for _, o := range backup {
+		bringBack(o)
+	}
+	f.wait(time.Hour)
+}
+
 func TestHistory(t *testing.T) {
 	outcomes{
 		"claims": func(f *fleet) {
@@ -45,6 +54,26 @@ func TestHistory(t *testing.T) {
 			override := obj("OverridePolicy slow", "spec: {overrideRules: [{targetCluster: {clusterNames: [b]}, "+
 				"overriders: {plaintext: [{operator: replace, path: /spec/minReadySeconds, value: 9}]}}]}")
 			f.wantHistoryOf(func() { f.apply(override) }, "Changed b spec.minReadySeconds [OverridePolicy default/slow]")
+		},
+		"a write to a Work that is tried again is told once": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			afterAConflict := func(change func(), want string) {
+				f.controller.conflictIsDue = true
+				f.wantHistoryOf(change, want)
+			}
+			afterAConflict(func() { f.patch(web, "spec: {minReadySeconds: 5}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.patch(web, "spec: {minReadySeconds: 6}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.patch(web, "spec: {replicas: 2}") }, "Changed a b the template was edited")
+			afterAConflict(func() { f.propagate(deployment(web, 2), "suspension: {dispatching: true}") }, "Held a b dispatching is suspended")
+		},
+		"a hub that would drop it from the status": func(f *fleet) {
+			f.controller.prunesHistory = true
+			f.propagate(deployment(web, 1))
+			f.wantHistoryOf(func() {
+				f.setRules("{name: slow, set: [{path: spec.minReadySeconds, to: '9'}]}")
+				f.restart()
+			}, "Changed a b spec.minReadySeconds [slow]")
+			f.want(hub, webBinding, "status.history", absent)
 		},
 		"a new placement": func(f *fleet) {
 			f.apply(policy("p", selecting(web), to("a")), deployment(web, 1))
@@ -78,6 +107,16 @@ func TestHistory(t *testing.T) {
 			f.propagate(deployment(web, 1))
 			f.wantHistoryOf(func() { f.propagate(deployment(web, 1), "suspension: {dispatching: true}") }, "Held a b dispatching is suspended")
 			f.wantHistoryOf(func() { f.propagate(deployment(web, 1)) }, "Dispatched a b dispatching is resumed")
+		},
+		"a restore is no edit of what is suspended": func(f *fleet) {
+			f.propagate(deployment(web, 1))
+			f.propagate(deployment(web, 1), "suspension: {dispatching: true}")
+			f.wantHistoryOf(func() { restoreAll(f) })
+		},
+		"a restore is no edit of what is held": func(f *fleet) {
+			f.inStages(approveB)
+			f.ship(fixedChart)
+			f.wantHistoryOf(func() { restoreAll(f) })
 		},
 		"a binding from before there was one is left alone": func(f *fleet) {
 			controller := f.controller
