@@ -24,6 +24,11 @@ type workKey struct{ cluster, work string }
 
 func (k workKey) String() string { return karmada.WorkNamespace(k.cluster) + "/" + k.work }
 
+// ref is the object that a stand-in's requests are about, so those that hang for one cluster leave workers for the others.
+func (k workKey) ref() model.Ref {
+	return model.Ref{Group: workapi.GroupVersion.Group, Kind: "Work", Namespace: karmada.WorkNamespace(k.cluster), Name: k.work}
+}
+
 // isStandIn reports whether the loop is one. It has no queue then.
 func (l *loop) isStandIn() bool { return l.queue.PriorityQueue == nil }
 
@@ -65,8 +70,7 @@ func (d *dispatcher) runStandIns(ctx context.Context) {
 			}
 		}
 	})
-	reachesNoMember := func(workKey) model.Ref { return model.Ref{} }
-	controller := d.standIns.Isolating(reachesNoMember).Controller(logger, "work", d.Workers, d.standIn, rulesChanged)
+	controller := d.standIns.Isolating(workKey.ref).Controller(logger, "work", d.Workers, d.standIn, rulesChanged)
 	if err := controller.Start(ctx); err != nil && ctx.Err() == nil {
 		logger.Error(err, "The stand-ins have stopped")
 	}
