@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus/testutil"
@@ -11,6 +12,7 @@ import (
 
 	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/timing"
+	"tenure.dev/tenure/engine/model"
 )
 
 func TestAPassThatIsAboutToComeIsCounted(t *testing.T) {
@@ -35,4 +37,29 @@ func TestAPassThatIsAboutToComeIsCounted(t *testing.T) {
 			t.Errorf("%s: %v are due, want %v", pass.name, got, pass.want)
 		}
 	}
+}
+
+func TestAPassThatAnswersShareIsCounted(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q := NewTemplates(timing.Default())
+		defer q.ShutDown()
+		expect := func(when string, wantDue float64, wantQueued int) {
+			t.Helper()
+			synctest.Wait()
+			if due := testutil.ToFloat64(observe.DuePasses); due != wantDue || q.Len() != wantQueued {
+				t.Errorf("%s: %v are due and %d queued, want %v and %d", when, due, q.Len(), wantDue, wantQueued)
+			}
+		}
+		web := model.Ref{Name: "web"}
+		for range 2 { // An answer that comes after the pass gets another.
+			q.EnqueueAfter(web, time.Second)
+			time.Sleep(time.Second / 2)
+			q.EnqueueAfter(web, time.Second)
+			expect("during the first answer's wait", 1, 0)
+			time.Sleep(time.Second / 2)
+			expect("after it", 0, 1)
+			ref, _ := q.Get()
+			q.Done(ref)
+		}
+	})
 }

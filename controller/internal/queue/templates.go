@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/controller/timing"
 	"tenure.dev/tenure/engine/model"
 )
@@ -13,6 +14,7 @@ import (
 type Templates struct {
 	Queue[model.Ref]
 	urgent sync.Map // model.Ref to the timer that ends its urgency
+	later  sync.Map // has each model.Ref that EnqueueAfter holds back
 }
 
 // NewTemplates returns an empty queue.
@@ -46,6 +48,24 @@ func (t *Templates) Priority(ref model.Ref) int {
 
 // Enqueue puts a template in at its priority.
 func (t *Templates) Enqueue(ref model.Ref) { t.Put(t.Priority(ref), ref) }
+
+// EnqueueAfter is Enqueue after a short wait, which the calls meanwhile share. Until then the pass counts as due.
+func (t *Templates) EnqueueAfter(ref model.Ref, wait time.Duration) {
+	if wait <= 0 {
+		t.Enqueue(ref)
+		return
+	}
+	_, waits := t.later.LoadOrStore(ref, struct{}{})
+	if waits {
+		return
+	}
+	observe.DuePasses.Inc()
+	time.AfterFunc(wait, func() {
+		t.later.Delete(ref) // First, so that no call can share a pass that has begun.
+		t.Enqueue(ref)
+		observe.DuePasses.Dec()
+	})
+}
 
 // wideReach is from how many templates on one change is a backlog.
 const wideReach = 50

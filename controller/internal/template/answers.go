@@ -3,8 +3,6 @@ package template
 import (
 	"time"
 
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
-
 	"tenure.dev/tenure/engine/model"
 )
 
@@ -22,5 +20,5 @@ func (r *reconciler) enqueueAnswer(ref model.Ref) {
 		}
 	}
 	wait := min(time.Duration(max(copies-fewCopies, 0))*r.timing.PerCopy, r.timing.Status)
-	r.queue.AddWithOpts(priorityqueue.AddOpts{Priority: new(r.queue.Priority(ref)), After: wait}, ref)
+	r.queue.EnqueueAfter(ref, wait)
 }
