@@ -28,6 +28,13 @@ groups:
           summary: "The member {{ $labels.cluster }} is not ready."
           description: "kubectl describe cluster {{ $labels.cluster }} says why."
 
+      - alert: TenureEchoFails
+        expr: max(last_over_time(tenure_echo_failing[2m])) == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The controller cannot tell whether agents run, so none of their members fails over. Its log says why."
+
       - alert: TenureCredentialExpires
         # A token of a day is renewed long before this. Lower it if your tokens are shorter.
         expr: last_over_time(tenure_credential_expiry_timestamp_seconds[2m]) - time() < 4 * 60 * 60

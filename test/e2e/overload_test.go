@@ -87,6 +87,7 @@ func TestOverloadedHubTakesNoMemberForDead(t *testing.T) {
 	})
 	agent.silent.Store(true)
 	agent.awaitEchoes(15)
+	must(t, s.wantMetric(1, "tenure_echo_failing"))
 	agent.silent.Store(false)
 	agent.awaitEchoes(2)
 	overloaded.Store(false)
@@ -106,4 +107,5 @@ func TestOverloadedHubTakesNoMemberForDead(t *testing.T) {
 	s.hub.awaitCondition("cluster/edge", "Ready=False ClusterNotReachable: the member's agent has stopped reporting")
 	agent.silent.Store(false)
 	s.awaitReady("edge")
+	s.eventually(func() error { return s.wantMetric(0, "tenure_echo_failing") })
 }

@@ -11,6 +11,7 @@ import (
 	coordinationapply "k8s.io/client-go/applyconfigurations/coordination/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"tenure.dev/tenure/controller/internal/observe"
 	"tenure.dev/tenure/engine/model"
 	"tenure.dev/tenure/rules"
 )
@@ -20,6 +21,7 @@ const EchoName = "tenure-echo"
 
 // sendEchoes runs the clock that silence is measured by. The time between two echoes counts if both have come back.
 func (h *Heartbeats) sendEchoes(ctx context.Context) {
+	defer observe.EchoFailing(false)
 	failed := false
 	for ctx.Err() == nil {
 		sent := time.Now()
@@ -32,7 +34,9 @@ func (h *Heartbeats) sendEchoes(ctx context.Context) {
 		case err == nil && failed:
 			log.FromContext(ctx).Info("Heartbeats get through the hub again")
 		}
-		followed := h.endRound(sent, err == nil && !failed)
+		counts := err == nil && !failed
+		followed := h.endRound(sent, counts)
+		observe.EchoFailing(followed && !counts)
 		failed = err != nil
 		h.awaitTurn(ctx, followed)
 	}

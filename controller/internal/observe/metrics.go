@@ -38,6 +38,9 @@ var (
 	standingStill = registry.NewGauge(prometheus.GaugeOpts{
 		Name: "tenure_standing_still", Help: "1 while the controller writes nothing, because Karmada manages the hub, or it is being adopted or handed back.",
 	})
+	echoFailing = registry.NewGauge(prometheus.GaugeOpts{
+		Name: "tenure_echo_failing", Help: "1 while the controller's own heartbeat does not get through the hub in time, so that no agent is given up.",
+	})
 	memberWrites = registry.NewCounterVec(prometheus.CounterOpts{
 		Name: "tenure_member_writes_total", Help: "Writes sent to members.",
 	}, []string{"cluster", "verb", "result"})
@@ -116,6 +119,9 @@ func HeldRules(effect *facts.Effect) {
 
 // StandingStill notes whether the controller does.
 func StandingStill(still bool) { setFlag(standingStill, still) }
+
+// EchoFailing notes whether the silence of agents has ceased to count.
+func EchoFailing(failing bool) { setFlag(echoFailing, failing) }
 
 func setFlag(gauge prometheus.Gauge, on bool) {
 	if on {

@@ -38,6 +38,20 @@ tests:
             exp_annotations:
               summary: The controller writes nothing, as Karmada is back or an adoption has not finished. tenure status says which.
 
+  - name: the echo keeps failing, as the leader sees it
+    interval: 1m
+    input_series:
+      - {series: 'tenure_echo_failing{instance="one"}', values: 1x10}
+      - {series: 'tenure_echo_failing{instance="two"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: TenureEchoFails, eval_time: 4m}
+      - alertname: TenureEchoFails
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations:
+              summary: The controller cannot tell whether agents run, so none of their members fails over. Its log says why.
+
   - name: a member stays down across a failed scrape, and a short outage is none
     interval: 1m
     input_series:
