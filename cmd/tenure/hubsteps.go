@@ -4,6 +4,7 @@ import (
 	"net"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
 	"tenure.dev/tenure/controller/chart"
@@ -59,6 +60,7 @@ func prepareStep() *cobra.Command {
 func keepSnapshotsStep() *cobra.Command {
 	var store backup.Store
 	var address string
+	var size resource.QuantityValue
 	cmd := &cobra.Command{
 		Use:   "keep-snapshots",
 		Short: "Serve a folder of snapshots, and delete the old ones",
@@ -67,6 +69,7 @@ func keepSnapshotsStep() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			store.Capacity = size.Value()
 			store.Log = cmd.OutOrStdout()
 			return store.Serve(signals.SetupSignalHandler(), listener)
 		},
@@ -74,6 +77,7 @@ func keepSnapshotsStep() *cobra.Command {
 	addCredentialsFlag(cmd, &store.Credentials)
 	cmd.Flags().StringVar(&address, "bind-address", ":8443", "the `address` to serve on")
 	cmd.Flags().StringVar(&store.Folder, "folder", "/var/lib/snapshots", "the `folder` of the snapshots")
+	cmd.Flags().Var(&size, "size", "the `size` of the folder's volume")
 	cmd.Flags().IntVar(&store.Retention.Last, "keep", 0, "how many of the latest to keep")
 	cmd.Flags().IntVar(&store.Retention.Days, "keep-daily", 0, "for how many days to keep the last of each")
 	return cmd

@@ -105,6 +105,7 @@ func (h host) refuseBadValues(t *testing.T) {
 		"--set hub.enabled=true,hub.snapshots.keep=0":            "/hub/snapshots/keep",
 		"--set hub.enabled=true,hub.restore.snapshot=../x":       "/hub/restore/snapshot",
 		"--set hub.enabled=true,hub.hosts={hub.example.com:443}": "/hub/hosts/0",
+		"--set hub.enabled=true,hub.snapshots.storage.size=32Mi": "/hub/snapshots/storage/size",
 		"--set hub.existing=host --namespace other":              "namespace tenure-system",
 	} {
 		printed, err := h.Helm(t.Context(), append([]string{"template", h.chart}, strings.Fields(args)...)...)

@@ -55,7 +55,11 @@ func newCredentials(t *testing.T, keyID string) Credentials {
 }
 
 func startStore(t *testing.T, retention Retention) Client {
-	store := &Store{Folder: t.TempDir(), Credentials: newCredentials(t, "aa"), Retention: retention, Log: io.Discard}
+	return startStoreOf(t, 1<<30, retention)
+}
+
+func startStoreOf(t *testing.T, capacity int64, retention Retention) Client {
+	store := &Store{Folder: t.TempDir(), Credentials: newCredentials(t, "aa"), Retention: retention, Capacity: capacity, Log: io.Discard}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	ended := make(chan error)
@@ -101,6 +105,25 @@ func TestTheStoreKeepsTheLatestAndOneForEachDay(t *testing.T) {
 	const imported = "20260601T000000Z-aa.db"
 	put(t, store, imported)
 	wantNames(t, store, append([]string{foreign, imported}, kept...)...)
+}
+
+func TestTheStoreLeavesRoomForTheNextSnapshot(t *testing.T) {
+	const (
+		foreign      = "20260101T000000Z-bb.db"
+		tuesdayEarly = "20270105T100000Z-aa.db"
+		tuesdayLater = "20270105T110000Z-aa.db"
+	)
+	for fits, want := range map[int][]string{
+		8: {foreign, monday, tuesdayEarly, tuesdayLater, tuesday},
+		7: {foreign, monday, tuesdayLater, tuesday},
+		6: {foreign, monday, tuesday},
+		5: {foreign, tuesday},
+		1: {foreign, tuesday},
+	} {
+		store := startStoreOf(t, int64(fits*len(whole(monday))), Retention{Last: 24, Days: 7})
+		put(t, store, foreign, monday, tuesdayEarly, tuesdayLater, tuesday)
+		wantNames(t, store, want...)
+	}
 }
 
 func TestWhatTheStoreRefusesCostsNoSnapshot(t *testing.T) {

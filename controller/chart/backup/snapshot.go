@@ -19,7 +19,10 @@ import (
 // A snapshot's name has the time, by which names sort, and the id of the key that its data is encrypted with.
 var namePattern = regexp.MustCompile(`^(\d{8})T\d{6}Z-([0-9a-f]+)\.db$`)
 
-type snapshot struct{ name, day, keyID string }
+type snapshot struct {
+	name, day, keyID string
+	size             int64
+}
 
 func newName(now time.Time, keyID string) string {
 	return now.UTC().Format("20060102T150405Z") + "-" + keyID + ".db"
@@ -54,6 +57,30 @@ func (r Retention) expired(all []snapshot, keyID string) (expired []snapshot) {
 		}
 	}
 	return expired
+}
+
+// within returns the most of r that leaves snapshots of at most so many bytes. The latest ones give way before the days do.
+// The very latest is kept in any case.
+func (r Retention) within(room int64, all []snapshot, keyID string) Retention {
+	r = Retention{Last: min(r.Last, len(all)), Days: min(r.Days, len(all))}
+	for sizeOf(all)-sizeOf(r.expired(all, keyID)) > room {
+		switch {
+		case r.Last > 1:
+			r.Last--
+		case r.Days > 0:
+			r.Days--
+		default:
+			return r
+		}
+	}
+	return r
+}
+
+func sizeOf(snapshots []snapshot) (size int64) {
+	for _, s := range snapshots {
+		size += s.size
+	}
+	return size
 }
 
 var errDamaged = errors.New("this is not a whole snapshot of etcd: its checksum is wrong")

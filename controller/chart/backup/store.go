@@ -20,6 +20,8 @@ type Store struct {
 	Folder      string
 	Credentials Credentials
 	Retention   Retention
+	// Capacity is the size of the folder's volume, in bytes. Fewer snapshots are kept if they would fill it.
+	Capacity int64
 	// Log gets a line for each snapshot that is stored or deleted.
 	Log io.Writer
 
@@ -33,6 +35,9 @@ const incoming = "incoming"
 func (s *Store) Serve(ctx context.Context, listener net.Listener) error {
 	if s.Retention.Last < 1 {
 		return errors.New("at least one snapshot must be kept")
+	}
+	if s.Capacity < 1 {
+		return errors.New("the size of the volume must be given")
 	}
 	config, err := s.Credentials.mutualTLS()
 	if err != nil {
@@ -65,7 +70,10 @@ func (s *Store) list() ([]snapshot, error) {
 	entries, err := os.ReadDir(s.Folder)
 	var all []snapshot
 	for _, entry := range entries {
-		if found, err := parseName(entry.Name()); err == nil {
+		found, nameErr := parseName(entry.Name())
+		info, infoErr := entry.Info()
+		if nameErr == nil && infoErr == nil {
+			found.size = info.Size()
 			all = append(all, found)
 		}
 	}
@@ -142,6 +150,16 @@ func (s *Store) servePut(_ http.ResponseWriter, r *http.Request) error {
 	return s.prune(filepath.Base(path))
 }
 
+// room is what the snapshots may take. On a full volume none could be stored, and so none would ever be deleted.
+// A tenth is left to the file system, and the next snapshot may be twice as large as any so far.
+func (s *Store) room(all []snapshot) int64 {
+	var largest int64
+	for _, found := range all {
+		largest = max(largest, found.size)
+	}
+	return s.Capacity - s.Capacity/10 - 2*largest
+}
+
 // prune spares the snapshot that has just come: an old one is put there to be restored.
 func (s *Store) prune(spare string) error {
 	all, listErr := s.list()
@@ -149,7 +167,11 @@ func (s *Store) prune(spare string) error {
 	if err := errors.Join(listErr, idErr); err != nil {
 		return err
 	}
-	for _, old := range s.Retention.expired(all, keyID) {
+	expired := s.Retention.within(s.room(all), all, keyID).expired(all, keyID)
+	if len(expired) > len(s.Retention.expired(all, keyID)) {
+		fmt.Fprintln(s.Log, "The volume is too small for all the snapshots that are to be kept. Raise hub.snapshots.storage.size.")
+	}
+	for _, old := range expired {
 		if old.name == spare {
 			continue
 		}

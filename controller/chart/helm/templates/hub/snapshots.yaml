@@ -63,7 +63,12 @@ spec:
       containers:
         - name: snapshots
           {{- include "tenure.hub.step" . | nindent 10 }}
-          args: [hub, keep-snapshots, --keep={{ int $values.keep }}, --keep-daily={{ int $values.keepDaily }}]
+          args:
+            - hub
+            - keep-snapshots
+            - --keep={{ int $values.keep }}
+            - --keep-daily={{ int $values.keepDaily }}
+            - {{ print "--size=" $values.storage.size | toJson }}
           ports:
             - {name: https, containerPort: 8443}
           startupProbe:
