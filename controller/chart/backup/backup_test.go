@@ -194,6 +194,13 @@ func TestARestore(t *testing.T) {
 		wantError(t, v.Stage(), "restored nothing")
 		wantStartFrom(t, v, store, "live")
 	})
+	t.Run("takes the place of a hub that was started with new keys", func(t *testing.T) {
+		mistaken := Client{Credentials: newCredentials(t, "bb")}
+		v := newVolume(t, mistaken)
+		must(t, restore(t, v, store, monday, 1))
+		wantStartFrom(t, v, store, whole(monday))
+		wantError(t, v.Open(mistaken.Credentials, io.Discard), `encrypted with the key "aa"`)
+	})
 	t.Run("is finished after a crash in the swap", func(t *testing.T) {
 		v := newVolume(t, store)
 		must(t, restore(t, v, store, monday, 1))

@@ -19,7 +19,7 @@ type Volume string
 // What a volume has. The chart's templates know the first two, and where etcdutl works inside the second.
 const (
 	liveData  = "etcd"
-	restoring = "restoring" // with snapshotFile, restoreFile and, from etcdutl, liveData
+	restoring = "restoring" // with snapshotFile, restoreFile, keyIDFile and, from etcdutl, liveData
 	staged    = "staged"    // the same, once it is whole
 	replaced  = "replaced"  // the data from before the last restore
 	restores  = "restores"  // a file for each restore that has taken effect
@@ -40,7 +40,11 @@ func (v Volume) Fetch(ctx context.Context, store Client, name string, attempt in
 		return err
 	}
 	restore := fmt.Sprintf("%s-%d", name, attempt)
-	if err := v.checkRestore(store.Credentials, name, restore); err != nil {
+	keyID, err := store.Credentials.KeyID()
+	if err != nil {
+		return err
+	}
+	if err := v.checkRestore(keyID, name, restore); err != nil {
 		return err
 	}
 	content, err := store.Get(ctx, name)
@@ -51,7 +55,7 @@ func (v Volume) Fetch(ctx context.Context, store Client, name string, attempt in
 	if err := os.Mkdir(v.path(restoring), 0o700); err != nil {
 		return err
 	}
-	if err := writeWhole(v.path(restoring, restoreFile), restore); err != nil {
+	if err := errors.Join(writeWhole(v.path(restoring, restoreFile), restore), writeWhole(v.path(restoring, keyIDFile), keyID)); err != nil {
 		return err
 	}
 	file, err := os.Create(v.path(restoring, snapshotFile))
@@ -82,10 +86,9 @@ func (v Volume) dropUnfinished() error {
 	return os.RemoveAll(v.path(restoring))
 }
 
-func (v Volume) checkRestore(credentials Credentials, name, restore string) error {
-	wanted, nameErr := parseName(name)
-	keyID, idErr := credentials.KeyID()
-	if err := errors.Join(nameErr, idErr); err != nil {
+func (v Volume) checkRestore(keyID, name, restore string) error {
+	wanted, err := parseName(name)
+	if err != nil {
 		return err
 	}
 	if wanted.keyID != keyID {
@@ -119,14 +122,14 @@ func (v Volume) Open(credentials Credentials, log io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if err := v.claim(keyID); err != nil {
+	restore, err := v.swap()
+	if err != nil {
 		return err
 	}
-	restore, err := v.swap()
 	if restore != "" {
 		fmt.Fprintln(log, "Starting from the restore", restore)
 	}
-	return err
+	return v.claim(keyID)
 }
 
 func (v Volume) claim(keyID string) error {
@@ -135,7 +138,7 @@ func (v Volume) claim(keyID string) error {
 		return writeWhole(v.path(keyIDFile), keyID)
 	}
 	if err == nil && string(has) != keyID {
-		return fmt.Errorf("this volume's data is encrypted with the key %q, and the hub has the key %q; restore the Secret tenure-hub-keys from your backup", has, keyID)
+		return fmt.Errorf("this volume's data is encrypted with the key %q, and the hub has the key %q; restore the Secret tenure-hub-keys from your backup or, if this is it, a snapshot", has, keyID)
 	}
 	return err
 }
@@ -157,6 +160,10 @@ func (v Volume) swap() (string, error) {
 		return "", err
 	}
 	if err := v.setAside(); err != nil {
+		return "", err
+	}
+	// The key goes with the data. A swap that was cut short has moved it already.
+	if err := os.Rename(v.path(staged, keyIDFile), v.path(keyIDFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
 	if err := os.Rename(v.path(staged, liveData), v.path(liveData)); err != nil {
