@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"context"
 	"crypto/x509"
 	"io"
 	"os"
@@ -12,11 +13,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"tenure.dev/tenure/controller/chart/keys"
+	"tenure.dev/tenure/test/internal/testbed"
 )
 
 const day = 24 * time.Hour
@@ -32,7 +35,17 @@ type keyBed struct {
 func (h host) newKeys(t *testing.T) *keyBed {
 	space := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "hub-"}}
 	must(t, h.Client.Create(t.Context(), space))
-	hub, err := keys.Open(h.Config, space.Name)
+	// The keys' pod has only the chart's Role.
+	role, err := h.Helm(t.Context(), "template", h.chart, "--namespace", space.Name, "--set", "hub.enabled=true", "--show-only", "templates/hub/keys.yaml")
+	must(t, err)
+	must(t, h.Apply(t.Context(), role))
+	config := rest.CopyConfig(h.Config)
+	config.Impersonate.UserName = "system:serviceaccount:" + space.Name + ":tenure-hub-keys"
+	must(t, testbed.Eventually(t.Context(), time.Minute, func(ctx context.Context) error {
+		_, err := h.Kubectl(ctx, "auth", "can-i", "create", "secrets", "--namespace", space.Name, "--as", config.Impersonate.UserName)
+		return err
+	}))
+	hub, err := keys.Open(config, space.Name)
 	must(t, err)
 	b := &keyBed{Hub: hub, host: h, T: t, start: time.Now()}
 	b.wantWrites(0, 7)
@@ -107,6 +120,27 @@ func (h host) testKeys(t *testing.T) {
 		backup.ResourceVersion = ""
 		must(t, h.Client.Create(t.Context(), backup))
 		b.wantWrites(0, 0)
+	})
+	t.Run("are not made again when all Secrets are deleted, and can be put back", func(t *testing.T) {
+		b := h.newKeys(t)
+		before := b.secret("apiserver").Data["encryption.yaml"]
+		saved, err := h.Kubectl(t.Context(), "get", "secret", "tenure-hub-keys", "--namespace", b.Namespace, "--output=yaml")
+		must(t, err)
+		backup := filepath.Join(t.TempDir(), "keys.yaml")
+		must(t, os.WriteFile(backup, []byte(saved), 0o600))
+		must(t, h.Client.DeleteAllOf(t.Context(), &corev1.Secret{}, client.InNamespace(b.Namespace)))
+		if err := b.Renew(t.Context(), b.start, io.Discard); err == nil || !strings.Contains(err.Error(), "is gone") {
+			t.Errorf("got %v, want a refusal", err)
+		}
+		// The second time, there is a Secret to replace.
+		for _, writes := range []int{6, 0} {
+			_, err = h.Kubectl(t.Context(), "replace", "--force", "-f", backup)
+			must(t, err)
+			b.wantWrites(0, writes)
+		}
+		if !bytes.Equal(b.secret("apiserver").Data["encryption.yaml"], before) {
+			t.Error("the hub has another key")
+		}
 	})
 	t.Run("of another hub, or damaged ones, replace nothing", func(t *testing.T) {
 		b := h.newKeys(t)

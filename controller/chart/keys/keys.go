@@ -25,13 +25,17 @@ import (
 // roleLabel is "root" or "issued". It is these Secrets' only label: by the usual ones, Argo CD or tenure uninstall would delete them.
 const roleLabel = "tenure.dev/hub-secret"
 
+// witness is a ConfigMap that says that keys were made, also when all Secrets are gone.
+const witness = "tenure-hub-has-keys"
+
 // Hub is one release of the chart on a host.
 type Hub struct {
 	Namespace string
 	// Hosts are the names and addresses by which it is reached from outside the host.
 	Hosts []string
 
-	secrets corev1client.SecretInterface
+	secrets    corev1client.SecretInterface
+	configMaps corev1client.ConfigMapInterface
 }
 
 // Open sends no request.
@@ -42,7 +46,7 @@ func Open(host *rest.Config, namespace string) (Hub, error) {
 	if err != nil {
 		return Hub{}, err
 	}
-	return Hub{Namespace: namespace, secrets: client.Secrets(namespace)}, nil
+	return Hub{Namespace: namespace, secrets: client.Secrets(namespace), configMaps: client.ConfigMaps(namespace)}, nil
 }
 
 // Keep renews until ctx ends. It returns the first error, so that its pod shows the trouble.
@@ -84,14 +88,22 @@ func (h Hub) Renew(ctx context.Context, now time.Time, log io.Writer) error {
 }
 
 func (h Hub) ensureRoot(ctx context.Context, now time.Time, log io.Writer) (root, error) {
+	_, err := h.configMaps.Get(ctx, witness, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return root{}, err
+	}
+	witnessed := err == nil
 	stored, err := h.read(ctx, rootSecret)
 	if err != nil {
 		return root{}, err
 	}
 	var data map[string][]byte
-	if exists(stored) {
+	switch {
+	case exists(stored):
 		data, err = renewRoot(stored.Data, now)
-	} else {
+	case witnessed:
+		err = fmt.Errorf("%w or, to start a new hub on new volumes, delete the ConfigMap %s", errGone, witness)
+	default:
 		data, err = h.firstRoot(ctx, now)
 	}
 	if err != nil {
@@ -100,8 +112,16 @@ func (h Hub) ensureRoot(ctx context.Context, now time.Time, log io.Writer) (root
 	if err := h.write(ctx, stored, "root", data, log); err != nil {
 		return root{}, err
 	}
+	if !witnessed {
+		_, err = h.configMaps.Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: witness}}, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return root{}, fmt.Errorf("writing the ConfigMap %s: %w", witness, err)
+	}
 	return parseRoot(data)
 }
+
+var errGone = fmt.Errorf("the Secret %s is gone, and new keys could not read this hub's data; restore it from your backup", rootSecret)
 
 // firstRoot makes the keys of a new hub, and refuses to for one that has had some.
 func (h Hub) firstRoot(ctx context.Context, now time.Time) (map[string][]byte, error) {
@@ -111,7 +131,7 @@ func (h Hub) firstRoot(ctx context.Context, now time.Time) (map[string][]byte, e
 			return nil, err
 		}
 		if exists(issued) {
-			return nil, fmt.Errorf("the Secret %s is gone, and new keys could not read this hub's data; restore it from your backup", rootSecret)
+			return nil, errGone
 		}
 	}
 	return newRoot(now)

@@ -36,8 +36,12 @@ metadata:
   {{- include "tenure.hub.metadata" (list . "tenure-hub-keys" "keys") | nindent 2 }}
 rules:
   - apiGroups: [""]
-    resources: [secrets]
+    resources: [secrets, configmaps]
     verbs: [create]
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [get]
+    resourceNames: [tenure-hub-has-keys]
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, update]
