@@ -53,6 +53,7 @@ func TestTheChartsHub(t *testing.T) {
 		{"a member is replaced", f.replaceAMember},
 		{"uninstall and install lose nothing", f.reinstall},
 		{"the keys and a snapshot outlast the host", f.loseTheHost},
+		{"they do if the chart is installed before the keys are back", f.forgetTheKeys},
 		{"no volume or log has a Secret's value", f.searchForThePassword},
 		{"the guides move it to a new hub, and upgrade that", f.followTheOtherGuides},
 	} {
@@ -434,15 +435,26 @@ func (f *fleet) reinstall(t *testing.T) {
 }
 
 func (f *fleet) loseTheHost(t *testing.T) {
+	f.restoreOnANewHost(t, commands(t, "hub", "If the host is lost")+"hub get namespace hello 2>&1 | grep NotFound")
+}
+
+func (f *fleet) forgetTheKeys(t *testing.T) {
+	f.restoreOnANewHost(t, "release install --create-namespace\n"+commands(t, "hub", "Put the keys back")+commands(t, "hub", "Renewal")+
+		"host wait --for create secret/tenure-hub-controller --timeout 10m")
+}
+
+func (f *fleet) restoreOnANewHost(t *testing.T, install string) {
 	f.keepsAll(t, func() {
 		name := f.takeSnapshot(t)
 		snapshot, err := f.snapshots(t.Context(), t, nil, "get", name)
 		must(t, err)
 		f.sh(t, "kubectl --context ops delete namespace tenure-system --timeout 10m")
-		f.sh(t, commands(t, "hub", "If the host is lost"))
-		f.sh(t, "hub get namespace hello 2>&1 | grep NotFound")
-		_, err = f.snapshots(t.Context(), t, snapshot, "put", name)
-		must(t, err)
+		f.sh(t, install)
+		// The pod's certificates may be changing.
+		eventually(t, func(ctx context.Context) error {
+			_, err := f.snapshots(ctx, t, snapshot, "put", name)
+			return err
+		})
 		f.restoreTo(t, name)
 	})
 }

@@ -136,6 +136,22 @@ func TestWhatTheStoreRefusesCostsNoSnapshot(t *testing.T) {
 	wantNames(t, store, monday)
 }
 
+func TestTheStoreFollowsItsAuthority(t *testing.T) {
+	store := startStore(t, Retention{Last: 1})
+	put(t, store, monday)
+	stranger := Client{Server: store.Server, Credentials: newCredentials(t, "aa")}
+	trusted, err := os.ReadFile(store.Credentials.path(keys.AuthorityFile))
+	must(t, err)
+	must(t, os.WriteFile(stranger.Credentials.path(keys.AuthorityFile), trusted, 0o600))
+	if stranger.Put(t.Context(), tuesday, strings.NewReader(whole(tuesday))) == nil {
+		t.Error("a stranger has stored a snapshot")
+	}
+
+	must(t, os.RemoveAll(string(store.Credentials)))
+	must(t, os.Rename(string(newCredentials(t, "aa")), string(store.Credentials)))
+	wantNames(t, store, monday)
+}
+
 // newVolume returns one on which a member has run.
 func newVolume(t *testing.T, store Client) Volume {
 	v := Volume(t.TempDir())

@@ -33,6 +33,7 @@ func (c Credentials) mutualTLS() (*tls.Config, error) {
 	}
 	return &tls.Config{
 		MinVersion:           tls.VersionTLS13,
+		NextProtos:           []string{"h2"},
 		RootCAs:              authority,
 		ClientCAs:            authority,
 		ClientAuth:           tls.RequireAndVerifyClientCert,

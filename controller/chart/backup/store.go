@@ -2,6 +2,7 @@ package backup
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -43,6 +44,8 @@ func (s *Store) Serve(ctx context.Context, listener net.Listener) error {
 	if err != nil {
 		return err
 	}
+	// The authority changes when a hub gets its keys back.
+	config.GetConfigForClient = func(*tls.ClientHelloInfo) (*tls.Config, error) { return s.Credentials.mutualTLS() }
 	mux := http.NewServeMux()
 	mux.Handle("GET /{$}", handler(s.serveList))
 	mux.Handle("GET /{name}", handler(s.serveGet))
