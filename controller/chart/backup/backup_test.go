@@ -55,7 +55,11 @@ func newCredentials(t *testing.T, keyID string) Credentials {
 }
 
 func startStore(t *testing.T, retention Retention) Client {
-	store := &Store{Folder: t.TempDir(), Credentials: newCredentials(t, "aa"), Retention: retention, Log: io.Discard}
+	return startStoreOf(t, 1<<30, retention)
+}
+
+func startStoreOf(t *testing.T, capacity int64, retention Retention) Client {
+	store := &Store{Folder: t.TempDir(), Credentials: newCredentials(t, "aa"), Retention: retention, Capacity: capacity, Log: io.Discard}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
 	ended := make(chan error)
@@ -103,6 +107,25 @@ func TestTheStoreKeepsTheLatestAndOneForEachDay(t *testing.T) {
 	wantNames(t, store, append([]string{foreign, imported}, kept...)...)
 }
 
+func TestTheStoreLeavesRoomForTheNextSnapshot(t *testing.T) {
+	const (
+		foreign      = "20260101T000000Z-bb.db"
+		tuesdayEarly = "20270105T100000Z-aa.db"
+		tuesdayLater = "20270105T110000Z-aa.db"
+	)
+	for fits, want := range map[int][]string{
+		8: {foreign, monday, tuesdayEarly, tuesdayLater, tuesday},
+		7: {foreign, monday, tuesdayLater, tuesday},
+		6: {foreign, monday, tuesday},
+		5: {foreign, tuesday},
+		1: {foreign, tuesday},
+	} {
+		store := startStoreOf(t, int64(fits*len(whole(monday))), Retention{Last: 24, Days: 7})
+		put(t, store, foreign, monday, tuesdayEarly, tuesdayLater, tuesday)
+		wantNames(t, store, want...)
+	}
+}
+
 func TestWhatTheStoreRefusesCostsNoSnapshot(t *testing.T) {
 	store := startStore(t, Retention{Last: 1})
 	put(t, store, monday)
@@ -110,6 +133,22 @@ func TestWhatTheStoreRefusesCostsNoSnapshot(t *testing.T) {
 	wantError(t, store.Put(t.Context(), tuesday, strings.NewReader("")), "checksum")
 	wantError(t, store.Put(t.Context(), monday, strings.NewReader(whole("other"))), "already")
 	wantError(t, store.Put(t.Context(), "backup.db", strings.NewReader(whole("other"))), "not the name")
+	wantNames(t, store, monday)
+}
+
+func TestTheStoreFollowsItsAuthority(t *testing.T) {
+	store := startStore(t, Retention{Last: 1})
+	put(t, store, monday)
+	stranger := Client{Server: store.Server, Credentials: newCredentials(t, "aa")}
+	trusted, err := os.ReadFile(store.Credentials.path(keys.AuthorityFile))
+	must(t, err)
+	must(t, os.WriteFile(stranger.Credentials.path(keys.AuthorityFile), trusted, 0o600))
+	if stranger.Put(t.Context(), tuesday, strings.NewReader(whole(tuesday))) == nil {
+		t.Error("a stranger has stored a snapshot")
+	}
+
+	must(t, os.RemoveAll(string(store.Credentials)))
+	must(t, os.Rename(string(newCredentials(t, "aa")), string(store.Credentials)))
 	wantNames(t, store, monday)
 }
 
@@ -170,6 +209,13 @@ func TestARestore(t *testing.T) {
 		must(t, v.Fetch(t.Context(), store, monday, 1))
 		wantError(t, v.Stage(), "restored nothing")
 		wantStartFrom(t, v, store, "live")
+	})
+	t.Run("takes the place of a hub that was started with new keys", func(t *testing.T) {
+		mistaken := Client{Credentials: newCredentials(t, "bb")}
+		v := newVolume(t, mistaken)
+		must(t, restore(t, v, store, monday, 1))
+		wantStartFrom(t, v, store, whole(monday))
+		wantError(t, v.Open(mistaken.Credentials, io.Discard), `encrypted with the key "aa"`)
 	})
 	t.Run("is finished after a crash in the swap", func(t *testing.T) {
 		v := newVolume(t, store)
