@@ -12,7 +12,7 @@ import (
 const HubName = "hub"
 
 // hubFlags make an API server store what is meant for members, and not act on it.
-// They are those of docs/install.md, which gives the reason for each.
+// They are those of docs/own-hub.md, which gives the reason for each.
 var hubFlags = []string{
 	"--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,MutatingAdmissionPolicy,ValidatingAdmissionPolicy",
 	"--disable-admission-plugins=ResourceQuota,LimitRanger,ServiceAccount,Priority,RuntimeClass,DefaultTolerationSeconds",
@@ -23,7 +23,7 @@ var hubFlags = []string{
 // hubIPv6Range is a hub's second range of Service addresses. With only one, it would refuse a dual-stack Service.
 const hubIPv6Range = "fd00:10:96::/112"
 
-// hubControllers are those that docs/install.md gives a hub.
+// hubControllers are those that docs/own-hub.md gives a hub.
 var hubControllers = []string{"namespace", "garbagecollector", "ttl-after-finished", "clusterrole-aggregation"}
 
 // StartHubControllers runs the controllers that a hub should have. The context bounds only the start.

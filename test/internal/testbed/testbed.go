@@ -52,7 +52,7 @@ type Bed struct {
 // Start starts an API server for each name, and returns once all are ready.
 // The context bounds only the start: the servers run until Stop.
 //
-// The one named [HubName] has the flags that docs/install.md gives a hub: it
+// The one named [HubName] has the flags that docs/own-hub.md gives a hub: it
 // stores webhook configurations, quotas and the like, and does not act on them.
 func Start(ctx context.Context, names ...string) (*Bed, error) {
 	return start(ctx, names, func(name string) bool { return name == HubName })
