@@ -12,13 +12,7 @@ const fewCopies = 4
 // enqueueAnswer puts in a template one of whose Works has a new status. A plan costs as much as there are copies,
 // so with one for each answer the cost would grow with their square. The answers that come meanwhile share the plan.
 func (r *reconciler) enqueueAnswer(ref model.Ref) {
-	copies := 0
-	for _, b := range r.hub.Bindings(ref) {
-		copies += len(b.Spec.Clusters)
-		for _, dependant := range b.Spec.RequiredBy {
-			copies += len(dependant.Clusters)
-		}
-	}
+	copies := len(r.hub.Works(ref))
 	wait := min(time.Duration(max(copies-fewCopies, 0))*r.timing.PerCopy, r.timing.Status)
 	r.queue.EnqueueAfter(ref, wait)
 }
