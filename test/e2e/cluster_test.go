@@ -117,7 +117,9 @@ func (c *cluster) wipe() {
 		if object.GetKind() == "Namespace" {
 			continue
 		}
-		if err := c.Client.Delete(context.Background(), object); client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
+		// By default, a Job would wait for a garbage collector to orphan its pods.
+		err := c.Client.Delete(context.Background(), object, client.PropagationPolicy("Background"))
+		if client.IgnoreNotFound(err) != nil && !meta.IsNoMatchError(err) {
 			c.s.t.Errorf("cleaning up: %v", err)
 		}
 	}
