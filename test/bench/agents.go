@@ -12,13 +12,12 @@ import (
 
 	"github.com/go-logr/logr"
 	coordinationv1 "k8s.io/api/coordination/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/uuid"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
@@ -42,13 +41,18 @@ type simulatedAgents struct {
 	waiting workqueue.TypedRateLimitingInterface[newWork]
 	// missed counts the heartbeats that the hub has not taken in time.
 	missed atomic.Int64
+	// found counts the Works, and answered the statuses that they were given.
+	found, answered atomic.Int64
 
 	mu    sync.Mutex
 	works map[string]*census // by the name of their template
 }
 
-// newWork is one that has yet to be answered.
-type newWork struct{ namespace, name, template string }
+// newWork is a generation of one that has yet to be answered.
+type newWork struct {
+	namespace, name, template string
+	generation                int64
+}
 
 // startAgents answers Works until ctx ends, each after a random wait of up to within.
 func startAgents(ctx context.Context, hub *testbed.Server, within time.Duration) (*simulatedAgents, error) {
@@ -59,28 +63,10 @@ func startAgents(ctx context.Context, hub *testbed.Server, within time.Duration)
 	a := &simulatedAgents{hub: client, timing: timing.Default(), within: within, works: map[string]*census{}}
 	a.waiting = workqueue.NewTypedRateLimitingQueue(timing.PerKey[newWork](a.timing.Retry))
 	context.AfterFunc(ctx, a.waiting.ShutDown)
-	works := client.Resource(workapi.GroupVersion.WithResource("works"))
-	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
-		ObjectType: &metav1.PartialObjectMetadata{},
-		ListerWatcher: &cache.ListWatch{
-			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
-				return works.List(ctx, options)
-			},
-			WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-				return works.Watch(ctx, options)
-			},
-		},
-		Transform: func(object any) (any, error) {
-			object.(metav1.Object).SetManagedFields(nil)
-			return object, nil
-		},
-		Handler: cache.ResourceEventHandlerFuncs{AddFunc: func(object any) { a.found(object.(metav1.Object)) }},
-	})
-	go informer.RunWithContext(ctx)
 	for range answersAtOnce {
 		go a.answerAll(ctx)
 	}
-	return a, nil
+	return a, watchMetadata(ctx, client.Resource(workapi.GroupVersion.WithResource("works")), "", onGenerations(a.count, a.enqueue))
 }
 
 // worksOf counts the Works of a Deployment.
@@ -93,11 +79,18 @@ func (a *simulatedAgents) worksOf(template string) *census {
 	return a.works[template]
 }
 
-func (a *simulatedAgents) found(w metav1.Object) {
-	binding := w.GetAnnotations()[karmada.BindingMarksFor(namespace).NameAnnotation]
-	template := strings.TrimSuffix(binding, "-deployment")
-	a.worksOf(template).add(1)
-	a.waiting.AddAfter(newWork{w.GetNamespace(), w.GetName(), template}, rand.N(a.within+1))
+func templateOf(work metav1.Object) string {
+	binding := work.GetAnnotations()[karmada.BindingMarksFor(namespace).NameAnnotation]
+	return strings.TrimSuffix(binding, "-deployment")
+}
+
+func (a *simulatedAgents) count(w metav1.Object) {
+	a.found.Add(1)
+	a.worksOf(templateOf(w)).add(1)
+}
+
+func (a *simulatedAgents) enqueue(w metav1.Object) {
+	a.waiting.AddAfter(newWork{w.GetNamespace(), w.GetName(), templateOf(w), w.GetGeneration()}, rand.N(a.within+1))
 }
 
 func (a *simulatedAgents) answerAll(ctx context.Context) {
@@ -106,10 +99,12 @@ func (a *simulatedAgents) answerAll(ctx context.Context) {
 		if stopped {
 			return
 		}
-		patch := tree.Encode(map[string]any{"status": readyWork(w.template)})
+		patch := tree.Encode(map[string]any{"status": readyWork(w)})
 		_, err := a.hub.Resource(workapi.GroupVersion.WithResource("works")).Namespace(w.namespace).
 			Patch(ctx, w.name, types.MergePatchType, patch, asAgent, "status")
-		if err != nil {
+		if err == nil {
+			a.answered.Add(1)
+		} else if !apierrors.IsNotFound(err) {
 			a.waiting.AddRateLimited(w)
 		}
 		a.waiting.Done(w)
@@ -119,10 +114,10 @@ func (a *simulatedAgents) answerAll(ctx context.Context) {
 var asAgent = metav1.PatchOptions{FieldManager: model.FieldManager, FieldValidation: metav1.FieldValidationIgnore}
 
 // readyWork is the status of a new Work whose copy is ready. As with real members, no two copies have the same times, UID or hashes.
-func readyWork(template string) workapi.Status {
+func readyWork(w newWork) workapi.Status {
 	now := metav1.Now()
 	var ready struct{ Status map[string]any }
-	_ = json.Unmarshal([]byte(readyStatus), &ready) // It is a constant.
+	_ = json.Unmarshal(readyStatus(1), &ready) // It is a constant.
 	for _, condition := range ready.Status["conditions"].([]any) {
 		for _, field := range []string{"lastTransitionTime", "lastUpdateTime"} {
 			condition.(map[string]any)[field] = metav1.NewTime(now.Add(-rand.N(time.Hour)))
@@ -133,11 +128,11 @@ func readyWork(template string) workapi.Status {
 		Receipt:    record.Receipt{UID: uid, Sent: tree.Hash(uid, 1), Fields: tree.Hash(uid, 2), Values: tree.Hash(uid, 3)},
 		Generation: 1, Replicas: new(int32(2)), Rules: []string{"healthy-by-default"}, Since: now,
 	}
-	applied := metav1.Condition{Type: workapi.Applied, Message: "the member has the manifest", ObservedGeneration: 1, LastTransitionTime: now}
+	applied := metav1.Condition{Type: workapi.Applied, Message: "the member has the manifest", ObservedGeneration: w.generation, LastTransitionTime: now}
 	return workapi.Status{
 		Conditions: model.SetCondition(nil, applied, nil),
 		ManifestStatuses: report.After(workapi.ManifestStatus{
-			Identifier: workapi.Identifier{Group: "apps", Version: "v1", Kind: "Deployment", Resource: "deployments", Namespace: namespace, Name: template},
+			Identifier: workapi.Identifier{Group: "apps", Version: "v1", Kind: "Deployment", Resource: "deployments", Namespace: namespace, Name: w.template},
 			Status:     &runtime.RawExtension{Raw: tree.Encode(ready.Status)},
 			Health:     workapi.Healthy,
 		}),
@@ -176,7 +171,7 @@ func (a *simulatedAgents) beat(ctx context.Context, cluster string) error {
 			}
 		}
 	}()
-	return send()
+	return testbed.Eventually(ctx, time.Minute, func(context.Context) error { return send() })
 }
 
 func agentName(cluster string) string { return "tenure-agent-" + cluster }

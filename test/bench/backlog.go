@@ -12,14 +12,14 @@ import (
 
 // A phase is a change, from its cause until the system is at rest again.
 type phase struct {
-	// took is the time until the effect was complete, and rested that until the last write.
-	took, rested time.Duration
+	// took is the time until the effect was complete.
+	took time.Duration
 	cost
 }
 
 // backlogResult holds the figures that are compared between the systems.
 type backlogResult struct {
-	start, wave, restart phase
+	start, restart phase
 	// agents is what all of them have used until the end of the start, in pull mode.
 	agents     testbed.Usage
 	overtaking overtaking
@@ -37,24 +37,54 @@ func measureBacklog(ctx context.Context, t *trial) (*backlogResult, error) {
 	}
 	var r backlogResult
 	var err error
-	if r.start, r.overtaking, err = t.propagate(ctx, t.readStopped, t.system.start); err != nil {
+	if r.start, r.overtaking, err = t.rollOut(ctx); err != nil {
 		return nil, err
 	}
 	if r.agents, err = totalUsage(t.system.agents); err != nil {
 		return nil, err
 	}
-	if r.wave, err = t.statusWave(ctx); err != nil {
-		return nil, err
-	}
 	if r.idle, err = t.idleLatency(ctx); err != nil {
 		return nil, err
 	}
-	r.restart, err = t.restart(ctx)
-	return &r, err
+	if r.restart, err = t.restart(ctx); err != nil {
+		return nil, err
+	}
+	return &r, nil
+}
+
+// rollOut lasts from the controllers' start until the hub says that the whole load is ready.
+func (t *trial) rollOut(ctx context.Context) (p phase, o overtaking, err error) {
+	log.Print("rolling out")
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ready, err := t.startReadiness(ctx, loadSet)
+	if err != nil {
+		return p, o, err
+	}
+	overtaker, err := t.newProbe(ctx, "overtaker")
+	if err != nil {
+		return p, o, err
+	}
+	before, err := t.readStopped()
+	if err != nil {
+		return p, o, err
+	}
+	start := time.Now()
+	if err := t.system.start(); err != nil {
+		return p, o, err
+	}
+	if _, o, err = t.drain(ctx, ready.copies, overtaker); err != nil {
+		return p, o, err
+	}
+	if p, err = t.untilReady(ctx, ready, start, before); err != nil {
+		return p, o, err
+	}
+	log.Printf("all were ready after %.1f s, with %.1f s of CPU, and %.1f s of the hub's and etcd's", p.took.Seconds(), p.CPU.Seconds(), p.hubCPU.Seconds())
+	return p, o, nil
 }
 
 // propagate measures the load's way to the members, once release lets it go.
-func (t *trial) propagate(ctx context.Context, read func() (reading, error), release func() error) (p phase, o overtaking, err error) {
+func (t *trial) propagate(ctx context.Context, release func() error) (p phase, o overtaking, err error) {
 	log.Print("propagating")
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -66,7 +96,7 @@ func (t *trial) propagate(ctx context.Context, read func() (reading, error), rel
 	if err != nil {
 		return p, o, err
 	}
-	before, err := read()
+	before, err := t.read()
 	if err != nil {
 		return p, o, err
 	}
@@ -80,9 +110,6 @@ func (t *trial) propagate(ctx context.Context, read func() (reading, error), rel
 	}
 	p.took = end.Sub(start)
 	p.cost, err = t.settle(ctx, before)
-	for _, w := range slices.Concat(p.hubWrites, p.memberWrites) {
-		p.rested = max(p.rested, w.Time.Sub(start))
-	}
 	return p, o, err
 }
 

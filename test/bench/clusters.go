@@ -10,11 +10,11 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -34,14 +34,23 @@ const (
 	restWindow = 30 * time.Second
 	// heartbeatShare is the share of a core, for 1,000 clusters, below which the controller does no more than follow heartbeats.
 	heartbeatShare = 0.15
+	// stepLimit bounds each step after the load, and a standstill of the load, so that one which never ends does not cost the figures of the rest.
+	stepLimit = 5 * time.Minute
+	// fleetRestLimit is the longest wait for rest, which a hub that is overloaded by heartbeats may never give.
+	fleetRestLimit = 2 * time.Minute
 )
 
-// clustersResult holds the figures of many clusters.
-type clustersResult struct {
-	ready, load, restart phase
-	empty, loaded        atRest
-	newObject            time.Duration
-	flaps, missed        int64
+// clustersResult holds the figures of many clusters, as far as they have been taken.
+type clustersResult struct{ figures, commands loggedRows }
+
+// loggedRows are those of a table. Each is logged as it comes, and so outlives any end of a long run.
+type loggedRows [][]string
+
+func (l *loggedRows) add(rows ...[]string) {
+	for _, cells := range rows {
+		log.Print("| ", strings.Join(cells, " | "), " |")
+	}
+	*l = append(*l, rows...)
 }
 
 // atRest is what the controller uses while there are only heartbeats.
@@ -55,6 +64,8 @@ type fleetTrial struct {
 	*trial
 	agents *simulatedAgents
 	flaps  atomic.Int64
+	// unready counts the Deployments of the load that were given up on.
+	unready int
 }
 
 // installForClusters leaves the rate limits at their defaults, as a thousand clusters can use them up.
@@ -65,6 +76,7 @@ func installForClusters(ctx context.Context, t *trial) (system, error) {
 	}
 	t.profiles = "http://" + address.String() + "/debug/pprof/"
 	log.Print("the controller's profiles are at ", t.profiles)
+	t.restLimit = fleetRestLimit
 	t.idleShare = max(t.idleShare, heartbeatShare*float64(t.clusters)/1000)
 	t.tenureArgs = append([]string{
 		fmt.Sprint("--kube-api-qps=", controller.DefaultQPS), fmt.Sprint("--kube-api-burst=", controller.DefaultBurst), "--pprof-bind-address=" + address.String(),
@@ -73,6 +85,7 @@ func installForClusters(ctx context.Context, t *trial) (system, error) {
 }
 
 // measureClusters starts the controller on many new Clusters, and then sends each Deployment to one group of them.
+// With an error it returns the figures so far.
 func measureClusters(ctx context.Context, t *trial) (*clustersResult, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -81,29 +94,86 @@ func measureClusters(ctx context.Context, t *trial) (*clustersResult, error) {
 		return nil, err
 	}
 	f := &fleetTrial{trial: t, agents: agents}
-	var r clustersResult
-	if r.ready, err = f.joinAll(ctx); err != nil {
-		return nil, err
+	go f.logProgress(ctx)
+	r := &clustersResult{}
+	err = f.measureLoad(ctx, r)
+	loaded := err == nil
+	if loaded {
+		err = errors.Join(f.measureNewObjects(ctx, r), f.measureRestart(ctx, r))
 	}
-	if r.empty, err = f.meterRest(ctx); err != nil {
-		return nil, err
+	flaps, missed := f.flaps.Load(), agents.missed.Load()
+	r.figures.add(
+		plain("Works that were made, and answers to them", "%d, %d", agents.found.Load(), agents.answered.Load()),
+		bounded("Clusters that ceased to be ready", "%.0f", float64(flaps), 0),
+		plain("heartbeats that the hub did not take in time", "%d", missed))
+	if loaded && ctx.Err() == nil {
+		limited, cancel := context.WithTimeout(ctx, stepLimit)
+		defer cancel()
+		err = errors.Join(err, f.createApplication(limited), f.timeCommands(ctx, r))
+		r.figures.add(plain("during the commands: Clusters that ceased to be ready, and late heartbeats", "%d, %d", f.flaps.Load()-flaps, agents.missed.Load()-missed))
 	}
-	if r.load, err = f.deliverAll(ctx); err != nil {
-		return nil, err
+	if f.restless > 0 {
+		r.figures.add(plain("waits for rest that were given up", "%d", f.restless))
 	}
-	if r.loaded, err = f.meterRest(ctx); err != nil {
-		return nil, err
-	}
-	if r.newObject, err = f.timeNewObjects(ctx); err != nil {
-		return nil, err
-	}
-	if r.restart, err = f.restartWithNewObject(ctx); err != nil {
-		return nil, err
-	}
-	r.flaps = f.flaps.Load()
-	r.missed = agents.missed.Load()
-	return &r, nil
+	return r, err
 }
+
+func (f *fleetTrial) measureLoad(ctx context.Context, r *clustersResult) error {
+	joined, err := f.joinAll(ctx)
+	if err != nil {
+		return err
+	}
+	r.figures.add(bounded("all Clusters ready", "%.1f s", joined.took.Seconds(), 60), costs("the controller until then", joined))
+	empty, err := f.meterRest(ctx)
+	if err != nil {
+		return err
+	}
+	r.figures.add(
+		bounded("the controller with no Works: CPU", "%.3f cores", empty.cores, 0.05),
+		bounded("the controller with no Works: memory", "%.0f MiB", mebibytes(empty.resident), 200))
+	load, err := f.deliverAll(ctx)
+	if load.took > 0 && f.unready == 0 {
+		r.figures.add(plain("all Deployments ready", "%.1f s", load.took.Seconds()))
+	}
+	if err != nil {
+		return err
+	}
+	if f.unready > 0 {
+		r.figures.add(bounded(fmt.Sprintf("Deployments not ready after %.0f s, when the load had stalled", load.took.Seconds()), "%.0f", float64(f.unready), 0))
+	}
+	r.figures.add(costs("the controller until then", load), plain("the hub's and etcd's CPU until then", "%.1f s", load.hubCPU.Seconds()))
+	loaded, err := f.meterRest(ctx)
+	if err != nil {
+		return err
+	}
+	eachWork := func(after, before uint64) float64 {
+		return (float64(after) - float64(before)) / float64(f.n*f.copiesEach) / 1024
+	}
+	r.figures.add(
+		plain("the controller with all Works", "%.3f cores, %.0f MiB", loaded.cores, mebibytes(loaded.resident)),
+		bounded("resident memory for each Work", "%.1f KiB", eachWork(loaded.resident, empty.resident), 5),
+		plain("live heap for each Work", "%.1f KiB", eachWork(loaded.heap, empty.heap)))
+	return nil
+}
+
+// logProgress tells how the load and the machine stand, until ctx ends.
+func (f *fleetTrial) logProgress(ctx context.Context) {
+	for tick := time.Tick(15 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		// A process that is down shows as zero, and the step that needs it reports why.
+		own, _ := f.system.usage()
+		hub, _ := totalUsage(f.hub.Processes())
+		log.Printf("%d Works, %d answers, %d flaps, %d late heartbeats; the controller: %.0f s, %.0f MiB; the hub and etcd: %.0f s, %.0f MiB",
+			f.agents.found.Load(), f.agents.answered.Load(), f.flaps.Load(), f.agents.missed.Load(),
+			own.CPU.Seconds(), mebibytes(own.PeakRSS), hub.CPU.Seconds(), mebibytes(hub.PeakRSS))
+	}
+}
+
+func clusterName(i int) string { return fmt.Sprintf("member-%05d", i) }
 
 func (f *fleetTrial) groups() int { return f.clusters / f.copiesEach }
 
@@ -114,7 +184,7 @@ func (f *fleetTrial) joinAll(ctx context.Context) (phase, error) {
 	group.SetLimit(8)
 	for i := range f.clusters {
 		group.Go(func() error {
-			name := fmt.Sprintf("member-%05d", i)
+			name := clusterName(i)
 			if err := f.hub.Apply(ctx, pulledCluster(name, i/f.copiesEach)); err != nil {
 				return err
 			}
@@ -193,7 +263,7 @@ func (f *fleetTrial) deliverAll(ctx context.Context) (phase, error) {
 	for group := range f.groups() {
 		err = errors.Join(err, f.hub.Apply(ctx, groupPolicy(group)))
 	}
-	ready, tallyErr := startTally(ctx, f.hub, func(d *appsv1.Deployment) bool { return d.Status.ReadyReplicas >= 2 })
+	ready, tallyErr := startTally(ctx, f.hub, rolledOut)
 	if err := errors.Join(err, tallyErr); err != nil {
 		return phase{}, err
 	}
@@ -201,37 +271,69 @@ func (f *fleetTrial) deliverAll(ctx context.Context) (phase, error) {
 	create := func(ctx context.Context, name string) error {
 		return f.createIn(ctx, int(created.Add(1))%f.groups(), name, loadSet)
 	}
-	return f.measure(ctx, f.read, func() error { return f.forEach(ctx, create) }, func() error { return f.await(ctx, ready, exactly(f.n)) })
+	return f.measure(ctx, f.read, func() error { return f.forEach(ctx, create) }, func() error { return f.awaitLoad(ctx, ready) })
 }
 
-// timeNewObjects returns the median time until a new Deployment has all its Works.
-func (f *fleetTrial) timeNewObjects(ctx context.Context) (time.Duration, error) {
+// awaitLoad goes on without the rest once no Work has been answered and no Deployment has become ready for a whole stepLimit.
+func (f *fleetTrial) awaitLoad(ctx context.Context, ready *census) error {
+	progress := func() int { return ready.size() + int(f.agents.answered.Load()) }
+	for {
+		before := progress()
+		step, cancel := context.WithTimeout(ctx, stepLimit)
+		err := f.await(step, ready, exactly(f.n))
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return err
+		}
+		if progress() == before {
+			f.unready = f.n - ready.size()
+			return nil
+		}
+	}
+}
+
+// measureNewObjects takes the median time until a new Deployment has all its Works.
+func (f *fleetTrial) measureNewObjects(ctx context.Context, r *clustersResult) error {
 	log.Print("timing new objects")
+	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	defer cancel()
 	times := make([]time.Duration, f.probes)
 	for i := range times {
 		name := fmt.Sprint(probePrefix, "idle-", i)
 		p, err := f.measure(ctx, f.read, func() error { return f.createIn(ctx, 0, name, name) }, f.hasWorks(ctx, name))
 		if err != nil {
-			return 0, err
+			return fmt.Errorf("timing new objects: %w", err)
 		}
+		log.Printf("a new object took %.2f s", p.took.Seconds())
 		times[i] = p.took
 	}
 	slices.Sort(times)
-	return times[len(times)/2], nil
+	r.figures.add(bounded(fmt.Sprintf("a new object's %d Works", f.copiesEach), "%.2f s", times[len(times)/2].Seconds(), 2))
+	return nil
 }
 
 func (f *fleetTrial) hasWorks(ctx context.Context, template string) func() error {
 	return func() error { return f.await(ctx, f.agents.worksOf(template), exactly(f.copiesEach)) }
 }
 
-func (f *fleetTrial) restartWithNewObject(ctx context.Context) (phase, error) {
+func (f *fleetTrial) measureRestart(ctx context.Context, r *clustersResult) error {
 	log.Print("restarting")
+	ctx, cancel := context.WithTimeout(ctx, stepLimit)
+	defer cancel()
 	const name = probePrefix + "restart"
 	f.system.stop()
 	if err := f.createIn(ctx, 0, name, name); err != nil {
-		return phase{}, err
+		return fmt.Errorf("restarting: %w", err)
 	}
-	return f.measure(ctx, f.readStopped, f.system.start, f.hasWorks(ctx, name))
+	p, err := f.measure(ctx, f.readStopped, f.system.start, f.hasWorks(ctx, name))
+	if p.took > 0 {
+		r.figures.add(bounded("from a restart to the Works of a new object", "%.1f s", p.took.Seconds(), 10))
+	}
+	if err != nil {
+		return fmt.Errorf("restarting: %w", err)
+	}
+	r.figures.add(bounded("writes on a restart", "%.0f", float64(len(p.hubWrites)), 0), costs("the controller until it is at rest again", p))
+	return nil
 }
 
 // meterRest takes the most resident memory in the window. Only then does it ask for the heap, which forces a collection.
@@ -253,7 +355,6 @@ func (f *fleetTrial) meterRest(ctx context.Context) (atRest, error) {
 	}
 	rest := atRest{cores: spent.CPU.Seconds() / time.Since(start).Seconds(), resident: spent.PeakRSS}
 	rest.heap, err = f.liveHeap(ctx)
-	log.Printf("%.3f cores, %.0f MiB", rest.cores, mebibytes(rest.resident))
 	return rest, err
 }
 
@@ -277,41 +378,30 @@ func (f *fleetTrial) liveHeap(ctx context.Context) (uint64, error) {
 	return strconv.ParseUint(string(match[1]), 10, 64)
 }
 
+func bounded(title, format string, value, atMost float64) []string {
+	verdict := "met"
+	if value > atMost {
+		verdict = "**missed**"
+	}
+	return []string{title, fmt.Sprintf(format, value), fmt.Sprintf(format, atMost), verdict}
+}
+
+func plain(title, format string, values ...any) []string {
+	return []string{title, fmt.Sprintf(format, values...), "", ""}
+}
+
+func costs(title string, p phase) []string {
+	return plain(title, "%.1f s of CPU, %d writes, at most %.0f MiB", p.CPU.Seconds(), len(p.hubWrites), mebibytes(p.PeakRSS))
+}
+
 func clustersReport(o options, r *clustersResult) string {
 	if r == nil {
 		return ""
 	}
-	works := o.n * o.copiesEach
-	eachWork := func(after, before uint64) float64 { return (float64(after) - float64(before)) / float64(works) / 1024 }
-	bounded := func(title, format string, value, atMost float64) []string {
-		verdict := "met"
-		if value > atMost {
-			verdict = "**missed**"
-		}
-		return []string{title, fmt.Sprintf(format, value), fmt.Sprintf(format, atMost), verdict}
+	text := fmt.Sprintf("### %d clusters with simulated agents, and %d Works\n\n%s\n", o.clusters, o.n*o.copiesEach,
+		table([]string{"", "Tenure", "target at 1,000 and 100,000", ""}, r.figures))
+	if r.commands != nil {
+		text += fmt.Sprintf("### The commands on that hub, with %g s for each\n\n%s\n", o.commandLimit.Seconds(), table(commandsHeader, r.commands))
 	}
-	plain := func(title, format string, values ...any) []string {
-		return []string{title, fmt.Sprintf(format, values...), "", ""}
-	}
-	costs := func(title string, p phase) []string {
-		return plain(title, "%.1f s of CPU, %d writes, at most %.0f MiB", p.CPU.Seconds(), len(p.hubWrites), mebibytes(p.PeakRSS))
-	}
-	return fmt.Sprintf("### %d clusters with simulated agents, and %d Works\n\n%s\n", o.clusters, works, table(
-		[]string{"", "Tenure", "target at 1,000 and 100,000", ""}, [][]string{
-			bounded("all Clusters ready", "%.1f s", r.ready.took.Seconds(), 60),
-			costs("the controller until then", r.ready),
-			bounded("Clusters that ceased to be ready", "%.0f", float64(r.flaps), 0),
-			plain("heartbeats that the hub did not take in time", "%d", r.missed),
-			bounded("the controller with no Works: CPU", "%.3f cores", r.empty.cores, 0.05),
-			bounded("the controller with no Works: memory", "%.0f MiB", mebibytes(r.empty.resident), 200),
-			plain("all Deployments ready", "%.1f s", r.load.took.Seconds()),
-			costs("the controller until then", r.load),
-			plain("the controller with all Works", "%.3f cores, %.0f MiB", r.loaded.cores, mebibytes(r.loaded.resident)),
-			bounded("resident memory for each Work", "%.1f KiB", eachWork(r.loaded.resident, r.empty.resident), 5),
-			plain("live heap for each Work", "%.1f KiB", eachWork(r.loaded.heap, r.empty.heap)),
-			bounded(fmt.Sprintf("a new object's %d Works", o.copiesEach), "%.2f s", r.newObject.Seconds(), 2),
-			bounded("from a restart to those of a new object", "%.1f s", r.restart.took.Seconds(), 10),
-			bounded("writes on a restart", "%.0f", float64(len(r.restart.hubWrites)), 0),
-			costs("the controller until it is at rest again", r.restart),
-		}))
+	return text
 }

@@ -45,7 +45,7 @@ func measureGuard(ctx context.Context, t *trial) (*[]triedEdit, error) {
 	if err := t.createLoad(ctx, loadDeployment); err != nil {
 		return nil, err
 	}
-	if _, _, err := t.propagate(ctx, t.read, func() error { return t.hub.Apply(ctx, t.widePolicy()) }); err != nil {
+	if _, _, err := t.propagate(ctx, func() error { return t.hub.Apply(ctx, t.widePolicy()) }); err != nil {
 		return nil, err
 	}
 	var all []triedEdit

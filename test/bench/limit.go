@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,37 +37,57 @@ func (r request) send(ctx context.Context, name string) error {
 		SetHeader("Accept", "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1").Body([]byte(own(r.body))).Do(ctx).Error()
 }
 
-// measureLimit makes the fewest writes for the load, with no controller and no watch. They are those that Tenure has made for the warm-up, but for its Event.
+// measureLimit makes the fewest writes that leave the load ready, with no controller and no watch.
+// They store what Tenure has stored for the warm-up, but for its Event.
 func measureLimit(ctx context.Context, t *trial) (*backlogResult, error) {
-	if err := t.warmUp(ctx); err != nil {
+	if err := t.warmUpUntilReady(ctx); err != nil {
 		return nil, err
 	}
 	t.system.stop()
-	deliver, report, err := t.fewestWrites(ctx)
+	requests, err := t.fewestWrites(ctx)
 	if err = errors.Join(err, t.createLoad(ctx, t.ownPolicy, loadDeployment)); err != nil {
 		return nil, err
 	}
 	log.Print("writing")
-	var r backlogResult
-	start := time.Now()
-	for _, step := range []struct {
-		requests []request
-		took     *time.Duration
-	}{{deliver, &r.start.took}, {report, &r.start.rested}} {
-		if err := t.forEachOf(ctx, 32, func(ctx context.Context, name string) (err error) {
-			for _, request := range step.requests {
-				err = errors.Join(err, request.send(ctx, name))
-			}
-			return err
-		}); err != nil {
-			return nil, err
-		}
-		*step.took = time.Since(start)
+	before, err := totalUsage(t.hub.Processes())
+	if err != nil {
+		return nil, err
 	}
-	return &r, nil
+	start := time.Now()
+	if err := t.forEachOf(ctx, 32, func(ctx context.Context, name string) (err error) {
+		for _, request := range requests {
+			err = errors.Join(err, request.send(ctx, name))
+		}
+		return err
+	}); err != nil {
+		return nil, err
+	}
+	took := time.Since(start)
+	after, err := totalUsage(t.hub.Processes())
+	if err != nil {
+		return nil, err
+	}
+	return &backlogResult{start: phase{took: took, cost: cost{hubCPU: after.CPU - before.CPU}}}, nil
 }
 
-func (t *trial) fewestWrites(ctx context.Context) (deliver, report []request, err error) {
+func (t *trial) warmUpUntilReady(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	ready, err := t.startReadiness(ctx, warmUpName)
+	if err != nil {
+		return err
+	}
+	if err := t.warmUp(ctx); err != nil {
+		return err
+	}
+	if err := t.await(ctx, ready.templates, exactly(1)); err != nil {
+		return err
+	}
+	return t.rest(ctx, t.quiet)
+}
+
+func (t *trial) fewestWrites(ctx context.Context) (_ []request, err error) {
+	var deliver, report []request
 	server := func(s *testbed.Server) rest.Interface { return kubernetes.NewForConfigOrDie(s.Config).RESTClient() }
 	hub, ref := server(t.hub), model.Ref{Group: "apps", Kind: "Deployment", Namespace: namespace, Name: warmUpName}
 	read := func(path string) *unstructured.Unstructured {
@@ -80,13 +101,16 @@ func (t *trial) fewestWrites(ctx context.Context) (deliver, report []request, er
 		err = errors.Join(err, failure)
 		return string(text)
 	}
+	status := func(path string, object *unstructured.Unstructured) request {
+		return request{hub, types.MergePatchType, path + "/status", encode(map[string]any{"status": object.Object["status"]})}
+	}
 	record := func(collection, name string) *unstructured.Unstructured {
 		object := read(collection + "/" + name)
 		created := &unstructured.Unstructured{Object: model.Content(object)}
 		created.SetFinalizers(object.GetFinalizers())
 		created.SetOwnerReferences(object.GetOwnerReferences())
 		deliver = append(deliver, request{hub, "", collection, encode(created)})
-		report = append(report, request{hub, types.MergePatchType, collection + "/" + name + "/status", encode(map[string]any{"status": object.Object["status"]})})
+		report = append(report, status(collection+"/"+name, object))
 		return object
 	}
 	path := fmt.Sprintf("/apis/apps/v1/namespaces/%s/deployments/%s", namespace, warmUpName)
@@ -99,7 +123,9 @@ func (t *trial) fewestWrites(ctx context.Context) (deliver, report []request, er
 		manifests, _, _ := unstructured.NestedSlice(work.Object, "spec", "workload", "manifests")
 		for _, manifest := range manifests {
 			deliver = append(deliver, request{server(member), types.ApplyPatchType, path, encode(manifest)})
+			report = append(report, request{server(member), types.MergePatchType, path + "/status", string(readyStatus(1))})
 		}
 	}
-	return deliver, report, err
+	slices.Reverse(report) // A status goes from the copy to its Work, and then to the binding.
+	return slices.Concat(deliver, report, []request{status(path, template)}), err
 }

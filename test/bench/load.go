@@ -84,6 +84,8 @@ spec:
     replicaScheduling: {replicaSchedulingType: Divided, replicaDivisionPreference: Weighted}
 `
 
+func loadName(i int) string { return fmt.Sprintf("app-%05d", i) }
+
 func loadDeployment(name string) string { return deployment(name, loadSet) }
 
 // pruneRule is a rule ConfigMap that keeps a label out of the members.
@@ -126,7 +128,7 @@ func (t *trial) forEachOf(ctx context.Context, atOnce int, do func(ctx context.C
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(atOnce)
 	for i := range t.n {
-		group.Go(func() error { return do(ctx, fmt.Sprintf("app-%05d", i)) })
+		group.Go(func() error { return do(ctx, loadName(i)) })
 	}
 	return group.Wait()
 }

@@ -18,9 +18,12 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
+	"github.com/go-logr/logr"
 	"k8s.io/apimachinery/pkg/util/sets"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"tenure.dev/tenure/test/internal/testbed"
 )
@@ -46,6 +49,7 @@ type options struct {
 	n, probes, memberCount int
 	clusters, copiesEach   int
 	quiet, timeout         time.Duration
+	commandLimit           time.Duration
 	answerWithin           time.Duration
 	delay                  time.Duration
 	pull                   bool
@@ -56,6 +60,7 @@ type options struct {
 
 func main() {
 	log.SetFlags(log.Ltime)
+	ctrllog.SetLogger(logr.Discard()) // Without one, its client prints a stack.
 	o, err := parseFlags()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -73,6 +78,7 @@ func parseFlags() (options, error) {
 	flag.IntVar(&o.clusters, "clusters", 1000, "number of clusters with simulated agents, in the part clusters")
 	flag.IntVar(&o.copiesEach, "copies", 100, "number of those that each Deployment goes to")
 	flag.DurationVar(&o.answerWithin, "answer-within", 0, "longest time that a simulated agent takes to answer a Work")
+	flag.DurationVar(&o.commandLimit, "command-limit", time.Minute, "time after which a command is stopped, in the part clusters")
 	flag.IntVar(&o.probes, "probes", 15, "new objects to time when idle")
 	flag.DurationVar(&o.quiet, "quiet", 5*time.Second, "time without writes or work after which a system is at rest")
 	flag.DurationVar(&o.timeout, "timeout", time.Hour, "limit for each part")
@@ -104,8 +110,8 @@ func parseFlags() (options, error) {
 		return o, fmt.Errorf("-systems takes %s", strings.Join(sets.List(systems), ", "))
 	case flag.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q", flag.Arg(0))
-	case o.n < 5 || o.probes < 1 || o.quiet <= 0:
-		return o, errors.New("-n must be 5 or more, and -probes and -quiet positive")
+	case o.n < 5 || o.probes < 1 || o.quiet <= 0 || o.commandLimit <= 0:
+		return o, errors.New("-n must be 5 or more, and -probes, -quiet and -command-limit positive")
 	case o.answerWithin < 0:
 		return o, errors.New("-answer-within must not be negative")
 	case o.copiesEach < 1 || o.copiesEach > o.clusters:
@@ -120,7 +126,7 @@ func parseFlags() (options, error) {
 
 // run prints each part as it ends, and goes on if one fails: they take long.
 func run(o options) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	r := &runner{ctx: ctx}
 	compare := func(o options, part string) comparison {
@@ -130,11 +136,11 @@ func run(o options) error {
 			limit:   runPart(r, o, part, systemLimit, installTenure, measureLimit),
 		}
 	}
-	fmt.Print(backlogReport(o, backlogRows(o.n), compare(o, partBacklog)))
+	fmt.Print(backlogReport(o, backlogRows(o.n, aQuarter), compare(o, partBacklog)))
 
 	wide := o
 	wide.n, wide.memberCount = o.n/5, fanOutMembers
-	fmt.Print(backlogReport(wide, fanOutRows(wide.n), compare(wide, partFanOut)))
+	fmt.Print(backlogReport(wide, backlogRows(wide.n, aThird), compare(wide, partFanOut)))
 
 	failing := o
 	failing.karmada.ControllerManagerArgs = slices.Concat(karmadaFailover, o.karmada.ControllerManagerArgs)
@@ -160,7 +166,7 @@ type runner struct {
 	err error
 }
 
-// runPart measures a system on servers of its own. It returns nil for one that fails, or was not asked for.
+// runPart measures a system on servers of its own. It returns nil for one that was not asked for, and for one that fails what figures it has given.
 func runPart[R any](r *runner, o options, part, system string, install installer, measure func(context.Context, *trial) (*R, error)) *R {
 	if !o.parts.Has(part) || !o.systems.Has(system) || r.ctx.Err() != nil {
 		return nil
@@ -184,8 +190,8 @@ func runPart[R any](r *runner, o options, part, system string, install installer
 		err = errors.Join(err, bed.Stop())
 	}
 	if err != nil {
+		log.Print("failed: ", err)
 		r.err = errors.Join(r.err, fmt.Errorf("%s of %s: %w", part, system, err))
-		return nil
 	}
 	return result
 }

@@ -36,7 +36,7 @@ func measureOnePolicy(ctx context.Context, t *trial) (*onePolicyResult, error) {
 	wide := t.widePolicy()
 	var r onePolicyResult
 	var err error
-	if r.created, r.overtaking, err = t.propagate(ctx, t.read, func() error { return t.hub.Apply(ctx, wide) }); err != nil {
+	if r.created, r.overtaking, err = t.propagate(ctx, func() error { return t.hub.Apply(ctx, wide) }); err != nil {
 		return nil, err
 	}
 	log.Print("adding a rule that changes every copy")
@@ -50,7 +50,10 @@ func measureOnePolicy(ctx context.Context, t *trial) (*onePolicyResult, error) {
 	}
 	log.Print("deleting the policy")
 	r.deleted, err = t.removeLabel(ctx, claimLabel, []*testbed.Server{t.hub}, func() error { return t.delete(ctx, wide) })
-	return &r, err
+	if err != nil {
+		return nil, err
+	}
+	return &r, nil
 }
 
 // removeLabel measures a cause that takes a label off the whole load on some servers.

@@ -23,6 +23,9 @@ type trial struct {
 	members []*testbed.Server
 	// idleShare is the share of one core below which the system is taken to do nothing.
 	idleShare float64
+	// restLimit is how long rest is waited for, if not zero. A system that has not come to it by then is counted in restless.
+	restLimit time.Duration
+	restless  int
 	// profiles is the URL of the controller's, if it serves them.
 	profiles string
 }
@@ -69,7 +72,7 @@ func exactly(want int) func(int) bool { return func(count int) bool { return cou
 
 // rest waits for a whole window in which the system writes nothing and is idle.
 func (t *trial) rest(ctx context.Context, window time.Duration) error {
-	for {
+	for began := time.Now(); ; {
 		start, err := t.read()
 		if err != nil {
 			return err
@@ -83,7 +86,13 @@ func (t *trial) rest(ctx context.Context, window time.Duration) error {
 		if err != nil {
 			return err
 		}
-		if len(spent.hubWrites)+len(spent.memberWrites) == 0 && spent.CPU.Seconds() <= t.idleShare*window.Seconds() {
+		writes, cores := len(spent.hubWrites)+len(spent.memberWrites), spent.CPU.Seconds()/window.Seconds()
+		if writes == 0 && cores <= t.idleShare {
+			return nil
+		}
+		if t.restLimit > 0 && time.Since(began) > t.restLimit {
+			log.Printf("going on without rest: %d writes and %.2f cores in the last %s", writes, cores, window)
+			t.restless++
 			return nil
 		}
 	}
@@ -91,8 +100,8 @@ func (t *trial) rest(ctx context.Context, window time.Duration) error {
 
 // A reading is where the meters stood at one moment.
 type reading struct {
-	cpu   time.Duration
-	marks map[*testbed.Server]testbed.Mark
+	cpu, hubCPU time.Duration
+	marks       map[*testbed.Server]testbed.Mark
 }
 
 func (t *trial) read() (reading, error) {
@@ -107,7 +116,11 @@ func (t *trial) readWith(running []*testbed.Process) (reading, error) {
 	if err != nil {
 		return reading{}, err
 	}
-	r := reading{cpu: usage.CPU, marks: map[*testbed.Server]testbed.Mark{}}
+	hub, err := totalUsage(t.hub.Processes())
+	if err != nil {
+		return reading{}, err
+	}
+	r := reading{cpu: usage.CPU, hubCPU: hub.CPU, marks: map[*testbed.Server]testbed.Mark{}}
 	for _, server := range append([]*testbed.Server{t.hub}, t.members...) {
 		if r.marks[server], err = server.Audit.Mark(); err != nil {
 			return r, err
@@ -119,6 +132,8 @@ func (t *trial) readWith(running []*testbed.Process) (reading, error) {
 // A cost is what the system has spent since a reading. PeakRSS is since its start.
 type cost struct {
 	testbed.Usage
+	// hubCPU is that of the hub's API server and of etcd.
+	hubCPU                  time.Duration
 	hubWrites, memberWrites []testbed.Write
 }
 
@@ -127,7 +142,11 @@ func (t *trial) since(start reading) (cost, error) {
 	if err != nil {
 		return cost{}, err
 	}
-	c := cost{Usage: usage}
+	hub, err := totalUsage(t.hub.Processes())
+	if err != nil {
+		return cost{}, err
+	}
+	c := cost{Usage: usage, hubCPU: hub.CPU - start.hubCPU}
 	c.CPU -= start.cpu
 	for server, mark := range start.marks {
 		writes, _, err := server.Audit.Since(mark)

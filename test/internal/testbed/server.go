@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"cmp"
 	"context"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -189,6 +190,9 @@ func selfSigned(name string, usage x509.ExtKeyUsage) (certificate, key []byte, e
 }
 
 func (s *Server) file(name string) string { return filepath.Join(s.dir, name) }
+
+// Processes returns the API server and its etcd, which the bed's other servers may share.
+func (s *Server) Processes() []*Process { return []*Process{s.process, cmp.Or(s.ownEtcd, s.bed.etcd)} }
 
 // Stop kills the API server, as a crash would. Its data stays.
 func (s *Server) Stop() { s.process.Kill() }

@@ -43,6 +43,7 @@ type Bed struct {
 	// Servers are in the order of the names given to Start.
 	Servers []*Server
 
+	etcd    *Process
 	etcdURL string
 
 	mu       sync.Mutex
@@ -84,7 +85,7 @@ func startWith(ctx context.Context, binaries Binaries, names []string, onlyStore
 }
 
 func (b *Bed) startServers(ctx context.Context, names []string, onlyStores func(name string) bool) (err error) {
-	_, b.etcdURL, err = b.startEtcd(ctx, "etcd", filepath.Join(b.Dir, "etcd"))
+	b.etcd, b.etcdURL, err = b.startEtcd(ctx, "etcd", filepath.Join(b.Dir, "etcd"))
 	if err != nil {
 		return err
 	}
