@@ -16,9 +16,10 @@ func (f *fleet) tenantSees(cluster string) preview.Overview {
 	return must(tenant.Status(preview.Scope{Namespace: "default", Cluster: cluster}))
 }
 
-func (f *fleet) wantTenantToSee(cluster, want string) {
+// wantTenantToSee checks the worst health in the cluster a.
+func (f *fleet) wantTenantToSee(want string) {
 	f.t.Helper()
-	if seen := f.tenantSees(cluster).Objects; len(seen) == 0 || seen[0].Health != want {
+	if seen := f.tenantSees("a").Objects; len(seen) == 0 || seen[0].Health != want {
 		f.t.Fatalf("want the worst to be %s, got %+v", want, seen)
 	}
 }
@@ -29,15 +30,15 @@ func TestATenantWaitsForOneCluster(t *testing.T) {
 			staged(f, "1h")
 			f.release("v2")
 			f.runs("a", true)
-			f.wantTenantToSee("a", workapi.Healthy)
+			f.wantTenantToSee(workapi.Healthy)
 			f.unseen(func() { f.release("v3") })
-			f.wantTenantToSee("a", workapi.Unknown)
+			f.wantTenantToSee(workapi.Unknown)
 		},
 		"into which a new object has yet to be sent": func(f *fleet) {
 			f.apply(policy("p", selecting("ConfigMap"), to("a")), obj(settings), policy("q", selecting("Secret"), to("b")), obj("Secret elsewhere"))
-			f.wantTenantToSee("a", workapi.Healthy)
+			f.wantTenantToSee(workapi.Healthy)
 			f.unseen(func() { f.apply(obj("ConfigMap new")) })
-			f.wantTenantToSee("a", workapi.Unknown)
+			f.wantTenantToSee(workapi.Unknown)
 		},
 	}.run(t)
 }
