@@ -14,7 +14,7 @@ const chartsHub = "../../../controller/chart/helm/templates/hub/"
 func TestHubHasTheFlagsOfTheDocs(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/own-hub.md")
 	must(t, err)
-	block := regexp.MustCompile("(?s)### Its flags\n.*?```text\n(.*?)```").FindSubmatch(page)
+	block := regexp.MustCompile("(?s)## Its flags\n.*?```text\n(.*?)```").FindSubmatch(page)
 	if block == nil {
 		t.Fatal("docs/own-hub.md gives no flags")
 	}
